@@ -1,0 +1,86 @@
+#include "cli/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cstdio>
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/output.h"
+
+namespace opscope::cli {
+namespace {
+
+std::vector<Command> allCommands() {
+  std::vector<Command> commands;
+  commands.push_back(infoCommand());
+  commands.push_back(runCommand());
+  return commands;
+}
+
+std::string keyOf(const Option& option) { return option.name.substr(option.name.rfind(',') + 1); }
+
+void declare(CLI::App& parser, const Option& option) {
+  if (option.valueName.empty()) {
+    parser.add_flag(option.name)->description(option.help);
+    return;
+  }
+  const bool positional = !option.name.starts_with('-');
+  CLI::Option* added = parser.add_option(option.name, CLI::callback_t(), option.help);
+  added->type_name(positional ? "" : option.valueName)->required(option.required);
+  if (option.repeatable) added->take_all();
+  if (option.repeatable && positional) added->expected(1, -1)->allow_extra_args();
+  if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+}
+
+Arguments argumentsOf(const CLI::App& parser, const Command& command) {
+  std::map<std::string, std::vector<std::string>> values;
+  for (const Option& option : command.options) {
+    const CLI::Option* parsed = parser.get_option(keyOf(option));
+    if (parsed->count() > 0) values[keyOf(option)] = parsed->results();
+  }
+  return Arguments(std::move(values));
+}
+
+int parseAndRun(int argc, char** argv) {
+  CLI::App root("A debugger for neural-network graphs: draw a model, run any node, see its tensor.",
+                "opscope");
+  root.set_version_flag("--version", "opscope " OPSCOPE_VERSION);
+  root.require_subcommand(0, 1);
+  const std::vector<Command> commands = allCommands();
+  for (const Command& command : commands) {
+    CLI::App& parser = command.name.empty() ? root : *root.add_subcommand(command.name, command.help);
+    for (const Option& option : command.options) declare(parser, option);
+  }
+  try {
+    root.parse(argc, argv);
+  } catch (const CLI::Success& helpOrVersion) {
+    return root.exit(helpOrVersion);
+  } catch (const CLI::ParseError& error) {
+    malformed("{} (see --help)", error.what());
+  }
+  const CLI::App& chosen = root.get_subcommands().empty() ? root : *root.get_subcommands().front();
+  for (const Command& command : commands) {
+    if (command.name == (&chosen == &root ? "" : chosen.get_name()))
+      return command.run(argumentsOf(chosen, command));
+  }
+  malformed("this build has no window; give a command (see --help)");
+}
+
+}  // namespace
+
+int runCommandLine(int argc, char** argv) {
+  try {
+    const int status = parseAndRun(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) systemError("cannot write the output");
+    return status;
+  } catch (const std::bad_alloc&) {
+    printMessage("out of memory");
+  } catch (const std::exception& error) {
+    printMessage(error.what());
+  }
+  return exitError;
+}
+
+}  // namespace opscope::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "base/task.h"
+#include "cli/command.h"
+
+// Results go to standard output; messages and progress go to standard error.
+namespace opscope::cli {
+
+using Json = nlohmann::ordered_json;
+
+Option jsonOption();
+
+void printLine(const std::string& line);
+void printJson(const Json& json);
+// Cells are made printable and aligned in columns, with `indent` spaces before each row.
+void printTable(const std::vector<std::vector<std::string>>& rows, size_t indent = 0);
+// "opscope: TEXT", made printable.
+void printMessage(const std::string& text);
+
+// Shows a task's progress on one line, on a terminal only and once the work has proved slow.
+const Task& terminalProgress();
+
+}  // namespace opscope::cli

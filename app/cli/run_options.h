@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cli/command.h"
+#include "runner/names.h"
+#include "runner/session.h"
+
+// The options that every command which runs a model shares.
+namespace opscope::cli {
+
+Option modelOption();
+// --signature and --dim.
+std::vector<Option> shapeOptions();
+// `own`, then the shape options, --node, --input, --seed, --device, --threads and --json.
+std::vector<Option> withRunOptions(std::vector<Option> own);
+
+DimSizes dimSizesFrom(const Arguments& arguments, const Graph& graph);
+
+struct RunRequest {
+  const Signature* signature = nullptr;
+  RunOptions options;
+  std::vector<NamedTensor> tensors;  // Those named by --node, else the model's outputs.
+};
+
+// Resolves names and reads input files. Errors do not name the model's file.
+RunRequest runRequestFrom(const Arguments& arguments, const Model& model);
+
+// Tells the user, on standard error, where numbers came from that they did not give.
+void printNotes(const Session& session);
+
+}  // namespace opscope::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <QWidget>
+#include <memory>
+#include <vector>
+
+#include "runner/names.h"
+#include "runner/session.h"
+#include "tensor/statistics.h"
+
+namespace opscope::gui {
+
+// What the graph shows on a node once its tensor has been computed.
+struct TensorMark {
+  TensorRef tensor;
+  Statistics statistics;
+  std::vector<int64_t> histogram;  // A few bins over [min, max].
+};
+
+// Run and inspect: the inputs, the Run button and the tensor viewer. All slow work is off the UI thread.
+class RunPanel : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit RunPanel(QWidget* parent = nullptr);
+  ~RunPanel() override;
+
+  // A null model empties the panel. Inputs that the user has set stay where their names still exist.
+  void setModel(const ModelPtr& model, GraphId root, const Signature* signature, const DimSizes& dims);
+  // What Run computes. With nothing selected, that is the model's outputs.
+  void setSelection(const std::vector<TensorRef>& tensors);
+  void runSelection();
+  // Computes every tensor of the root graph, for the marks.
+  void runAll();
+  void showWeight(const QString& name, const Weight& weight, const Quantization& quantization);
+  // Adds a tensor to the inputs, so that the user can feed it and cut the graph there.
+  void offerFeed(const TensorRef& tensor);
+  bool busy() const;
+  void cancel();
+
+ signals:
+  // More tensors have been computed under the current inputs.
+  void marksAdded(const std::vector<TensorMark>& marks);
+  // The inputs have changed, so earlier marks no longer hold.
+  void marksCleared();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace opscope::gui

@@ -1,0 +1,1 @@
+opscope_subfolders()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+// Past one of these opscope refuses and names it. Each is well above what real models need.
+namespace opscope::limits {
+
+inline constexpr int64_t nodesPerModel = 5'000'000;
+inline constexpr int64_t outputsPerNode = 100'000;
+inline constexpr int tensorRank = 64;
+inline constexpr int64_t tensorBytes = int64_t{64} << 30;
+inline constexpr int64_t decompressedBytes = int64_t{16} << 30;
+inline constexpr int nestingDepth = 100;  // Of calls, loops, and messages inside messages.
+inline constexpr int64_t loopIterations = 100'000;
+inline constexpr int64_t stepsPerRun = 4'000'000;  // Nodes visited, with calls and loops unrolled.
+
+}  // namespace opscope::limits

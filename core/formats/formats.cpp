@@ -1,0 +1,22 @@
+#include "formats/formats.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace opscope {
+
+std::span<const Format> allFormats() {
+  static const std::vector<Format> formats = {};
+  return formats;
+}
+
+const Format& formatById(std::string_view id) {
+  std::vector<std::string> ids;
+  for (const Format& format : allFormats()) {
+    if (format.id == lowerCase(id)) return format;
+    ids.emplace_back(format.id);
+  }
+  malformed("there is no format {}; the formats are {}", inQuotes(id), joined(ids, ", "));
+}
+
+}  // namespace opscope

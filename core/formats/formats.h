@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "formats/format.h"
+
+namespace opscope {
+
+std::span<const Format> allFormats();
+const Format& formatById(std::string_view id);  // Throws on a wrong id.
+
+// Opens a model file, or a folder that stands for one, by its content. Errors name the path.
+ModelPtr openModel(const std::string& path, const Task& task = Task::none());
+
+// The same for a file that is already in memory. Errors do not name the path.
+ModelPtr readModel(const FilePtr& file, const Task& task = Task::none());
+
+}  // namespace opscope

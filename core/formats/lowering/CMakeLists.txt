@@ -1,0 +1,1 @@
+opscope_library(lowering PUBLIC opscope_model opscope_engine)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "formats/lowering/node_view.h"
+
+namespace opscope {
+
+// Turns one op of one format into primitives, and returns its outputs in order. It may return fewer than
+// the node has, or a false Value, for outputs that it cannot give: only asking for those fails. It throws
+// `unsupported` for what it does not implement. It never guesses, and never names a device.
+using Rule = std::function<Values(Builder&, const NodeView&)>;
+
+class RuleTable {
+ public:
+  void add(const std::string& op, Rule rule) { add("", op, std::move(rule)); }
+  void add(const std::string& domain, const std::string& op, Rule rule);
+  // Gives the reason why an op has no rule: "it computes a gradient".
+  void refuse(const std::string& op, const std::string& reason) { refuse("", op, reason); }
+  void refuse(const std::string& domain, const std::string& op, const std::string& reason);
+
+  const Rule* find(const std::string& domain, const std::string& op) const;
+  std::string refusal(const std::string& domain, const std::string& op) const;  // Empty if none was given.
+
+ private:
+  std::map<std::pair<std::string, std::string>, Rule> rules_;
+  std::map<std::pair<std::string, std::string>, std::string> refusals_;
+};
+
+}  // namespace opscope

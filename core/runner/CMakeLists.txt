@@ -1,0 +1,1 @@
+opscope_library(runner PUBLIC opscope_formats)

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "engine/execution_options.h"
+#include "runner/shapes.h"
+
+namespace opscope {
+
+class Executor;
+struct Program;
+
+struct RunOptions {
+  GraphId root = 0;
+  // Any tensor can be fed, which cuts the graph there. Numbers of another type are converted where
+  // that loses nothing but float precision; real numbers fed to a quantized tensor are quantized.
+  std::map<TensorRef, Tensor> feeds;
+  DimSizes dims;      // For generated inputs. A name that neither this nor a feed sizes is 1.
+  uint64_t seed = 0;  // For generated inputs and for random ops that have no seed.
+  ExecutionOptions execution;
+};
+
+struct TensorResult {
+  Tensor tensor;               // Not valid() if there is an error or the tensor was not reached.
+  std::optional<Error> error;  // Names the node and the cause.
+  bool reached = true;         // False in a branch that was not taken or a loop that never ran.
+  std::string remark;          // "last of 12 iterations"
+};
+
+// Where numbers came from that the user did not give.
+struct RunNote {
+  enum class Kind : uint8_t {
+    GeneratedInput,
+    DefaultInput,
+    ConvertedInput,
+    StoredVariable,
+    InitializedVariable,
+    Op
+  };
+
+  Kind kind;
+  TensorRef tensor;
+  std::string text;  // A whole sentence without its full stop.
+};
+
+// One model with one set of inputs. It lowers and runs only what the requested tensors depend on, and
+// keeps both for the next request. Variables start afresh for each tensor: it sees just the writes among its
+// own ancestors. Use a session from one thread at a time.
+class Session {
+ public:
+  // Throws if a feed does not fit its tensor, or if the device is not available.
+  Session(ModelPtr model, RunOptions options);
+  ~Session();
+
+  const Model& model() const;
+  const RunOptions& options() const;
+
+  // One result for each request. A tensor that fails does not stop the others.
+  std::vector<TensorResult> tryRun(const std::vector<TensorRef>& tensors, const Task& task = Task::none());
+  // Throws the first failure, and for a tensor that was not reached.
+  std::vector<Tensor> run(const std::vector<TensorRef>& tensors, const Task& task = Task::none());
+
+  // About everything that has been lowered so far.
+  const std::vector<RunNote>& notes() const;
+
+  // For analyses that work on the program itself.
+
+  // Lowers a tensor and gives its slot, or -1 if it was not reached. Throws if it cannot be lowered.
+  int32_t lower(const TensorRef& tensor, const Task& task = Task::none());
+  const Program& program() const;
+  Executor& executor();
+
+  // One lowering of one node. A node in a loop has one for each iteration.
+  struct Step {
+    NodeRef node;
+    std::vector<int32_t> inputSlots;  // By position; -1 where there is no tensor.
+    std::vector<int32_t> outputSlots;
+  };
+  // Steps are numbered in the order in which their lowering began; an Instruction's origin is such a number.
+  int32_t stepCount() const;
+  Step step(int32_t origin) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// The notes as lines for users, with those about variables summed up.
+std::vector<std::string> summarizeNotes(const std::vector<RunNote>& notes);
+
+}  // namespace opscope

@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+add_subdirectory(support)
+foreach(parent core core/formats app .)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  list(FILTER lists EXCLUDE REGEX "/support/CMakeLists.txt$")
+  foreach(list ${lists})
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endforeach()

@@ -1,0 +1,81 @@
+"""Run clang-tidy on the project's C++ files, skipping those that passed before and have not changed."""
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+INCLUDE_ROOTS = [ROOT / "core", ROOT / "app", ROOT / "tests"]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "opscope" / "lint"
+# GCC knows some options that clang does not.
+TIDY = [
+    "clang-tidy",
+    "--quiet",
+    "--extra-arg=-Wno-unknown-warning-option",
+    "--extra-arg=-Wno-ignored-optimization-argument",
+    "--extra-arg=-Wno-unused-command-line-argument",
+]
+
+
+@functools.cache
+def direct_includes(path: Path) -> list[Path]:
+    """The project files that `path` includes. A generated protobuf header stands for its schema."""
+    found: list[Path] = []
+    for name in re.findall(r'^\s*#\s*include "([^"]+)"', path.read_text(encoding="utf-8"), re.MULTILINE):
+        if name.endswith(".pb.h"):
+            found += (ROOT / "core").rglob(Path(name).name.replace(".pb.h", ".proto"))
+        found += [folder / name for folder in [path.parent, *INCLUDE_ROOTS] if (folder / name).is_file()]
+    return found
+
+
+def fingerprint(source: Path, settings: str) -> str:
+    files, pending = {source}, [source]
+    while pending:
+        new = set(direct_includes(pending.pop())) - files
+        files |= new
+        pending += new
+    digest = hashlib.sha256(settings.encode())
+    for path in sorted(files):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def check(source: Path, build: Path, settings: str) -> bool:
+    stamp = CACHE / fingerprint(source, settings)
+    if stamp.exists():
+        return True
+    done = subprocess.run([*TIDY, "-p", str(build), str(source)], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        print(done.stdout or done.stderr, flush=True)
+        return False
+    stamp.touch()
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build folder with compile_commands.json")
+    parser.add_argument("paths", type=Path, nargs="*", help="files or folders to check; by default all")
+    arguments = parser.parse_args()
+    wanted = [path.resolve() for path in arguments.paths] or INCLUDE_ROOTS
+    commands = json.loads((arguments.build / "compile_commands.json").read_text(encoding="utf-8"))
+    compiled = {Path(command["file"]).resolve() for command in commands}
+    sources = sorted(s for s in compiled if s.suffix == ".cpp" and any(s.is_relative_to(w) for w in wanted))
+    version = re.findall(r"version \S+", subprocess.check_output(["clang-tidy", "--version"], text=True))
+    settings = f"{version}{TIDY}{(ROOT / '.clang-tidy').read_text(encoding='utf-8')}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = list(pool.map(lambda source: check(source, arguments.build, settings), sources))
+    print(f"clang-tidy: {passed.count(False)} of {len(passed)} files have findings")
+    return 0 if passed and all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
