@@ -1,0 +1,151 @@
+#include "formats/flatbuffer/flat_attributes.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace opscope {
+namespace {
+
+using Json = nlohmann::json;
+
+// One item of "attributes" or "fields".
+struct Field {
+  explicit Field(const Json& item) : item(item), slot(item.at("slot")), type(item.at("type")) {
+    vector = type.ends_with("[]");
+    if (vector) type.resize(type.size() - 2);
+  }
+
+  bool isEnum() const { return item.contains("values"); }
+
+  DType storage() const {
+    if (type == "boolean") return DType::UInt8;
+    if (type == "graph") return DType::Int32;
+    const std::string name = item.value("storage", type);
+    const DType stored = parseDType(name).value_or(DType::Unknown);
+    if (!isReal(stored)) unsupported("the metadata gives a field the unknown type {}", name);
+    return stored;
+  }
+
+  std::string enumName(int64_t number) const {
+    const Json& values = item.at("values");
+    std::string digits = std::to_string(number);
+    if (values.is_object()) return values.value(digits, digits);
+    if (number < 0 || number >= std::ssize(values)) return digits;
+    return values[number];
+  }
+
+  const Json& item;
+  int slot;
+  std::string type;
+  bool vector;
+};
+
+DType dtypeNamed(const std::string& name) { return parseDType(name).value_or(DType::Unknown); }
+
+template <class Convert>
+AttributeValue mapped(const Ints& numbers, const Convert& convert) {
+  std::vector<decltype(convert(0))> values;
+  values.reserve(numbers.size());
+  for (const int64_t number : numbers) values.push_back(convert(number));
+  return values;
+}
+
+class Decoder {
+ public:
+  explicit Decoder(std::span<const std::string> graphNames) : graphNames_(graphNames) {}
+
+  void addFields(const FlatTable& table, const Json& items, const std::string& prefix) {
+    for (const Json& item : items) {
+      if (!item.contains("slot")) continue;
+      const std::string name = prefix + item.at("name").get_ref<const std::string&>();
+      try {
+        addField(table, Field(item), name);
+      } catch (const Error& error) {
+        if (error.kind != ErrorKind::Malformed) throw;
+        attributes.emplace_back(name, std::monostate());
+      }
+    }
+  }
+
+  std::vector<Attribute> attributes;
+
+ private:
+  void addField(const FlatTable& table, const Field& field, const std::string& name) {
+    const bool scalar =
+        !field.vector && field.type != "table" && field.type != "string" && field.type != "bytes";
+    if (scalar) {
+      attributes.emplace_back(name, scalarValue(table, field));
+    } else if (!table.has(field.slot)) {
+      return;
+    } else if (field.type != "table") {
+      attributes.emplace_back(name, vectorValue(table, field));
+    } else if (!field.vector) {
+      addFields(table.table(field.slot), field.item.at("fields"), name + ".");
+    } else {
+      int index = 0;
+      for (const FlatTable& element : table.tables(field.slot)) {
+        addFields(element, field.item.at("fields"), fmt::format("{}[{}].", name, index++));
+      }
+    }
+  }
+
+  GraphRef graphAt(int64_t index) const {
+    if (index < 0 || index >= std::ssize(graphNames_)) return {noId, std::to_string(index)};
+    return {static_cast<GraphId>(index), graphNames_[index]};
+  }
+
+  AttributeValue scalarValue(const FlatTable& table, const Field& field) const {
+    const DType stored = field.storage();
+    const Bytes bytes = table.inlineBytes(field.slot, elementSize(stored));
+    const Json value = !bytes.empty() ? numberIn(bytes, stored) : field.item.value("default", Json(0));
+    if (field.isEnum()) {
+      std::string name = value.is_string() ? value.get<std::string>() : field.enumName(value);
+      if (field.type == "type") return dtypeNamed(name);
+      return name;
+    }
+    if (field.type == "graph") return graphAt(value);
+    if (field.type == "boolean") return value.is_boolean() ? value.get<bool>() : value != 0;
+    if (isFloat(stored)) return Tensor::scalar(stored, value).at(0);
+    return value.get<int64_t>();
+  }
+
+  static Json numberIn(Bytes bytes, DType stored) {
+    const Tensor number = Tensor::fromBytes(stored, {}, bytes);
+    if (isFloat(stored)) return number.at(0);
+    return number.toInts()[0];
+  }
+
+  AttributeValue vectorValue(const FlatTable& table, const Field& field) const {
+    if (field.type == "bytes") {
+      const Bytes bytes = table.bytes(field.slot);
+      return Weight::inFile(DType::UInt8, {std::ssize(bytes)}, table.file(), bytes);
+    }
+    if (field.type == "string" && !field.vector) return table.string(field.slot);
+    if (field.type == "string") return table.strings(field.slot);
+    if (isFloat(field.storage())) return table.numbers(field.slot, field.storage());
+    Ints numbers = table.ints(field.slot, field.type == "boolean" ? DType::Bool : field.storage());
+    if (field.type == "graph") return mapped(numbers, [&](int64_t index) { return graphAt(index); });
+    if (field.type == "type")
+      return mapped(numbers, [&](int64_t n) { return dtypeNamed(field.enumName(n)); });
+    if (field.isEnum()) return mapped(numbers, [&](int64_t n) { return field.enumName(n); });
+    return numbers;
+  }
+
+  std::span<const std::string> graphNames_;
+};
+
+}  // namespace
+
+std::vector<Attribute> decodeAttributes(const FlatTable& options, const OpSchema& schema,
+                                        std::span<const std::string> graphNames) {
+  Decoder decoder(graphNames);
+  try {
+    if (schema.entry->contains("attributes")) decoder.addFields(options, schema.entry->at("attributes"), "");
+  } catch (const Json::exception& error) {
+    malformed("the metadata of {} does not describe its fields: {}", schema.name, error.what());
+  }
+  return std::move(decoder.attributes);
+}
+
+}  // namespace opscope

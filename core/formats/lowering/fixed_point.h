@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+
+#include "formats/lowering/quantized.h"
+
+// Ops on int8, uint8 and int16 tensors, rounded as TFLite's reference kernels round them. Requantizing in
+// float instead drifts by many steps over a deep network.
+namespace opscope {
+
+// Stored integers with what they stand for.
+struct Quantized {
+  Value stored;
+  Quantization quantization;
+
+  double scale() const;  // These two throw unless there is one for the whole tensor.
+  int64_t zeroPoint() const;
+  Value real() const { return dequantize(stored.builder(), stored, quantization); }
+  Quantized transposed(const Ints& permutation) const;  // The quantization's axis moves along.
+};
+
+// How a result is stored, and the real range of its fused activation: 0 to 6 for a Relu6.
+struct QuantizedResult {
+  DType dtype = DType::Int8;
+  Quantization quantization;
+  double lowest = -std::numeric_limits<double>::infinity();
+  double highest = std::numeric_limits<double>::infinity();
+
+  double scale() const;
+  int64_t zeroPoint() const;
+};
+
+// A real factor as multiplier * 2^(shift - 31).
+struct FixedMultiplier {
+  int32_t multiplier = 0;
+  int32_t shift = 0;
+};
+FixedMultiplier toFixedMultiplier(double factor);
+
+// The steps that the ops below are made of.
+
+Value centered(Builder& b, const Quantized& x, DType dtype = DType::Int32);  // Less its zero point.
+// x (Int32 or Int64) times one factor, or one for each index of its last axis. Gives Int32.
+Value multiplyFixed(Builder& b, Value x, const std::vector<double>& factors,
+                    Rounding rounding = Rounding::Double);
+// Adds the result's zero point to Int32 values, clamps them to its range and narrows them.
+Value storeCentered(Builder& b, Value x, const QuantizedResult& result);
+
+// Layers. Weights are laid out as the Builder takes them, and have one scale or one for each output channel.
+// The bias may be left out; it is an integer vector whose scale is the input's times the weights'.
+
+Value fixedConv(Builder& b, const Quantized& x, const Quantized& weights, Value bias,
+                const WindowSpec& window, const QuantizedResult& result);
+Value fixedConvTranspose(Builder& b, const Quantized& x, const Quantized& weights, Value bias,
+                         const WindowSpec& window, int64_t groups, const Dims& outputSize,
+                         const QuantizedResult& result);
+// A fully connected layer is this with transposeB.
+Value fixedMatMul(Builder& b, const Quantized& x, const Quantized& weights, Value bias, bool transposeA,
+                  bool transposeB, const QuantizedResult& result);
+// Max or Average.
+Value fixedPool(Builder& b, PoolKind kind, const Quantized& x, const WindowSpec& window,
+                const QuantizedResult& result);
+
+// Elementwise ops, which broadcast, and reductions.
+
+Value fixedAdd(Builder& b, const Quantized& x, const Quantized& y, const QuantizedResult& result);
+Value fixedSub(Builder& b, const Quantized& x, const Quantized& y, const QuantizedResult& result);
+Value fixedMul(Builder& b, const Quantized& x, const Quantized& y, const QuantizedResult& result);
+Value fixedMean(Builder& b, const Quantized& x, const Ints& axes, bool keepAxes,
+                const QuantizedResult& result);
+// The same numbers in another scale or type. With a range, this is a Relu or a Relu6.
+Value fixedRescale(Builder& b, const Quantized& x, const QuantizedResult& result);
+Value fixedConcat(Builder& b, const std::vector<Quantized>& parts, int64_t axis,
+                  const QuantizedResult& result);
+
+// Everything else goes through float32, which for a single op is within one step.
+
+// Quantizes real values, and clamps them to the result's range.
+Value storeReal(Builder& b, Value real, const QuantizedResult& result);
+// An elementwise function of real numbers. For 8-bit inputs it is computed once for each of the 256 values.
+Value fixedLookup(Builder& b, const Quantized& x, const std::function<Value(Value)>& function,
+                  const QuantizedResult& result);
+
+}  // namespace opscope
