@@ -8,6 +8,9 @@
 // since a nearest neighbour can hang on the last bit. With symbolic sizes only the shape is given.
 namespace opscope {
 
+// Tables of positions are built before anything runs, at 16 bytes for each entry.
+inline constexpr double mostTableEntries = 1 << 26;
+
 enum class Interpolation : uint8_t { Nearest, Linear, Cubic };
 
 // Where result position i lies in the input.
@@ -52,8 +55,5 @@ Value resizeImage(Builder& b, Value x, Dim height, Dim width, Interpolation inte
 
 // TensorFlow's ResizeArea, in float32.
 Value resizeImageByArea(Builder& b, Value x, Dim height, Dim width, bool alignCorners);
-
-// The cubic convolution kernel at a distance from its centre.
-float cubicWeight(float distance, float coefficient);
 
 }  // namespace opscope
