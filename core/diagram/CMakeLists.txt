@@ -1,0 +1,1 @@
+opscope_library(diagram FOLDERS groups layout PUBLIC opscope_model)
