@@ -55,9 +55,9 @@ Value fixedConv(Builder& b, const Quantized& x, const Quantized& weights, Value 
 Value fixedConvTranspose(Builder& b, const Quantized& x, const Quantized& weights, Value bias,
                          const WindowSpec& window, int64_t groups, const Dims& outputSize,
                          const QuantizedResult& result);
-// A fully connected layer is this with transposeB.
+// A fully connected layer is this with transposeB; TFLite's rounds only once.
 Value fixedMatMul(Builder& b, const Quantized& x, const Quantized& weights, Value bias, bool transposeA,
-                  bool transposeB, const QuantizedResult& result);
+                  bool transposeB, const QuantizedResult& result, Rounding rounding = Rounding::Double);
 // Max or Average.
 Value fixedPool(Builder& b, PoolKind kind, const Quantized& x, const WindowSpec& window,
                 const QuantizedResult& result);
@@ -69,10 +69,20 @@ Value fixedSub(Builder& b, const Quantized& x, const Quantized& y, const Quantiz
 Value fixedMul(Builder& b, const Quantized& x, const Quantized& y, const QuantizedResult& result);
 Value fixedMean(Builder& b, const Quantized& x, const Ints& axes, bool keepAxes,
                 const QuantizedResult& result);
+Value fixedSum(Builder& b, const Quantized& x, const Ints& axes, bool keepAxes,
+               const QuantizedResult& result);
+// x where it is not negative, else x times the slope.
+Value fixedLeakyRelu(Builder& b, const Quantized& x, double slope, const QuantizedResult& result);
+Value fixedPrelu(Builder& b, const Quantized& x, const Quantized& slope, const QuantizedResult& result);
+Value fixedSquaredDifference(Builder& b, const Quantized& x, const Quantized& y,
+                             const QuantizedResult& result);
 // The same numbers in another scale or type. With a range, this is a Relu or a Relu6.
 Value fixedRescale(Builder& b, const Quantized& x, const QuantizedResult& result);
 Value fixedConcat(Builder& b, const std::vector<Quantized>& parts, int64_t axis,
                   const QuantizedResult& result);
+
+// For int8 and uint8.
+Value fixedHardSwish(Builder& b, const Quantized& x, const QuantizedResult& result);
 
 // Everything else goes through float32, which for a single op is within one step.
 

@@ -7,6 +7,9 @@
 // fixed_point.h.
 namespace opscope {
 
+// The stored values as `dtype`, less their zero points.
+Value lessZeroPoints(Builder& b, Value stored, const Quantization& quantization, DType dtype);
+
 // The real values as float32, per tensor, per axis or from a codebook. With no quantization, a cast.
 Value dequantize(Builder& b, Value stored, const Quantization& quantization);
 
