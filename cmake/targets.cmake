@@ -61,3 +61,12 @@ function(opscope_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900
     ENVIRONMENT "QT_QPA_PLATFORM=offscreen;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config")
 endfunction()
+
+# opscope_kernels(PATTERNS...)
+# Sources that walk whole tensors, so every preset vectorises them. No option here changes a computed value:
+# they only say that nobody reads errno or the floating-point exception flags.
+function(opscope_kernels)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
+    "-O3;-U_GLIBCXX_ASSERTIONS;-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
+endfunction()

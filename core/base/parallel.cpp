@@ -1,0 +1,38 @@
+#include "base/parallel.h"
+
+#include <omp.h>
+
+#include <exception>
+#include <vector>
+
+namespace opscope {
+
+ThreadCount::ThreadCount(int threads) : previous_(current()) {
+  if (threads > 0) omp_set_num_threads(threads);
+}
+
+ThreadCount::~ThreadCount() { omp_set_num_threads(previous_); }
+
+int ThreadCount::current() { return omp_get_max_threads(); }
+
+void runInParts(int64_t count, int64_t mostParts, const void* work,
+                void (*call)(const void* work, int64_t begin, int64_t end)) {
+  if (count <= 0) return;
+  const int64_t parts = std::min<int64_t>(mostParts, omp_in_parallel() != 0 ? 1 : ThreadCount::current());
+  if (parts <= 1) return call(work, 0, count);
+  std::vector<std::exception_ptr> failures(parts);
+  // The team keeps its size whatever the number of parts, since OpenMP ends threads that a team leaves out.
+#pragma omp parallel for schedule(static, 1)
+  for (int64_t part = 0; part < parts; ++part) {
+    try {
+      call(work, count * part / parts, count * (part + 1) / parts);
+    } catch (...) {
+      failures[part] = std::current_exception();
+    }
+  }
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+}  // namespace opscope

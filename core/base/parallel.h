@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+// Compiles a function, with all that it calls, once for each level of x86 vector instructions; the loader
+// picks one for the processor at hand. Such a function must not throw.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define OPSCOPE_VECTORIZED \
+  __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define OPSCOPE_VECTORIZED
+#endif
+
+namespace opscope {
+
+// Sets how many threads the calling thread's parallel work uses, for as long as it lives.
+class ThreadCount {
+ public:
+  explicit ThreadCount(int threads);  // 0 leaves it as it is: one for each core.
+  ThreadCount(const ThreadCount&) = delete;
+  ThreadCount& operator=(const ThreadCount&) = delete;
+  ~ThreadCount();
+
+  static int current();
+
+ private:
+  int previous_;
+};
+
+void runInParts(int64_t count, int64_t mostParts, const void* work,
+                void (*call)(const void* work, int64_t begin, int64_t end));
+
+// Calls work(begin, end) on parts of [0, count), on several threads if there is enough to do. `cost` is
+// about how many elements one item touches. If parts throw, the earliest part's exception comes out.
+template <class Work>
+void parallelFor(int64_t count, int64_t cost, const Work& work) {
+  constexpr int64_t leastCostOfPart = 16384;
+  const int64_t leastItems = std::max<int64_t>(leastCostOfPart / std::max<int64_t>(cost, 1), 1);
+  runInParts(count, count / leastItems, &work, [](const void* erased, int64_t begin, int64_t end) {
+    (*static_cast<const Work*>(erased))(begin, end);
+  });
+}
+
+}  // namespace opscope

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+
+#include "engine/chain.h"
+#include "engine/cpu/element_loops.h"
+
+namespace opscope::cpu {
+
+// Computes a chain block by block, so that the values between its steps never leave the first-level cache.
+class ChainRunner {
+ public:
+  explicit ChainRunner(const Chain& chain);
+
+  // `result` may share its elements with a source of the same element size that is only read densely.
+  void run(std::span<const Tensor> sources, Tensor& result) const;
+
+ private:
+  struct Step {
+    ElementLoop loop;
+    std::array<int, 3> operands{};  // Values: the reads, then the steps. Spare places repeat the last.
+    int buffer = 0;                 // Where the result goes, among the scratch blocks.
+  };
+
+  int addStep(const ElementLoop& loop, const std::vector<int>& operands, DType result);
+  int addCast(int value, DType to);
+  int addPrimitive(const Chain::Step& step, std::vector<int> operands);
+  void assignBuffers();
+  void runRange(std::span<const Tensor> sources, Tensor& result, int64_t begin, int64_t end) const;
+
+  std::vector<Chain::Read> reads_;
+  std::vector<Step> steps_;
+  std::vector<DType> types_;  // Of each value.
+  int bufferCount_ = 0;
+  size_t widestElement_ = 1;
+};
+
+}  // namespace opscope::cpu

@@ -1,0 +1,168 @@
+#include <cstring>
+
+#include "engine/cpu/kernels.h"
+
+namespace opscope::cpu {
+namespace {
+
+// The innermost two axes of a copy.
+struct Plane {
+  int64_t rows;
+  int64_t columns;
+  int64_t sourceRow;  // These four are strides.
+  int64_t sourceColumn;
+  int64_t targetRow;
+  int64_t targetColumn;
+};
+
+template <class T>
+void copyPlane(const T* source, T* target, Plane plane) {
+  if (plane.sourceColumn == 1 && plane.targetColumn == 1 && plane.columns * sizeof(T) >= 32) {
+    for (int64_t row = 0; row < plane.rows; ++row) {
+      std::memcpy(target + row * plane.targetRow, source + row * plane.sourceRow, plane.columns * sizeof(T));
+    }
+    return;
+  }
+  if (plane.columns < 8 && plane.rows > plane.columns) {
+    plane = {plane.columns,   plane.rows,         plane.sourceColumn,
+             plane.sourceRow, plane.targetColumn, plane.targetRow};
+  }
+  // In strips, so that the cache lines which one row reads are still there for the next.
+  constexpr int64_t strip = 64;
+  for (int64_t first = 0; first < plane.columns; first += strip) {
+    const int64_t count = std::min(strip, plane.columns - first);
+    for (int64_t row = 0; row < plane.rows; ++row) {
+      const T* from = source + row * plane.sourceRow + first * plane.sourceColumn;
+      T* to = target + row * plane.targetRow + first * plane.targetColumn;
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) to[i * plane.targetColumn] = from[i * plane.sourceColumn];
+    }
+  }
+}
+
+struct Axis {
+  int64_t size = 1;
+  int64_t sourceStride = 0;
+  int64_t targetStride = 0;
+};
+
+Axis takeAxis(Layout& from, Layout& to, int64_t axis) {
+  if (axis < 0) return {};
+  const Axis taken{from.sizes[axis], from.strides[axis], to.strides[axis]};
+  for (Ints* list : {&from.sizes, &from.strides, &to.sizes, &to.strides}) list->erase(list->begin() + axis);
+  return taken;
+}
+
+void copyInto(const Tensor& x, const Layout& from, Tensor& result) {
+  copyElements(elementSize(x.dtype()), x.data(), from, result.mutableData(), Layout::dense(result.shape()));
+}
+
+// Fills what lies outside `inside` on one axis, and widens `inside` by it.
+void padAxis(const prim::Pad& pad, const Tensor& element, size_t axis, Layout& inside, Tensor& result) {
+  const int64_t size = inside.sizes[axis], before = pad.before[axis], stride = inside.strides[axis];
+  const auto fillPositions = [&](int64_t first, int64_t count) {
+    Layout to = inside;
+    to.sizes[axis] = count;
+    to.offset += first * stride;
+    if (pad.mode == PadMode::Constant) {
+      const Layout from = Layout{}.broadcastTo(to.sizes);
+      return copyElements(element.byteSize(), element.data(), from, result.mutableData(), to);
+    }
+    to.sizes[axis] = 1;
+    for (int64_t position = first; position < first + count; ++position, to.offset += stride) {
+      Layout from = to;
+      from.offset = inside.offset + math::padSource(pad.mode, position, size) * stride;
+      copyElements(element.byteSize(), result.data(), from, result.mutableData(), to);
+    }
+  };
+  fillPositions(-before, before);
+  fillPositions(size, result.shape()[axis] - size - before);
+  inside.sizes[axis] = result.shape()[axis];
+  inside.offset -= before * stride;
+}
+
+}  // namespace
+
+void copyElements(size_t elementBytes, const void* source, Layout from, void* target, Layout to) {
+  if (product(from.sizes) == 0) return;
+  mergeAxes(from, to);
+  const Axis columns = takeAxis(from, to, std::ssize(from.sizes) - 1);
+  // A transpose pairs the target's last axis with the source's.
+  const auto densest = std::find(from.strides.begin(), from.strides.end(), 1);
+  const Axis rows = takeAxis(
+      from, to, densest != from.strides.end() ? densest - from.strides.begin() : std::ssize(from.sizes) - 1);
+  const int64_t bandRows = std::max<int64_t>(16, 4096 / columns.size);
+  const int64_t bands = (rows.size + bandRows - 1) / bandRows;
+  const int64_t cost = std::min(bandRows, rows.size) * columns.size;
+  parallelFor(product(from.sizes) * bands, cost, [&](int64_t begin, int64_t end) {
+    withElementSize(elementBytes, [&]<class T>(T) {
+      for (int64_t item = begin; item < end; ++item) {
+        const int64_t plane = item / bands, row = item % bands * bandRows;
+        copyPlane(static_cast<const T*>(source) + from.offsetOf(plane) + row * rows.sourceStride,
+                  static_cast<T*>(target) + to.offsetOf(plane) + row * rows.targetStride,
+                  {std::min(bandRows, rows.size - row), columns.size, rows.sourceStride, columns.sourceStride,
+                   rows.targetStride, columns.targetStride});
+      }
+    });
+  });
+}
+
+void copyRun(size_t elementBytes, const void* source, int64_t stride, void* target, int64_t count) {
+  if (stride == 1) {
+    std::memcpy(target, source, count * elementBytes);
+    return;
+  }
+  withElementSize(elementBytes, [&]<class T>(T) {
+    const auto* from = static_cast<const T*>(source);
+    auto* to = static_cast<T*>(target);
+    if (stride == 0) return std::fill(to, to + count, T{*from});
+    for (int64_t i = 0; i < count; ++i) to[i] = from[i * stride];
+  });
+}
+
+Tensor transposed(const Tensor& x, const Ints& permutation) {
+  Tensor result = Tensor::uninitialized(x.dtype(), permuted(x.shape(), permutation));
+  copyInto(x, Layout::dense(x.shape()).transposed(permutation), result);
+  return result;
+}
+
+void fill(Tensor& tensor, const Tensor& element) {
+  copyRun(element.byteSize(), element.data(), 0, tensor.mutableData(), tensor.size());
+}
+
+void run(const prim::Transpose& transpose, Operands operands, Tensor& result) {
+  copyInto(operands[0], Layout::dense(operands[0].shape()).transposed(transpose.permutation), result);
+}
+
+void run(const prim::Broadcast&, Operands operands, Tensor& result) {
+  copyInto(operands[0], Layout::dense(operands[0].shape()).broadcastTo(result.shape()), result);
+}
+
+void run(const prim::Slice& slice, Operands operands, Tensor& result) {
+  copyInto(operands[0], Layout::dense(operands[0].shape()).sliced(slice, result.shape()), result);
+}
+
+void run(const prim::Concat& concat, Operands operands, Tensor& result) {
+  Layout to = Layout::dense(result.shape());
+  for (const Tensor& part : operands) {
+    to.sizes = part.shape();
+    copyElements(elementSize(result.dtype()), part.data(), Layout::dense(part.shape()), result.mutableData(),
+                 to);
+    to.offset += part.shape()[concat.axis] * to.strides[concat.axis];
+  }
+}
+
+void run(const prim::Pad& pad, Operands operands, Tensor& result) {
+  const Tensor& x = operands[0];
+  if (x.size() == 0) {
+    if (pad.mode != PadMode::Constant) malformed("an empty tensor can only be padded with a constant");
+    return fill(result, operands[1]);
+  }
+  Layout inside = Layout::dense(result.shape()).sliced({pad.before, Ints(x.rank(), 1)}, x.shape());
+  copyElements(elementSize(x.dtype()), x.data(), Layout::dense(x.shape()), result.mutableData(), inside);
+  for (size_t axis = x.rank(); axis-- > 0;) {
+    if (x.shape()[axis] != result.shape()[axis]) padAxis(pad, operands[1], axis, inside, result);
+  }
+}
+
+}  // namespace opscope::cpu
