@@ -12,6 +12,8 @@ inline constexpr int64_t tensorBytes = int64_t{64} << 30;
 inline constexpr int64_t decompressedBytes = int64_t{16} << 30;
 inline constexpr int nestingDepth = 100;  // Of calls, loops, and messages inside messages.
 inline constexpr int64_t loopIterations = 100'000;
-inline constexpr int64_t stepsPerRun = 4'000'000;  // Nodes visited, with calls and loops unrolled.
+// With calls and loops unrolled.
+inline constexpr int64_t stepsPerRun = 8'000'000;
+inline constexpr int64_t primitivesPerRun = 8'000'000;
 
 }  // namespace opscope::limits

@@ -1,0 +1,176 @@
+#include "engine/builder/program_writer.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/limits.h"
+
+namespace opscope {
+namespace {
+
+void appendNumbers(std::string& key, const Ints& numbers) {
+  key += asText(std::as_bytes(std::span(numbers)));
+}
+
+// Equal for instructions that compute the same; empty for primitives that are not worth sharing.
+std::string sharingKey(const Primitive& primitive, const Values& operands, const TensorType& type) {
+  if (!type.isConcrete()) return "";
+  Ints details;
+  if (const auto* transpose = std::get_if<prim::Transpose>(&primitive)) {
+    details = transpose->permutation;
+  } else if (const auto* slice = std::get_if<prim::Slice>(&primitive)) {
+    details = slice->starts;
+    details.insert(details.end(), slice->steps.begin(), slice->steps.end());
+  } else if (const auto* concat = std::get_if<prim::Concat>(&primitive)) {
+    details = {concat->axis};
+  } else if (const auto* binary = std::get_if<prim::Binary>(&primitive)) {
+    details = {static_cast<int64_t>(binary->kind)};
+  } else if (!std::holds_alternative<prim::Reshape>(primitive) &&
+             !std::holds_alternative<prim::Cast>(primitive) &&
+             !std::holds_alternative<prim::Broadcast>(primitive)) {
+    return "";
+  }
+  std::string key;
+  appendNumbers(key, {static_cast<int64_t>(primitive.index()), static_cast<int64_t>(type.dtype),
+                      std::ssize(*type.shape), std::ssize(operands)});
+  appendNumbers(key, toInts(*type.shape));
+  appendNumbers(key, details);
+  for (const Value operand : operands) appendNumbers(key, {operand.slot()});
+  return key;
+}
+
+void checkShape(const TensorType& type) {
+  if (!type.shape) return;
+  if (type.shape->size() > limits::tensorRank) {
+    overLimit("a tensor has {} axes; the limit is {}", type.shape->size(), limits::tensorRank);
+  }
+  Dim extent = 1;  // Multiplying checks that strides fit in 64 bits, even where a size is 0.
+  for (const Dim dim : *type.shape) {
+    if (dim.isInteger() && dim.value() < 0)
+      malformed("the shape {} has a negative size", toString(*type.shape));
+    if (dim.isInteger() && !dim.is(0)) extent = extent * dim;
+  }
+}
+
+}  // namespace
+
+Values ProgramWriter::append(Primitive primitive, const Values& operands, std::vector<TensorType> types) {
+  if (std::ssize(program_.instructions) >= limits::primitivesPerRun) {
+    overLimit("with its loops unrolled the program is past the limit of {} primitives",
+              limits::primitivesPerRun);
+  }
+  Instruction instruction{std::move(primitive), {}, {}, origin_};
+  for (const Value operand : operands) {
+    if (const Object* held = operand.object()) malformed("expected a tensor, but got {}", held->kind());
+    instruction.operands.push_back(operand.slot());
+  }
+  for (const TensorType& type : types) checkShape(type);
+  Values results;
+  for (TensorType& type : types) {
+    instruction.results.push_back(static_cast<Slot>(program_.slots.size()));
+    results.emplace_back(&builder_, instruction.results.back());
+    program_.slots.push_back({std::move(type), static_cast<int32_t>(program_.instructions.size())});
+  }
+  isConstant_.resize(program_.slots.size());
+  known_.noteAdded(program_.instructions.emplace_back(std::move(instruction)));
+  return results;
+}
+
+Value ProgramWriter::add(Primitive primitive, const Values& operands, TensorType type) {
+  const bool fromConstants =
+      !operands.empty() && std::all_of(operands.begin(), operands.end(),
+                                       [&](Value operand) { return operand && isConstant_[operand.slot()]; });
+  const std::string key = fromConstants ? sharingKey(primitive, operands, type) : "";
+  if (const auto shared = derivedConstants_.find(key); shared != derivedConstants_.end())
+    return shared->second;
+  const Value result = append(std::move(primitive), operands, {std::move(type)})[0];
+  isConstant_[result.slot()] = fromConstants;
+  if (!key.empty()) derivedConstants_[key] = result;
+  return result;
+}
+
+Values ProgramWriter::addDataDependent(Primitive primitive, const Values& operands,
+                                       const std::vector<TensorType>& types) {
+  Values results = append(std::move(primitive), operands, types);
+  if (!running()) return results;
+  std::vector<TensorType> computed;
+  computed.reserve(results.size());
+  for (const Value result : results) computed.push_back(evaluator_(result.slot()).type());
+  for (size_t i = 0; i < results.size(); ++i) program_.slots[results[i].slot()].type = computed[i];
+  return results;
+}
+
+Value ProgramWriter::addConstant(const Weight& data) {
+  // The instruction keeps the weight alive, so its identity is not reused.
+  if (const auto found = weights_.find(data.identity()); found != weights_.end()) return found->second;
+  const Value result = append(prim::Constant{data}, {}, {data.type()})[0];
+  isConstant_[result.slot()] = true;
+  weights_[data.identity()] = result;
+  return result;
+}
+
+Value ProgramWriter::addScalar(DType dtype, double value) {
+  std::string key;
+  appendNumbers(key, {static_cast<int64_t>(dtype), std::bit_cast<int64_t>(value)});
+  if (const auto shared = derivedConstants_.find(key); shared != derivedConstants_.end())
+    return shared->second;
+  const Value result = addConstant(Weight(Tensor::scalar(dtype, value)));
+  derivedConstants_[key] = result;
+  return result;
+}
+
+Value ProgramWriter::addObject(std::shared_ptr<const Object> object) {
+  const Value result = append(prim::Unknown{}, {}, {{DType::Variant, std::nullopt}})[0];
+  objects_[result.slot()] = std::move(object);
+  return result;
+}
+
+const Object* ProgramWriter::object(Slot slot) const {
+  if (program_.type(slot).dtype != DType::Variant) return nullptr;
+  const auto found = objects_.find(slot);
+  return found == objects_.end() ? nullptr : found->second.get();
+}
+
+std::optional<Tensor> ProgramWriter::evaluate(Value x) {
+  if (const Object* held = x.object()) malformed("expected a tensor, but got {}", held->kind());
+  const TensorType& type = x.type();
+  // A large tensor is not worth the detour, and a run needs no partial knowledge.
+  if (!running() || isConstant_[x.slot()]) {
+    if (const Tensor& tensor = known_.content(x.slot()).tensor; tensor.valid()) return tensor;
+  }
+  if (type.isConcrete() && isReal(type.dtype) && type.elementCount().is(0)) {
+    return Tensor::zeros(type.dtype, toInts(*type.shape));
+  }
+  const auto* constant = std::get_if<prim::Constant>(&program_.producer(x.slot()).primitive);
+  if (constant != nullptr && (running() || constant->data.size() <= KnownValues::mostElements)) {
+    return constant->data.load();
+  }
+  return running() ? std::optional(evaluator_(x.slot())) : std::nullopt;
+}
+
+void requireSameType(Value a, Value b) {
+  if (a.dtype() != b.dtype())
+    malformed("the types differ, {} and {}", dtypeName(a.dtype()), dtypeName(b.dtype()));
+}
+
+void requireReal(Value x) {
+  if (const Object* held = x.object()) malformed("expected a tensor, but got {}", held->kind());
+  if (!isReal(x.dtype())) unsupported("opscope does not compute with {} tensors", dtypeName(x.dtype()));
+}
+
+void requireFloat(Value x) {
+  requireReal(x);
+  if (!isFloat(x.dtype())) unsupported("it needs floats, but the tensor is {}", dtypeName(x.dtype()));
+}
+
+void requireRank(Value x, int rank, std::string_view what) {
+  if (x.rank() != rank)
+    malformed("{} must have {} axes, but the shape is {}", what, rank, toString(x.shape()));
+}
+
+Dim unify(Dim a, Dim b, std::string_view what) {
+  if (a.differsFrom(b)) malformed("{} differ, {} and {}", what, a.value(), b.value());
+  return b.isInteger() || a.isUnknown() ? b : a;
+}
+
+}  // namespace opscope
