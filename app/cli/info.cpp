@@ -1,0 +1,177 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/run_options.h"
+#include "formats/formats.h"
+#include "runner/inputs.h"
+#include "runner/model_summary.h"
+
+namespace opscope::cli {
+namespace {
+
+using Table = std::vector<std::vector<std::string>>;
+
+struct Port {
+  std::string name;
+  TensorType type;
+  std::string quantization;
+  bool hasDefault = false;
+};
+
+struct Report {
+  const Model& model;
+  const Signature* signature;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  ModelSummary summary;
+};
+
+Report reportOn(const Model& model, const Arguments& arguments) {
+  const Signature* signature = model.signature(arguments.text("--signature"));
+  const GraphId root = rootGraph(signature);
+  const Graph& graph = model.graphs[root];
+  const Inference inference = inferShapes(model, root, dimSizesFrom(arguments, graph), terminalProgress());
+  Report report{model, signature, {}, {}, summarizeModel(model, inference)};
+  for (const ModelInput& input : modelInputs(model, root, signature)) {
+    report.inputs.push_back({input.name, inference.types[input.value],
+                             graph.values[input.value].quantization.toString(), input.hasDefault});
+  }
+  for (const NamedTensor& output : modelOutputs(model, root, signature)) {
+    report.outputs.push_back({output.name, inference.types[output.ref.value],
+                              graph.values[output.ref.value].quantization.toString()});
+  }
+  return report;
+}
+
+std::string describe(const Model& model, const Problem& problem) {
+  const bool hasNode = problem.graph != noId && problem.node != noId;
+  return hasNode ? describeNode(model.graphs[problem.graph], problem.node) + ": " + problem.text
+                 : problem.text;
+}
+
+Json toJson(const std::vector<Port>& ports) {
+  Json list = Json::array();
+  for (const Port& port : ports) {
+    Json shape = port.type.shape ? Json::array() : Json();
+    for (const Dim dim : port.type.shape.value_or(Dims())) {
+      shape.push_back(dim.isInteger() ? Json(dim.value()) : dim.isUnknown() ? Json() : Json(dim.toString()));
+    }
+    list.push_back({{"name", port.name}, {"dtype", dtypeName(port.type.dtype)}, {"shape", shape}});
+    if (!port.quantization.empty()) list.back()["quantization"] = port.quantization;
+    if (port.hasDefault) list.back()["has_default"] = true;
+  }
+  return list;
+}
+
+Json toJson(const Report& report) {
+  const Model& model = report.model;
+  Json json = {{"format", model.formatId},
+               {"description", model.formatName},
+               {"properties", Json::object()},
+               {"signatures", Json::array()},
+               {"inputs", toJson(report.inputs)},
+               {"outputs", toJson(report.outputs)},
+               {"nodes", report.summary.nodes},
+               {"graphs", model.graphs.size()},
+               {"ops", report.summary.opCounts},
+               {"parameters", static_cast<uint64_t>(std::min(report.summary.parameters, 0x1p63))},
+               {"flops", report.summary.flops},
+               {"cannot_run", Json::array()},
+               {"problems", Json::array()}};
+  for (const auto& [key, value] : model.properties) json["properties"][key] = value;
+  for (const Signature& signature : model.signatures) json["signatures"].push_back(signature.name);
+  for (const ModelSummary::Refusal& refusal : report.summary.refusals) {
+    Json nodes = Json::array();
+    for (const NodeRef& node : refusal.nodes) nodes.push_back(qualifiedName(model, node));
+    json["cannot_run"].push_back({{"op", refusal.op}, {"reason", refusal.reason}, {"nodes", nodes}});
+  }
+  for (const Problem& problem : model.problems) json["problems"].push_back(describe(model, problem));
+  return json;
+}
+
+void printSection(const std::string& title, Table rows, size_t mostRows = 40) {
+  if (rows.empty()) return;
+  printLine("\n" + title);
+  const size_t hidden = rows.size() - std::min(rows.size(), mostRows);
+  rows.resize(rows.size() - hidden);
+  printTable(rows, 2);
+  if (hidden > 0) printLine(fmt::format("  and {} more; --json lists all", hidden));
+}
+
+Table toRows(const std::vector<Port>& ports) {
+  Table rows;
+  for (const Port& port : ports) {
+    rows.push_back({port.name, port.type.toString()});
+    if (!port.quantization.empty()) rows.back().push_back("real = " + port.quantization);
+    if (port.hasDefault) rows.back().emplace_back("has a default");
+  }
+  return rows;
+}
+
+Table overview(const Report& report) {
+  const Model& model = report.model;
+  const ModelSummary& summary = report.summary;
+  Table rows = {{"format", model.formatName}};
+  for (const auto& [key, value] : model.properties) rows.push_back({key, printable(value, 200)});
+  std::vector<std::string> signatures;
+  for (const Signature& signature : model.signatures) {
+    signatures.push_back(signature.name +
+                         (&signature == report.signature && model.signatures.size() > 1 ? " (shown)" : ""));
+  }
+  if (!signatures.empty()) rows.push_back({"signatures", joined(signatures, ", ")});
+  rows.push_back({"nodes", std::to_string(summary.nodes)});
+  if (model.graphs.size() > 1) rows.push_back({"inner graphs", std::to_string(model.graphs.size() - 1)});
+  rows.push_back(
+      {"parameters", formatCount(summary.parameters) + " (" + formatBytes(summary.parameterBytes) + ")"});
+  rows.push_back({"FLOPs", formatCount(summary.flops) + " (dynamic dimensions as 1, loop bodies once)"});
+  return rows;
+}
+
+void printText(const Report& report) {
+  printTable(overview(report));
+  printSection("Inputs", toRows(report.inputs));
+  printSection("Outputs", toRows(report.outputs));
+  std::vector<std::pair<std::string, int64_t>> counts(report.summary.opCounts.begin(),
+                                                      report.summary.opCounts.end());
+  std::stable_sort(counts.begin(), counts.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  Table ops;
+  for (const auto& [op, count] : counts) ops.push_back({op, std::to_string(count)});
+  printSection("Ops", ops, SIZE_MAX);
+  Table refusals;
+  for (const ModelSummary::Refusal& refusal : report.summary.refusals) {
+    const size_t count = refusal.nodes.size();
+    refusals.push_back({refusal.op,
+                        count == 1 ? inQuotes(qualifiedName(report.model, refusal.nodes[0]))
+                                   : fmt::format("{} nodes", count),
+                        refusal.reason});
+  }
+  printSection("Cannot run", refusals);
+  Table problems;
+  for (const Problem& problem : report.model.problems) problems.push_back({describe(report.model, problem)});
+  printSection("Problems", problems);
+}
+
+int runInfo(const Arguments& arguments) {
+  const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
+  const Report report = withContext(arguments.text("MODEL"), [&] { return reportOn(*model, arguments); });
+  if (arguments.has("--json")) {
+    printJson(toJson(report));
+  } else {
+    printText(report);
+  }
+  return exitSuccess;
+}
+
+}  // namespace
+
+Command infoCommand() {
+  std::vector<Option> options = shapeOptions();
+  options.insert(options.begin(), modelOption());
+  options.push_back(jsonOption());
+  return {"info", "Show a model's inputs, outputs, ops and size, and what cannot run", options, runInfo};
+}
+
+}  // namespace opscope::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runner/shapes.h"
+
+// The tensors that users feed, for the command line and the window alike.
+namespace opscope {
+
+struct ImageOptions {
+  enum class Layout : uint8_t { FromShape, ChannelsLast, ChannelsFirst };
+
+  // The image is stretched to this size. 0 takes the input's size, or if that is dynamic, the image's own.
+  int width = 0;
+  int height = 0;
+  bool bgr = false;
+  Layout layout = Layout::FromShape;
+  // Each value is (pixel - mean) * scale, with pixels from 0 to 255. One entry, or one for each channel.
+  std::vector<double> mean;
+  std::vector<double> scale;
+
+  bool operator==(const ImageOptions&) const = default;
+};
+
+struct InputSource {
+  enum class Kind : uint8_t {
+    File,  // .npy, .npz or an image, by content; raw little-endian elements if it is named .bin or .raw.
+    Constant,
+    Random,
+  };
+
+  Kind kind = Kind::File;
+  std::string path;
+  double value = 0;
+  uint64_t seed = 0;
+  ImageOptions image;
+
+  bool operator==(const InputSource&) const = default;
+};
+
+struct LoadedInput {
+  Tensor tensor;
+  std::string note;  // How a file that is not a tensor was turned into one.
+};
+
+// `name` picks the entry of an .npz. Sources that have no shape of their own take the tensor's, with 1 for
+// each name that `dims` lacks.
+LoadedInput loadInput(const InputSource& source, const Model& model, const TensorRef& tensor,
+                      const std::string& name, const DimSizes& dims);
+
+// "0.5", "1/255", or several such with commas between.
+std::vector<double> parseNumberList(const std::string& text);
+
+}  // namespace opscope

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "base/task.h"
+#include "formats/lowering/rule_table.h"
+#include "runner/interpreter/frame.h"
+#include "runner/session.h"
+
+namespace opscope {
+
+// Walks a model and has its format's rules build a program: for a run, or with a Builder that is not
+// running, for shapes alone. It follows calls and dataflow control, and lowers each node at most once for
+// each instance of its graph, when something first needs it.
+class Interpreter {
+ public:
+  struct Step {
+    const Place* place;
+    NodeId node;
+    std::vector<int32_t> inputSlots;
+    std::vector<int32_t> outputSlots;
+  };
+
+  // `options.feeds` must fit their tensors already.
+  Interpreter(const Model& model, const RunOptions& options, Builder& builder, const Program& program);
+
+  void setTask(const Task& task) { task_ = &task; }
+  const Task& task() const { return *task_; }
+  Frame& root() { return *root_; }
+  const std::deque<Step>& steps() const { return steps_; }
+  const std::vector<RunNote>& notes() const { return notes_; }
+
+  // These throw Abort past a limit and Cancelled on request, after which the interpreter is spent.
+  void lowerValue(Frame& frame, ValueId value);
+  void lowerNode(Frame& frame, NodeId node);
+  void lowerEverything(Frame& frame);
+
+  // The writes that whoever reads a lowered value has seen.
+  static Writes writesAt(const Frame& frame, ValueId value);
+  // The tensor or object that a raw value stands for. Throws UpstreamFailure.
+  Value read(Value raw, const Writes& writes);
+  Value failure(const Error& error);
+  std::string describe(const Place& place, NodeId node) const;
+
+ private:
+  friend class NodeLowering;
+
+  // Something that must be lowered before something else.
+  struct Need {
+    enum class Kind : uint8_t { Value, Node, Loop } kind;
+    int32_t id;
+    bool expanded = false;
+  };
+
+  // traversal.cpp
+  void satisfy(Frame& frame, std::vector<Need> needs, Iteration& iteration);
+  bool expand(Frame& frame, Need need, const Iteration& iteration, std::vector<Need>& needs);
+  std::unique_ptr<Frame> makeFrame(Place& place);
+  Values call(Frame& caller, Call call, Values arguments, Writes& writes);
+
+  // nodes.cpp
+  void finishNode(Frame& frame, NodeId id, Iteration& iteration);
+  Value gatherPredecessors(Frame& frame, NodeId id, const Iteration& iteration);
+  Values compute(Frame& frame, NodeId id, Iteration& iteration);
+  Values computeOrFail(Frame& frame, NodeId id, Iteration& iteration);
+  Value withoutResult(const Frame& frame, NodeId id, size_t output, Value obstacle);
+
+  // dataflow.cpp
+  Values lowerSwitch(const NodeView& node);
+  Values lowerMerge(Frame& frame, NodeId id, Iteration& iteration);
+  Values lowerEnter(const NodeView& node, const Iteration& iteration);
+  void runLoop(Frame& frame, LoopId id);
+
+  // sources.cpp
+  void placeFeeds();
+  Value source(Frame& frame, ValueId id);
+  Value variable(Frame& frame, ValueId id);
+  Value generatedInput(const Frame& frame, ValueId id);
+  void note(RunNote::Kind kind, const TensorRef& tensor, const std::string& text);
+
+  const Model& model_;
+  const RunOptions& options_;
+  Builder& builder_;
+  const Program& program_;
+  const RuleTable& rules_;
+  const Task* task_ = &Task::none();
+
+  std::map<GraphId, Loops> loops_;
+  Place rootPlace_;
+  std::unique_ptr<Frame> root_;
+  std::map<ValueId, TensorType> inputTypes_;
+  Value dead_;
+  std::deque<Step> steps_;
+  int64_t work_ = 0;
+  int64_t writeCount_ = 0;
+
+  std::map<std::string, Weight> fedVariables_;
+  std::map<std::string, Weight> storedVariables_;
+  std::map<std::string, Value> variables_;
+  std::vector<RunNote> notes_;
+  std::set<std::string> noted_;
+};
+
+// Whether a value comes from lowering its producer, as opposed to being given, stored or generated.
+bool isComputed(const Frame& frame, ValueId value);
+
+// Whether a Merge's input is the edge that closes the loop of this iteration.
+bool isBackEdge(const Frame& frame, ValueId input, const Iteration& iteration);
+
+}  // namespace opscope

@@ -1,0 +1,123 @@
+#include "base/text.h"
+#include "runner/inputs.h"
+#include "runner/interpreter/interpreter.h"
+
+// Values that no rule computes: feeds, weights, variables and generated inputs.
+namespace opscope {
+
+void Interpreter::note(RunNote::Kind kind, const TensorRef& tensor, const std::string& text) {
+  if (builder_.running() && noted_.insert(text).second) notes_.push_back({kind, tensor, text});
+}
+
+void Interpreter::placeFeeds() {
+  for (const auto& [ref, tensor] : options_.feeds) {
+    const ValueInfo& info = valueAt(model_, ref);
+    Place* place = &rootPlace_;
+    for (const Call& call : ref.scope.calls) place = &place->inside(call);
+    if (info.isVariable()) {
+      fedVariables_.emplace(info.variableKey, tensor);
+    } else {
+      place->feeds.emplace(ref.value, tensor);
+    }
+  }
+  for (const Graph& graph : model_.graphs) {
+    for (const ValueInfo& info : graph.values) {
+      if (info.isVariable() && info.weight) storedVariables_.emplace(info.variableKey, *info.weight);
+    }
+  }
+}
+
+Value Interpreter::source(Frame& frame, ValueId id) {
+  const ValueInfo& info = frame.graph.values[id];
+  const auto name = [&] { return inQuotes(qualifiedName(model_, TensorRef{frame.place.scope, id})); };
+  const bool isInput = frame.place.scope.calls.empty() && inputTypes_.contains(id);
+  // No step has begun for it, and it must not count as part of whichever came before.
+  if (!isComputed(frame, id)) builder_.setOrigin(-1);
+  try {
+    if (!info.absence.empty()) malformed("{}", info.absence);
+    if (info.isVariable()) return variable(frame, id);
+    if (info.weight) {
+      if (isInput)
+        note(RunNote::Kind::DefaultInput, {frame.place.scope, id},
+             "input " + name() + " has the model's default value");
+      return builder_.constant(*info.weight);
+    }
+    if (isInput) return builder_.running() ? generatedInput(frame, id) : builder_.unknown(inputTypes_.at(id));
+    malformed("nothing gives it a value");
+  } catch (const Error& error) {
+    if (builder_.running()) return failure(inContext((isInput ? "input " : "tensor ") + name(), error));
+    return builder_.unknown({.dtype = info.declared.dtype});
+  }
+}
+
+Value Interpreter::generatedInput(const Frame& frame, ValueId id) {
+  const TensorType& type = inputTypes_.at(id);
+  if (!isReal(type.dtype))
+    unsupported("it is {}, which opscope cannot generate; feed it or a later tensor", type.toString());
+  if (!type.shape) unsupported("the model does not give its shape, so it cannot be generated; feed it");
+  Ints shape;
+  std::vector<std::string> assumed;
+  for (const Dim dim : *type.shape) {
+    shape.push_back(dim.factor());
+    for (const std::string& name : dim.names()) assumed.push_back(printable(name, 60) + "=1");
+  }
+  const uint64_t seed = options_.seed * 0x9e3779b97f4a7c15 + id;
+  note(RunNote::Kind::GeneratedInput, {frame.place.scope, id},
+       fmt::format("input {} was not given; generated {}{} from seed {}{}",
+                   inQuotes(frame.graph.valueName(id)), dtypeName(type.dtype), toString(shape), options_.seed,
+                   assumed.empty() ? "" : " with " + joined(assumed, ", ")));
+  return builder_.input(Weight(
+      type.dtype, shape, [dtype = type.dtype, shape, seed] { return generateTensor(dtype, shape, seed); }));
+}
+
+Value Interpreter::variable(Frame& frame, ValueId id) {
+  const ValueInfo& info = frame.graph.values[id];
+  if (const auto known = variables_.find(info.variableKey); known != variables_.end()) return known->second;
+  auto handle = std::make_shared<VariableHandle>();
+  handle->key = info.variableKey;
+  handle->place = {frame.place.scope, id};
+  if (const auto fed = fedVariables_.find(info.variableKey); fed != fedVariables_.end()) {
+    handle->initial = builder_.input(fed->second);
+  } else if (const auto stored = storedVariables_.find(info.variableKey); stored != storedVariables_.end()) {
+    handle->initial = builder_.input(stored->second);
+    handle->source = RunNote::Kind::StoredVariable;
+  } else if (info.initializer != noId) {
+    if (!frame.values[info.initializer])
+      malformed("its initializer depends on the variable itself through a cycle");
+    handle->initial = frame.values[info.initializer];
+    handle->source = RunNote::Kind::InitializedVariable;
+  }
+  if (!builder_.running() && handle->initial) {
+    // A variable may be written, so its first value says nothing about shapes that are computed from it.
+    const bool declaresAll = info.declared.isConcrete() && isReal(info.declared.dtype);
+    if (declaresAll || handle->initial.object() == nullptr) {
+      handle->initial = builder_.unknown(declaresAll ? info.declared : handle->initial.type());
+    }
+  }
+  const Value result = builder_.object(handle);
+  if (handle->initial) variables_[info.variableKey] = result;
+  return result;
+}
+
+Value Interpreter::read(Value raw, const Writes& writes) {
+  if (!raw || raw.object() == nullptr) return raw;
+  if (raw.as<Failure>() != nullptr || raw == dead_) throw UpstreamFailure{raw};
+  const auto* handle = raw.as<VariableHandle>();
+  if (handle == nullptr) return raw;
+  if (writes && writes->contains(handle->key)) return writes->at(handle->key).value;
+  if (!handle->initial && !builder_.running())
+    return builder_.unknown(valueAt(model_, handle->place).declared);
+  if (!handle->initial) {
+    malformed("variable {} has no value: no checkpoint holds it and nothing initializes it",
+              inQuotes(handle->key));
+  }
+  if (handle->source && builder_.running()) {
+    const bool stored = handle->source == RunNote::Kind::StoredVariable;
+    note(*handle->source, handle->place,
+         fmt::format("variable {} has {}", inQuotes(handle->key),
+                     stored ? "its stored value" : "its initializer's value"));
+  }
+  return read(handle->initial, nullptr);
+}
+
+}  // namespace opscope

@@ -1,0 +1,204 @@
+#include "runner/session.h"
+
+#include "base/text.h"
+#include "engine/executor.h"
+#include "formats/lowering/tensor_list.h"
+#include "runner/feeds.h"
+#include "runner/interpreter/interpreter.h"
+
+namespace opscope {
+namespace {
+
+// A program as far as it has been lowered, with what it has computed.
+struct Trace {
+  Trace(const Model& model, const RunOptions& options)
+      : executor(program, options.execution),
+        builder(program, [this](Slot slot) { return evaluateForRule(slot); }),
+        interpreter(model, options, builder, program) {
+    program.describeOrigin = [this](Origin origin) {
+      if (origin < 0) return std::string("a stored tensor");
+      return interpreter.describe(*interpreter.steps()[origin].place, interpreter.steps()[origin].node);
+    };
+  }
+
+  Tensor evaluateForRule(Slot slot) {
+    try {
+      return executor.evaluate({&slot, 1}, interpreter.task())[0];
+    } catch (const Error& error) {
+      // The message names the node that failed, not the one whose rule asked.
+      throw UpstreamFailure{interpreter.failure(error)};
+    }
+  }
+
+  Program program;
+  Executor executor;
+  Builder builder;
+  Interpreter interpreter;
+};
+
+struct Lowered {
+  Slot slot = -1;
+  int64_t iterations = 1;
+};
+
+Lowered lowerTensor(Trace& trace, const TensorRef& ref) {
+  Interpreter& interpreter = trace.interpreter;
+  Frame* frame = &interpreter.root();
+  if (ref.scope.root != frame->place.scope.root)
+    malformed("the tensor is not in the graph that is being run");
+  int64_t iterations = 1;
+  for (const Call& call : ref.scope.calls) {
+    interpreter.lowerNode(*frame, call.node);
+    const auto inner = frame->calls.find(call);
+    const Value obstacle = frame->nodes.at(call.node).obstacle;
+    const bool ran = inner != frame->calls.end() && inner->second;
+    // After a loop has failed, its last instance is not its last iteration.
+    if (obstacle && !(ran && frame->graph.nodes[call.node].role == Role::Call))
+      throw UpstreamFailure{obstacle};
+    if (!ran) return {};
+    frame = inner->second.get();
+    iterations = std::max(iterations, frame->instance);
+  }
+  const NodeId producer = frame->graph.values.at(ref.value).producer;
+  interpreter.lowerValue(*frame, ref.value);
+  if (producer != noId) iterations = std::max(iterations, frame->nodes[producer].iterations);
+  Value value = interpreter.read(frame->values[ref.value], Interpreter::writesAt(*frame, ref.value));
+  if (const auto* list = value.as<TensorList>()) value = list->stack(trace.builder);
+  if (value.object() != nullptr) unsupported("it is {}, not a tensor", value.object()->kind());
+  return {value.slot(), iterations};
+}
+
+}  // namespace
+
+struct Session::State {
+  ModelPtr model;
+  RunOptions options;
+  std::vector<RunNote> feedNotes;
+  std::vector<RunNote> notes;
+  std::unique_ptr<Trace> trace;
+
+  // Throws Error for this tensor alone, and Abort or Cancelled after starting the trace afresh.
+  Lowered lower(const TensorRef& ref, const Task& task) {
+    trace->interpreter.setTask(task);
+    try {
+      return lowerTensor(*trace, ref);
+    } catch (const UpstreamFailure& upstream) {
+      if (const auto* failure = upstream.failure.as<Failure>()) throw failure->error;
+      return {};
+    } catch (const Error& error) {
+      throw inContext("tensor " + inQuotes(qualifiedName(*model, ref)), error);
+    } catch (...) {
+      trace.reset();
+      trace = std::make_unique<Trace>(*model, options);
+      throw;
+    }
+  }
+
+  void evaluate(const std::vector<Slot>& slots, const std::vector<TensorResult*>& results, const Task& task) {
+    try {
+      const std::vector<Tensor> tensors = trace->executor.evaluate(slots, task);
+      for (size_t i = 0; i < slots.size(); ++i) results[i]->tensor = tensors[i];
+    } catch (const Error& error) {
+      if (slots.size() == 1 || error.kind == ErrorKind::Limit) {
+        for (TensorResult* result : results) result->error = error;
+        return;
+      }
+      for (size_t i = 0; i < slots.size(); ++i) evaluate({slots[i]}, {results[i]}, task);
+    }
+  }
+};
+
+Session::Session(ModelPtr model, RunOptions options)
+    : state_(std::make_unique<State>(State{.model = std::move(model), .options = std::move(options)})) {
+  state_->feedNotes = fitFeeds(*state_->model, state_->options);
+  state_->trace = std::make_unique<Trace>(*state_->model, state_->options);
+}
+
+Session::~Session() = default;
+
+const Model& Session::model() const { return *state_->model; }
+const RunOptions& Session::options() const { return state_->options; }
+const Program& Session::program() const { return state_->trace->program; }
+Executor& Session::executor() { return state_->trace->executor; }
+int32_t Session::stepCount() const { return static_cast<int32_t>(state_->trace->interpreter.steps().size()); }
+
+Session::Step Session::step(int32_t origin) const {
+  const Interpreter::Step& step = state_->trace->interpreter.steps().at(origin);
+  return {{step.place->scope, step.node}, step.inputSlots, step.outputSlots};
+}
+
+const std::vector<RunNote>& Session::notes() const {
+  const std::vector<RunNote>& lowering = state_->trace->interpreter.notes();
+  state_->notes = state_->feedNotes;
+  state_->notes.insert(state_->notes.end(), lowering.begin(), lowering.end());
+  return state_->notes;
+}
+
+int32_t Session::lower(const TensorRef& tensor, const Task& task) {
+  try {
+    return state_->lower(tensor, task).slot;
+  } catch (const Abort& abort) {
+    throw abort.error;
+  }
+}
+
+std::vector<TensorResult> Session::tryRun(const std::vector<TensorRef>& tensors, const Task& task) {
+  std::vector<TensorResult> results(tensors.size());
+  std::vector<Slot> slots;
+  std::vector<TensorResult*> pending;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    try {
+      const Lowered lowered = state_->lower(tensors[i], task);
+      results[i].reached = lowered.slot >= 0;
+      if (!results[i].reached) continue;
+      if (lowered.iterations > 1)
+        results[i].remark = fmt::format("last of {} iterations", lowered.iterations);
+      slots.push_back(lowered.slot);
+      pending.push_back(&results[i]);
+    } catch (const Error& error) {
+      results[i].error = error;
+    } catch (const Abort& abort) {
+      for (TensorResult& result : results) result = {.error = abort.error};
+      return results;
+    }
+  }
+  if (!slots.empty()) state_->evaluate(slots, pending, task);
+  return results;
+}
+
+std::vector<Tensor> Session::run(const std::vector<TensorRef>& tensors, const Task& task) {
+  std::vector<Tensor> values;
+  for (const TensorResult& result : tryRun(tensors, task)) {
+    if (result.error) throw Error(*result.error);
+    if (!result.reached) {
+      malformed("tensor {} has no value: it is in a branch that was not taken, or a loop that never ran",
+                inQuotes(qualifiedName(model(), tensors[values.size()])));
+    }
+    values.push_back(result.tensor);
+  }
+  return values;
+}
+
+std::vector<std::string> summarizeNotes(const std::vector<RunNote>& notes) {
+  std::map<RunNote::Kind, std::vector<std::string>> byKind;
+  for (const RunNote& note : notes) byKind[note.kind].push_back(note.text);
+  const std::map<RunNote::Kind, std::string> inBulk = {
+      {RunNote::Kind::DefaultInput, "inputs have the model's default values"},
+      {RunNote::Kind::StoredVariable, "variables have their stored values"},
+      {RunNote::Kind::InitializedVariable, "variables have their initializers' values, not trained ones"}};
+  constexpr size_t mostOpNotes = 3;
+  std::vector<std::string> lines;
+  for (const auto& [kind, texts] : byKind) {
+    if (texts.size() > 1 && inBulk.contains(kind)) {
+      lines.push_back(fmt::format("{} {}", texts.size(), inBulk.at(kind)));
+    } else if (kind == RunNote::Kind::Op && texts.size() > mostOpNotes + 1) {
+      lines.insert(lines.end(), texts.begin(), texts.begin() + mostOpNotes);
+      lines.push_back(fmt::format("{} more nodes have such notes", texts.size() - mostOpNotes));
+    } else {
+      lines.insert(lines.end(), texts.begin(), texts.end());
+    }
+  }
+  return lines;
+}
+
+}  // namespace opscope

@@ -1,0 +1,152 @@
+#include "tensor/npy.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "tensor/convert.h"
+
+namespace opscope {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+constexpr auto codes = std::to_array<std::pair<std::string_view, DType>>({{"b1", DType::Bool},
+                                                                          {"i1", DType::Int8},
+                                                                          {"i2", DType::Int16},
+                                                                          {"i4", DType::Int32},
+                                                                          {"i8", DType::Int64},
+                                                                          {"u1", DType::UInt8},
+                                                                          {"u2", DType::UInt16},
+                                                                          {"u4", DType::UInt32},
+                                                                          {"u8", DType::UInt64},
+                                                                          {"f2", DType::Float16},
+                                                                          {"f4", DType::Float32},
+                                                                          {"f8", DType::Float64},
+                                                                          {"c8", DType::Complex64},
+                                                                          {"c16", DType::Complex128}});
+
+// The text after a key of the header, which is a Python dictionary.
+std::string_view afterKey(std::string_view header, std::string_view key) {
+  const size_t colon = header.find(':', header.find(key));
+  const size_t start = colon == std::string_view::npos ? colon : header.find_first_not_of(' ', colon + 1);
+  if (start == std::string_view::npos) malformed("its .npy header has no '{}'", key);
+  return header.substr(start);
+}
+
+Ints parseShape(std::string_view text) {
+  if (!text.starts_with('(') || text.find(')') == std::string_view::npos)
+    malformed("its .npy header has no shape");
+  text = text.substr(1, text.find(')') - 1);
+  Ints shape;
+  // Python 2 wrote long integers with an L.
+  for (size_t at = 0; (at = text.find_first_not_of(", L", at)) != std::string_view::npos;) {
+    const auto [end, error] =
+        std::from_chars(text.data() + at, text.data() + text.size(), shape.emplace_back());
+    if (error != std::errc()) malformed("its .npy header has the shape ({})", printable(text, 100));
+    at = end - text.data();
+  }
+  return shape;
+}
+
+void swapBytes(Tensor& tensor) {
+  const size_t width = elementSize(tensor.dtype()) / (isComplex(tensor.dtype()) ? 2 : 1);
+  auto* bytes = static_cast<std::byte*>(tensor.mutableData());
+  for (size_t at = 0; at < tensor.byteSize(); at += width) std::reverse(bytes + at, bytes + at + width);
+}
+
+Tensor fromColumnMajor(const Tensor& stored) {
+  Tensor result = Tensor::uninitialized(stored.dtype(), stored.shape());
+  const size_t width = elementSize(stored.dtype());
+  Ints strides(stored.rank(), 1);
+  for (int i = 1; i < stored.rank(); ++i) strides[i] = strides[i - 1] * stored.shape()[i - 1];
+  Ints index(stored.rank());
+  int64_t source = 0;
+  for (int64_t target = 0; target < stored.size(); ++target) {
+    std::memcpy(static_cast<std::byte*>(result.mutableData()) + target * width,
+                &stored.bytes()[source * width], width);
+    for (int axis = stored.rank() - 1; axis >= 0; --axis) {
+      source += strides[axis];
+      if (++index[axis] < stored.shape()[axis]) break;
+      source -= strides[axis] * std::exchange(index[axis], 0);
+    }
+  }
+  return result;
+}
+
+DType nearestNumpyType(DType type) {
+  if (type == DType::Int2 || type == DType::Int4) return DType::Int8;
+  if (type == DType::UInt2 || type == DType::UInt4) return DType::UInt8;
+  if (type == DType::BFloat16 || type == DType::Float8E8M0) return DType::Float32;
+  return isFloat(type) && elementSize(type) == 1 ? DType::Float16 : type;
+}
+
+std::string withHeader(const std::string& descriptor, const Ints& shape, std::string_view data) {
+  std::string sizes;
+  for (const int64_t size : shape) sizes += std::to_string(size) + ",";
+  std::string header =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", descriptor, sizes);
+  constexpr size_t preamble = 10;
+  header.append(63 - (preamble + header.size()) % 64, ' ').push_back('\n');
+  std::string file(magic);
+  file += {'\x01', '\x00', static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+  return file.append(header).append(data);
+}
+
+std::string encodeStrings(const Tensor& tensor) {
+  size_t width = 1;
+  for (const std::string& text : tensor.strings()) width = std::max(width, text.size());
+  std::string data;
+  for (const std::string& text : tensor.strings()) data.append(text).append(width - text.size(), '\0');
+  return withHeader(fmt::format("|S{}", width), tensor.shape(), data);
+}
+
+}  // namespace
+
+Tensor parseNpy(Bytes bytes) {
+  const std::string_view file = asText(bytes);
+  if (!file.starts_with(magic) || file.size() < 12) malformed("it is not a .npy file");
+  const size_t lengthBytes = file[6] == 1 ? 2 : 4;
+  size_t length = 0;
+  for (size_t i = 0; i < lengthBytes; ++i) length |= static_cast<size_t>(bytes[8 + i]) << (8 * i);
+  const size_t dataStart = 8 + lengthBytes + length;
+  if (dataStart > file.size()) malformed("its .npy header is cut short");
+  const std::string_view header = file.substr(8 + lengthBytes, length);
+
+  std::string_view descriptor = afterKey(header, "descr").substr(1);
+  descriptor = descriptor.substr(0, descriptor.find_first_of("'\""));
+  const auto* code = std::find_if(codes.begin(), codes.end(), [&](const auto& entry) {
+    return !descriptor.empty() && entry.first == descriptor.substr(1);
+  });
+  if (code == codes.end()) unsupported("it holds the numpy type {}, not plain numbers", inQuotes(descriptor));
+  Tensor tensor =
+      Tensor::fromBytes(code->second, parseShape(afterKey(header, "shape")), bytes.subspan(dataStart));
+  if (descriptor[0] == '>') swapBytes(tensor);
+  if (tensor.dtype() == DType::Bool) {
+    for (uint8_t& value : tensor.mutableValues<uint8_t>()) value = value != 0 ? 1 : 0;
+  }
+  return afterKey(header, "fortran_order").starts_with("True") && tensor.size() > 0 ? fromColumnMajor(tensor)
+                                                                                    : tensor;
+}
+
+std::string encodeNpy(const Tensor& tensor) {
+  if (tensor.dtype() == DType::String) return encodeStrings(tensor);
+  const Tensor stored = convert(tensor, nearestNumpyType(tensor.dtype()));
+  const auto* code = std::find_if(codes.begin(), codes.end(),
+                                  [&](const auto& entry) { return entry.second == stored.dtype(); });
+  if (code == codes.end()) unsupported("a {} tensor cannot be saved", dtypeName(tensor.dtype()));
+  return withHeader((elementSize(stored.dtype()) == 1 ? "|" : "<") + std::string(code->first), stored.shape(),
+                    asText(stored.bytes()));
+}
+
+Tensor readNpy(const std::string& path) {
+  return withContext(path, [&] { return parseNpy(MappedFile::open(path)->bytes()); });
+}
+
+void writeNpy(const std::string& path, const Tensor& tensor) { writeFile(path, encodeNpy(tensor)); }
+
+}  // namespace opscope

@@ -1,0 +1,93 @@
+#include <zip.h>
+
+#include <deque>
+#include <memory>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "tensor/npy.h"
+
+namespace opscope {
+namespace {
+
+using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+Archive openArchive(const std::string& path, int flags) {
+  int code = 0;
+  Archive archive(zip_open(path.c_str(), flags, &code), zip_discard);
+  if (archive) return archive;
+  zip_error_t error;
+  zip_error_init_with_code(&error, code);
+  const std::string cause = zip_error_strerror(&error);
+  zip_error_fini(&error);
+  malformed("cannot open it as .npz: {}", cause);
+}
+
+[[noreturn]] void refuse(const Archive& archive) {
+  throw Error(ErrorKind::System, zip_strerror(archive.get()));
+}
+
+std::string readEntry(const Archive& archive, const zip_stat_t& entry) {
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
+      zip_fopen_index(archive.get(), entry.index, 0), zip_fclose);
+  if (!file) refuse(archive);
+  // The stated size may be a lie, so memory grows only with what really comes. Reading to the end checks the
+  // CRC.
+  std::string content;
+  std::string block(size_t{1} << 16, '\0');
+  while (const zip_int64_t count = zip_fread(file.get(), block.data(), block.size())) {
+    if (count < 0) malformed("{}", zip_file_strerror(file.get()));
+    content.append(block, 0, count);
+    if (content.size() > entry.size) malformed("it is longer than the archive says");
+  }
+  return content;
+}
+
+}  // namespace
+
+NamedTensors readNpz(const std::string& path) {
+  return withContext(path, [&] {
+    const Archive archive = openArchive(path, ZIP_RDONLY);
+    NamedTensors tensors;
+    uint64_t room = limits::decompressedBytes;
+    for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
+      zip_stat_t entry;
+      if (zip_stat_index(archive.get(), i, 0, &entry) != 0) refuse(archive);
+      std::string name = entry.name;
+      if (!name.ends_with(".npy")) continue;
+      if (entry.size > room)
+        overLimit("it unpacks to more than the limit of {} GiB", limits::decompressedBytes >> 30);
+      room -= entry.size;
+      name.resize(name.size() - 4);
+      tensors.emplace_back(
+          name, withContext(inQuotes(name), [&] { return parseNpy(asBytes(readEntry(archive, entry))); }));
+    }
+    if (tensors.empty()) malformed("the archive holds no .npy files");
+    return tensors;
+  });
+}
+
+void writeNpz(const std::string& path, const NamedTensors& tensors) {
+  if (tensors.empty()) malformed("{}: there is no tensor to save", path);
+  replaceFile(path, [&](const std::string& temporary) {
+    std::deque<std::string> contents;  // libzip reads them when the archive is closed.
+    Archive archive = openArchive(temporary, ZIP_CREATE | ZIP_TRUNCATE);
+    for (const auto& [name, tensor] : tensors) {
+      const std::string& content = contents.emplace_back(encodeNpy(tensor));
+      zip_source_t* source = zip_source_buffer(archive.get(), content.data(), content.size(), 0);
+      const zip_int64_t index =
+          zip_file_add(archive.get(), (name + ".npy").c_str(), source, ZIP_FL_ENC_GUESS);
+      if (index < 0) {
+        zip_source_free(source);
+        malformed("cannot save {}: {}", inQuotes(name), zip_strerror(archive.get()));
+      }
+      zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0);
+    }
+    if (zip_close(archive.get()) != 0) refuse(archive);
+    static_cast<void>(archive.release());  // zip_close has freed it.
+  });
+}
+
+}  // namespace opscope
