@@ -2,11 +2,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/tensorflow/tensorflow.h"
 
 namespace opscope {
 
 std::span<const Format> allFormats() {
-  static const std::vector<Format> formats = {};
+  static const std::vector<Format> formats = {tensorflowFormat()};
   return formats;
 }
 

@@ -1,0 +1,122 @@
+#include "formats/tensorflow/attributes.h"
+
+#include <algorithm>
+
+#include "formats/tensorflow/tensor_proto.h"
+#include "model/catalog.h"
+
+namespace opscope::tensorflow {
+namespace {
+
+// An AttrValue and its list number their fields alike, but for functions.
+enum AttributeField : uint32_t {
+  List = 1,
+  Text = 2,
+  Integer = 3,
+  Float = 4,
+  Bool = 5,
+  Type = 6,
+  Sizes = 7,
+  Stored = 8,
+  ListedFunction = 9,
+  Function = 10,
+};
+
+GraphRef functionName(const wire::Field& field) { return {.name = std::string(field.message().text(1))}; }
+
+uint32_t listedKind(wire::Message list, std::string_view type) {
+  for (const wire::Field& field : list) {
+    if (field.number >= Text && field.number <= ListedFunction) return field.number;
+  }
+  if (type == "string[]") return Text;
+  if (type == "float32[]") return Float;
+  if (type == "type[]") return Type;
+  if (type == "shape[]") return Sizes;
+  return type == "function[]" ? ListedFunction : Integer;
+}
+
+AttributeValue readList(wire::Message list, std::string_view type) {
+  const uint32_t kind = listedKind(list, type);
+  Ints integers;
+  std::vector<float> floats;
+  std::vector<std::string> texts;
+  std::vector<Shape> shapes;
+  std::vector<GraphRef> functions;
+  for (const wire::Field& field : list) {
+    if (field.number != kind) continue;
+    if (kind == Integer || kind == Bool || kind == Type) field.appendTo(integers);
+    if (kind == Float) field.appendTo(floats);
+    if (kind == Text) texts.push_back(field.string());
+    if (kind == Sizes) shapes.push_back(readShape(field.message()));
+    if (kind == ListedFunction) functions.push_back(functionName(field));
+  }
+  switch (kind) {
+    case Text: return texts;
+    case Float: return std::vector<double>(floats.begin(), floats.end());
+    case Sizes: return shapes;
+    case ListedFunction: return functions;
+    case Stored: return {};
+    case Type: {
+      std::vector<DType> types(integers.size());
+      std::transform(integers.begin(), integers.end(), types.begin(), dtypeOfCode);
+      return types;
+    }
+    default: return integers;
+  }
+}
+
+}  // namespace
+
+Entry::Entry(const wire::Field& field) {
+  for (const wire::Field& part : field.message()) {
+    if (part.number == 1) key = part.text();
+    if (part.number == 2) value = part.message();
+  }
+}
+
+AttributeValue readAttribute(const FilePtr& file, wire::Message value, std::string_view type) {
+  for (const wire::Field& field : value) {
+    switch (field.number) {
+      case List: return readList(field.message(), type);
+      case Text: return field.string();
+      case Integer: return field.integer();
+      case Float: return double{field.float32()};
+      case Bool: return field.flag();
+      case Type: return dtypeOfCode(field.integer());
+      case Sizes: return readShape(field.message());
+      case Stored: return readTensor(file, field.message());
+      case Function: return functionName(field);
+      default: break;
+    }
+  }
+  // Early versions of TensorFlow wrote an empty list as no value at all.
+  return value.bytes().empty() && type.ends_with("[]") ? readList({}, type) : AttributeValue();
+}
+
+std::vector<Attribute> readAttributes(const FilePtr& file, const std::vector<Entry>& entries,
+                                      const OpSchema* schema) {
+  struct Ranked {
+    const AttributeSchema* schema;
+    const Entry* entry;
+  };
+  std::vector<Ranked> ranked;
+  ranked.reserve(entries.size());
+  for (const Entry& entry : entries) {
+    ranked.push_back({schema != nullptr ? schema->attribute(entry.key) : nullptr, &entry});
+  }
+  // Of a key that repeats, the last entry counts, so it is put first.
+  std::sort(ranked.begin(), ranked.end(), [](const Ranked& a, const Ranked& b) {
+    if (a.schema != b.schema) return b.schema == nullptr || (a.schema != nullptr && a.schema < b.schema);
+    return a.entry->key != b.entry->key ? a.entry->key < b.entry->key : a.entry > b.entry;
+  });
+  std::vector<Attribute> attributes;
+  attributes.reserve(ranked.size());
+  for (const auto& [known, entry] : ranked) {
+    if (!attributes.empty() && attributes.back().name == entry->key) continue;
+    const std::string_view type = known != nullptr ? known->type : std::string_view();
+    attributes.emplace_back(std::string(entry->key), readAttribute(file, entry->value, type));
+  }
+  return attributes;
+}
+
+}  // namespace opscope::tensorflow

@@ -1,0 +1,305 @@
+#include <algorithm>
+
+#include "formats/lowering/tensor_list.h"
+#include "formats/tensorflow/state/state_rules.h"
+
+namespace opscope::tensorflow {
+namespace {
+
+// What tensor lists and TensorArrays share.
+
+Dim scalarDim(Builder& b, Value x) {
+  if (x.size().differsFrom(1)) malformed("expected one integer, but got {}", x.type().toString());
+  return x.type().isConcrete() ? b.dims(x)[0] : Dim::unknown();
+}
+
+// -1 is an unknown size, or as a scalar an unknown rank.
+Shape partialShape(Builder& b, Value shape) {
+  if (!shape.type().isConcrete() || shape.rank() == 0) return std::nullopt;
+  Dims dims = b.dims(shape);
+  std::replace_if(
+      dims.begin(), dims.end(), [](Dim dim) { return dim.isInteger() && dim.value() < 0; }, Dim::unknown());
+  return dims;
+}
+
+Shape withFirstAxis(Dim size, Shape shape) {
+  if (shape) shape->insert(shape->begin(), size);
+  return shape;
+}
+
+Shape withoutFirstAxis(Shape shape) {
+  if (!shape || shape->empty()) return std::nullopt;
+  shape->erase(shape->begin());
+  return shape;
+}
+
+Value zerosOf(Builder& b, const TensorType& type) {
+  if (!b.running()) return b.unknown(type);
+  if (!type.isConcrete())
+    malformed("it reads an element that was never written, and whose shape is not known");
+  return b.full(type.dtype, *type.shape, 0);
+}
+
+// `hint` is what the reading op says of the elements' shape.
+TensorType elementType(const TensorList& list, const Shape& hint) {
+  return {list.elementType().dtype, mergeShapes(list.elementType().shape, hint)};
+}
+
+Value elementAt(Builder& b, const TensorList& list, Dim index, const Shape& hint) {
+  const Value element = list.get(b, index);
+  return element ? element : zerosOf(b, elementType(list, hint));
+}
+
+// For shape inference, and for a stack of no elements.
+Value unreadStack(Builder& b, const TensorList& list, Dim count, const Shape& hint) {
+  const TensorType type = elementType(list, hint);
+  return zerosOf(b, {type.dtype, withFirstAxis(count, type.shape)});
+}
+
+Value gather(Builder& b, const TensorList& list, Value indices, const Shape& hint) {
+  if (!b.running() || indices.size().is(0)) return unreadStack(b, list, indices.size(), hint);
+  Values parts;
+  for (const int64_t index : b.ints(indices)) parts.push_back(elementAt(b, list, index, hint));
+  return b.stack(parts, 0);
+}
+
+// The joined elements, and the length of each.
+Values concatenate(Builder& b, const TensorList& list, const Shape& trailing) {
+  const TensorType type = list.elementType();
+  if (!b.running() || list.length().is(0)) {
+    const Dim rows = b.running() ? Dim(0) : Dim::unknown();
+    const Shape shape = withFirstAxis(rows, mergeShapes(withoutFirstAxis(type.shape), trailing));
+    return {zerosOf(b, {type.dtype, shape}), zerosOf(b, {DType::Int64, Dims{list.length()}})};
+  }
+  Values parts = list.elements(b);
+  Dims lengths;
+  for (Value& part : parts) {
+    if (!part) part = zerosOf(b, list.declaredType());
+    lengths.push_back(part.dim(0));
+  }
+  return {b.concat(parts, 0), b.fromDims(lengths)};
+}
+
+TensorList store(const TensorList& list, Dim index, Value element, bool grows) {
+  mergeShapes(element.type().shape, list.declaredType().shape);
+  if (!grows) return list.set(index, element);
+  const bool known = index.isInteger() && list.length().isInteger();
+  const Dim length = known ? Dim(std::max(list.length().value(), index.value() + 1)) : Dim::unknown();
+  return list.resize(length).set(index, element);
+}
+
+TensorList scatter(Builder& b, TensorList list, Value indices, Value rows, bool grows) {
+  if (!b.running()) {
+    return store(list, Dim::unknown(), b.unknown({rows.type().dtype, withoutFirstAxis(rows.type().shape)}),
+                 grows);
+  }
+  const Ints places = b.ints(indices);
+  const int64_t count = std::ssize(places);
+  if (!rows.dim(0).is(count)) malformed("there are {} indices for {} rows", count, rows.dim(0).toString());
+  if (list.length().is(count) && places == axisRange(0, count)) return TensorList::unstack(rows);
+  for (int64_t row = 0; row < count; ++row) list = store(list, places[row], b.pick(rows, 0, row), grows);
+  return list;
+}
+
+TensorList split(Builder& b, Value x, Value lengths) {
+  const TensorType type = {x.dtype(), withFirstAxis(Dim::unknown(), withoutFirstAxis(x.shape()))};
+  return b.running() ? TensorList::of(b.split(x, 0, b.dims(lengths)), type)
+                     : TensorList::ofLength(lengths.size(), type);
+}
+
+// Tensor lists. The list is input 0.
+
+const TensorList& listOf(const NodeView& node) { return TensorList::from(node.input(0)); }
+
+TensorList newList(Builder& b, const NodeView& node, int shapeInput, Dim length) {
+  return TensorList::ofLength(length, {node.dtype("element_dtype"), partialShape(b, node.input(shapeInput))});
+}
+
+Values lowerListStack(Builder& b, const NodeView& node) {
+  const TensorList& list = listOf(node);
+  const int64_t count = node.integer("num_elements");
+  if (count >= 0 && list.length().differsFrom(count)) {
+    malformed("the list has {} elements, not {}", list.length().toString(), count);
+  }
+  const Shape hint = partialShape(b, node.input(1));
+  if (!b.running()) return {unreadStack(b, list, count >= 0 ? Dim(count) : list.length(), hint)};
+  return {list.elementType().isConcrete() ? list.stack(b)
+                                          : gather(b, list, b.iota(DType::Int64, list.length()), hint)};
+}
+
+Values lowerListPopBack(Builder& b, const NodeView& node) {
+  const TensorList& list = listOf(node);
+  const Value last = elementAt(b, list, list.length() - 1, partialShape(b, node.input(1)));
+  return {list.resize(list.length() - 1).toValue(b), last};
+}
+
+Values lowerListElementShape(Builder& b, const NodeView& node) {
+  const DType dtype = node.dtype("shape_type");
+  if (!b.running()) return {b.unknown({dtype, std::nullopt})};
+  Shape shape = listOf(node).declaredType().shape;
+  if (!shape) return {b.scalar(dtype, -1)};
+  std::replace(shape->begin(), shape->end(), Dim::unknown(), Dim(-1));
+  return {b.fromDims(*shape, dtype)};
+}
+
+TensorList scatterIntoNewList(Builder& b, const NodeView& node) {
+  const Dim least = node.hasInput(3) ? scalarDim(b, node.input(3)) : Dim(0);
+  return scatter(b, newList(b, node, 2, least.is(-1) ? Dim(0) : least), node.input(1), node.input(0), true);
+}
+
+void addListMakers(RuleTable& rules) {
+  const auto add = [&](const char* op, TensorList (*make)(Builder&, const NodeView&)) {
+    rules.add(op, [make](Builder& b, const NodeView& node) { return Values{make(b, node).toValue(b)}; });
+  };
+  add("EmptyTensorList", [](Builder& b, const NodeView& node) { return newList(b, node, 0, 0); });
+  add("TensorListReserve",
+      [](Builder& b, const NodeView& node) { return newList(b, node, 0, scalarDim(b, node.input(1))); });
+  add("TensorListFromTensor",
+      [](Builder&, const NodeView& node) { return TensorList::unstack(node.input(0)); });
+  add("TensorListSplit",
+      [](Builder& b, const NodeView& node) { return split(b, node.input(0), node.input(2)); });
+  add("TensorListScatter", scatterIntoNewList);
+  add("TensorListScatterV2", scatterIntoNewList);
+  add("TensorListScatterIntoExistingList", [](Builder& b, const NodeView& node) {
+    return scatter(b, listOf(node), node.input(2), node.input(1), true);
+  });
+  add("TensorListSetItem", [](Builder& b, const NodeView& node) {
+    return store(listOf(node), scalarDim(b, node.input(1)), node.input(2),
+                 node.flag("resize_if_index_out_of_bounds"));
+  });
+  add("TensorListPushBack",
+      [](Builder&, const NodeView& node) { return listOf(node).append(node.input(1)); });
+  add("TensorListResize",
+      [](Builder& b, const NodeView& node) { return listOf(node).resize(scalarDim(b, node.input(1))); });
+}
+
+void addListReaders(RuleTable& rules) {
+  rules.add("TensorListStack", lowerListStack);
+  rules.add("TensorListPopBack", lowerListPopBack);
+  rules.add("TensorListElementShape", lowerListElementShape);
+  rules.add("TensorListLength", [](Builder& b, const NodeView& node) {
+    return Values{b.fromDim(listOf(node).length(), DType::Int32)};
+  });
+  rules.add("TensorListGetItem", [](Builder& b, const NodeView& node) {
+    return Values{elementAt(b, listOf(node), scalarDim(b, node.input(1)), partialShape(b, node.input(2)))};
+  });
+  rules.add("TensorListGather", [](Builder& b, const NodeView& node) {
+    return Values{gather(b, listOf(node), node.input(1), partialShape(b, node.input(2)))};
+  });
+  rules.add("TensorListConcat", [](Builder& b, const NodeView& node) {
+    return concatenate(b, listOf(node),
+                       node.has("element_shape") ? withoutFirstAxis(node.shape("element_shape")) : Shape());
+  });
+  rules.add("TensorListConcatV2", [](Builder& b, const NodeView& node) {
+    return concatenate(b, listOf(node), withoutFirstAxis(partialShape(b, node.input(1))));
+  });
+}
+
+// TensorArrays. TensorFlow keeps the elements behind the handle (input 0), and threads a dummy "flow" (the
+// last input) through the ops to order them. Here the flow holds the elements.
+
+struct ArrayHandle : Object {
+  ArrayHandle(Value unwritten, bool grows) : unwritten(unwritten), grows(grows) {}
+  std::string kind() const override { return "a TensorArray's handle"; }
+
+  Value unwritten;
+  bool grows;
+};
+
+Shape shapeAttribute(const NodeView& node, std::string_view name) {
+  return node.has(name) ? node.shape(name) : Shape();
+}
+
+Values lowerArray(Builder& b, const NodeView& node) {
+  const TensorType type = {node.dtype("dtype"), shapeAttribute(node, "element_shape")};
+  const Value flow = TensorList::ofLength(scalarDim(b, node.input(0)), type).toValue(b);
+  const Value handle = b.object(std::make_shared<ArrayHandle>(flow, node.flag("dynamic_size")));
+  return node.outputCount() > 1 ? Values{handle, flow} : Values{handle};
+}
+
+const ArrayHandle& handleOf(const NodeView& node) {
+  const Value value = node.input(0);
+  if (const auto* handle = value.as<ArrayHandle>()) return *handle;
+  if (!value.builder().running()) throw NotKnown();
+  malformed("input 0 is not a TensorArray's handle");
+}
+
+const TensorList& arrayOf(const NodeView& node) {
+  const Value flow = node.input(node.inputCount() - 1);
+  // Before version 3, the first flow is a constant.
+  const bool isFirst =
+      !node.op().ends_with("V3") && flow.object() == nullptr && flow.builder().tryEvaluate(flow);
+  return TensorList::from(isFirst ? handleOf(node).unwritten : flow);
+}
+
+void addArrayRules(RuleTable& rules, const std::string& version) {
+  const auto add = [&](const std::string& action, Rule rule) {
+    rules.add("TensorArray" + action + version, std::move(rule));
+  };
+  add("", lowerArray);
+  add("Close", [](Builder&, const NodeView&) { return Values(); });
+  add("Size", [](Builder& b, const NodeView& node) {
+    return Values{b.fromDim(arrayOf(node).length(), DType::Int32)};
+  });
+  add("Read", [](Builder& b, const NodeView& node) {
+    return Values{elementAt(b, arrayOf(node), scalarDim(b, node.input(1)), std::nullopt)};
+  });
+  add("Gather", [](Builder& b, const NodeView& node) {
+    return Values{gather(b, arrayOf(node), node.input(1), shapeAttribute(node, "element_shape"))};
+  });
+  add("Concat", [](Builder& b, const NodeView& node) {
+    return concatenate(b, arrayOf(node), shapeAttribute(node, "element_shape_except0"));
+  });
+  add("Write", [](Builder& b, const NodeView& node) {
+    return Values{
+        store(arrayOf(node), scalarDim(b, node.input(1)), node.input(2), handleOf(node).grows).toValue(b)};
+  });
+  add("Scatter", [](Builder& b, const NodeView& node) {
+    return Values{scatter(b, arrayOf(node), node.input(1), node.input(2), handleOf(node).grows).toValue(b)};
+  });
+  add("Split", [](Builder& b, const NodeView& node) {
+    return Values{split(b, node.input(1), node.input(2)).toValue(b)};
+  });
+}
+
+// Optionals, in which a branch hands its inner tensors to its gradient.
+
+struct Optional : Object {
+  explicit Optional(std::optional<Values> parts) : parts(std::move(parts)) {}
+  std::string kind() const override { return "an optional"; }
+
+  std::optional<Values> parts;
+};
+
+const std::optional<Values>& partsOf(Builder& b, const NodeView& node) {
+  if (const auto* optional = node.input(0).as<Optional>()) return optional->parts;
+  if (!b.running()) throw NotKnown();
+  malformed("input 0 is not an optional");
+}
+
+void addOptionalRules(RuleTable& rules) {
+  rules.add("OptionalNone", [](Builder& b, const NodeView&) {
+    return Values{b.object(std::make_shared<Optional>(std::nullopt))};
+  });
+  rules.add("OptionalFromValue", [](Builder& b, const NodeView& node) {
+    return Values{b.object(std::make_shared<Optional>(node.rawInputs()))};
+  });
+  rules.add("OptionalHasValue", [](Builder& b, const NodeView& node) {
+    return Values{b.scalar(DType::Bool, partsOf(b, node) ? 1 : 0)};
+  });
+  rules.add("OptionalGetValue", [](Builder& b, const NodeView& node) {
+    if (!partsOf(b, node)) malformed("the optional has no value");
+    return *partsOf(b, node);
+  });
+}
+
+}  // namespace
+
+void addListRules(RuleTable& rules) {
+  addListMakers(rules);
+  addListReaders(rules);
+  for (const char* version : {"", "V2", "V3"}) addArrayRules(rules, version);
+  addOptionalRules(rules);
+}
+
+}  // namespace opscope::tensorflow

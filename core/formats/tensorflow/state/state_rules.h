@@ -1,0 +1,15 @@
+#pragma once
+
+#include "formats/lowering/rule_table.h"
+
+// The rules of the ops that pass on, store or steer values rather than compute them.
+namespace opscope::tensorflow {
+
+void addControlRules(RuleTable& rules);   // Identities, checks, calls, branches and loops.
+void addVariableRules(RuleTable& rules);  // Of both the reference and the resource kind.
+void addListRules(RuleTable& rules);      // Tensor lists, TensorArrays and optionals.
+
+// The sizes that either shape knows. Throws if they contradict each other.
+Shape mergeShapes(const Shape& a, const Shape& b);
+
+}  // namespace opscope::tensorflow

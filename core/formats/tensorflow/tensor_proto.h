@@ -1,0 +1,24 @@
+#pragma once
+
+#include "formats/protobuf/wire.h"
+#include "tensor/weight.h"
+
+// TensorFlow's types, shapes and tensors.
+namespace opscope::tensorflow {
+
+// A reference type gives the type that it refers to, and a quantized type the integers that hold it.
+DType dtypeOfCode(int64_t code);
+
+Shape readShape(wire::Message shape);
+Ints readFixedShape(wire::Message shape);  // Throws unless every size is given.
+
+// `tensor` is a TensorProto inside `file`.
+Weight readTensor(const FilePtr& file, wire::Message tensor);
+
+// Strings stored as all their lengths, then `gap` bytes, then all their characters.
+Tensor unpackStrings(const Ints& shape, Bytes bytes, size_t gap);
+
+// Throws for the types whose stored bytes are not those of a Tensor.
+void requirePlainElements(DType dtype);
+
+}  // namespace opscope::tensorflow

@@ -1,0 +1,157 @@
+#include "formats/tensorflow/tensorflow.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "formats/protobuf/text_format.h"
+#include "formats/tensorflow/event_file.h"
+#include "formats/tensorflow/folders.h"
+#include "formats/tensorflow/meta_graph.h"
+#include "formats/tensorflow/rules/rules.h"
+#include "formats/tensorflow/sorted_table.h"
+#include "formats/tensorflow/state/state_rules.h"
+
+// Tells TensorFlow's kinds of file apart.
+namespace opscope::tensorflow {
+namespace {
+
+enum class Kind : uint8_t { None, GraphDef, MetaGraph, SavedModel, Events, CheckpointIndex, CheckpointState };
+
+// The payload of the first field with that number, or as much of it as is there.
+Bytes firstPayload(Bytes message, uint32_t number) {
+  for (const wire::Field& field : wire::outline(message, 8).fields) {
+    if (field.number == number && field.type == wire::Type::Length) return field.payload;
+  }
+  return {};
+}
+
+// A graph's field 1 holds nodes, and a node's field 2 is the name of an op.
+bool looksLikeGraph(Bytes bytes) {
+  const std::string_view op = asText(firstPayload(firstPayload(bytes, 1), 2));
+  const auto isControl = [](unsigned char c) { return c < ' '; };
+  return !op.empty() && std::none_of(op.begin(), op.end(), isControl);
+}
+
+Kind binaryKind(const MappedFile& file) {
+  if (isEventFile(file)) return Kind::Events;
+  if (isSortedTable(file)) return Kind::CheckpointIndex;
+  // A MetaGraph has its graph in field 2, as a SavedModel has its MetaGraphs.
+  Bytes bytes = file.bytes();
+  for (const Kind kind : {Kind::GraphDef, Kind::MetaGraph, Kind::SavedModel}) {
+    if (looksLikeGraph(bytes)) return kind;
+    bytes = firstPayload(bytes, 2);
+  }
+  return Kind::None;
+}
+
+Kind textKind(const MappedFile& file) {
+  static const std::map<std::string_view, Kind> kinds = {
+      {"node", Kind::GraphDef},          {"library", Kind::GraphDef},
+      {"versions", Kind::GraphDef},      {"meta_info_def", Kind::MetaGraph},
+      {"graph_def", Kind::MetaGraph},    {"saved_model_schema_version", Kind::SavedModel},
+      {"meta_graphs", Kind::SavedModel}, {"model_checkpoint_path", Kind::CheckpointState},
+  };
+  const auto found = kinds.find(wire::firstFieldName(asText(file.bytes())));
+  return found == kinds.end() ? Kind::None : found->second;
+}
+
+Match match(const MappedFile& file) {
+  if (textKind(file) != Kind::None) return Match::Certain;
+  const Kind kind = binaryKind(file);
+  if (kind == Kind::Events || kind == Kind::CheckpointIndex) return Match::Certain;
+  return kind == Kind::None ? Match::No : Match::Possible;
+}
+
+CheckpointSource nearbyCheckpoint(const Model& model) {
+  return {.prefix = latestCheckpointBeside(model.path)};
+}
+
+void readEvents(Model& model, const Task& task) {
+  model.formatName = "TensorFlow event file";
+  const LoggedGraph graph = findLoggedGraph(*model.file);
+  if (!graph.message)
+    malformed("the event file {}",
+              graph.cutShort ? "is truncated before it holds a whole graph" : "holds no graph");
+  (graph.isMetaGraph ? readMetaGraph : readBareGraph)(model, *graph.message, nearbyCheckpoint(model), task);
+  if (graph.cutShort) model.properties.emplace_back("Log", "ends inside a record");
+}
+
+void readMessage(Model& model, Kind kind, bool isText, const Task& task) {
+  const std::string name = kind == Kind::GraphDef    ? "GraphDef"
+                           : kind == Kind::MetaGraph ? "MetaGraphDef"
+                                                     : "SavedModel";
+  model.formatName =
+      fmt::format("TensorFlow {}{}", kind == Kind::MetaGraph ? "MetaGraph" : name, isText ? " (text)" : "");
+  const std::string stem = stemOf(model.file->path());
+  if (isText) {
+    wire::EncodedText encoded = wire::encodeText(asText(model.file->bytes()), "tensorflow", name);
+    for (const std::string& warning : encoded.warnings) model.problems.push_back({warning});
+    model.file = MappedFile::inMemory(model.file->path(), std::move(encoded.data));
+  }
+  const wire::Message message(model.file->bytes());
+  if (kind == Kind::GraphDef) readBareGraph(model, message, nearbyCheckpoint(model), task);
+  if (kind == Kind::SavedModel) readSavedModel(model, message, task);
+  if (kind != Kind::MetaGraph) return;
+  // A saver may write the graph once and the variables at each step.
+  const std::string latest =
+      existsBeside(model.path, stem + ".index") ? "" : latestCheckpointBeside(model.path);
+  readMetaGraph(model, message, {.prefix = latest.empty() ? stem : latest, .required = true}, task);
+}
+
+void readCheckpoint(Model& model, const std::string& prefix, const Task& task) {
+  if (existsBeside(model.path, prefix + ".meta")) {
+    model.file = openBeside(model.path, prefix + ".meta");
+    readMessage(model, Kind::MetaGraph, textKind(*model.file) == Kind::MetaGraph, task);
+  } else if (existsBeside(model.path, prefix) && !existsBeside(model.path, prefix + ".index")) {
+    unsupported(
+        "it is a checkpoint in the single-file format of TensorFlow 0.x; save it again with a newer version");
+  } else {
+    model.formatName = "TensorFlow checkpoint";
+    readLoneCheckpoint(model, prefix);
+  }
+}
+
+void read(Model& model, const Task& task) {
+  const Kind text = textKind(*model.file);
+  const Kind kind = text != Kind::None ? text : binaryKind(*model.file);
+  if (kind == Kind::Events) {
+    readEvents(model, task);
+  } else if (kind == Kind::CheckpointState) {
+    readCheckpoint(model, latestCheckpointIn(asText(model.file->bytes())), task);
+  } else if (kind == Kind::CheckpointIndex) {
+    const std::string name = model.path.substr(model.path.rfind('/') + 1);
+    readCheckpoint(model, name.ends_with(".index") ? stemOf(name) : name, task);
+  } else {
+    readMessage(model, kind, text != Kind::None, task);
+  }
+}
+
+const RuleTable& rules() {
+  static const RuleTable table = [] {
+    RuleTable all;
+    addComputeRules(all);
+    addControlRules(all);
+    addVariableRules(all);
+    addListRules(all);
+    return all;
+  }();
+  return table;
+}
+
+}  // namespace
+}  // namespace opscope::tensorflow
+
+namespace opscope {
+
+Format tensorflowFormat() {
+  return {.id = "tensorflow",
+          .extensions = {".pb", ".pbtxt", ".meta", ".index"},
+          .match = tensorflow::match,
+          .read = tensorflow::read,
+          .rules = tensorflow::rules,
+          .fileInFolder = tensorflow::fileInFolder};
+}
+
+}  // namespace opscope
