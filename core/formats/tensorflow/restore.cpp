@@ -89,11 +89,6 @@ class AssignmentFinder {
     }
   }
 
-  static bool writesVariable(const Node& node) {
-    return !node.inputs.empty() && (node.op.starts_with("Assign") || node.op.starts_with("ResourceScatter") ||
-                                    node.op.starts_with("Scatter") || node.op.ends_with("SliceAssign"));
-  }
-
   const Model& model_;
   std::vector<bool> visited_;
   std::vector<Assignment> assignments_;

@@ -31,6 +31,11 @@ bool savesOrSetsUp(const Node& node) {
   return ops.contains(node.op) || isRestore(node) || node.name.starts_with("report_uninitialized_");
 }
 
+// tf.gradients leaves results unread that the optimizer has no use for.
+bool isGradient(const Node& node) {
+  return node.name.find("gradients") != std::string::npos && node.name.find("_grad/") != std::string::npos;
+}
+
 template <class Visit>
 void forEachPredecessor(const Graph& graph, const Node& node, const Visit& visit) {
   for (const ValueId input : node.inputs) {
@@ -244,7 +249,7 @@ class Organizer {
     if (isStored(node.role) || node.role == Role::Input || node.role == Role::Switch) return 2;
     const NodeId source = inputProducer(graph_, node, 0);
     const bool isPivot = node.op == "Identity" && source != noId && graph_.nodes[source].role == Role::Switch;
-    if (isPivot) return 2;
+    if (isPivot || writesVariable(node) || isGradient(node)) return 2;
     return node.role == Role::Exit || !successors_[id].empty() ? 1 : 0;
   }
 
@@ -275,6 +280,14 @@ class Organizer {
 
 bool isAssignment(const Node& node) {
   return (node.op == "Assign" || node.op == "AssignVariableOp") && node.inputs.size() == 2;
+}
+
+bool writesVariable(const Node& node) {
+  const bool scatters =
+      node.op.starts_with("ResourceScatter") ||
+      (node.op.starts_with("Scatter") && node.op != "ScatterNd" && node.op != "ScatterNdNonAliasingAdd");
+  return !node.inputs.empty() &&
+         (scatters || node.op.starts_with("Assign") || node.op.ends_with("SliceAssign"));
 }
 
 bool isRestore(const Node& node) {

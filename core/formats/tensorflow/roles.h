@@ -5,7 +5,8 @@
 // Tells a graph's computation from what only sets it up. TensorFlow's files mark none of this.
 namespace opscope::tensorflow {
 
-bool isAssignment(const Node& node);  // (variable, value)
+bool isAssignment(const Node& node);    // (variable, value)
+bool writesVariable(const Node& node);  // The one at input 0, in any way.
 bool isRestore(const Node& node);
 
 // Gives Role::Read to the Identity nodes that only pass on a constant or a variable.

@@ -21,7 +21,8 @@ enum class Kind : uint8_t { None, GraphDef, MetaGraph, SavedModel, Events, Check
 
 // The payload of the first field with that number, or as much of it as is there.
 Bytes firstPayload(Bytes message, uint32_t number) {
-  for (const wire::Field& field : wire::outline(message, 8).fields) {
+  constexpr size_t fieldsToTry = 4096;  // Some writers put a MetaGraph's signatures before its graph.
+  for (const wire::Field& field : wire::outline(message, fieldsToTry).fields) {
     if (field.number == number && field.type == wire::Type::Length) return field.payload;
   }
   return {};
