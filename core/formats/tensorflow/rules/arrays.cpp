@@ -1,0 +1,201 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/lowering/indexing.h"
+#include "formats/lowering/space_depth.h"
+#include "formats/lowering/strided_slice.h"
+#include "formats/tensorflow/rules/families.h"
+
+// Ops that make, measure and rearrange tensors without looking at their elements.
+namespace opscope::tensorflow {
+namespace {
+
+Values lowerShapes(Builder& b, const NodeView& node) {
+  Values shapes;
+  for (const Value x : node.inputs()) shapes.push_back(b.shapeOf(x, node.dtype("out_type")));
+  return shapes;
+}
+
+Value lowerLinSpace(Builder& b, const NodeView& node) {
+  const Value start = node.input(0);
+  const Value stop = node.input(1);
+  const int64_t count = b.integer(node.input(2));
+  if (count < 1) malformed("the count of numbers is {}, but must be positive", count);
+  if (count == 1) return b.reshape(start, {1});
+  const Value step = (stop - start) / static_cast<double>(count - 1);
+  return b.concat({start + b.iota(start.dtype(), count - 1) * step, b.reshape(stop, {1})}, 0);
+}
+
+void addSources(RuleTable& rules) {
+  addRule(rules, {"Shape", "ShapeN"}, lowerShapes);
+  addRule(rules, {"Size"}, [](Builder& b, const NodeView& node) {
+    return b.fromDim(node.input(0).size(), node.dtype("out_type"));
+  });
+  addRule(rules, {"Rank"}, [](Builder& b, const NodeView& node) {
+    const Value x = node.input(0);
+    return b.fromDim(x.type().shape ? Dim(x.rank()) : Dim::unknown(), DType::Int32);
+  });
+  addRule(rules, {"BroadcastArgs"}, [](Builder& b, const NodeView& node) {
+    return b.fromDims(broadcastShapes(b.dims(node.input(0)), b.dims(node.input(1))), node.input(0).dtype());
+  });
+  addRule(rules, {"Fill"}, [](Builder& b, const NodeView& node) {
+    return b.broadcast(b.reshape(node.input(1), {}), b.dims(node.input(0)));
+  });
+  addRule(rules, {"ZerosLike", "OnesLike"}, [](Builder& b, const NodeView& node) {
+    const Value x = node.input(0);
+    return b.full(x.dtype(), x.shape(), node.op() == "OnesLike" ? 1 : 0);
+  });
+  addRule(rules, {"Empty"}, [](Builder& b, const NodeView& node) {
+    return b.full(node.dtype("dtype"), b.dims(node.input(0)), 0);
+  });
+  addRule(rules, {"Range"}, [](Builder& b, const NodeView& node) {
+    return b.range(node.input(0), node.input(1), node.input(2));
+  });
+  addRule(rules, {"LinSpace"}, lowerLinSpace);
+}
+
+Value lowerSqueeze(Builder& b, const NodeView& node) {
+  const Ints axes = node.ints("squeeze_dims");
+  return axes.empty() ? b.squeezeAll(node.input(0)) : b.squeeze(node.input(0), axes);
+}
+
+Value lowerRoll(Builder& b, const NodeView& node) {
+  Value x = node.input(0);
+  const Ints shifts = b.ints(node.input(1));
+  const Ints axes = b.ints(node.input(2));
+  if (shifts.size() != axes.size()) malformed("there are {} shifts for {} axes", shifts.size(), axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Dim size = x.dim(axes[i]);
+    if (size.is(0)) continue;
+    const Value shift = b.binary(BinaryKind::FloorMod, b.fromDim(shifts[i]), b.fromDim(size));
+    x = b.gather(x, b.iota(DType::Int64, size) - shift, axes[i]);
+  }
+  return x;
+}
+
+Value lowerReverseByFlags(Builder& b, const NodeView& node) {
+  const Value x = node.input(0);
+  const Ints flags = b.ints(b.cast(node.input(1), DType::Int32));
+  if (flags.size() != x.shape().size()) malformed("there are {} flags for {} axes", flags.size(), x.rank());
+  Ints axes = axisRange(0, x.rank());
+  std::erase_if(axes, [&](int64_t axis) { return flags[axis] == 0; });
+  return reverseAxes(x, axes);
+}
+
+void addRearrangements(RuleTable& rules) {
+  addRule(rules, {"Reshape"},
+          [](Builder& b, const NodeView& node) { return b.reshape(node.input(0), b.dims(node.input(1))); });
+  addRule(rules, {"ExpandDims"}, [](Builder& b, const NodeView& node) {
+    return b.unsqueeze(node.input(0), {b.integer(node.input(1))});
+  });
+  addRule(rules, {"Squeeze"}, lowerSqueeze);
+  addRule(rules, {"Transpose"},
+          [](Builder& b, const NodeView& node) { return b.transpose(node.input(0), b.ints(node.input(1))); });
+  addRule(rules, {"BroadcastTo"},
+          [](Builder& b, const NodeView& node) { return b.broadcast(node.input(0), b.dims(node.input(1))); });
+  addRule(rules, {"Tile"},
+          [](Builder& b, const NodeView& node) { return b.tile(node.input(0), b.dims(node.input(1))); });
+  addRule(rules, {"Bitcast"},
+          [](Builder& b, const NodeView& node) { return b.bitcast(node.input(0), node.dtype("type")); });
+  addRule(rules, {"Roll"}, lowerRoll);
+  addRule(rules, {"Reverse"}, lowerReverseByFlags);
+  addRule(rules, {"ReverseV2"},
+          [](Builder& b, const NodeView& node) { return reverseAxes(node.input(0), b.ints(node.input(1))); });
+  addRule(rules, {"ReverseSequence"}, [](Builder&, const NodeView& node) {
+    return reverseSequence(node.input(0), node.input(1), node.integer("seq_dim"), node.integer("batch_dim"));
+  });
+}
+
+Value lowerConcatV2(Builder& b, const NodeView& node) {
+  const int64_t axis = b.integer(node.input(node.inputCount() - 1));
+  Values parts = node.inputs();
+  parts.pop_back();
+  return b.concat(parts, axis);
+}
+
+Values lowerUnpack(Builder& b, const NodeView& node) {
+  const Value x = node.input(0);
+  const int64_t axis = node.integer("axis");
+  if (x.dim(axis).differsFrom(node.integer("num"))) {
+    malformed("axis {} of shape {} does not hold {} parts", axis, toString(x.shape()), node.integer("num"));
+  }
+  Values parts;
+  for (int i = 0; i < node.outputCount(); ++i) parts.push_back(b.pick(x, axis, i));
+  return parts;
+}
+
+Value lowerStridedSlice(Builder& b, const NodeView& node) {
+  const SliceMasks masks{node.integer("begin_mask"), node.integer("end_mask"), node.integer("ellipsis_mask"),
+                         node.integer("new_axis_mask"), node.integer("shrink_axis_mask")};
+  const Dims begin = b.dims(node.input(1));
+  const Dims end = b.dims(node.input(2));
+  const Ints strides = b.ints(node.input(3));
+  if (node.op() == "StridedSlice") return stridedSlice(node.input(0), begin, end, strides, masks);
+  return stridedSliceUpdate(node.input(0), begin, end, strides, masks, node.input(4));
+}
+
+Value lowerPad(Builder& b, const NodeView& node) {
+  const Value x = node.input(0);
+  const Margins margins = marginsOf(node.input(1));
+  for (const Dims& side : {margins.before, margins.after}) {
+    for (const Dim amount : side) checkedCount(amount, "a padding");
+  }
+  if (node.op() != "MirrorPad")
+    return b.pad(x, margins.before, margins.after, PadMode::Constant, node.optionalInput(2));
+  const std::string mode = node.text("mode");
+  if (mode != "REFLECT" && mode != "SYMMETRIC") malformed("the mode {} is unknown", inQuotes(mode));
+  return b.pad(x, margins.before, margins.after, mode == "REFLECT" ? PadMode::Reflect : PadMode::Symmetric);
+}
+
+void addJoinsAndSlices(RuleTable& rules) {
+  addRule(rules, {"Concat"}, [](Builder& b, const NodeView& node) {
+    return b.concat(node.inputs(1), b.integer(node.input(0)));
+  });
+  addRule(rules, {"ConcatV2"}, lowerConcatV2);
+  addRule(rules, {"Pack"},
+          [](Builder& b, const NodeView& node) { return b.stack(node.inputs(), node.integer("axis")); });
+  addRule(rules, {"Unpack"}, lowerUnpack);
+  addRule(rules, {"Split"}, [](Builder& b, const NodeView& node) {
+    return b.splitEvenly(node.input(1), b.integer(node.input(0)), node.integer("num_split"));
+  });
+  addRule(rules, {"SplitV"}, [](Builder& b, const NodeView& node) {
+    return b.split(node.input(0), b.integer(node.input(2)), b.dims(node.input(1)));
+  });
+  addRule(rules, {"Slice"}, [](Builder& b, const NodeView& node) {
+    return sliceBySize(node.input(0), b.dims(node.input(1)), b.dims(node.input(2)));
+  });
+  addRule(rules, {"StridedSlice", "TensorStridedSliceUpdate"}, lowerStridedSlice);
+  addRule(rules, {"Pad", "PadV2", "MirrorPad"}, lowerPad);
+}
+
+void addBlockRules(RuleTable& rules) {
+  addRule(rules, {"SpaceToBatchND"}, [](Builder& b, const NodeView& node) {
+    return spaceToBatch(node.input(0), b.ints(node.input(1)), marginsOf(node.input(2)));
+  });
+  addRule(rules, {"BatchToSpaceND"}, [](Builder& b, const NodeView& node) {
+    return batchToSpace(node.input(0), b.ints(node.input(1)), marginsOf(node.input(2)));
+  });
+  addRule(rules, {"SpaceToBatch"}, [](Builder&, const NodeView& node) {
+    return spaceToBatch(node.input(0), Ints(2, node.integer("block_size")), marginsOf(node.input(1)));
+  });
+  addRule(rules, {"BatchToSpace"}, [](Builder&, const NodeView& node) {
+    return batchToSpace(node.input(0), Ints(2, node.integer("block_size")), marginsOf(node.input(1)));
+  });
+  addRule(rules, {"SpaceToDepth"}, [](Builder&, const NodeView& node) {
+    return spaceToDepth(node.input(0), node.integer("block_size"), channelOrderOf(node));
+  });
+  addRule(rules, {"DepthToSpace"}, [](Builder&, const NodeView& node) {
+    return depthToSpace(node.input(0), node.integer("block_size"), channelOrderOf(node));
+  });
+}
+
+}  // namespace
+
+void addArrayRules(RuleTable& rules) {
+  addSources(rules);
+  addRearrangements(rules);
+  addJoinsAndSlices(rules);
+  addBlockRules(rules);
+}
+
+}  // namespace opscope::tensorflow

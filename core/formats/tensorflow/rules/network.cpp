@@ -1,0 +1,84 @@
+#include "formats/lowering/activations.h"
+#include "formats/lowering/indexing.h"
+#include "formats/lowering/normalization.h"
+#include "formats/tensorflow/rules/families.h"
+
+// Biases, normalizations, softmax and its losses.
+namespace opscope::tensorflow {
+namespace {
+
+int64_t channelAxisOf(const NodeView& node) { return channelOrderOf(node) == ChannelOrder::First ? 1 : -1; }
+
+Value lowerBiasAdd(Builder& /*b*/, const NodeView& node) {
+  const Value x = node.input(0);
+  return x + alongAxis(inputOfRank(node, 1, 1), x, channelAxisOf(node));
+}
+
+// The running statistics take the batch's unbiased variance.
+Moments updatedStatistics(Builder& b, const NodeView& node, const Moments& batch, Dim count) {
+  const Value samples = b.cast(b.fromDim(count), batch.variance.dtype());
+  const Value variance = batch.variance * (samples / b.binary(BinaryKind::Max, samples - 1.0, 1.0));
+  const double share = node.number("exponential_avg_factor");
+  if (share == 1) return {batch.mean, variance};
+  return {node.input(3) * (1 - share) + batch.mean * share, node.input(4) * (1 - share) + variance * share};
+}
+
+// The fourth and fifth outputs are what TensorFlow's CPU kernel saves for the gradient. The sixth has no
+// value.
+Values lowerFusedBatchNorm(Builder& b, const NodeView& node) {
+  const Value x = node.input(0);
+  const int64_t axis = channelAxisOf(node);
+  const bool training = node.flag("is_training");
+  const Moments used = training ? batchMoments(x, axis) : Moments{node.input(3), node.input(4)};
+  const Moments running = training ? updatedStatistics(b, node, used, x.size() / x.dim(axis)) : used;
+  return {batchNorm(x, node.input(1), node.input(2), used.mean, used.variance, node.number("epsilon"), axis),
+          running.mean, running.variance, used.mean, used.variance};
+}
+
+Value lowerGlobalBatchNorm(Builder& /*b*/, const NodeView& node) {
+  const Value scale = node.flag("scale_after_normalization") ? node.input(4) : Value();
+  return batchNorm(node.input(0), scale, node.input(3), node.input(1), node.input(2),
+                   node.number("variance_epsilon"), -1);
+}
+
+Value lowerLocalResponse(Builder& /*b*/, const NodeView& node) {
+  const int64_t radius = node.integer("depth_radius");
+  return localResponseNorm(
+      node.input(0), {radius, radius, node.number("bias"), node.number("alpha"), node.number("beta")}, -1);
+}
+
+// Both losses also give their gradient.
+Values lowerCrossEntropy(Builder& b, const NodeView& node) {
+  const Value logits = node.input(0);
+  const Value labels = widened(node.input(1));
+  const Value logarithms =
+      b.softmax(b.broadcast(widened(logits), broadcastShapes(logits.shape(), labels.shape())), 1, true);
+  return {b.cast(b.reduce(ReduceKind::Sum, labels * -logarithms, {1}, false), logits.dtype()),
+          b.cast(b.unary(UnaryKind::Exp, logarithms) - labels, logits.dtype())};
+}
+
+Values lowerSparseCrossEntropy(Builder& b, const NodeView& node) {
+  const Value logits = inputOfRank(node, 0, 2);
+  const Value labels = inputOfRank(node, 1, 1);
+  const Value logarithms = b.softmax(widened(logits), 1, true);
+  const Value hot =
+      oneHot(labels, logits.dim(1), b.scalarLike(logarithms, 1), b.scalarLike(logarithms, 0), 1);
+  return {b.cast(-b.gather(logarithms, labels, 1, 1, false), logits.dtype()),
+          b.cast(b.unary(UnaryKind::Exp, logarithms) - hot, logits.dtype())};
+}
+
+}  // namespace
+
+void addNetworkRules(RuleTable& rules) {
+  addRule(rules, {"BiasAdd", "BiasAddV1"}, lowerBiasAdd);
+  addRule(rules, {"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}, lowerFusedBatchNorm);
+  addRule(rules, {"BatchNormWithGlobalNormalization"}, lowerGlobalBatchNorm);
+  addRule(rules, {"LRN"}, lowerLocalResponse);
+  addRule(rules, {"Softmax", "LogSoftmax"}, [](Builder& b, const NodeView& node) {
+    return b.softmax(node.input(0), -1, node.op() == "LogSoftmax");
+  });
+  addRule(rules, {"SoftmaxCrossEntropyWithLogits"}, lowerCrossEntropy);
+  addRule(rules, {"SparseSoftmaxCrossEntropyWithLogits"}, lowerSparseCrossEntropy);
+}
+
+}  // namespace opscope::tensorflow

@@ -1,0 +1,129 @@
+#include "formats/lowering/activations.h"
+#include "formats/lowering/indexing.h"
+#include "formats/tensorflow/rules/families.h"
+
+// Segment reductions, and sparse tensors given as (indices [count, rank], values [count], shape).
+namespace opscope::tensorflow {
+namespace {
+
+void addSegmentRules(RuleTable& rules) {
+  const std::pair<std::string, ReduceKind> kinds[] = {{"Sum", ReduceKind::Sum},
+                                                      {"Prod", ReduceKind::Prod},
+                                                      {"Min", ReduceKind::Min},
+                                                      {"Max", ReduceKind::Max},
+                                                      {"Mean", ReduceKind::Mean}};
+  for (const auto& [name, kind] : kinds) {
+    rules.add("Segment" + name, [kind = kind](Builder&, const NodeView& node) {
+      const Value ids = inputOfRank(node, 1, 1);
+      return Values{sortedSegmentReduce(kind, node.input(0), ids, sortedSegmentCount(ids))};
+    });
+    if (kind == ReduceKind::Mean) continue;  // TensorFlow has no unsorted one.
+    rules.add("UnsortedSegment" + name, [kind = kind](Builder&, const NodeView& node) {
+      return Values{segmentReduce(kind, node.input(0), node.input(1), dimOf(node.input(2)))};
+    });
+  }
+}
+
+Value lowerSparseSegment(Builder& b, const NodeView& node) {
+  const Value ids = inputOfRank(node, 2, 1);
+  const Dim count = node.hasInput(3) ? dimOf(node.input(3)) : sortedSegmentCount(ids);
+  return computeWide(b.gather(node.input(0), node.input(1), 0, 0, false), [&](Value rows) {
+    const bool mean = node.op().starts_with("SparseSegmentMean");
+    const Value result = segmentReduce(mean ? ReduceKind::Mean : ReduceKind::Sum, rows, ids, count);
+    if (!node.op().starts_with("SparseSegmentSqrtN")) return result;
+    return result / b.unary(UnaryKind::Sqrt, b.binary(BinaryKind::Max, segmentSizes(rows, ids, count), 1.0));
+  });
+}
+
+// Numbers from `size` on are left out. A matrix is counted row by row.
+Value lowerBincount(Builder& b, const NodeView& node) {
+  const Value numbers = b.cast(node.input(0), DType::Int64);
+  const Dim size = checkedCount(dimOf(node.input(1)), "the size");
+  const Value weights = node.input(2);
+  const bool byRow = node.op() == "DenseBincount" && numbers.rank() == 2;
+  const bool binary = node.flag("binary_output", false);
+  if (b.running() && b.integer(b.reduceAll(ReduceKind::Min, numbers)) < 0) malformed("a number is negative");
+
+  const Value places = byRow ? numbers + positionsAlong(numbers, 0) * b.fromDim(size) : numbers;
+  const Value ids = b.select(b.compare(CompareKind::Less, numbers, b.fromDim(size)), places, b.fromDim(-1));
+  const Value amounts =
+      binary || weights.size().is(0) ? b.full(weights.dtype(), numbers.shape(), 1) : weights;
+  const Dims shape = byRow ? Dims{numbers.dim(0), size} : Dims{size};
+  const Value bins = b.reshape(segmentReduce(ReduceKind::Sum, amounts, ids, product(shape)), shape);
+  return binary ? b.binary(BinaryKind::Min, bins, 1.0) : bins;
+}
+
+Value lowerSparseToDense(Builder& b, const NodeView& node) {
+  const Value given = node.input(0);
+  const Value indices = given.rank() < 2 ? b.reshape(given, {given.size(), 1}) : given;
+  return b.scatterND(b.broadcast(node.input(3), b.dims(node.input(1))), indices,
+                     b.broadcast(node.input(2), {indices.dim(0)}), ScatterKind::Replace, false);
+}
+
+Value stridesOf(Value shape) { return shape.builder().cumulative(ReduceKind::Prod, shape, 0, true, true); }
+
+Value flatPlaces(Value indices, Value shape) {
+  return indices.builder().reduce(ReduceKind::Sum, indices * stridesOf(shape), {1}, false);
+}
+
+Values lowerSparseReshape(Builder& b, const NodeView& node) {
+  const Value from = inputOfRank(node, 1, 1);
+  const Value wanted = inputOfRank(node, 2, 1);
+  const Value size = b.reduceAll(ReduceKind::Prod, from);
+  const Value given = b.unary(UnaryKind::Abs, b.reduceAll(ReduceKind::Prod, wanted));
+  const Value shape = b.select(b.compare(CompareKind::Equal, wanted, -1.0),
+                               size / b.binary(BinaryKind::Max, given, 1.0), wanted);
+  if (b.running() && b.integer(b.reduceAll(ReduceKind::Prod, shape)) != b.integer(size)) {
+    malformed("cannot reshape {} to {}", toString(b.ints(from)), toString(b.ints(wanted)));
+  }
+  const Value places = b.unsqueeze(flatPlaces(inputOfRank(node, 0, 2), from), {1});
+  return {b.binary(BinaryKind::Mod, places / stridesOf(shape), shape), shape};
+}
+
+Values lowerSparseReorder(Builder& b, const NodeView& node) {
+  const Value indices = inputOfRank(node, 0, 2);
+  const Value order = b.argSort(flatPlaces(indices, node.input(2)), 0, false, indices.dim(0));
+  return {b.gather(indices, order, 0), b.gather(node.input(1), order, 0)};
+}
+
+Values lowerSparseFillEmptyRows(Builder& b, const NodeView& node) {
+  const Value indices = inputOfRank(node, 0, 2);
+  const Value rows = b.pick(indices, 1, 0);
+  const Value empty =
+      b.compare(CompareKind::Equal, segmentSizes(rows, rows, dimOf(b.pick(node.input(2), 0, 0))), 0.0);
+  const Value added = b.pad(b.nonZero(empty), {0, 0}, {0, indices.dim(1) - 1});
+  const Value allIndices = b.concat({indices, added}, 0);
+  const Value allValues = b.concat({node.input(1), b.broadcast(node.input(3), {added.dim(0)})}, 0);
+  const Value order = b.argSort(b.pick(allIndices, 1, 0), 0, false, allIndices.dim(0));
+  return {b.gather(allIndices, order, 0), b.gather(allValues, order, 0), empty,
+          b.argSort(order, 0, false, indices.dim(0))};
+}
+
+Value lowerSparseDenseMatMul(Builder& b, const NodeView& node) {
+  const Value indices = inputOfRank(node, 0, 2);
+  const Value given = inputOfRank(node, 3, 2);
+  const Value dense = node.flag("adjoint_b") ? b.transpose(given, {1, 0}) : given;
+  const int rowAxis = node.flag("adjoint_a") ? 1 : 0;
+  const Value terms =
+      b.gather(dense, b.pick(indices, 1, 1 - rowAxis), 0, 0, false) * b.unsqueeze(node.input(1), {1});
+  return segmentReduce(ReduceKind::Sum, terms, b.pick(indices, 1, rowAxis),
+                       dimOf(b.pick(node.input(2), 0, rowAxis)));
+}
+
+}  // namespace
+
+void addSparseRules(RuleTable& rules) {
+  addSegmentRules(rules);
+  addRule(rules,
+          {"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN", "SparseSegmentSumWithNumSegments",
+           "SparseSegmentMeanWithNumSegments", "SparseSegmentSqrtNWithNumSegments"},
+          lowerSparseSegment);
+  addRule(rules, {"Bincount", "DenseBincount"}, lowerBincount);
+  addRule(rules, {"SparseToDense"}, lowerSparseToDense);
+  addRule(rules, {"SparseReshape"}, lowerSparseReshape);
+  addRule(rules, {"SparseReorder"}, lowerSparseReorder);
+  addRule(rules, {"SparseFillEmptyRows"}, lowerSparseFillEmptyRows);
+  addRule(rules, {"SparseTensorDenseMatMul"}, lowerSparseDenseMatMul);
+}
+
+}  // namespace opscope::tensorflow
