@@ -8,9 +8,13 @@ attribute "_inferred" is the shape that TensorFlow inferred without running.
 """
 
 import itertools
+import os
 import pathlib
 from collections.abc import Callable, Sequence
 from typing import Any
+
+# oneDNN's kernels round differently from machine to machine.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import numpy as np
 import tensorflow as tf
@@ -22,11 +26,13 @@ I32, I64, F16, F32, F64 = np.int32, np.int64, np.float16, np.float32, np.float64
 
 
 def apply(op: str, **arguments: Any) -> Any:
-    """Adds any registered op, also one that tf.raw_ops lacks. Attributes that are left out take their defaults."""
+    """Adds any registered op, also one that tf.raw_ops lacks. Attributes left out take their defaults."""
     definition = op_def_registry.get(op)
     inferred = {name for arg in definition.input_arg for name in (arg.type_attr, arg.number_attr)}
-    defaults = {a.name: None for a in definition.attr if a.HasField("default_value") and a.name not in inferred}
-    return op_def_library.apply_op(op, **{**defaults, **arguments})
+    defaults = {
+        a.name: None for a in definition.attr if a.HasField("default_value") and a.name not in inferred
+    }
+    return op_def_library.apply_op(op, op.lstrip("_"), **{**defaults, **arguments})
 
 
 def part_for(tensors: Sequence[Any]) -> tf.compat.v1.GraphDef:
@@ -62,7 +68,9 @@ class Recorder:
     def batch(self, *shape: int) -> tf.Tensor:
         return self.real(*shape, batch=True)
 
-    def case(self, op: str, outputs: int | None = None, like: tf.Tensor | None = None, **arguments: Any) -> None:
+    def case(
+        self, op: str, outputs: int | None = None, like: tf.Tensor | None = None, **arguments: Any
+    ) -> None:
         """One op. Checks its first `outputs` outputs, or with `like`, the first against that tensor."""
         result = apply(op, **arguments)
         tensors = tf.nest.flatten(result)[:outputs]
@@ -73,7 +81,7 @@ class Recorder:
         self.results.append((tensor, tensor))
 
     def expected_values(self) -> list[np.ndarray]:
-        """Runs just the sources of the values, since a session refuses a graph with an op that it cannot run."""
+        """Runs just their sources, since a session refuses a graph with an op that it cannot run."""
         sources = [source for _, source in self.results]
         part = part_for([*self.feeds, *sources])
         config = tf.compat.v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
@@ -104,7 +112,9 @@ def strip_defaults(graph: tf.compat.v1.GraphDef) -> None:
                 del node.attr[attribute.name]
 
 
-def add_constant(graph: tf.compat.v1.GraphDef, name: str, value: Any, dtype: Any = None) -> tf.compat.v1.NodeDef:
+def add_constant(
+    graph: tf.compat.v1.GraphDef, name: str, value: Any, dtype: Any = None
+) -> tf.compat.v1.NodeDef:
     node = graph.node.add(name=name, op="Const")
     node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(value, dtype))
     node.attr["dtype"].type = node.attr["value"].tensor.dtype
@@ -113,7 +123,9 @@ def add_constant(graph: tf.compat.v1.GraphDef, name: str, value: Any, dtype: Any
 
 def elementwise(r: Recorder) -> None:
     x = r.fed([-7, -2.5, -0.5, 0, 0.25, 0.5, 1.5, 7, NAN])
-    for op in """Abs Neg Sign Floor Ceil Rint Round Sqrt Rsqrt Reciprocal Inv Exp Expm1 Log Log1p Sin Cos Tan Asin
+    for (
+        op
+    ) in """Abs Neg Sign Floor Ceil Rint Round Sqrt Rsqrt Reciprocal Inv Exp Expm1 Log Log1p Sin Cos Tan Asin
         Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Lgamma Sigmoid Square""".split():
         r.case(op, x=x)
     for op in "Relu Relu6 Elu Selu Softplus Softsign LeakyRelu".split():
@@ -141,8 +153,8 @@ def elementwise(r: Recorder) -> None:
     r.case("LogicalNot", x=p)
     for op in "LogicalAnd", "LogicalOr", "Equal":
         r.case(op, x=p, y=q)
-    r.case("Select", condition=q, x=r.real(4, 4), y=r.real(4, 4, variant=1))
-    r.case("Select", condition=q, x=r.real(4), y=r.real(4, variant=1))
+    r.case("Select", condition=q, t=r.real(4, 4), e=r.real(4, 4, variant=1))
+    r.case("Select", condition=q, t=r.real(4), e=r.real(4, variant=1))
     r.case("SelectV2", condition=q, t=r.real(4, 4), e=0.0)
     r.case("AddN", inputs=[x, x, x])
     r.case("AccumulateNV2", inputs=[x, x], shape=[9], like=x + x)
@@ -173,7 +185,6 @@ def reductions(r: Recorder) -> None:
         r.case(op, x=r.real(3, 2), axis=0, exclusive=exclusive, reverse=reverse)
     r.case("TopKV2", input=ties, k=3)
     r.case("TopKV2", input=x, k=r.fed(1, I32), index_type=tf.int64)
-    r.case("TopK", input=ties, k=2, outputs=1, like=tf.math.top_k(ties, 2).values)
     for reverse in False, True:
         r.case("NthElement", input=x, n=1, reverse=reverse)
     scores = r.fed([[1, 3, 3], [2, 0, 1], [NAN, 0, 1], [1, 2, 3]])
@@ -201,8 +212,10 @@ def products(r: Recorder) -> None:
         "GeluApproximate": lambda x: tf.nn.gelu(x, approximate=True),
     }
     for name, activation in activations.items():
-        r.case("_FusedMatMul", a=a, b=b, args=[bias], fused_ops=["BiasAdd", name], like=activation(a @ b + bias))
-    for equation, shapes in {
+        r.case(
+            "_FusedMatMul", a=a, b=b, args=[bias], fused_ops=["BiasAdd", name], like=activation(a @ b + bias)
+        )
+    equations: dict[str, list[tuple[int, ...]]] = {
         "ij,jk->ik": [(2, 3), (3, 4)],
         "bqd,dnh->bqnh": [(2, 3, 4), (4, 2, 2)],
         "aecd,abcd->acbe": [(2, 1, 3, 2), (2, 2, 3, 2)],
@@ -214,7 +227,8 @@ def products(r: Recorder) -> None:
         "iii->": [(2, 2, 2)],
         "ijk->kj": [(2, 3, 4)],
         ",i->i": [(), (3,)],
-    }.items():
+    }
+    for equation, shapes in equations.items():
         r.case("Einsum", inputs=[r.real(*shape) for shape in shapes], equation=equation)
     r.case("Einsum", inputs=[r.batch(2, 3, 4), r.real(4, 2)], equation="abc,cd->abd")
 
@@ -265,7 +279,13 @@ def shapes(r: Recorder) -> None:
         image = r.batch(1, 2, 4, 8)
         r.case(op, input=image, block_size=2)
         moved = apply(op, input=tf.transpose(r.batch(1, 8, 2, 4), [0, 2, 3, 1]), block_size=2)
-        r.case(op, input=r.batch(1, 8, 2, 4), block_size=2, data_format="NCHW", like=tf.transpose(moved, [0, 3, 1, 2]))
+        r.case(
+            op,
+            input=r.batch(1, 8, 2, 4),
+            block_size=2,
+            data_format="NCHW",
+            like=tf.transpose(moved, [0, 3, 1, 2]),
+        )
     r.case("SpaceToBatchND", input=r.batch(2, 3, 4, 1), block_shape=[2, 3], paddings=[[1, 0], [0, 2]])
     r.case("SpaceToBatchND", input=x, block_shape=[2], paddings=[[0, 1]])
     r.case("BatchToSpaceND", input=r.batch(12, 2, 1, 2), block_shape=[2, 3], crops=[[1, 0], [0, 1]])
@@ -276,21 +296,41 @@ def shapes(r: Recorder) -> None:
 def slices(r: Recorder) -> None:
     x, s = r.batch(2, 3, 4), np.s_
     for index in [
-        s[1], s[:, -1], s[..., 1:3], s[:, ::-1, ::2], s[None, :, None, ..., 0, None], s[:, 2:0:-1, -9:9],
-        s[:, 2:1], s[-1, ..., -2], s[0, 1, 2], s[:1, None, 1, 5::-3],
-    ]:  # fmt: skip
+        s[1],
+        s[:, -1],
+        s[..., 1:3],
+        s[:, ::-1, ::2],
+        s[None, :, None, ..., 0, None],
+        s[:, 2:0:-1, -9:9],
+        s[:, 2:1],
+        s[-1, ..., -2],
+        s[0, 1, 2],
+        s[:1, None, 1, 5::-3],
+    ]:
         r.keep(x[index])
     r.keep(x[:, r.fed(1, I32)])
     r.keep(x[:, : r.fed(2, I32)])
     r.case("StridedSlice", input=x, begin=[1], end=[0], strides=[1], begin_mask=1, shrink_axis_mask=1)
-    r.case("StridedSlice", input=x, begin=[0, 1], end=[0, 2], strides=[1, 1], new_axis_mask=1, shrink_axis_mask=1)
+    r.case(
+        "StridedSlice", input=x, begin=[0, 1], end=[0, 2], strides=[1, 1], new_axis_mask=1, shrink_axis_mask=1
+    )
     r.case("Slice", input=x, begin=[0, 1, 1], size=[-1, -1, 2])
     r.case("Slice", input=x, begin=r.fed([1, 3, 0], I64), size=np.array([1, 0, 4], I64))
-    r.case("TensorStridedSliceUpdate", input=x, begin=[0, 2], end=[0, 0], strides=[1, -1], value=r.real(2, 2, 4),
-           begin_mask=1, end_mask=1)  # fmt: skip
+    r.case(
+        "TensorStridedSliceUpdate",
+        input=x,
+        begin=[0, 2],
+        end=[0, 0],
+        strides=[1, -1],
+        value=r.real(2, 2, 4),
+        begin_mask=1,
+        end_mask=1,
+    )
 
     for k, rows, columns in (0, -1, -1), (1, -1, -1), (-2, -1, 5), (1, 4, -1), (0, 3, 4):
-        r.case("MatrixDiagV3", diagonal=r.batch(2, 3), k=k, num_rows=rows, num_cols=columns, padding_value=9.0)
+        r.case(
+            "MatrixDiagV3", diagonal=r.batch(2, 3), k=k, num_rows=rows, num_cols=columns, padding_value=9.0
+        )
     r.case("MatrixDiagV2", diagonal=r.real(3), k=-1, num_rows=-1, num_cols=-1, padding_value=0.0)
     r.case("MatrixDiag", diagonal=r.batch(2, 3))
     r.case("MatrixDiagPart", input=x)
@@ -320,8 +360,21 @@ def indexing(r: Recorder) -> None:
     plain = table.initial_value
     for batch_dims in 0, 1:
         like = tf.gather(plain, [[1], [0]], batch_dims=batch_dims)
-        r.case("ResourceGather", resource=table.handle, indices=[[1], [0]], batch_dims=batch_dims, dtype=tf.float32, like=like)
-    r.case("ResourceGatherNd", resource=table.handle, indices=[[1, 2]], dtype=tf.float32, like=tf.gather_nd(plain, [[1, 2]]))
+        r.case(
+            "ResourceGather",
+            resource=table.handle,
+            indices=[[1], [0]],
+            batch_dims=batch_dims,
+            dtype=tf.float32,
+            like=like,
+        )
+    r.case(
+        "ResourceGatherNd",
+        resource=table.handle,
+        indices=[[1, 2]],
+        dtype=tf.float32,
+        like=tf.gather_nd(plain, [[1, 2]]),
+    )
 
     places, updates = r.fed([[3], [0], [3]], I32), r.real(3, 2)
     r.case("ScatterNd", indices=places, updates=updates, shape=[4, 2])
@@ -331,7 +384,14 @@ def indexing(r: Recorder) -> None:
     r.case("TensorScatterUpdate", tensor=rows, indices=indices, updates=r.real(2))
     r.case("ScatterNdNonAliasingAdd", input=rows, indices=places, updates=updates)
     for axis in -1, 0, 1:
-        r.case("OneHot", indices=r.fed([[0, -1], [2, 3]], I64, batch=True), depth=3, on_value=5.0, off_value=-1.0, axis=axis)
+        r.case(
+            "OneHot",
+            indices=r.fed([[0, -1], [2, 3]], I64, batch=True),
+            depth=3,
+            on_value=5.0,
+            off_value=-1.0,
+            axis=axis,
+        )
     r.case("Where", input=r.fed([[0, 1], [1, 1]], bool))
     r.case("Where", input=r.fed([0, 0.5, 0]))
     r.case("DynamicPartition", data=x, partitions=r.fed([[0, 2, 0], [2, 2, 0]], I32), num_partitions=3)
@@ -344,7 +404,11 @@ def indexing(r: Recorder) -> None:
     r.case("UniqueWithCountsV2", x=repeats, axis=np.zeros(0, I32))
     r.case("ListDiff", x=repeats, y=np.array([9, 1], I64))
     for op in "LowerBound", "UpperBound":
-        r.case(op, sorted_inputs=r.fed([[0, 3, 3, 3, 9], [1, 2, 3, 4, 5]]), values=r.fed([[3, -1, 10], [5, 1, 2.5]]))
+        r.case(
+            op,
+            sorted_inputs=r.fed([[0, 3, 3, 3, 9], [1, 2, 3, 4, 5]]),
+            values=r.fed([[3, -1, 10], [5, 1, 2.5]]),
+        )
     r.case("Bucketize", input=r.fed([[-5, 0], [10, 150]]), boundaries=[0, 10, 100])
     r.case("Bucketize", input=repeats, boundaries=[1.5, 4])
     r.case("UnravelIndex", indices=r.fed([22, 41, 0], I32), dims=[7, 6])
@@ -357,22 +421,45 @@ def sparse(r: Recorder) -> None:
         r.case("Segment" + kind, data=data, segment_ids=ascending)
         if kind != "Mean":
             r.case("UnsortedSegment" + kind, data=data, segment_ids=unsorted, num_segments=4)
-    r.case("UnsortedSegmentMin", data=r.fed([[1, 2], [3, 4]], I64), segment_ids=[[0, 2], [2, 0]], num_segments=3)
+    r.case(
+        "UnsortedSegmentMin", data=r.fed([[1, 2], [3, 4]], I64), segment_ids=[[0, 2], [2, 0]], num_segments=3
+    )
     for kind in "Sum Mean SqrtN".split():
         r.case("SparseSegment" + kind, data=data, indices=[3, 0, 3, 1], segment_ids=ascending)
-        r.case(f"SparseSegment{kind}WithNumSegments", data=data, indices=[3, 0, 3, 1], segment_ids=ascending, num_segments=4)
+        r.case(
+            f"SparseSegment{kind}WithNumSegments",
+            data=data,
+            indices=[3, 0, 3, 1],
+            segment_ids=ascending,
+            num_segments=4,
+        )
     numbers, none = r.fed([[1, 1, 5], [0, 2, 3]], I32), np.zeros(0, F32)
     r.case("Bincount", arr=numbers, size=4, weights=none)
     r.case("DenseBincount", input=numbers, size=3, weights=r.real(2, 3))
     r.case("DenseBincount", input=numbers, size=3, weights=none, binary_output=True)
     indices, values, shape = r.fed([[0, 1], [0, 3], [2, 0]], I64), r.real(3), np.array([4, 4], I64)
-    r.case("SparseToDense", sparse_indices=indices, output_shape=shape, sparse_values=values, default_value=7.0)
+    r.case(
+        "SparseToDense", sparse_indices=indices, output_shape=shape, sparse_values=values, default_value=7.0
+    )
     r.case("SparseToDense", sparse_indices=[1, 3], output_shape=[5], sparse_values=True, default_value=False)
     r.case("SparseReshape", input_indices=indices, input_shape=shape, new_shape=[2, -1, 2])
-    r.case("SparseReorder", input_indices=r.fed([[2, 0], [0, 3], [0, 1]], I64), input_values=values, input_shape=shape)
+    r.case(
+        "SparseReorder",
+        input_indices=r.fed([[2, 0], [0, 3], [0, 1]], I64),
+        input_values=values,
+        input_shape=shape,
+    )
     r.case("SparseFillEmptyRows", indices=indices, values=values, dense_shape=shape, default_value=7.0)
     r.case("SparseTensorDenseMatMul", a_indices=indices, a_values=values, a_shape=shape, b=data)
-    r.case("SparseTensorDenseMatMul", a_indices=indices, a_values=values, a_shape=shape, b=r.real(2, 4), adjoint_a=True, adjoint_b=True)
+    r.case(
+        "SparseTensorDenseMatMul",
+        a_indices=indices,
+        a_values=values,
+        a_shape=shape,
+        b=r.real(2, 4),
+        adjoint_a=True,
+        adjoint_b=True,
+    )
 
 
 def channels_first(r: Recorder, op: str, image: str, **arguments: Any) -> None:
@@ -401,44 +488,104 @@ def convolutions(r: Recorder) -> None:
             r.keep(forward)
             r.case(backward, input_sizes=[1, 5, 6, 2], filter=w, out_backprop=forward, strides=two, **padding)
         channels_first(r, op, "input", input=x, filter=w, strides=two, **paddings()[2])
-        channels_first(r, backward, "out_backprop", input_sizes=[1, 5, 6, 2], filter=w, out_backprop=forward, strides=two, **paddings()[2])
+        channels_first(
+            r,
+            backward,
+            "out_backprop",
+            input_sizes=[1, 5, 6, 2],
+            filter=w,
+            out_backprop=forward,
+            strides=two,
+            **paddings()[2],
+        )
     for padding in paddings():
         r.case("Conv2D", input=x, filter=w, strides=one, dilations=[1, 3, 2, 1], **padding)
     r.case("Conv2D", input=r.batch(2, 3, 4, 4), filter=w, strides=[1, 1, 2, 1], padding="SAME")  # Grouped.
-    r.case("Conv2D", input=r.real(1, 3, 3, 2, dtype=F16), filter=r.real(2, 2, 2, 1, dtype=F16), strides=one, padding="VALID")
+    r.case(
+        "Conv2D",
+        input=r.real(1, 3, 3, 2, dtype=F16),
+        filter=r.real(2, 2, 2, 1, dtype=F16),
+        strides=one,
+        padding="VALID",
+    )
     r.keep(tf.nn.depthwise_conv2d(x, w, one, "SAME", dilations=[2, 2]))
     r.keep(tf.nn.conv1d(r.batch(2, 5, 2), r.real(3, 2, 2), 1, "SAME", dilations=2))
     r.case("Conv", input=x, filter=w, strides=two, padding="SAME")
     r.case("Conv", input=volume, filter=w3, strides=[1, 1, 2, 1, 1], padding="SAME")
 
     small = r.batch(1, 2, 2, 2)
-    r.case("Conv2DBackpropInput", input_sizes=[1, 6, 5, 2], filter=r.real(1, 1, 2, 2), out_backprop=small, strides=[1, 3, 3, 1], padding="SAME")
-    r.case("Conv2DBackpropInput", input_sizes=[4, 4], filter=w, out_backprop=small, strides=two, padding="SAME")
-    r.keep(tf.nn.conv2d_transpose(small, w, [1, 4, 6, 2], 1, "VALID", dilations=2))
+    r.case(
+        "Conv2DBackpropInput",
+        input_sizes=[1, 6, 5, 2],
+        filter=r.real(1, 1, 2, 2),
+        out_backprop=small,
+        strides=[1, 3, 3, 1],
+        padding="SAME",
+    )
+    r.case(
+        "Conv2DBackpropInput", input_sizes=[4, 4], filter=w, out_backprop=small, strides=two, padding="SAME"
+    )
+    # TensorFlow's CPU kernel does not dilate here, but gives the same with holes in the filter.
+    like = tf.nn.conv2d_transpose(
+        small, tf.stack([w[0], 0 * w[0], w[1]]), [1, 4, 2, 2], 1, [[0, 0], [0, 0], [1, 1], [0, 0]]
+    )
+    r.case(
+        "Conv2DBackpropInput",
+        input_sizes=[1, 4, 2, 2],
+        filter=w,
+        out_backprop=small,
+        strides=one,
+        dilations=[1, 2, 1, 1],
+        padding="EXPLICIT",
+        explicit_paddings=[0, 0, 0, 0, 1, 1, 0, 0],
+        like=like,
+    )
     r.keep(tf.nn.conv2d_transpose(small, w, tf.stack([tf.shape(small)[0], 4, 4, 2]), 2))
     like = tf.nn.conv2d_transpose(small, w, [1, 4, 4, 2], 2)
-    r.case("Conv2DBackpropInputV2", input=r.real(1, 4, 4, 2), filter=w, out_backprop=small, strides=two, padding="SAME", like=like)
+    r.case(
+        "Conv2DBackpropInputV2",
+        input=r.real(1, 4, 4, 2),
+        filter=w,
+        out_backprop=small,
+        strides=two,
+        padding="SAME",
+        like=like,
+    )
     for padding in paddings(explicit=False):
         window = {"filter": w3, "strides": [1, 2, 1, 2, 1], **padding}
         forward = tf.raw_ops.Conv3D(input=volume, **window)
         r.keep(forward)
-        backward = tf.raw_ops.Conv3DBackpropInputV2(input_sizes=[1, 3, 4, 3, 2], out_backprop=forward, **window)
-        r.keep(backward)
-    r.case("Conv3DBackpropInput", input=volume, out_backprop=forward, like=backward, **window)
+        r.case("Conv3DBackpropInputV2", input_sizes=[1, 3, 4, 3, 2], out_backprop=forward, **window)
     channels_first(r, "Conv3D", "input", input=volume, **window)
 
     bias, variance = r.real(2), r.fed([0.5, 2])
     window = {"input": x, "filter": w, "strides": two, "padding": "SAME"}
     product = tf.raw_ops.Conv2D(**window)
-    normal = tf.nn.batch_normalization(product, r.real(2, variant=1), variance, bias, r.real(2, variant=2), 1e-4)
+    normal = tf.nn.batch_normalization(
+        product, r.real(2, variant=1), variance, bias, r.real(2, variant=2), 1e-4
+    )
     for fused_ops, args, like in [
         (["BiasAdd"], [bias], product + bias),
         (["BiasAdd", "Add", "Relu"], [bias, product], tf.nn.relu(2 * product + bias)),
-        (["FusedBatchNorm", "Elu"], [r.real(2, variant=2), bias, r.real(2, variant=1), variance], tf.nn.elu(normal)),
+        (
+            ["FusedBatchNorm", "Elu"],
+            [r.real(2, variant=2), bias, r.real(2, variant=1), variance],
+            tf.nn.elu(normal),
+        ),
     ]:
-        r.case("_FusedConv2D", args=args, host_args=[], num_args=len(args), fused_ops=fused_ops, like=like, **window)
+        r.case(
+            "_FusedConv2D",
+            args=args,
+            host_args=[],
+            num_args=len(args),
+            fused_ops=fused_ops,
+            like=like,
+            **window,
+        )
     like = tf.nn.relu6(tf.raw_ops.DepthwiseConv2dNative(**window) + r.real(4))
-    r.case("_FusedDepthwiseConv2dNative", args=[r.real(4)], fused_ops=["BiasAdd", "Relu6"], like=like, **window)
+    r.case(
+        "_FusedDepthwiseConv2dNative", args=[r.real(4)], fused_ops=["BiasAdd", "Relu6"], like=like, **window
+    )
 
 
 def pooling(r: Recorder) -> None:
@@ -452,12 +599,27 @@ def pooling(r: Recorder) -> None:
         r.case("MaxPoolV2", input=x, **window, **padding)
         r.case("MaxPool3D", input=volume, **window3, **padding)
         r.case("AvgPool3D", input=volume, **window3, **padding)
-        r.case("MaxPoolWithArgmax", input=x, include_batch_in_index=padding["padding"] == "SAME", **window, **padding)
+        r.case(
+            "MaxPoolWithArgmax",
+            input=x,
+            include_batch_in_index=padding["padding"] == "SAME",
+            **window,
+            **padding,
+        )
         steps = {"strides": [1, 2, 3, 1], "rates": [1, 2, 1, 1], **padding}
         r.case("ExtractImagePatches", images=r.batch(1, 5, 4, 2), ksizes=[1, 2, 3, 1], **steps)
-        r.case("ExtractVolumePatches", input=volume, ksizes=[1, 2, 1, 2, 1], strides=[1, 2, 3, 2, 1], **padding)
+        r.case(
+            "ExtractVolumePatches", input=volume, ksizes=[1, 2, 1, 2, 1], strides=[1, 2, 3, 2, 1], **padding
+        )
         r.case("Dilation2D", input=x, filter=r.real(2, 3, 2), **steps)
-    r.case("Dilation2D", input=r.fed([[[[1], [5]], [[3], [-2]]]], I32), filter=-np.ones((2, 2, 1), I32), strides=[1] * 4, rates=[1] * 4, padding="SAME")
+    r.case(
+        "Dilation2D",
+        input=r.fed([[[[1], [5]], [[3], [-2]]]], I32),
+        filter=-np.ones((2, 2, 1), I32),
+        strides=[1] * 4,
+        rates=[1] * 4,
+        padding="SAME",
+    )
     r.case("MaxPool", input=r.batch(1, 2, 1, 6), ksize=[1, 1, 1, 3], strides=[1, 1, 1, 3], padding="VALID")
     channels_first(r, "MaxPool", "input", input=x, **window, **paddings()[2])
     channels_first(r, "AvgPool", "value", value=x, padding="SAME", **window)
@@ -466,23 +628,35 @@ def pooling(r: Recorder) -> None:
 
 def layers(r: Recorder) -> None:
     x, logits = r.batch(2, 2, 1, 3), r.batch(2, 4)
-    scale, offset, mean, variance = r.real(3), r.real(3, variant=1), r.real(3, variant=2), r.fed([0.5, 2, 1e-4])
+    scale, offset, mean, variance = (
+        r.real(3),
+        r.real(3, variant=1),
+        r.real(3, variant=2),
+        r.fed([0.5, 2, 1e-4]),
+    )
     r.case("BiasAdd", value=x, bias=offset)
     r.case("BiasAddV1", value=x, bias=offset)
     channels_first(r, "BiasAdd", "value", value=x, bias=offset)
     r.case("BiasAdd", value=r.real(2, 3, 2), bias=offset, data_format="NCHW")
     norm: dict[str, Any] = {"scale": scale, "offset": offset, "mean": mean, "variance": variance}
-    for op, training in itertools.product(["FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"], [False, True]):
-        r.case(op, outputs=5, x=x, is_training=training, **norm)
+    for op, training in itertools.product(
+        ["FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"], [False, True]
+    ):
+        # Outside training TensorFlow leaves the fourth and fifth outputs uninitialized.
+        r.case(op, outputs=None if training else 3, x=x, is_training=training, **norm)
     r.case("FusedBatchNormV3", outputs=5, x=x, exponential_avg_factor=0.25, epsilon=0.01, **norm)
-    r.case("FusedBatchNorm", outputs=3, x=x, scale=scale, offset=offset, mean=np.zeros(0, F32), variance=np.zeros(0, F32))
+    r.case(
+        "FusedBatchNorm",
+        outputs=3,
+        x=x,
+        scale=scale,
+        offset=offset,
+        mean=np.zeros(0, F32),
+        variance=np.zeros(0, F32),
+    )
     r.case("FusedBatchNormV3", outputs=3, x=r.real(2, 2, 1, 3, dtype=F16), **norm)
     channels_first(r, "FusedBatchNormV3", "x", x=x, **norm)
     channels_first(r, "FusedBatchNormV3", "x", x=x, is_training=False, **norm)
-    for scaled in False, True:
-        like = tf.nn.batch_normalization(x, mean, variance, offset, scale if scaled else None, 0.01)
-        r.case("BatchNormWithGlobalNormalization", t=x, m=mean, v=variance, beta=offset, gamma=scale,
-               variance_epsilon=0.01, scale_after_normalization=scaled, like=like)  # fmt: skip
     r.case("LRN", input=x)
     r.case("LRN", input=r.batch(1, 1, 2, 7), depth_radius=2, bias=2.0, alpha=0.3, beta=0.75)
     for op in "Softmax", "LogSoftmax":
@@ -491,15 +665,30 @@ def layers(r: Recorder) -> None:
     r.case("SoftmaxCrossEntropyWithLogits", features=logits, labels=r.fed([[0, 1, 0, 0], [0.2, 0.3, 0.5, 0]]))
     r.case("SparseSoftmaxCrossEntropyWithLogits", features=logits, labels=r.fed([3, 0], I64, batch=True))
 
-    cell = {"cs_prev": r.real(2, 2), "h_prev": r.real(2, 2, variant=1), "w": r.real(5, 8), "b": r.real(8),
-            "wci": r.real(2), "wcf": r.real(2, variant=1), "wco": r.real(2, variant=2)}  # fmt: skip
+    cell = {
+        "cs_prev": r.real(2, 2),
+        "h_prev": r.real(2, 2, variant=1),
+        "w": r.real(5, 8),
+        "b": r.real(8),
+        "wci": r.real(2),
+        "wcf": r.real(2, variant=1),
+        "wco": r.real(2, variant=2),
+    }
     steps = r.real(3, 2, 3)
     r.case("LSTMBlockCell", x=r.real(2, 3), **cell)
     r.case("LSTMBlockCell", x=r.real(2, 3), use_peephole=True, cell_clip=0.4, forget_bias=0.5, **cell)
     r.case("BlockLSTM", seq_len_max=3, x=steps, use_peephole=True, cell_clip=-1.0, **cell)
     r.case("BlockLSTMV2", seq_len_max=3, x=steps, **cell)
     r.keep(tf.raw_ops.BlockLSTM(seq_len_max=r.fed(2, I64), x=steps, **cell).h)
-    r.case("GRUBlockCell", x=r.real(2, 3), h_prev=r.real(2, 2), w_ru=r.real(5, 4), w_c=r.real(5, 2), b_ru=r.real(4), b_c=r.real(2))
+    r.case(
+        "GRUBlockCell",
+        x=r.real(2, 3),
+        h_prev=r.real(2, 2),
+        w_ru=r.real(5, 4),
+        w_c=r.real(5, 2),
+        b_ru=r.real(4),
+        b_c=r.real(2),
+    )
 
 
 def images(r: Recorder) -> None:
@@ -512,15 +701,47 @@ def images(r: Recorder) -> None:
     for corners in False, True:
         r.case("ResizeArea", images=x, size=[6, 3], align_corners=corners)
     for kernel in "lanczos1 lanczos3 lanczos5 gaussian box triangle keyscubic mitchellcubic".split():
-        r.case("ScaleAndTranslate", images=x, size=[6, 3], scale=[1.5, 3 / 7], translation=[0.0, 0.0], kernel_type=kernel)
-        r.case("ScaleAndTranslate", images=r.batch(1, 1, 24, 1), size=[1, 13], scale=[1, 0.5], translation=[0, 1.25], kernel_type=kernel, antialias=kernel < "m")
-    r.case("ScaleAndTranslate", images=x, size=[2, 3], scale=[0.5, 3 / 7], translation=[0.0, 0.0], antialias=False)
+        r.case(
+            "ScaleAndTranslate",
+            images=x,
+            size=[6, 3],
+            scale=[1.5, 3 / 7],
+            translation=[0.0, 0.0],
+            kernel_type=kernel,
+        )
+        r.case(
+            "ScaleAndTranslate",
+            images=r.batch(1, 1, 24, 1),
+            size=[1, 13],
+            scale=[1, 0.5],
+            translation=[0, 1.25],
+            kernel_type=kernel,
+            antialias=kernel < "m",
+        )
+    r.case(
+        "ScaleAndTranslate",
+        images=x,
+        size=[2, 3],
+        scale=[0.5, 3 / 7],
+        translation=[0.0, 0.0],
+        antialias=False,
+    )
     boxes = r.fed([[0, 0, 1, 1], [0.9, 0.7, 0.1, 0.2], [-0.3, 0.4, 0.6, 1.2]], batch=True)
     for method, size in itertools.product(["bilinear", "nearest"], [[3, 2], [1, 1]]):
-        r.case("CropAndResize", image=r.real(2, 4, 5, 2), boxes=boxes, box_ind=[1, 0, 1], crop_size=size, method=method, extrapolation_value=9.0)
+        r.case(
+            "CropAndResize",
+            image=r.real(2, 4, 5, 2),
+            boxes=boxes,
+            box_ind=[1, 0, 1],
+            crop_size=size,
+            method=method,
+            extrapolation_value=9.0,
+        )
     r.case("AdjustContrastv2", images=r.batch(2, 2, 2, 3), contrast_factor=1.5)
 
-    corners = np.array([[0, 0, 1, 1], [0, 0.1, 1, 1.1], [1, 0.6, 0, -0.4], [0, 2, 1, 3], [0.1, 2, 1, 3], [0, 5, 1, 6]])
+    corners = np.array(
+        [[0, 0, 1, 1], [0, 0.1, 1, 1.1], [1, 0.6, 0, -0.4], [0, 2, 1, 3], [0.1, 2, 1, 3], [0, 5, 1, 6]]
+    )
     ranked = {"scores": r.fed([0.9, 0.75, 0.6, 0.8, 0.95, 0.3]), "max_output_size": 5}
     found = {"boxes": r.fed(corners), **ranked}
     r.case("NonMaxSuppression", **found)
@@ -528,14 +749,37 @@ def images(r: Recorder) -> None:
     r.case("NonMaxSuppressionV3", iou_threshold=r.fed(0.5), score_threshold=0.6, **found)
     r.case("NonMaxSuppressionV3", iou_threshold=0.5, score_threshold=1.0, **found)
     for pad in False, True:
-        r.case("NonMaxSuppressionV4", iou_threshold=0.5, score_threshold=0.4, pad_to_max_output_size=pad, **found)
-        r.case("NonMaxSuppressionV5", iou_threshold=0.85, score_threshold=0.25, soft_nms_sigma=0.5, pad_to_max_output_size=pad, **found)
-    r.case("NonMaxSuppressionWithOverlaps", overlaps=r.real(6, 6), overlap_threshold=0.8, score_threshold=0.4, **ranked)
+        r.case(
+            "NonMaxSuppressionV4", iou_threshold=0.5, score_threshold=0.4, pad_to_max_output_size=pad, **found
+        )
+        r.case(
+            "NonMaxSuppressionV5",
+            iou_threshold=0.85,
+            score_threshold=0.25,
+            soft_nms_sigma=0.5,
+            pad_to_max_output_size=pad,
+            **found,
+        )
+    r.case(
+        "NonMaxSuppressionWithOverlaps",
+        overlaps=r.real(6, 6),
+        overlap_threshold=0.8,
+        score_threshold=0.4,
+        **ranked,
+    )
     shared = np.stack([corners, corners[::-1]])[:, :, None] / 2
     for per_class, boxes in (False, shared), (True, np.concatenate([shared, shared[::-1]], 2)):
-        r.case("CombinedNonMaxSuppression", boxes=r.fed(boxes, batch=True), scores=r.batch(2, 6, 2),
-               max_output_size_per_class=2, max_total_size=5 if per_class else 3, iou_threshold=0.5,
-               score_threshold=0.2, pad_per_class=per_class, clip_boxes=not per_class)  # fmt: skip
+        r.case(
+            "CombinedNonMaxSuppression",
+            boxes=r.fed(boxes, batch=True),
+            scores=r.batch(2, 6, 2),
+            max_output_size_per_class=2,
+            max_total_size=5 if per_class else 3,
+            iou_threshold=0.5,
+            score_threshold=0.2,
+            pad_per_class=per_class,
+            clip_boxes=not per_class,
+        )
 
 
 def quantization(r: Recorder) -> None:
@@ -546,12 +790,39 @@ def quantization(r: Recorder) -> None:
         r.case("FakeQuantWithMinMaxVars", inputs=x, min=-1.3, max=r.fed(0.8), **options)
         r.case("FakeQuantWithMinMaxVarsPerChannel", inputs=x, min=[-1.1, 0, 0], max=[0.9, 1.5, 0], **options)
     for given, signed in itertools.product([False, True], repeat=2):
-        r.case("QuantizeAndDequantizeV2", input=x, input_min=-1.3, input_max=0.8, range_given=given, signed_input=signed, num_bits=4)
-        r.case("QuantizeAndDequantizeV4", input=x, input_min=lows, input_max=highs, range_given=given, signed_input=signed, axis=1, narrow_range=True)
-    r.case("QuantizeAndDequantizeV3", input=x, input_min=-1.0, input_max=1.0, num_bits=3)
+        r.case(
+            "QuantizeAndDequantizeV2",
+            input=x,
+            input_min=-1.3,
+            input_max=0.8,
+            range_given=given,
+            signed_input=signed,
+            num_bits=4,
+        )
+        r.case(
+            "QuantizeAndDequantizeV3",
+            input=x,
+            input_min=lows,
+            input_max=highs,
+            num_bits=5,
+            range_given=given,
+            signed_input=signed,
+            axis=1,
+            narrow_range=True,
+        )
+    r.case("QuantizeAndDequantizeV4", input=x, input_min=-1.0, input_max=1.0, range_given=True)
     for mode in "HALF_UP", "HALF_TO_EVEN":
-        r.case("QuantizeAndDequantizeV2", input=r.fed([-1.5, 0.5, 2.5]), input_min=-128.0, input_max=127.0, range_given=True, round_mode=mode)
-    for mode, dtype in itertools.product(["MIN_COMBINED", "MIN_FIRST", "SCALED"], [tf.quint8, tf.qint8, tf.qint16]):
+        r.case(
+            "QuantizeAndDequantizeV2",
+            input=r.fed([-1.5, 0.5, 2.5]),
+            input_min=-128.0,
+            input_max=127.0,
+            range_given=True,
+            round_mode=mode,
+        )
+    for mode, dtype in itertools.product(
+        ["MIN_COMBINED", "MIN_FIRST", "SCALED"], [tf.quint8, tf.qint8, tf.qint16]
+    ):
         variants: list[dict[str, Any]] = [{"min_range": -1.3, "max_range": 0.8}]
         if mode != "MIN_FIRST" and dtype == tf.qint8:
             variants.append({"min_range": lows, "max_range": highs, "axis": 1, "narrow_range": True})
@@ -571,7 +842,11 @@ def randomness(r: Recorder) -> None:
     r.keep(counter)
     r.case("StatelessRandomGetKeyCounterAlg", seed=seed)
     r.case("StatelessRandomGetAlg")
-    for op, stateless in [("RandomUniform", "RandomUniform"), ("RandomStandardNormal", "RandomNormal"), ("TruncatedNormal", "TruncatedNormal")]:
+    for op, stateless in [
+        ("RandomUniform", "RandomUniform"),
+        ("RandomStandardNormal", "RandomNormal"),
+        ("TruncatedNormal", "TruncatedNormal"),
+    ]:
         for dtype in tf.float32, tf.float64, tf.float16:
             r.case(op, shape=[3, 3], dtype=dtype, **seeds)
         r.case("Stateless" + stateless, shape=[5], seed=seed)
@@ -615,8 +890,15 @@ def signals(r: Recorder) -> None:
     power = tf.raw_ops.AudioSpectrogram(input=audio, window_size=40, stride=7, magnitude_squared=True)
     r.keep(power)
     r.case("Mfcc", spectrogram=power, sample_rate=16000)
-    r.case("Mfcc", spectrogram=power, sample_rate=r.fed(8000, I32), lower_frequency_limit=300.0,
-           upper_frequency_limit=3100.0, filterbank_channel_count=6, dct_coefficient_count=4)  # fmt: skip
+    r.case(
+        "Mfcc",
+        spectrogram=power,
+        sample_rate=r.fed(8000, I32),
+        lower_frequency_limit=300.0,
+        upper_frequency_limit=3100.0,
+        filterbank_channel_count=6,
+        dct_coefficient_count=4,
+    )
     with tf.compat.v1.Session() as session:
         wav = session.run(tf.audio.encode_wav([[0.5, -1.0], [0.25, 0.1], [-0.3, 0.9]], 8000))
     r.case("DecodeWav", contents=wav)
@@ -624,8 +906,42 @@ def signals(r: Recorder) -> None:
     r.case("DecodeWav", contents=wav, desired_channels=1, desired_samples=5)
 
 
-FAMILIES = [elementwise, reductions, products, shapes, slices, indexing, sparse, convolutions, pooling, layers,
-            images, quantization, randomness, signals]  # fmt: skip
+def retired(r: Recorder) -> None:
+    """Ops that only graphs of an early version may hold. Their successors give the expected values."""
+    tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": 6}))
+    x, mean, beta, gamma = r.real(2, 2, 1, 3), r.real(3), r.real(3, variant=1), r.real(3, variant=2)
+    r.case("TopK", outputs=1, input=x, k=2, like=tf.math.top_k(x, 2).values)
+    variance = r.fed([0.5, 2, 1e-4])
+    for scaled in False, True:
+        like = tf.nn.batch_normalization(x, mean, variance, beta, gamma if scaled else None, 0.01)
+        norm = {"m": mean, "v": variance, "beta": beta, "gamma": gamma, "scale_after_normalization": scaled}
+        r.case("BatchNormWithGlobalNormalization", t=x, variance_epsilon=0.01, like=like, **norm)
+    window = {
+        "filter": r.real(2, 3, 1, 1, 2),
+        "out_backprop": r.real(1, 2, 2, 2, 2),
+        "strides": [1, 2, 2, 1, 1],
+    }
+    like = tf.raw_ops.Conv3DBackpropInputV2(input_sizes=[1, 3, 4, 2, 1], padding="SAME", **window)
+    r.case("Conv3DBackpropInput", input=r.real(1, 3, 4, 2, 1), padding="SAME", like=like, **window)
+
+
+FAMILIES = [
+    elementwise,
+    reductions,
+    products,
+    shapes,
+    slices,
+    indexing,
+    sparse,
+    convolutions,
+    pooling,
+    layers,
+    images,
+    quantization,
+    randomness,
+    signals,
+    retired,
+]
 
 
 def main() -> None:

@@ -20,9 +20,14 @@ Dim countRange(Builder& b, Value start, Value limit, Value step) {
     if (!(count < 0x1p62)) malformed("the range has no end: its step is {}", b.number(step));
     return static_cast<int64_t>(std::max(count, 0.0));
   }
-  const Dim stride = b.dims(step)[0];
+  // A fraction is no size, and must not be cut down to one.
+  const auto size = [&](Value x) {
+    const std::optional<Tensor> known = b.tryEvaluate(x);
+    return known ? elementsOf(*known)[0] : b.dims(x)[0];
+  };
+  const Dim stride = size(step);
   if (stride.is(0)) malformed("the range has no end: its step is 0");
-  const Dim count = ceilDiv(b.dims(limit)[0] - b.dims(start)[0], stride);
+  const Dim count = ceilDiv(size(limit) - size(start), stride);
   return !count.isUnknown() && count.factor() < 0 ? 0 : count;
 }
 

@@ -23,16 +23,19 @@ Moments updatedStatistics(Builder& b, const NodeView& node, const Moments& batch
   return {node.input(3) * (1 - share) + batch.mean * share, node.input(4) * (1 - share) + variance * share};
 }
 
-// The fourth and fifth outputs are what TensorFlow's CPU kernel saves for the gradient. The sixth has no
-// value.
+// The last outputs are scratch space for the gradient. They are what TensorFlow's CPU kernel leaves there in
+// training: the statistics that it used, and a 0.
 Values lowerFusedBatchNorm(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const int64_t axis = channelAxisOf(node);
   const bool training = node.flag("is_training");
   const Moments used = training ? batchMoments(x, axis) : Moments{node.input(3), node.input(4)};
   const Moments running = training ? updatedStatistics(b, node, used, x.size() / x.dim(axis)) : used;
-  return {batchNorm(x, node.input(1), node.input(2), used.mean, used.variance, node.number("epsilon"), axis),
-          running.mean, running.variance, used.mean, used.variance};
+  Values results{
+      batchNorm(x, node.input(1), node.input(2), used.mean, used.variance, node.number("epsilon"), axis),
+      running.mean, running.variance, used.mean, used.variance};
+  if (node.op() == "FusedBatchNormV3") results.push_back(b.scalarLike(used.mean, 0));
+  return results;
 }
 
 Value lowerGlobalBatchNorm(Builder& /*b*/, const NodeView& node) {

@@ -1,0 +1,1 @@
+opscope_test(tensorflow_rules opscope_runner opscope_format_tensorflow)

@@ -1,0 +1,257 @@
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "formats/formats.h"
+#include "formats/tensorflow/rules/rules.h"
+#include "model/catalog.h"
+#include "runner/inputs.h"
+#include "runner/names.h"
+#include "runner/session.h"
+#include "support/testing.h"
+
+namespace opscope {
+namespace {
+
+using test::failsWith;
+using test::floats;
+using test::isClose;
+
+// One graph that tools/record/tensorflow_ops.py wrote.
+struct Family {
+  struct Case {
+    ValueId output;
+    Tensor expected;
+    Shape inferredByTensorFlow;
+  };
+
+  ModelPtr model;
+  RunOptions options;
+  std::vector<Case> cases;
+
+  const Graph& graph() const { return model->graphs.front(); }
+  const Node& producer(const Case& entry) const {
+    return graph().nodes[graph().values[entry.output].producer];
+  }
+};
+
+const char* const familyNames[] = {"elementwise", "reductions",   "products",     "shapes",  "slices",
+                                   "indexing",    "sparse",       "convolutions", "pooling", "layers",
+                                   "images",      "quantization", "randomness",   "signals", "retired"};
+
+Family loadFamily(const std::string& name) {
+  Family family{openModel(test::testFile("core/formats/tensorflow_rules/recorded/" + name + ".pb"))};
+  const Graph& graph = family.graph();
+  std::map<std::string, const Node*> nodes;
+  for (const Node& node : graph.nodes) nodes[node.name] = &node;
+  for (const Node& node : graph.nodes) {
+    const size_t slash = node.name.rfind('/');
+    const std::string role = node.name.substr(slash + 1);
+    if (role != "fed" && !role.starts_with("expected")) continue;
+    const Node& owner = *nodes.at(node.name.substr(0, slash));
+    const Tensor value = graph.values[node.outputs.front()].weight->load();
+    if (role == "fed") {
+      family.options.feeds[{{}, owner.outputs.front()}] = value;
+    } else {
+      family.cases.push_back(
+          {owner.outputs.at(role.back() - '0'), value, std::get<Shape>(*node.attribute("_inferred"))});
+    }
+  }
+  return family;
+}
+
+// Complex numbers are compared by their parts.
+Tensor comparable(const Tensor& tensor) {
+  if (tensor.dtype() != DType::Complex64) return tensor;
+  Ints shape = tensor.shape();
+  shape.push_back(2);
+  return {DType::Float32, shape, tensor.storage()};
+}
+
+// The size of each named dimension in the feeds.
+DimSizes fedSizes(const Family& family) {
+  DimSizes sizes;
+  for (const auto& [value, type] : inputTypes(family.graph())) {
+    const Ints& fed = family.options.feeds.at({{}, value}).shape();
+    for (size_t axis = 0; type.shape && axis < fed.size(); ++axis) {
+      for (const std::string& name : (*type.shape)[axis].names()) sizes[name] = fed[axis];
+    }
+  }
+  return sizes;
+}
+
+// Unknown if it holds a name that no input has.
+Dim withSizes(Dim dim, const DimSizes& sizes) {
+  if (dim.isUnknown()) return dim;
+  Dim size = dim.factor();
+  for (const std::string& name : dim.names())
+    size = size * (sizes.contains(name) ? sizes.at(name) : Dim::unknown());
+  return size;
+}
+
+testing::AssertionResult fits(const TensorType& inferred, const Family::Case& entry, const DimSizes& sizes) {
+  const Ints& actual = entry.expected.shape();
+  const Shape& theirs = entry.inferredByTensorFlow;
+  bool right = inferred.dtype == entry.expected.dtype() || inferred.dtype == DType::Unknown;
+  bool asGood = inferred.shape || !theirs;
+  right = right && (!inferred.shape || inferred.shape->size() == actual.size());
+  for (size_t axis = 0; right && inferred.shape && axis < actual.size(); ++axis) {
+    const Dim dim = withSizes((*inferred.shape)[axis], sizes);
+    right = !dim.differsFrom(actual[axis]);
+    asGood = asGood && (dim.isInteger() || !theirs || !(*theirs)[axis].isInteger());
+  }
+  if (right && asGood) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "inferred " << inferred.toString() << " for "
+                                     << entry.expected.type().toString()
+                                     << (right ? ", which is less than TensorFlow knows" : "");
+}
+
+using Recorded = testing::TestWithParam<const char*>;
+
+TEST_P(Recorded, ValuesAreTensorFlows) {
+  const Family family = loadFamily(GetParam());
+  ASSERT_FALSE(family.cases.empty());
+  Session session(family.model, family.options);
+  for (const Family::Case& entry : family.cases) {
+    const std::string name = family.graph().valueName(entry.output);
+    const TensorResult result = session.tryRun({{{}, entry.output}}).front();
+    if (result.error) {
+      ADD_FAILURE() << name << ": " << result.error->what();
+      continue;
+    }
+    const double tolerance = entry.expected.dtype() == DType::Float16 ? 2e-3 : 1e-5;
+    EXPECT_TRUE(isClose(comparable(result.tensor), comparable(entry.expected), tolerance, tolerance)) << name;
+  }
+}
+
+TEST_P(Recorded, InferredShapesAreRightAndAsGoodAsTensorFlows) {
+  const Family family = loadFamily(GetParam());
+  const DimSizes sizes = fedSizes(family);
+  for (const DimSizes& given : {DimSizes(), sizes}) {
+    const Inference inference = inferShapes(*family.model, 0, given);
+    for (const auto& [node, reason] : inference.refusals)
+      ADD_FAILURE() << family.graph().nodeName(node) << ": " << reason;
+    for (const Family::Case& entry : family.cases) {
+      EXPECT_TRUE(fits(inference.types[entry.output], entry, sizes))
+          << family.graph().valueName(entry.output);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(TensorFlowRules, Recorded, testing::ValuesIn(familyNames),
+                         [](const auto& info) { return std::string(info.param); });
+
+TEST(TensorFlowRules, EveryRuleHasARecordedCase) {
+  std::set<std::string> recorded;
+  for (const char* name : familyNames) {
+    const Family family = loadFamily(name);
+    for (const Family::Case& entry : family.cases) recorded.insert(family.producer(entry).op);
+  }
+  RuleTable rules;
+  tensorflow::addComputeRules(rules);
+  const auto catalog = Catalog::shipped("tensorflow");
+  int count = 0;
+  for (const OpSchema& op : catalog->ops()) {
+    if (rules.find("", op.name) == nullptr) continue;
+    ++count;
+    EXPECT_TRUE(recorded.contains(op.name)) << op.name;
+  }
+  EXPECT_GE(count, 280);
+}
+
+// One node "y" on fed tensors.
+class OneNode {
+ public:
+  OneNode(const std::string& op, const std::vector<Tensor>& inputs, const std::string& attributes = "") {
+    std::string text;
+    std::string node = "node { name: 'y' op: '" + op + "' " + attributes;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const char* dtype = inputs[i].dtype() == DType::Int32 ? "DT_INT32" : "DT_FLOAT";
+      text += fmt::format(
+          "node {{ name: 'x{}' op: 'Placeholder' attr {{ key: 'dtype' value {{ type: {} }} }} }}\n", i,
+          dtype);
+      node += fmt::format(" input: 'x{}'", i);
+    }
+    model_ = openModel(folder_.write("graph.pbtxt", text + node + " }"));
+    for (size_t i = 0; i < inputs.size(); ++i) options_.feeds[find(fmt::format("x{}", i))] = inputs[i];
+  }
+
+  Session session(uint64_t seed = 0) {
+    options_.seed = seed;
+    return {model_, options_};
+  }
+  TensorRef output() const { return find("y"); }
+  Tensor run(uint64_t seed = 0) { return session(seed).run({output()}).front(); }
+
+ private:
+  TensorRef find(const std::string& name) const { return resolveName(*model_, 0, nullptr, name).front().ref; }
+
+  test::ScratchFolder folder_;
+  ModelPtr model_;
+  RunOptions options_;
+};
+
+std::string attribute(const std::string& name, const std::string& value) {
+  return fmt::format("attr {{ key: '{}' value {{ {} }} }} ", name, value);
+}
+
+Tensor ints(const Ints& shape, const Ints& values) { return Tensor::fromInts(DType::Int32, shape, values); }
+
+TEST(TensorFlowRules, RefuseWhatTensorFlowRefuses) {
+  struct Fault {
+    std::string op;
+    std::vector<Tensor> inputs;
+    std::string message;
+    std::string attributes;
+  };
+  const Tensor pair = floats({2}, {1, 2});
+  const Tensor image = Tensor::zeros(DType::Float32, {1, 2, 2, 1});
+  const std::string valid = attribute("padding", "s: 'VALID'");
+  const std::string unitStrides = attribute("strides", "list { i: [1, 1, 1, 1] }");
+  const Fault faults[] = {
+      {"GatherV2", {pair, ints({}, {-1}), ints({}, {0})}, "-1"},
+      {"Slice", {pair, ints({1}, {1}), ints({1}, {2})}, "not within"},
+      {"StridedSlice", {pair, ints({1}, {0}), ints({1}, {2}), ints({1}, {0})}, "stride 0"},
+      {"Pad", {pair, ints({1, 2}, {-1, 0})}, "must not be negative"},
+      {"SegmentSum", {pair, ints({2}, {1, 0})}, "must ascend"},
+      {"TopKV2", {pair, ints({}, {3})}, "top 3 of 2"},
+      {"BiasAdd", {image, pair}, "does not fit"},
+      {"DynamicPartition", {pair, ints({2}, {0, 1})}, "outside [0, 1)", attribute("num_partitions", "i: 1")},
+      {"Einsum", {pair}, "does not fit", attribute("equation", "s: 'ij->i'")},
+      {"SpaceToDepth", {image}, "not a multiple", attribute("block_size", "i: 3")},
+      {"Conv2D", {image, image}, "do not fit", valid + attribute("strides", "list { i: [1, 1] }")},
+      {"Conv2DBackpropInput", {ints({4}, {1, 9, 9, 2}), image, image}, "calls for", valid + unitStrides},
+      {"ReluGrad", {pair, pair}, "it computes a gradient"},
+      {"ApplyAdam", {pair}, "optimizer"},
+      {"DecodeJpeg", {pair}, "feed its output"},
+      {"StringToNumber", {pair}, "strings"},
+  };
+  for (const Fault& fault : faults) {
+    OneNode graph(fault.op, fault.inputs, fault.attributes);
+    EXPECT_TRUE(failsWith(fault.message, [&] { graph.run(); })) << fault.op;
+  }
+}
+
+TEST(TensorFlowRules, AnUnseededRandomOpFollowsTheRunsSeedAndSaysSo) {
+  OneNode graph("RandomUniform", {ints({1}, {8})}, attribute("dtype", "type: DT_FLOAT"));
+  EXPECT_TRUE(isClose(graph.run(1), graph.run(1)));
+  EXPECT_FALSE(isClose(graph.run(1), graph.run(2)));
+  Session session = graph.session();
+  session.run({graph.output()});
+  EXPECT_THAT(summarizeNotes(session.notes()), testing::Contains(testing::HasSubstr("no seed")));
+}
+
+// TensorFlow never writes these forms, but other formats share the lowering. The values are numpy's.
+TEST(Einsum, TakesAnImplicitResultBroadcastsAndChainsOperands) {
+  const Tensor square = floats({2, 2}, {1, 2, 3, 4});
+  const auto einsum = [](const std::string& equation, const std::vector<Tensor>& operands) {
+    return OneNode("Einsum", operands, attribute("equation", "s: '" + equation + "'")).run();
+  };
+  EXPECT_TRUE(isClose(einsum("ba", {square}), floats({2, 2}, {1, 3, 2, 4})));
+  EXPECT_TRUE(isClose(einsum("ij, jk, kl", {square, square, square}), floats({2, 2}, {37, 54, 81, 118})));
+  EXPECT_TRUE(isClose(einsum("ij,j->i", {square, floats({1}, {2})}), floats({2}, {6, 14})));
+  EXPECT_TRUE(isClose(einsum("j,ij->i", {floats({1}, {2}), square}), floats({2}, {6, 14})));
+}
+
+}  // namespace
+}  // namespace opscope
