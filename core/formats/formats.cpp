@@ -2,12 +2,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/onnx/onnx_format.h"
 #include "formats/tensorflow/tensorflow.h"
 
 namespace opscope {
 
 std::span<const Format> allFormats() {
-  static const std::vector<Format> formats = {tensorflowFormat()};
+  static const std::vector<Format> formats = {tensorflowFormat(), onnxFormat()};
   return formats;
 }
 

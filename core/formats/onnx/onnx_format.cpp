@@ -1,0 +1,94 @@
+#include "formats/onnx/onnx_format.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "formats/onnx/fields.h"
+#include "formats/onnx/graph_reader.h"
+#include "formats/onnx/rules/rules.h"
+#include "formats/onnx/stored_quantization.h"
+#include "model/catalog.h"
+
+namespace opscope {
+namespace onnx {
+namespace {
+
+Match match(const MappedFile& file) {
+  bool hasVersion = false;
+  bool hasGraph = false;
+  for (const wire::Field& field : wire::outline(file.bytes()).fields) {
+    const bool isNumber = field.number == ModelField::IrVersion || field.number == ModelField::ModelVersion;
+    if (field.type != (isNumber ? wire::Type::Varint : wire::Type::Length)) return Match::No;
+    hasVersion = hasVersion || field.number == ModelField::IrVersion;
+    hasGraph = field.number == ModelField::Graph;
+    if (hasGraph) break;
+  }
+  if (!hasGraph) return Match::No;
+  return hasVersion ? Match::Certain : Match::Possible;
+}
+
+void readProperties(ReadContext& context, const wire::Message& root) {
+  const auto add = [&](std::string_view name, std::string_view value) {
+    if (!value.empty()) context.model.properties.emplace_back(name, value);
+  };
+  std::vector<std::string> opsets;
+  for (const auto& [domain, version] : context.opsets) {
+    opsets.push_back(fmt::format("{} {}", domain.empty() ? "ai.onnx" : domain, version));
+  }
+  add("IR version", std::to_string(context.irVersion));
+  add("Operator sets", joined(opsets, ", "));
+  const std::string_view producerVersion = root.text(ModelField::ProducerVersion);
+  add("Producer", fmt::format("{}{}{}", root.text(ModelField::ProducerName),
+                              producerVersion.empty() ? "" : " ", producerVersion));
+  add("Domain", root.text(ModelField::Domain));
+  if (const int64_t version = root.integer(ModelField::ModelVersion)) add("Version", std::to_string(version));
+  add("Description", root.text(ModelField::Description));
+  for (const wire::Field& field : root) {
+    if (field.number != ModelField::Metadata) continue;
+    add(field.message().text(EntryField::Key), field.message().text(EntryField::Value));
+  }
+}
+
+void noteProblems(ReadContext& context) {
+  Model& model = context.model;
+  int32_t newest = 0;
+  for (const OpSchema& op : model.catalog->ops()) newest = std::max(newest, op.version);
+  if (const auto used = context.opsets.find(""); used != context.opsets.end() && used->second > newest) {
+    model.problems.push_back({fmt::format(
+        "operator set {} is newer than opscope; its ops run as set {} defines them", used->second, newest)});
+  }
+  for (const std::string& location : context.tensors.locations()) {
+    try {
+      openBeside(model.path, location);
+    } catch (const Error& error) {
+      model.problems.push_back({fmt::format("external data: {}", error.what())});
+    }
+  }
+}
+
+void read(Model& model, const Task& task) {
+  const wire::Message root(model.file->bytes());
+  ReadContext context{model, task, root.integer(ModelField::IrVersion)};
+  if (context.irVersion < 3) context.opsets[""] = 1;  // Models did not yet import operator sets.
+  readOpsets(root, ModelField::Opset, context.opsets);
+  if (context.opsets.empty())
+    model.problems.push_back({"the model imports no operator set; it may be truncated"});
+  for (const wire::Field& field : root) {
+    if (field.number == ModelField::Function) context.functions.add(field.message());
+  }
+  model.formatName = "ONNX";
+  readProperties(context, root);
+  readGraphs(context, root.message(ModelField::Graph));
+  if (model.graphs[0].nodes.empty() && model.graphs[0].values.empty()) malformed("the ONNX graph is empty");
+  for (Graph& graph : model.graphs) noteStoredQuantization(graph);
+  noteProblems(context);
+}
+
+}  // namespace
+}  // namespace onnx
+
+Format onnxFormat() { return {"onnx", {".onnx", ".pb"}, onnx::match, onnx::read, onnx::ruleTable}; }
+
+}  // namespace opscope

@@ -1,0 +1,142 @@
+#include "formats/onnx/rules/attention.h"
+
+#include <cmath>
+
+#include "formats/lowering/activations.h"
+#include "formats/lowering/indexing.h"
+#include "formats/onnx/rules/rules.h"
+
+namespace opscope::onnx {
+namespace {
+
+// Multiplies each group of heads by the one head that it shares, without copying that.
+Value multiplyHeads(Value heads, Value shared, bool transposeShared) {
+  Builder& b = heads.builder();
+  if (heads.rank() != 4 || shared.rank() != 4) malformed("attention heads need 4 axes");
+  if (!heads.dim(1).differsFrom(shared.dim(1))) return b.matMul(heads, shared, false, transposeShared);
+  const Dim rows = heads.dim(1) / shared.dim(1) * heads.dim(2);
+  const Value product = b.matMul(b.reshape(heads, {heads.dim(0), shared.dim(1), rows, heads.dim(3)}), shared,
+                                 false, transposeShared);
+  return b.reshape(product, {heads.dim(0), heads.dim(1), heads.dim(2), product.dim(3)});
+}
+
+// Everything that the node adds to its scores: its mask, and minus infinity where a key is out of reach.
+Value attentionBias(Builder& b, const NodeView& node, Value scores) {
+  Value bias = b.full(scores.dtype(), {1, scores.dim(3)}, 0);
+  if (node.hasInput(3)) {
+    const Value mask = node.input(3);
+    bias = mask.dtype() == DType::Bool ? masked(b.scalarLike(scores, 0), mask) : b.cast(mask, scores.dtype());
+    Dims after(mask.rank(), 0);
+    after[mask.axis(-1)] = scores.dim(3) - mask.dim(-1);
+    bias = b.pad(bias, Dims(mask.rank(), 0), after, PadMode::Constant, b.scalarLike(scores, -INFINITY));
+  }
+  Value offset = b.fromDim(node.hasInput(4) ? node.input(4).dim(2) : 0);
+  if (node.hasInput(6)) {
+    offset = node.input(6) - b.fromDim(scores.dim(2));
+    bias = masked(
+        bias, b.compare(CompareKind::Less, positionsAlong(scores, 3), b.unsqueeze(node.input(6), {1, 2, 3})));
+  }
+  const int64_t ahead = node.flag("is_causal") ? 0 : node.integer("right_window_size", -1);
+  const int64_t behind = node.integer("left_window_size", -1);
+  const Value distances = keyDistances(scores, offset);
+  if (ahead >= 0) bias = masked(bias, b.compare(CompareKind::GreaterEqual, distances, b.fromDim(-ahead)));
+  if (behind >= 0) bias = masked(bias, b.compare(CompareKind::LessEqual, distances, b.fromDim(behind)));
+  return bias;
+}
+
+Values attention(Builder& b, const NodeView& node) {
+  const DType dtype = node.input(0).dtype();
+  const bool flat = node.input(0).rank() == 3;
+  const auto heads = [&](int input, std::string_view count) {
+    return flat ? splitHeads(node.input(input), positiveInteger(node, count)) : node.input(input);
+  };
+  const auto withPast = [&](int input, int past) {
+    const Value fresh = heads(input, "kv_num_heads");
+    return node.hasInput(past) ? b.concat({node.input(past), fresh}, 2) : fresh;
+  };
+  const Value key = withPast(1, 4);
+  const Value value = withPast(2, 5);
+  const Value scores = attentionScores(heads(0, "q_num_heads"), key, node.number("scale", 0));
+  const Value capped = softCapped(scores, node.number("softcap"));
+  const Value bias = attentionBias(b, node, scores);
+  const Value biased = capped + bias;
+  // A query that may see no key gives zeros, not NaN.
+  const Value blind = b.compare(CompareKind::Equal, b.reduce(ReduceKind::Max, bias, {-1}, true), -INFINITY);
+  const Value probabilities = b.select(blind, b.scalarLike(scores, 0), b.softmax(biased, -1));
+  const Value y = b.cast(mixValues(probabilities, value), dtype);
+  const Values stages = {scores, capped, biased, probabilities};
+  const int64_t shown = node.integer("qk_matmul_output_mode");
+  if (shown < 0 || shown >= std::ssize(stages)) malformed("there is no qk_matmul_output_mode {}", shown);
+  return {flat ? joinHeads(y) : y, key, value, b.cast(stages[shown], dtype)};
+}
+
+Value rotaryEmbedding(Builder& b, const NodeView& node) {
+  const Value x = node.input(0);
+  const Value heads = x.rank() == 3 ? splitHeads(x, positiveInteger(node, "num_heads")) : x;
+  const int64_t rotated = node.integer("rotary_embedding_dim");
+  const auto angles = [&](int input) {
+    const Value table = node.hasInput(3) ? b.gather(node.input(input), node.input(3), 0) : node.input(input);
+    return b.narrow(table, -1, 0, (rotated > 0 ? rotated : heads.dim(3)) / 2);
+  };
+  const Value y = rotatePairs(heads, angles(1), angles(2), node.flag("interleaved"));
+  return x.rank() == 3 ? joinHeads(y) : y;
+}
+
+}  // namespace
+
+Value splitHeads(Value x, Dim heads) {
+  Builder& b = x.builder();
+  return b.transpose(b.reshape(x, {x.dim(0), x.dim(1), heads, x.dim(2) / heads}), {0, 2, 1, 3});
+}
+
+Value joinHeads(Value x) {
+  Builder& b = x.builder();
+  return b.reshape(b.transpose(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
+}
+
+Value attentionScores(Value query, Value key, double scale) {
+  if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(query.dim(-1).value()));
+  return multiplyHeads(widened(query), widened(key), true) * scale;
+}
+
+Value softCapped(Value scores, double cap) {
+  return cap > 0 ? scores.builder().unary(UnaryKind::Tanh, scores / cap) * cap : scores;
+}
+
+Value keyDistances(Value scores, Value offset) {
+  return scores.builder().reshape(offset, {offset.size(), 1, 1, 1}) + positionsAlong(scores, 2) -
+         positionsAlong(scores, 3);
+}
+
+Value masked(Value scores, Value allowed) {
+  Builder& b = scores.builder();
+  return b.select(allowed, scores, b.scalarLike(scores, -INFINITY));
+}
+
+Value mixValues(Value probabilities, Value value) {
+  return multiplyHeads(probabilities, value.builder().cast(value, probabilities.dtype()), false);
+}
+
+Value rotatePairs(Value heads, Value cos, Value sin, bool interleaved) {
+  Builder& b = heads.builder();
+  const Dim pairs = cos.dim(-1);
+  const Value c = b.unsqueeze(widened(cos), {1});
+  const Value s = b.unsqueeze(widened(sin), {1});
+  return computeWide(heads, [&](Value x) {
+    const Value front = b.narrow(x, 3, 0, pairs * 2);
+    const int64_t pairAxis = interleaved ? 4 : 3;
+    const Value paired =
+        b.reshape(front, {x.dim(0), x.dim(1), x.dim(2), interleaved ? pairs : 2, interleaved ? 2 : pairs});
+    const Value first = b.pick(paired, pairAxis, 0);
+    const Value second = b.pick(paired, pairAxis, 1);
+    const Value turned = b.stack({first * c - second * s, first * s + second * c}, pairAxis);
+    return b.concat({b.reshape(turned, front.shape()), b.slice(x, 3, {pairs * 2})}, 3);
+  });
+}
+
+void addAttention(const Rules& rules) {
+  rules.add("Attention", attention);
+  rules.add("RotaryEmbedding", rotaryEmbedding);
+}
+
+}  // namespace opscope::onnx

@@ -1,0 +1,158 @@
+#include "formats/lowering/control_flow.h"
+
+#include "formats/lowering/indexing.h"
+#include "formats/onnx/rules/rules.h"
+
+namespace opscope::onnx {
+namespace {
+
+std::optional<bool> truthOfRaw(Builder& b, const NodeView& node, Value raw) {
+  const Value condition = node.read(raw);
+  return condition.type().shape ? truthOf(b, condition) : std::nullopt;
+}
+
+Values branch(Builder& b, const NodeView& node) {
+  const std::optional<bool> truth = truthOfRaw(b, node, node.input(0));
+  return lowerBranches(b, node, truth ? std::optional<size_t>(*truth ? 0 : 1) : std::nullopt,
+                       {node.subgraph("then_branch"), node.subgraph("else_branch")}, {});
+}
+
+// A Loop's or Scan's body, whose first results are the next state and whose others pile up.
+class Body {
+ public:
+  Body(Builder& b, const NodeView& node, size_t stateCount)
+      : b_(b), node_(node), graph_(node.model().graphs[node.subgraph("body")]), stateCount_(stateCount) {
+    if (graph_.outputs.size() < stateCount) {
+      malformed("the body gives {} values, but {} are carried", graph_.outputs.size(), stateCount);
+    }
+    piles_.resize(graph_.outputs.size() - stateCount);
+  }
+
+  const Graph& graph() const { return graph_; }
+  size_t pileCount() const { return piles_.size(); }
+
+  Values step(const Values& arguments) {
+    Values results = node_.call(node_.subgraph("body"), arguments);
+    for (size_t i = 0; i < piles_.size(); ++i) piles_[i].push_back(results.at(stateCount_ + i));
+    results.resize(stateCount_);
+    return results;
+  }
+
+  // Along a new first axis. `steps` is for shape inference, where the last step stands for all.
+  Value stacked(size_t pile, Dim steps) const {
+    Values parts;
+    for (const Value raw : piles_[pile]) parts.push_back(node_.read(raw));
+    if (b_.running() && !parts.empty()) return b_.stack(parts, 0);
+    TensorType type =
+        b_.running() ? graph_.values[graph_.outputs[stateCount_ + pile]].declared : parts.back().type();
+    if (type.shape) type.shape->insert(type.shape->begin(), b_.running() ? 0 : steps);
+    if (!b_.running()) return b_.unknown(type);
+    if (type.dtype == DType::Unknown) malformed("the body never ran, and does not declare what it gives");
+    Dims shape = type.shape.value_or(Dims{0});
+    for (Dim& size : shape) size = size.isInteger() ? size : 0;
+    return b_.full(type.dtype, shape, 0);
+  }
+
+ private:
+  Builder& b_;
+  const NodeView& node_;
+  const Graph& graph_;
+  size_t stateCount_;
+  std::vector<Values> piles_;
+};
+
+Dim firstElement(Builder& b, Value x) { return b.dims(b.reshape(x, {1}))[0]; }
+
+// The state is the condition, then the carried values.
+Values loop(Builder& b, const NodeView& node) {
+  const Dim limit = node.hasInput(0) ? firstElement(b, node.input(0)) : Dim::unknown();
+  Values state = node.rawInputs(2);
+  state.insert(state.begin(), node.hasInput(1) ? node.input(1) : b.scalar(DType::Bool, 1));
+  Body body(b, node, state.size());
+  // Some bodies take the count and the condition as vectors of one element.
+  const auto asDeclared = [&](Value scalar, size_t input) {
+    const Shape& declared = body.graph().values[body.graph().inputs.at(input)].declared.shape;
+    return b.reshape(scalar, Dims(declared && declared->size() == 1 ? 1 : 0, 1));
+  };
+  int64_t iteration = 0;
+  const auto proceed = [&](const Values& current) {
+    return limit.isInteger() && iteration >= limit.value() ? false : truthOfRaw(b, node, current[0]);
+  };
+  state[0] = asDeclared(state[0], 1);
+  state = lowerLoop(b, state, proceed, [&](Values current) {
+    current.insert(current.begin(), asDeclared(b.fromDim(b.running() ? iteration++ : Dim::unknown()), 0));
+    Values next = body.step(current);
+    next[0] = asDeclared(node.read(next[0]), 1);
+    return next;
+  });
+  const bool runsToLimit = !b.running() && truthOfRaw(b, node, state[0]) == true && limit.factor() >= 0;
+  Values outputs(state.begin() + 1, state.end());
+  for (size_t i = 0; i < body.pileCount(); ++i)
+    outputs.push_back(body.stacked(i, runsToLimit ? limit : Dim::unknown()));
+  return outputs;
+}
+
+int64_t entryOf(const NodeView& node, std::string_view attribute, size_t index) {
+  return node.has(attribute) ? node.ints(attribute).at(index) : 0;
+}
+
+// `inputs` are the first state, then the sequences.
+Values scanOnce(Builder& b, const NodeView& node, const Values& inputs) {
+  const int64_t sequenceCount = positiveInteger(node, "num_scan_inputs");
+  if (sequenceCount > std::ssize(inputs)) malformed("there are fewer than {} inputs to scan", sequenceCount);
+  Values state(inputs.begin(), inputs.end() - sequenceCount);
+  Values sequences;
+  for (int64_t i = 0; i < sequenceCount; ++i) {
+    const Value sequence = b.moveAxis(inputs[state.size() + i], entryOf(node, "scan_input_axes", i), 0);
+    const bool backward = entryOf(node, node.version() < 9 ? "directions" : "scan_input_directions", i) != 0;
+    sequences.push_back(backward ? reverseAxes(sequence, {0}) : sequence);
+    if (sequence.dim(0).differsFrom(sequences[0].dim(0))) malformed("the scanned inputs differ in length");
+  }
+  const Dim steps = sequences[0].dim(0);
+  Body body(b, node, state.size());
+  int64_t time = 0;
+  const auto proceed = [&](const Values&) { return std::optional(!steps.is(time)); };
+  state = lowerLoop(b, state, proceed, [&](Values arguments) {
+    for (const Value sequence : sequences) {
+      const TensorType slice{sequence.dtype(), Dims(sequence.shape().begin() + 1, sequence.shape().end())};
+      arguments.push_back(b.running() ? b.pick(sequence, 0, time) : b.unknown(slice));
+    }
+    ++time;
+    return body.step(arguments);
+  });
+  for (size_t i = 0; i < body.pileCount(); ++i) {
+    Value pile = body.stacked(i, steps);
+    if (entryOf(node, "scan_output_directions", i) != 0) pile = reverseAxes(pile, {0});
+    state.push_back(b.moveAxis(pile, 0, entryOf(node, "scan_output_axes", i)));
+  }
+  return state;
+}
+
+// In set 8 every input and output has a batch axis in front.
+Values scan(Builder& b, const NodeView& node) {
+  if (node.version() >= 9) return scanOnce(b, node, node.inputs());
+  refuseInputs(node, {0});
+  std::vector<Values> results(node.outputCount());
+  for (int64_t entry = 0; entry < node.input(1).dim(0).value(); ++entry) {
+    Values inputs;
+    for (const Value input : node.inputs(1)) inputs.push_back(b.pick(input, 0, entry));
+    const Values outputs = scanOnce(b, node, inputs);
+    for (size_t i = 0; i < results.size(); ++i) results[i].push_back(node.read(outputs.at(i)));
+  }
+  Values outputs;
+  for (const Values& parts : results) outputs.push_back(b.stack(parts, 0));
+  return outputs;
+}
+
+Value identity(Builder&, const NodeView& node) { return node.input(0); }
+
+}  // namespace
+
+void addControlFlow(const Rules& rules) {
+  rules.add("If", branch);
+  rules.add("Loop", loop);
+  rules.add("Scan", scan);
+  for (const char* op : {"Identity", "MemcpyFromHost", "MemcpyToHost"}) rules.add(op, identity);
+}
+
+}  // namespace opscope::onnx

@@ -1,0 +1,190 @@
+#include "formats/onnx/tensor_reader.h"
+
+#include <charconv>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "formats/onnx/fields.h"
+#include "formats/onnx/types.h"
+
+namespace opscope::onnx {
+namespace {
+
+// Where a tensor's elements lie in another file. The numbers are decimal text.
+struct ExternalData {
+  std::string location;
+  std::string offset = "0";
+  std::string length;
+};
+
+// Files pack the types that are narrower than a byte, the first element in the lowest bits.
+int elementsPerByte(DType dtype) {
+  if (dtype == DType::Int2 || dtype == DType::UInt2) return 4;
+  return dtype == DType::Int4 || dtype == DType::UInt4 || dtype == DType::Float4E2M1 ? 2 : 1;
+}
+
+size_t storedSize(DType dtype, const Ints& shape) {
+  return (checkedByteSize(dtype, shape) + elementsPerByte(dtype) - 1) / elementsPerByte(dtype);
+}
+
+Tensor unpack(DType dtype, const Ints& shape, std::string_view packed) {
+  if (packed.size() != storedSize(dtype, shape)) {
+    malformed("{}{} needs {} bytes, but the file holds {}", dtypeName(dtype), toString(shape),
+              storedSize(dtype, shape), packed.size());
+  }
+  const int perByte = elementsPerByte(dtype);
+  const int bits = 8 / perByte;
+  const int signBit = isSignedInteger(dtype) ? 1 << (bits - 1) : 0;
+  Tensor tensor = Tensor::uninitialized(dtype, shape);
+  const std::span<uint8_t> elements = tensor.mutableValues<uint8_t>();
+  for (size_t i = 0; i < elements.size(); ++i) {
+    const int code = (static_cast<uint8_t>(packed[i / perByte]) >> (i % perByte * bits)) & ((1 << bits) - 1);
+    elements[i] = static_cast<uint8_t>((code ^ signBit) - signBit);
+  }
+  return tensor;
+}
+
+Weight rawWeight(DType dtype, const Ints& shape, const FilePtr& file, Bytes bytes) {
+  if (dtype == DType::String) malformed("strings cannot be stored as raw data");
+  if (elementsPerByte(dtype) == 1) return Weight::inFile(dtype, shape, file, bytes);
+  return {dtype, shape, [=] { return unpack(dtype, shape, file->read(bytes)); }};
+}
+
+uint32_t listFieldOf(DType dtype) {
+  switch (dtype) {
+    case DType::Float32:
+    case DType::Complex64: return TensorField::FloatData;
+    case DType::Float64:
+    case DType::Complex128: return TensorField::DoubleData;
+    case DType::Int64: return TensorField::Int64Data;
+    case DType::UInt32:
+    case DType::UInt64: return TensorField::UInt64Data;
+    default: return TensorField::Int32Data;
+  }
+}
+
+// The numbers of the type's own list, as raw data would hold them. Narrow floats are listed as bit patterns.
+std::string listAsRawData(DType dtype, const wire::Message& tensor) {
+  const uint32_t list = listFieldOf(dtype);
+  std::string raw;
+  for (const wire::Field& field : tensor) {
+    if (field.number != list) continue;
+    if (list == TensorField::FloatData || list == TensorField::DoubleData) {
+      raw += asText(field.payload);
+      continue;
+    }
+    for (Bytes rest = field.payload; !rest.empty();) {
+      const uint64_t bits = wire::takeVarint(rest);
+      raw.append(reinterpret_cast<const char*>(&bits), elementSize(dtype));
+    }
+  }
+  return raw;
+}
+
+Tensor loadList(DType dtype, const Ints& shape, const std::string& encoded) {
+  const wire::Message tensor(asBytes(encoded));
+  if (dtype != DType::String) {
+    const FilePtr raw = MappedFile::inMemory("", listAsRawData(dtype, tensor));
+    return rawWeight(dtype, shape, raw, raw->bytes()).load();
+  }
+  std::vector<std::string> strings;
+  for (const wire::Field& field : tensor) {
+    if (field.number == TensorField::StringData) strings.push_back(field.string());
+  }
+  return Tensor::fromStrings(shape, std::move(strings));
+}
+
+uint64_t parseCount(const std::string& text) {
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    malformed("{} is no offset or length", inQuotes(text));
+  }
+  return count;
+}
+
+Tensor loadExternal(DType dtype, const Ints& shape, const std::string& modelPath, const ExternalData& data) {
+  const FilePtr file = withContext("external data", [&] { return openBeside(modelPath, data.location); });
+  return withContext("external data " + inQuotes(data.location), [&] {
+    const uint64_t stated = data.length.empty() ? 0 : parseCount(data.length);
+    const Bytes bytes = file->slice(parseCount(data.offset), stated != 0 ? stated : storedSize(dtype, shape));
+    return rawWeight(dtype, shape, file, bytes).load();
+  });
+}
+
+void readExternalEntry(const wire::Message& entry, ExternalData& data) {
+  const std::string_view key = entry.text(EntryField::Key);
+  if (key == "location") data.location = entry.text(EntryField::Value);
+  if (key == "offset") data.offset = entry.text(EntryField::Value);
+  if (key == "length") data.length = entry.text(EntryField::Value);
+}
+
+// `indices` holds a flat position, or a row of coordinates, for each value.
+Tensor densify(const Ints& shape, const Tensor& values, const Tensor& indices) {
+  if (values.dtype() == DType::String) unsupported("sparse tensors of strings are not implemented");
+  Tensor dense = Tensor::zeros(values.dtype(), shape);
+  const Ints sizes = indices.rank() == 2 ? shape : Ints{dense.size()};
+  const Ints coordinates = indices.toInts();
+  if (std::ssize(coordinates) != values.size() * std::ssize(sizes)) {
+    malformed("the sparse tensor has {} values, but indices of shape {}", values.size(),
+              toString(indices.shape()));
+  }
+  const size_t width = elementSize(values.dtype());
+  auto coordinate = coordinates.begin();
+  for (int64_t i = 0; i < values.size(); ++i) {
+    int64_t position = 0;
+    for (const int64_t size : sizes) {
+      if (*coordinate < 0 || *coordinate >= size)
+        malformed("the sparse index {} is out of range", *coordinate);
+      position = position * size + *coordinate++;
+    }
+    std::memcpy(static_cast<std::byte*>(dense.mutableData()) + position * width, &values.bytes()[i * width],
+                width);
+  }
+  return dense;
+}
+
+}  // namespace
+
+Weight TensorReader::dense(const wire::Message& tensor) {
+  Ints shape;
+  int64_t code = 0;
+  Bytes raw;
+  ExternalData external;
+  bool isExternal = false;
+  for (const wire::Field& field : tensor) {
+    switch (field.number) {
+      case TensorField::Dims: field.appendTo(shape); break;
+      case TensorField::DataType: code = field.integer(); break;
+      case TensorField::RawData: raw = field.bytes(); break;
+      case TensorField::ExternalData: readExternalEntry(field.message(), external); break;
+      case TensorField::DataLocation: isExternal = field.flag(); break;
+      default: break;
+    }
+  }
+  const DType dtype = dtypeOfCode(code);
+  if (dtype == DType::Unknown) {
+    return {dtype, shape, [code]() -> Tensor { unsupported("element type {} is not implemented", code); }};
+  }
+  if (isExternal) {
+    locations_.insert(external.location);
+    return {dtype, shape, [=, path = file_->path()] { return loadExternal(dtype, shape, path, external); }};
+  }
+  if (!raw.empty()) return rawWeight(dtype, shape, file_, raw);
+  return {dtype, shape, [=, file = file_] { return loadList(dtype, shape, file->read(tensor.bytes())); }};
+}
+
+Weight TensorReader::sparse(const wire::Message& sparseTensor) {
+  Ints shape;
+  for (const wire::Field& field : sparseTensor) {
+    if (field.number == SparseTensorField::Dims) field.appendTo(shape);
+  }
+  const Weight values = dense(sparseTensor.message(SparseTensorField::Values));
+  const Weight indices = values.size() == 0 ? Weight(Tensor::zeros(DType::Int64, {0}))
+                                            : dense(sparseTensor.message(SparseTensorField::Indices));
+  return {values.dtype(), shape, [=] { return densify(shape, values.load(), indices.load()); }};
+}
+
+}  // namespace opscope::onnx
