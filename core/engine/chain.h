@@ -12,6 +12,8 @@ struct Chain {
     int source;  // Which of the tensors that the chain is given.
     DType dtype;
     Layout layout;  // Merged. Broadcasts, slices and transposes are all in here.
+
+    bool operator==(const Read&) const = default;
   };
 
   struct Step {
@@ -22,15 +24,16 @@ struct Chain {
 
   std::vector<Read> reads;
   std::vector<Step> steps;  // The last gives the result.
-
-  DType dtype(size_t value) const {
-    return value < reads.size() ? reads[value].dtype : steps[value - reads.size()].dtype;
-  }
 };
 
 template <class... Kinds>
 bool holds(const Primitive& primitive) {
   return (std::holds_alternative<Kinds>(primitive) || ...);
+}
+
+// The sizes of these primitives' results depend on data.
+inline bool decidesSizes(const Primitive& primitive) {
+  return holds<prim::NonZero, prim::Unique, prim::NonMaxSuppression>(primitive);
 }
 
 inline bool isElementwise(const Primitive& primitive) {

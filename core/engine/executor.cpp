@@ -1,72 +1,130 @@
 #include "engine/executor.h"
 
-#include <map>
-#include <unordered_map>
+#include <algorithm>
 
-#include "base/error.h"
 #include "base/parallel.h"
 #include "engine/cpu/compute.h"
+#include "engine/plan/machine.h"
+#include "engine/plan/memory.h"
+#include "engine/plan/result_cache.h"
 
 namespace opscope {
 
 struct Executor::State {
   const Program& program;
   ExecutionOptions options;
-  std::unordered_map<Slot, Tensor> cache;
-  int64_t cachedBytes = 0;
+  std::shared_ptr<Device> device;
+  plan::ResultCache cache;
+  std::vector<int32_t> readers;  // Of each slot, among the first `counted` instructions.
+  size_t counted = 0;
+  double uncheckedBytes = 0;
+
+  plan::Machine machineFor(std::span<const Slot> slots, const plan::History* history) const {
+    return {program, *device,
+            makeSchedule(buildDataflow(program, slots, options.fusion, history), options.fusion)};
+  }
+
+  void countReaders() {
+    readers.resize(program.slots.size());
+    for (; counted < program.instructions.size(); ++counted) {
+      for (const Slot operand : program.instructions[counted].operands) ++readers[operand];
+    }
+  }
+
+  // The cache gives way to the run, and takes at most half of what that leaves.
+  void makeRoom(const plan::Machine& machine) {
+    constexpr double worthAsking = 8 << 20;  // Asking the system takes longer than a small run.
+    const double needed = estimateMemory(machine.schedule()).peakBytes;
+    uncheckedBytes += needed;
+    if (uncheckedBytes < worthAsking) return;
+    uncheckedBytes = 0;
+    auto spare = static_cast<double>(device->availableBytes()) - needed;
+    if (spare < 0) {
+      cache.setBudget(0);
+      spare = machine.requireMemory(needed);
+    }
+    cache.setBudget(std::min(options.cacheBytes, (cache.bytes() + static_cast<int64_t>(spare)) / 2));
+  }
+
+  void remember(const plan::Node& node, const Tensor& buffer) {
+    // The one element that stands for a repeated constant is not that constant.
+    if (node.kind == plan::Node::Kind::Cached || node.shape.size() != node.order.size()) return;
+    cache.insert(node.slot, {buffer, node.order, node.constant});
+  }
+
+  std::vector<Tensor> run(std::span<const Slot> slots, const Task& task) {
+    countReaders();
+    const plan::History history{cache, readers};
+    plan::Machine machine = machineFor(slots, options.cacheBytes > 0 ? &history : nullptr);
+    makeRoom(machine);
+    const plan::Schedule& schedule = machine.schedule();
+    for (size_t i = 0; i < schedule.steps.size(); ++i) {
+      task.report("Running", static_cast<double>(i) / static_cast<double>(schedule.steps.size()));
+      const plan::Step& step = schedule.steps[i];
+      machine.compute(step);
+      remember(schedule.node(step.result()), machine.buffer(step.result()));
+      machine.releaseExpired(step);
+    }
+    return machine.results();
+  }
+
+  // A result whose size nobody knows yet cannot be planned.
+  Tensor runUnsized(Slot slot, const Task& task) {
+    if (const plan::CachedResult* cached = cache.find(slot)) return device->download(cached->buffer);
+    const Instruction& instruction = program.producer(slot);
+    const std::vector<Tensor> operands = run(instruction.operands, task);
+    try {
+      const std::vector<Tensor> results = cpu::compute(instruction.primitive, operands, {});
+      Tensor wanted;
+      for (size_t i = 0; i < results.size(); ++i) {
+        cache.insert(instruction.results[i], {device->upload(results[i]), identityOrder(results[i].rank())});
+        if (instruction.results[i] == slot) wanted = results[i];
+      }
+      return wanted;
+    } catch (const Error& error) {
+      throw plan::Machine::atOrigin(program, slot, error);
+    }
+  }
 };
 
 Executor::Executor(const Program& program, const ExecutionOptions& options)
-    : state_(new State{program, options}) {
-  if (options.device != "cpu") unsupported("there is no device '{}'", options.device);
+    : Executor(program, options, openDevice(options.device)) {}
+
+Executor::Executor(const Program& program, const ExecutionOptions& options, std::shared_ptr<Device> device)
+    : state_(new State{program, options, std::move(device)}) {
+  state_->cache.setBudget(options.cacheBytes);
 }
 
 Executor::~Executor() = default;
 
 std::vector<Tensor> Executor::evaluate(std::span<const Slot> slots, const Task& task) {
-  const Program& program = state_->program;
   const ThreadCount threads(state_->options.threads);
-  std::unordered_map<Slot, Tensor> live;
-  std::unordered_map<Slot, int> readers;
-  std::map<int32_t, const Instruction*> needed;
-  for (std::vector<Slot> pending(slots.begin(), slots.end()); !pending.empty();) {
-    const Slot slot = pending.back();
-    pending.pop_back();
-    ++readers[slot];
-    const Instruction& producer = program.producer(slot);
-    if (const auto cached = state_->cache.find(slot); cached != state_->cache.end()) {
-      live[slot] = cached->second;
-    } else if (needed.emplace(program.slots[slot].instruction, &producer).second) {
-      pending.insert(pending.end(), producer.operands.begin(), producer.operands.end());
+  const auto isSized = [&](Slot slot) {
+    return state_->program.type(slot).isConcrete() || !decidesSizes(state_->program.producer(slot).primitive);
+  };
+  std::vector<Slot> sized;
+  std::copy_if(slots.begin(), slots.end(), std::back_inserter(sized), isSized);
+  try {
+    std::vector<Tensor> results = state_->run(sized, task);
+    for (size_t i = 0; i < slots.size(); ++i) {
+      if (!isSized(slots[i]))
+        results.insert(results.begin() + static_cast<int64_t>(i), state_->runUnsized(slots[i], task));
     }
+    return results;
+  } catch (const std::bad_alloc&) {
+    overLimit("the run is out of memory");
   }
-  double done = 0;
-  for (const auto& [index, instruction] : needed) {
-    task.report("Running", done++ / static_cast<double>(needed.size()));
-    std::vector<Tensor> operands, results;
-    std::vector<TensorType> types;
-    for (const Slot slot : instruction->operands) {
-      operands.push_back(live.at(slot));
-      if (--readers[slot] == 0) live.erase(slot);
-    }
-    for (const Slot slot : instruction->results) types.push_back(program.type(slot));
-    try {
-      results = cpu::compute(instruction->primitive, operands, types);
-    } catch (const Error& error) {
-      if (!program.describeOrigin || instruction->origin < 0) throw;
-      throw inContext(program.describeOrigin(instruction->origin), error);
-    }
-    for (size_t i = 0; i < results.size(); ++i) {
-      live[instruction->results[i]] = results[i];
-      const auto bytes = static_cast<int64_t>(results[i].byteSize());
-      if (state_->cachedBytes + bytes >= state_->options.cacheBytes) continue;
-      state_->cache[instruction->results[i]] = results[i];
-      state_->cachedBytes += bytes;
-    }
-  }
-  std::vector<Tensor> results;
-  for (const Slot slot : slots) results.push_back(live.at(slot));
-  return results;
+}
+
+RunPlan Executor::plan(std::span<const Slot> slots) const {
+  return state_->machineFor(slots, nullptr).describe();
+}
+
+std::unique_ptr<RepeatedRun> Executor::prepare(std::span<const Slot> slots, const Task& task) {
+  // What lowering left in the cache is of no use to the run.
+  state_->cache.setBudget(0);
+  state_->cache.setBudget(state_->options.cacheBytes);
+  return prepareRun(state_->machineFor(slots, nullptr), *state_->device, state_->options.threads, task);
 }
 
 }  // namespace opscope

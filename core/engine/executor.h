@@ -10,15 +10,52 @@
 
 namespace opscope {
 
+class Device;
+
+// What the engine does to compute some slots from nothing.
+struct RunPlan {
+  struct Step {
+    // Indices into Program::instructions. One that only gives its operand another shape or order appears
+    // where its elements are copied, if they ever are.
+    std::vector<int32_t> instructions;
+    std::string kernel;  // "Conv+Add+Relu"
+    std::string device;
+    int64_t resultBytes = 0;
+  };
+
+  std::vector<Step> steps;  // In order, without those that load data or compute constants.
+  int64_t peakBytes = 0;    // With every tensor freed after its last use.
+};
+
+// A run whose weights are loaded, whose constants are folded and whose buffers are laid out, so that it can
+// be repeated. Inputs and random numbers count as changing, and the result cache plays no part.
+class RepeatedRun {
+ public:
+  virtual ~RepeatedRun() = default;
+
+  virtual const RunPlan& plan() const = 0;
+  virtual void run(const Task& task) = 0;
+  // Runs, and gives the seconds that each step of the plan took.
+  virtual std::vector<double> runTimed(const Task& task) = 0;
+  // Of the latest run, in host memory. The next run may overwrite them.
+  virtual std::vector<Tensor> results() = 0;
+};
+
 // Computes slots of a program on a device. The program may grow between calls.
 class Executor {
  public:
   // Throws if the device is not available.
   Executor(const Program& program, const ExecutionOptions& options);
+  Executor(const Program& program, const ExecutionOptions& options, std::shared_ptr<Device> device);
   ~Executor();
 
-  // Runs only what the slots depend on and what is not cached. The tensors are in host memory.
+  // Runs only what the slots depend on and what is not cached. The tensors are in host memory. A run that
+  // cannot fit in memory is refused before it starts.
   std::vector<Tensor> evaluate(std::span<const Slot> slots, const Task& task);
+
+  RunPlan plan(std::span<const Slot> slots) const;
+  // The executor must outlive the run.
+  std::unique_ptr<RepeatedRun> prepare(std::span<const Slot> slots, const Task& task);
 
  private:
   struct State;

@@ -1,5 +1,8 @@
 #include "engine/layout.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "base/error.h"
 
 namespace opscope {
@@ -35,6 +38,45 @@ Layout Layout::sliced(const prim::Slice& slice, const Ints& shape) const {
   return layout;
 }
 
+std::optional<Layout> Layout::reshaped(const Ints& shape) const {
+  const Layout runs = merged();
+  Layout layout{shape, Ints(shape.size(), 0), offset};
+  size_t run = runs.sizes.size();
+  int64_t rest = 1, stride = 0;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1) continue;
+    if (rest == 1) {
+      rest = runs.sizes[--run];
+      stride = runs.strides[run];
+    }
+    if (rest % shape[axis] != 0) return std::nullopt;
+    layout.strides[axis] = stride;
+    stride *= shape[axis];
+    rest /= shape[axis];
+  }
+  return layout;
+}
+
+bool Layout::isDense(int64_t count) const {
+  int64_t covered = 1;
+  for (size_t axis = sizes.size(); axis-- > 0; covered *= sizes[axis]) {
+    if (sizes[axis] != 1 && strides[axis] != covered && count > 0) return false;
+  }
+  return offset == 0 && covered == count;
+}
+
+Ints Layout::memoryOrder() const {
+  Ints order = identityOrder(sizes.size()), moving;
+  for (const int64_t axis : order) {
+    if (sizes[axis] > 1 && strides[axis] != 0) moving.push_back(axis);
+  }
+  Ints sorted = moving;
+  std::sort(sorted.begin(), sorted.end(),
+            [&](int64_t a, int64_t b) { return std::abs(strides[a]) > std::abs(strides[b]); });
+  for (size_t i = 0; i < moving.size(); ++i) order[moving[i]] = sorted[i];
+  return order;
+}
+
 Layout Layout::merged() const {
   Layout layout = *this, twin = *this;
   mergeAxes(layout, twin);
@@ -64,6 +106,24 @@ Ints permuted(const Ints& values, const Ints& permutation) {
   Ints result(permutation.size());
   for (size_t i = 0; i < result.size(); ++i) result[i] = values[permutation[i]];
   return result;
+}
+
+Ints identityOrder(size_t rank) {
+  Ints order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+Ints inverseOrder(const Ints& permutation) {
+  Ints inverse(permutation.size());
+  for (int64_t i = 0; i < std::ssize(inverse); ++i) inverse[permutation[i]] = i;
+  return inverse;
+}
+
+Ints lastTwoSwapped(size_t rank) {
+  Ints order = identityOrder(rank);
+  std::swap(order[rank - 2], order[rank - 1]);
+  return order;
 }
 
 AxisSplit::AxisSplit(const Ints& shape, int64_t first, int64_t end) {

@@ -18,8 +18,15 @@ struct Layout {
   Layout broadcastTo(const Ints& shape) const;
   Layout transposed(const Ints& permutation) const;
   Layout sliced(const prim::Slice& slice, const Ints& shape) const;
+  // The same walk under another shape, if strides can express it. Not for an empty walk.
+  std::optional<Layout> reshaped(const Ints& shape) const;
   // The same walk with as few axes as can be, and at least one.
   Layout merged() const;
+
+  // Whether it visits the first `count` elements of the buffer in order.
+  bool isDense(int64_t count) const;
+  // The permutation that sorts the axes by falling stride. Axes that repeat or have size 1 keep their places.
+  Ints memoryOrder() const;
 
   int64_t offsetOf(int64_t flat) const {
     return offset + math::stridedOffset(flat, sizes.data(), strides.data(), static_cast<int>(sizes.size()));
@@ -30,6 +37,9 @@ struct Layout {
 void mergeAxes(Layout& a, Layout& b);
 
 Ints permuted(const Ints& values, const Ints& permutation);
+Ints identityOrder(size_t rank);
+Ints inverseOrder(const Ints& permutation);
+Ints lastTwoSwapped(size_t rank);
 
 // A shape seen as [outer, length, inner], where `length` stands for the axes [first, end).
 struct AxisSplit {

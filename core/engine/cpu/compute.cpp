@@ -54,10 +54,6 @@ std::vector<Tensor> compute(const Primitive& primitive, std::span<const Tensor> 
   if (!type.isConcrete()) unsupported("a tensor of the type {} cannot be computed", type.toString());
   Ints shape = toInts(*type.shape);
   if (holds<prim::Reshape>(primitive)) return {operands[0].reshaped(std::move(shape))};
-  if (holds<prim::Bitcast>(primitive)) {
-    // A copy, since a wider type may need more alignment than the operand has.
-    return {Tensor::fromBytes(type.dtype, std::move(shape), operands[0].bytes())};
-  }
   Tensor result = Tensor::uninitialized(type.dtype, std::move(shape));
   computeInto(primitive, operands, result);
   return {result};

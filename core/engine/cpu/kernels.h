@@ -21,6 +21,7 @@ void run(const prim::Broadcast& broadcast, Operands operands, Tensor& result);
 void run(const prim::Slice& slice, Operands operands, Tensor& result);
 void run(const prim::Concat& concat, Operands operands, Tensor& result);
 void run(const prim::Pad& pad, Operands operands, Tensor& result);
+void run(const prim::Bitcast& bitcast, Operands operands, Tensor& result);
 void run(const prim::Gather& gather, Operands operands, Tensor& result);
 void run(const prim::GatherElements& gather, Operands operands, Tensor& result);
 void run(const prim::GatherND& gather, Operands operands, Tensor& result);

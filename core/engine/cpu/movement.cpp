@@ -142,6 +142,11 @@ void run(const prim::Slice& slice, Operands operands, Tensor& result) {
   copyInto(operands[0], Layout::dense(operands[0].shape()).sliced(slice, result.shape()), result);
 }
 
+// A copy, since a wider type may need more alignment than the operand has.
+void run(const prim::Bitcast&, Operands operands, Tensor& result) {
+  std::memcpy(result.mutableData(), operands[0].data(), result.byteSize());
+}
+
 void run(const prim::Concat& concat, Operands operands, Tensor& result) {
   Layout to = Layout::dense(result.shape());
   for (const Tensor& part : operands) {

@@ -91,12 +91,8 @@ std::shared_ptr<const DnnProduct> compile(const Description& plainWeights, const
 }
 
 Layout matrixLayout(const Ints& shape, bool transposed) {
-  Layout layout = Layout::dense(shape);
-  if (transposed) {
-    std::iter_swap(layout.sizes.end() - 2, layout.sizes.end() - 1);
-    std::iter_swap(layout.strides.end() - 2, layout.strides.end() - 1);
-  }
-  return layout;
+  return Layout::dense(shape).transposed(transposed ? lastTwoSwapped(shape.size())
+                                                    : identityOrder(shape.size()));
 }
 
 std::shared_ptr<const DnnProduct> compileMatMul(const prim::MatMul& product, Ints a, Ints b, Ints result,

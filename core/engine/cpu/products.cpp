@@ -57,12 +57,7 @@ void withProductType(DType dtype, const Work& work) {
   work(uint64_t{});
 }
 
-Tensor withLastAxesSwapped(const Tensor& x) {
-  Ints order(x.rank());
-  for (int axis = 0; axis < x.rank(); ++axis) order[axis] = axis;
-  std::iter_swap(order.end() - 2, order.end() - 1);
-  return transposed(x, order);
-}
+Tensor withLastAxesSwapped(const Tensor& x) { return transposed(x, lastTwoSwapped(x.rank())); }
 
 // The walk over an operand's matrices that matches the result's batch.
 Layout batchLayout(const Tensor& operand, const Tensor& result) {

@@ -1,4 +1,3 @@
-#include <numeric>
 #include <queue>
 
 #include "engine/cpu/kernels.h"
@@ -9,12 +8,6 @@ namespace opscope::cpu {
 namespace {
 
 Tensor vectorOf(const Ints& values) { return Tensor::of({std::ssize(values)}, values); }
-
-Ints firstIndices(int64_t count) {
-  Ints indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}
 
 constexpr uint64_t nanKey = UINT64_MAX;
 
@@ -125,7 +118,7 @@ std::vector<Tensor> select(const prim::Unique& unique, Operands operands) {
     const uint64_t *first = keys.data() + a * width, *second = keys.data() + b * width;
     return std::lexicographical_compare(first, first + width, second, second + width);
   };
-  Ints order = firstIndices(rows);
+  Ints order = identityOrder(rows);
   std::stable_sort(order.begin(), order.end(), before);
   Ints firsts, firstOfRow(rows);
   for (const int64_t row : order) {

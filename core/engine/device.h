@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "engine/chain.h"
+
+namespace opscope {
+
+// What a device runs in one go: a primitive, a chain, or a MatMul or Conv whose result feeds a chain.
+struct Group {
+  struct Input {
+    DType dtype;
+    Ints shape;
+    // The kernel will run many times, and these elements are final when it is bound: it may repack them.
+    bool constant = false;
+  };
+
+  // First the head's operands, then what else the chain reads.
+  std::vector<Input> inputs;
+
+  // Never elementwise, a source of data, or a Reshape, Transpose, Broadcast or Slice: the planner turns those
+  // four into the layouts of a chain's reads.
+  std::optional<Primitive> head;
+  size_t headOperands = 0;
+  DType headType = DType::Unknown;
+
+  // Without reads, the head gives the result. With one read and no steps, the chain copies that read, whose
+  // elements may be of any type. A read whose source is inputs.size() walks the head's result, densely.
+  Chain chain;
+
+  DType dtype = DType::Unknown;
+  Ints shape;  // Of the result, and of the head's result. Never empty of elements; inputs may be.
+};
+
+// Computes one group, or queues it behind the kernels that were called before.
+using Kernel = std::function<void()>;
+
+// Where programs run. The executor plans, fuses, caches and frees; a device only holds memory and computes
+// groups. A device must:
+//  - give what cpu::compute gives for each primitive, to rounding, and round each step of a chain to its own
+//    type. NaN and Inf pass through. The arithmetic to share is in engine/math.
+//  - throw Error for an index out of range or an integer division by zero, from the kernel itself, so that
+//    the message can name the node; and for its own failures from any call, after which it stays usable.
+//  - accept calls from any thread, one at a time.
+// Its buffers are Tensors whose storage points into its own memory, dense and row-major. Only the device
+// reads their elements; the executor may reshape one, or carve smaller ones from it at multiples of 256
+// bytes. Dropping the last copy frees a buffer, maybe while kernels that use it are still queued.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual std::string name() const = 0;
+  virtual int64_t availableBytes() const = 0;
+
+  virtual Tensor allocate(DType dtype, const Ints& shape) = 0;
+  // Both may share the elements where the host and the device have one memory. `download` waits for the
+  // queued kernels.
+  virtual Tensor upload(const Tensor& host) = 0;
+  virtual Tensor download(const Tensor& buffer) = 0;
+
+  // A group that the device does not support runs on the CPU, and the plan shows it. Every device supports
+  // the group that copies a dense read.
+  virtual bool supports(const Group& group) const = 0;
+  // The kernel keeps the buffers that it needs alive; `group` does not outlive this call. Unless an input is
+  // `constant`, its elements are there only when the kernel is called. `result` overlaps no input.
+  virtual Kernel bind(const Group& group, std::vector<Tensor> inputs, Tensor result) = 0;
+
+  // Waits for the queued kernels.
+  virtual void finish() = 0;
+  // Calls `work`, which calls kernels and then `mark` after each. Gives the seconds that led up to each mark.
+  virtual std::vector<double> time(const std::function<void(const std::function<void()>& mark)>& work) = 0;
+};
+
+// The device that --device names. Throws, saying what is missing, if it is not available.
+std::shared_ptr<Device> openDevice(const std::string& name);
+
+}  // namespace opscope

@@ -1,0 +1,253 @@
+#include "engine/plan/dataflow.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "engine/chain.h"
+#include "engine/plan/result_cache.h"
+
+namespace opscope::plan {
+namespace {
+
+// The primitive that does the same to operands whose axes are in `order`, and gives a result in that order.
+std::optional<Primitive> inOrder(Primitive primitive, const Ints& order) {
+  const Ints placeOf = inverseOrder(order);
+  const auto moveAxis = [&]<class Kind>(Kind* kind) {
+    if (kind != nullptr) kind->axis = static_cast<int>(placeOf[kind->axis]);
+    return kind != nullptr;
+  };
+  if (auto* pad = std::get_if<prim::Pad>(&primitive)) {
+    pad->before = permuted(pad->before, order);
+  } else if (auto* reduce = std::get_if<prim::Reduce>(&primitive)) {
+    reduce->axes = permuted(placeOf, reduce->axes);
+    std::sort(reduce->axes.begin(), reduce->axes.end());
+  } else if (auto* softmax = std::get_if<prim::Softmax>(&primitive)) {
+    if (softmax->axis != order.back()) return std::nullopt;
+    moveAxis(softmax);
+  } else if (!moveAxis(std::get_if<prim::Concat>(&primitive)) &&
+             !moveAxis(std::get_if<prim::Resample>(&primitive)) &&
+             !moveAxis(std::get_if<prim::ArgReduce>(&primitive)) &&
+             !moveAxis(std::get_if<prim::Gather>(&primitive))) {
+    return std::nullopt;
+  }
+  return primitive;
+}
+
+class DataflowBuilder {
+ public:
+  DataflowBuilder(const Program& program, Fusion fusion, const History* history)
+      : program_(program), sinksViews_(fusion == Fusion::All), history_(history) {}
+
+  Dataflow build(std::span<const Slot> slots) {
+    for (const Slot slot : findNeeded(slots)) {
+      Value& value = values_[slot];
+      value.view = translate(slot);
+      if (!sinksViews_) value.view = dense(slot);
+      // Otherwise a loop's state, fused into its condition, would be computed from the start each time.
+      if (history_ != nullptr && history_->readers[slot] > value.readers)
+        flow_.nodes[value.view.node].kept = true;
+    }
+    for (const Slot slot : slots) {
+      flow_.results.push_back(dense(slot));
+      flow_.nodes[flow_.results.back().node].kept = true;
+    }
+    return std::move(flow_);
+  }
+
+ private:
+  struct Value {
+    View view;
+    View copy;  // The latest dense copy, for the next reader that wants the same order.
+    int32_t readers = 0;
+  };
+
+  std::vector<Slot> findNeeded(std::span<const Slot> slots) {
+    std::vector<Slot> needed, pending;
+    const auto reach = [&](Slot slot) -> Value& {
+      const auto [entry, isNew] = values_.try_emplace(slot);
+      if (isNew) pending.push_back(slot);
+      return entry->second;
+    };
+    for (const Slot slot : slots) reach(slot);
+    while (!pending.empty()) {
+      const Slot slot = pending.back();
+      pending.pop_back();
+      if (const CachedResult* cached = history_ != nullptr ? history_->cache.find(slot) : nullptr) {
+        values_[slot].view = add({.kind = Node::Kind::Cached,
+                                  .constant = cached->constant,
+                                  .slot = slot,
+                                  .order = cached->order,
+                                  .cached = cached->buffer});
+        continue;
+      }
+      needed.push_back(slot);
+      for (const Slot operand : program_.producer(slot).operands) ++reach(operand).readers;
+    }
+    std::sort(needed.begin(), needed.end(),
+              [&](Slot a, Slot b) { return program_.slots[a].instruction < program_.slots[b].instruction; });
+    return needed;
+  }
+
+  Ints shapeOf(Slot slot) const {
+    const TensorType& type = program_.type(slot);
+    if (!type.isConcrete()) unsupported("a tensor of the type {} cannot be computed", type.toString());
+    return toInts(*type.shape);
+  }
+
+  // Completes a node from its slot and order, and gives the view that shows that slot.
+  View add(Node node) {
+    const Ints shape = shapeOf(node.slot);
+    if (node.order.empty()) node.order = identityOrder(shape.size());
+    node.shape = permuted(shape, node.order);
+    node.dtype = program_.type(node.slot).dtype;
+    if (!node.operands.empty()) {
+      node.constant = std::all_of(node.operands.begin(), node.operands.end(),
+                                  [&](const View& view) { return flow_.nodes[view.node].constant; });
+    }
+    View view{static_cast<NodeId>(flow_.nodes.size()),
+              Layout::dense(node.shape).transposed(inverseOrder(node.order))};
+    flow_.nodes.push_back(std::move(node));
+    return view;
+  }
+
+  // The slot with its axes in `order`, lying densely in a node of its own.
+  View dense(Slot slot, const Ints& order) {
+    Value& value = values_[slot];
+    for (const View* known : {&value.view, &value.copy}) {
+      if (known->node < 0) continue;
+      Layout layout = known->layout.transposed(order);
+      if (layout.isDense(flow_.nodes[known->node].size())) return {known->node, std::move(layout)};
+    }
+    const DType dtype = program_.type(slot).dtype;
+    if (elementSize(dtype) == 0)
+      unsupported("{} tensors can be reshaped, but not rearranged", dtypeName(dtype));
+    value.copy = add({.kind = Node::Kind::Copy,
+                      .slot = slot,
+                      .order = order,
+                      .operands = {{value.view.node, value.view.layout.transposed(order)}}});
+    return {value.copy.node, value.copy.layout.transposed(order)};
+  }
+
+  View dense(Slot slot) { return dense(slot, identityOrder(values_[slot].view.layout.sizes.size())); }
+
+  View translate(Slot slot) {
+    const Instruction& instruction = program_.producer(slot);
+    const Primitive& primitive = instruction.primitive;
+    if (const auto* constant = std::get_if<prim::Constant>(&primitive))
+      return load(slot, constant->data, true);
+    if (const auto* input = std::get_if<prim::Input>(&primitive)) return load(slot, input->data, false);
+    if (holds<prim::Reshape, prim::Transpose, prim::Slice, prim::Broadcast>(primitive))
+      return rearrange(slot, instruction);
+    if (isElementwise(primitive)) return addElementwise(slot, instruction);
+    Node node{.slot = slot, .primitive = primitive};
+    if (sinksViews_) chooseOrder(node, instruction);
+    for (size_t i = node.operands.size(); i < instruction.operands.size(); ++i) {
+      node.operands.push_back(dense(instruction.operands[i]));
+    }
+    return add(std::move(node));
+  }
+
+  View load(Slot slot, const Weight& weight, bool constant) {
+    const Tensor& element = weight.repeatedElement();
+    const bool staysSmall = constant && element.valid() && element.byteSize() > 0 && weight.size() > 1;
+    View view = add({.kind = Node::Kind::Load,
+                     .constant = constant,
+                     .slot = slot,
+                     .primitive = prim::Constant{staysSmall ? Weight(element) : weight}});
+    if (!staysSmall) return view;
+    flow_.nodes.back().shape.clear();
+    return {view.node, Layout{}.broadcastTo(weight.shape())};
+  }
+
+  View rearrange(Slot slot, const Instruction& instruction) {
+    const Ints shape = shapeOf(slot);
+    if (product(shape) == 0) {
+      const DType dtype = program_.type(slot).dtype;
+      return load(
+          slot, Weight(dtype == DType::String ? Tensor::fromStrings(shape, {}) : Tensor::zeros(dtype, shape)),
+          true);
+    }
+    const Primitive& primitive = instruction.primitive;
+    const auto& [node, layout] = values_[instruction.operands[0]].view;
+    if (const auto* transpose = std::get_if<prim::Transpose>(&primitive))
+      return {node, layout.transposed(transpose->permutation)};
+    if (const auto* slice = std::get_if<prim::Slice>(&primitive)) return {node, layout.sliced(*slice, shape)};
+    if (holds<prim::Broadcast>(primitive)) return {node, layout.broadcastTo(shape)};
+    if (std::optional<Layout> reshaped = layout.reshaped(shape)) return {node, std::move(*reshaped)};
+    return {dense(instruction.operands[0]).node, Layout::dense(shape)};
+  }
+
+  // The order of the operand that would cost most to rearrange.
+  Ints dominantOrder(std::span<const View> views) const {
+    const auto weight = [&](const View& view) {
+      int64_t distinct = 1;
+      for (size_t axis = 0; axis < view.layout.sizes.size(); ++axis) {
+        if (view.layout.strides[axis] != 0) distinct *= view.layout.sizes[axis];
+      }
+      return std::pair(distinct, !flow_.nodes[view.node].constant);
+    };
+    const auto lighter = [&](const View& a, const View& b) { return weight(a) < weight(b); };
+    return std::max_element(views.begin(), views.end(), lighter)->layout.memoryOrder();
+  }
+
+  View addElementwise(Slot slot, const Instruction& instruction) {
+    Node node{.kind = Node::Kind::Elementwise, .slot = slot, .primitive = instruction.primitive};
+    const Ints shape = shapeOf(slot);
+    for (const Slot operand : instruction.operands) {
+      const View& view = values_[operand].view;
+      node.operands.push_back({view.node, view.layout.broadcastTo(shape)});
+    }
+    node.order = dominantOrder(node.operands);
+    for (View& view : node.operands) view.layout = view.layout.transposed(node.order);
+    return add(std::move(node));
+  }
+
+  // Lets the node take leading operands in the order in which they lie, if its primitive can.
+  void chooseOrder(Node& node, const Instruction& instruction) {
+    const std::vector<Slot>& operands = instruction.operands;
+    if (auto* product = std::get_if<prim::MatMul>(&node.primitive)) {
+      node.operands = {matrices(operands[0], product->transposeA),
+                       matrices(operands[1], product->transposeB)};
+      return;
+    }
+    const auto* gather = std::get_if<prim::Gather>(&node.primitive);
+    if (operands.empty() ||
+        (gather != nullptr && (gather->batchAxes > 0 || shapeOf(operands[1]).size() != 1)))
+      return;
+    std::vector<View> views;
+    const size_t count = holds<prim::Concat>(node.primitive) ? operands.size() : 1;
+    for (size_t i = 0; i < count; ++i) views.push_back(values_[operands[i]].view);
+    const Ints order = dominantOrder(views);
+    if (std::is_sorted(order.begin(), order.end())) return;
+    std::optional<Primitive> reordered = inOrder(node.primitive, order);
+    if (!reordered) return;
+    node.primitive = std::move(*reordered);
+    node.order = order;
+    for (size_t i = 0; i < count; ++i) node.operands.push_back(dense(operands[i], order));
+  }
+
+  View matrices(Slot slot, bool& transposed) {
+    const Layout& layout = values_[slot].view.layout;
+    const size_t rank = layout.sizes.size();
+    const bool byColumns =
+        layout.strides[rank - 2] == 1 && layout.sizes[rank - 2] > 1 && layout.sizes[rank - 1] > 1;
+    transposed = transposed != byColumns;
+    return byColumns ? dense(slot, lastTwoSwapped(rank)) : dense(slot);
+  }
+
+  const Program& program_;
+  bool sinksViews_;
+  const History* history_;
+  std::unordered_map<Slot, Value> values_;
+  Dataflow flow_;
+};
+
+}  // namespace
+
+Dataflow buildDataflow(const Program& program, std::span<const Slot> slots, Fusion fusion,
+                       const History* history) {
+  return DataflowBuilder(program, fusion, history).build(slots);
+}
+
+}  // namespace opscope::plan

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+
+#include "engine/execution_options.h"
+#include "engine/layout.h"
+#include "engine/program.h"
+
+namespace opscope::plan {
+
+class ResultCache;
+
+using NodeId = int32_t;
+
+// A tensor, as a walk over the elements of a node.
+struct View {
+  NodeId node = -1;
+  Layout layout;
+};
+
+// A buffer that a run must fill.
+struct Node {
+  enum class Kind : uint8_t {
+    Cached,       // An earlier run left it.
+    Load,         // From the Weight of an Input or a Constant.
+    Copy,         // Of its operand.
+    Elementwise,  // Its operands are broadcast to its shape.
+    Other,        // Its operands are dense.
+  };
+
+  Kind kind = Kind::Other;
+  DType dtype = DType::Unknown;
+  bool constant = false;  // It depends on Constants alone.
+  bool kept = false;      // Something outside the run reads it, so it cannot be fused away.
+  Slot slot = -1;         // What it holds,
+  Ints order;             // with the axes in this order,
+  Ints shape;             // and so of this shape.
+  Primitive primitive;    // With its axes renumbered to match.
+  std::vector<View> operands;
+  Tensor cached;
+
+  int64_t size() const { return product(shape); }
+  // As a double, since a hostile shape must not overflow before it is refused.
+  double bytes() const { return static_cast<double>(size()) * static_cast<double>(elementSize(dtype)); }
+};
+
+// The part of a program that one run computes. Reshape, Transpose, Slice and Broadcast have become views, and
+// the other primitives work in the order in which their operands lie in memory wherever they can. So a
+// transpose sinks through them until it meets its inverse, and is copied only where a kernel needs it.
+struct Dataflow {
+  std::vector<Node> nodes;    // Operands come first.
+  std::vector<View> results;  // Dense.
+};
+
+// What earlier runs have left, and what later ones may want.
+struct History {
+  ResultCache& cache;
+  std::span<const int32_t> readers;  // For each slot, in the whole program.
+};
+
+// Takes time in proportion to the instructions that are needed and not cached.
+Dataflow buildDataflow(const Program& program, std::span<const Slot> slots, Fusion fusion,
+                       const History* history);
+
+}  // namespace opscope::plan

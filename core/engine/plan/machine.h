@@ -1,0 +1,54 @@
+#pragma once
+
+#include "base/error.h"
+#include "engine/executor.h"
+#include "engine/plan/schedule.h"
+
+namespace opscope::plan {
+
+// Carries out the steps of one schedule on a device, and holds their buffers.
+class Machine {
+ public:
+  Machine(const Program& program, Device& device, Schedule schedule);
+
+  const Schedule& schedule() const { return schedule_; }
+  const Tensor& buffer(NodeId id) const { return buffers_[id]; }
+
+  // Throws, naming the size, unless the device has that much memory left. Gives what is left over.
+  double requireMemory(double bytes) const;
+
+  // Fills a buffer of the step's own, now.
+  void compute(const Step& step);
+  // For a step that will run many times, into `result`.
+  Kernel bind(const Step& step, const Tensor& result);
+  void releaseExpired(const Step& step);
+
+  std::vector<Tensor> results() const;
+  RunPlan describe() const;
+
+  // Puts the node's name before an Error that `work` throws.
+  template <class Work>
+  decltype(auto) blaming(NodeId id, const Work& work) const {
+    try {
+      return work();
+    } catch (const Error& error) {
+      throw atOrigin(program_, schedule_.node(id).slot, error);
+    }
+  }
+
+  static Error atOrigin(const Program& program, Slot slot, const Error& error);
+
+ private:
+  bool runsOnDevice(const Group& group) const;
+  Kernel makeKernel(const Step& step, const Tensor& result, bool repeated);
+  Kernel onHost(const Step& step, const Group& group, std::vector<Tensor> inputs, const Tensor& result);
+
+  const Program& program_;
+  Device& device_;
+  Schedule schedule_;
+  std::vector<Tensor> buffers_;
+};
+
+std::unique_ptr<RepeatedRun> prepareRun(Machine machine, Device& device, int threads, const Task& task);
+
+}  // namespace opscope::plan

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "engine/program.h"
+
+namespace opscope::plan {
+
+struct CachedResult {
+  Tensor buffer;  // On the device.
+  Ints order;     // Of the slot's axes in the buffer.
+  bool constant = false;
+};
+
+// Computed slots, under a budget. The one that was used longest ago goes first.
+class ResultCache {
+ public:
+  const CachedResult* find(Slot slot);
+  void insert(Slot slot, CachedResult result);
+
+  void setBudget(int64_t bytes);
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  using Entries = std::list<std::pair<Slot, CachedResult>>;
+
+  void erase(Entries::iterator entry);
+
+  Entries entries_;  // The latest first.
+  std::unordered_map<Slot, Entries::iterator> index_;
+  int64_t budget_ = 0;
+  int64_t bytes_ = 0;
+};
+
+}  // namespace opscope::plan

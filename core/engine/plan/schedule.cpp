@@ -1,0 +1,190 @@
+#include "engine/plan/schedule.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/math/functors.h"
+
+namespace opscope::plan {
+namespace {
+
+constexpr NodeId unread = -1;
+constexpr NodeId readInMemory = -2;
+constexpr size_t mostMembers = 32;  // Keeps a chain's values within the first-level cache, or in registers.
+
+bool isProduct(const Node& node) {
+  return node.kind == Node::Kind::Other && holds<prim::MatMul, prim::Conv>(node.primitive);
+}
+
+bool isAddOrMul(const Node& node) {
+  const auto* binary = std::get_if<prim::Binary>(&node.primitive);
+  return binary != nullptr && (binary->kind == BinaryKind::Add || binary->kind == BinaryKind::Mul);
+}
+
+// An error is blamed on the last node of its group, so a node that can fail must be the last.
+bool canFail(const Node& node) {
+  const auto* binary = std::get_if<prim::Binary>(&node.primitive);
+  return binary != nullptr && !isFloat(node.dtype) && math::isDivision(binary->kind);
+}
+
+// Which nodes may be computed inside the group of their readers.
+std::vector<bool> findFusible(const std::vector<Node>& nodes, Fusion fusion) {
+  std::vector<bool> fusible(nodes.size());
+  for (size_t id = 0; id < nodes.size() && fusion != Fusion::None; ++id) {
+    const Node& node = nodes[id];
+    if (node.kept || canFail(node)) continue;
+    if (fusion == Fusion::All) {
+      fusible[id] = isProduct(node) || node.kind == Node::Kind::Elementwise;
+    } else {
+      const auto followsProduct = [&](const View& view) -> bool { return fusible[view.node]; };
+      fusible[id] =
+          holds<prim::MatMul>(node.primitive) ||
+          (isAddOrMul(node) && std::any_of(node.operands.begin(), node.operands.end(), followsProduct));
+    }
+  }
+  return fusible;
+}
+
+// Gives the members of each group, under the id of its last. A node joins a group that holds all its readers,
+// if each reads it densely; so nothing outside a group sees into it, and groups cannot form a cycle.
+std::vector<std::vector<NodeId>> findGroups(const std::vector<Node>& nodes, Fusion fusion) {
+  const std::vector<bool> fusible = findFusible(nodes, fusion);
+  std::vector<NodeId> readingGroup(nodes.size(), unread);
+  std::vector<std::vector<NodeId>> groups(nodes.size());
+  for (auto id = static_cast<NodeId>(nodes.size()); id-- > 0;) {
+    const Node& node = nodes[id];
+    NodeId last = readingGroup[id];
+    if (last == unread && !node.kept) continue;
+    const bool joins = last >= 0 && fusible[id] && groups[last].size() < mostMembers &&
+                       nodes[last].constant == node.constant &&
+                       !(isProduct(node) && isProduct(nodes[groups[last][0]]));
+    if (!joins) last = id;
+    std::vector<NodeId>& members = groups[last];
+    const bool afterHead = !members.empty() && isProduct(nodes[members[0]]);
+    members.insert(members.begin() + (afterHead ? 1 : 0), id);
+    const bool takesIn = node.kind == Node::Kind::Elementwise && (fusion == Fusion::All || isAddOrMul(node));
+    for (const View& view : node.operands) {
+      NodeId& reader = readingGroup[view.node];
+      const bool inPlace = takesIn && view.layout.isDense(nodes[view.node].size());
+      reader = inPlace && (reader == unread || reader == last) ? last : readInMemory;
+    }
+  }
+  return groups;
+}
+
+int64_t positionOf(const std::vector<NodeId>& ids, NodeId id) {
+  return std::find(ids.begin(), ids.end(), id) - ids.begin();
+}
+
+Step makeStep(const std::vector<Node>& nodes, std::vector<NodeId> members) {
+  Step step{.members = std::move(members)};
+  for (const NodeId member : step.members) {
+    for (const View& view : nodes[member].operands) {
+      const auto isIn = [&](const std::vector<NodeId>& ids) {
+        return positionOf(ids, view.node) < std::ssize(ids);
+      };
+      if (nodes[member].kind == Node::Kind::Other || (!isIn(step.members) && !isIn(step.inputs))) {
+        step.inputs.push_back(view.node);
+      }
+    }
+  }
+  return step;
+}
+
+// Puts each fixed step just before its first reader, so that weights do not all wait in memory.
+void orderSteps(Schedule& schedule, std::vector<std::vector<NodeId>> groups) {
+  const std::vector<Node>& nodes = schedule.flow.nodes;
+  std::vector<std::pair<Step, size_t>> pending;  // With the next input to look at.
+  const auto visit = [&](NodeId last) {
+    if (!groups[last].empty()) pending.emplace_back(makeStep(nodes, std::exchange(groups[last], {})), 0);
+  };
+  for (NodeId id = 0; id < std::ssize(nodes); ++id) {
+    const bool waits = nodes[id].constant || nodes[id].operands.empty();
+    if (!waits || nodes[id].kept) visit(id);
+    while (!pending.empty()) {
+      auto& [step, next] = pending.back();
+      if (next < step.inputs.size()) {
+        visit(step.inputs[next++]);
+      } else {
+        schedule.steps.push_back(std::move(step));
+        pending.pop_back();
+      }
+    }
+  }
+}
+
+void findExpiries(Schedule& schedule) {
+  std::vector<bool> readLater(schedule.flow.nodes.size());
+  for (const View& result : schedule.flow.results) readLater[result.node] = true;
+  for (auto step = schedule.steps.rbegin(); step != schedule.steps.rend(); ++step) {
+    if (!readLater[step->result()]) step->expired.push_back(step->result());
+    for (const NodeId input : step->inputs) {
+      if (!readLater[input]) step->expired.push_back(input);
+      readLater[input] = true;
+    }
+  }
+}
+
+Chain makeChain(const Schedule& schedule, const Step& step, bool hasHead) {
+  Chain chain;
+  const std::vector<NodeId> members(step.members.begin() + (hasHead ? 1 : 0), step.members.end());
+  const auto readOf = [&](const View& view) {
+    // The head is not among the inputs, so it gets the position past them.
+    const Chain::Read read{static_cast<int>(positionOf(step.inputs, view.node)),
+                           schedule.node(view.node).dtype, view.layout.merged()};
+    const auto found = std::find(chain.reads.begin(), chain.reads.end(), read);
+    if (found != chain.reads.end()) return static_cast<int>(found - chain.reads.begin());
+    chain.reads.push_back(read);
+    return static_cast<int>(chain.reads.size()) - 1;
+  };
+  for (const NodeId member : members) {
+    const Node& node = schedule.node(member);
+    std::vector<int> operands;
+    for (const View& view : node.operands) {
+      // Steps are numbered after the reads, whose count is not yet known.
+      const auto position = static_cast<int>(positionOf(members, view.node));
+      operands.push_back(position < std::ssize(members) ? ~position : readOf(view));
+    }
+    if (node.kind == Node::Kind::Elementwise)
+      chain.steps.push_back({node.primitive, std::move(operands), node.dtype});
+  }
+  for (Chain::Step& link : chain.steps) {
+    for (int& operand : link.operands) {
+      if (operand < 0) operand = static_cast<int>(chain.reads.size()) + ~operand;
+    }
+  }
+  return chain;
+}
+
+}  // namespace
+
+bool Schedule::isFixed(const Step& step) const {
+  const Node& result = node(step.result());
+  return result.constant || result.kind == Node::Kind::Load || result.kind == Node::Kind::Cached;
+}
+
+Group Schedule::group(const Step& step, bool repeated) const {
+  const Node &first = node(step.members[0]), &last = node(step.result());
+  Group group{.dtype = last.dtype, .shape = last.shape};
+  for (const NodeId input : step.inputs) {
+    group.inputs.push_back({node(input).dtype, node(input).shape, repeated && node(input).constant});
+  }
+  if (first.kind == Node::Kind::Other) {
+    group.head = first.primitive;
+    group.headOperands = first.operands.size();
+    group.headType = first.dtype;
+    group.shape = first.shape;
+    for (size_t i = 0; i < group.headOperands; ++i) group.inputs[i].shape = first.operands[i].layout.sizes;
+  }
+  group.chain = makeChain(*this, step, group.head.has_value());
+  return group;
+}
+
+Schedule makeSchedule(Dataflow flow, Fusion fusion) {
+  Schedule schedule{std::move(flow)};
+  orderSteps(schedule, findGroups(schedule.flow.nodes, fusion));
+  findExpiries(schedule);
+  return schedule;
+}
+
+}  // namespace opscope::plan

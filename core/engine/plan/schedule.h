@@ -1,0 +1,33 @@
+#pragma once
+
+#include "engine/device.h"
+#include "engine/plan/dataflow.h"
+
+namespace opscope::plan {
+
+// Nodes that are computed together. Only the last one's elements reach memory.
+struct Step {
+  std::vector<NodeId> members;  // A node that is not elementwise comes first.
+  std::vector<NodeId> inputs;   // In the order of the group's inputs.
+  std::vector<NodeId> expired;  // Nothing reads these after this step.
+
+  NodeId result() const { return members.back(); }
+};
+
+struct Schedule {
+  Dataflow flow;
+  // Data is loaded, and a constant computed, just before the first step that needs it.
+  std::vector<Step> steps;
+
+  const Node& node(NodeId id) const { return flow.nodes[id]; }
+  // Whether the step's result is the same on every run.
+  bool isFixed(const Step& step) const;
+  // Not for a step that loads or is cached.
+  Group group(const Step& step, bool repeated) const;
+};
+
+// Fusion changes neither the arithmetic nor its order, so NaN and Inf come out as they do without it. That is
+// why a batch norm's scale is applied to a convolution's sums, and not multiplied into its weights.
+Schedule makeSchedule(Dataflow flow, Fusion fusion);
+
+}  // namespace opscope::plan

@@ -1,0 +1,1 @@
+opscope_test(execution opscope_engine)
