@@ -4,11 +4,12 @@
 #include "base/text.h"
 #include "formats/onnx/onnx_format.h"
 #include "formats/tensorflow/tensorflow.h"
+#include "formats/tflite/tflite.h"
 
 namespace opscope {
 
 std::span<const Format> allFormats() {
-  static const std::vector<Format> formats = {tensorflowFormat(), onnxFormat()};
+  static const std::vector<Format> formats = {tensorflowFormat(), onnxFormat(), tfliteFormat()};
   return formats;
 }
 

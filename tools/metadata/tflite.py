@@ -1,6 +1,6 @@
 """Write metadata/tflite.json from the schema in the tensorflow package and from tflite_ops.txt.
 
-usage: python3 tools/metadata/tflite.py
+usage: python -m tools.metadata.tflite
 
 core/formats/flatbuffer/flat_attributes.h says how an attribute describes its field. An entry's "code" is its
 number in the schema, and "options" or "options2" is the number of its table in the union of that name.

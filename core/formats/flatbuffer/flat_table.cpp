@@ -90,6 +90,10 @@ Bytes FlatTable::bytes(int slot, size_t elementSize) const {
   return field == 0 ? Bytes() : buffer_->vectorAt(buffer_->follow(field), elementSize);
 }
 
+void FlatTable::countAsCopied(Bytes bytes) const {
+  if (!bytes.empty()) buffer_->spend(bytes.size());
+}
+
 Tensor FlatTable::tensor(int slot, DType stored) const {
   // Any byte but 0 is a true bool, whereas a Tensor holds just 0 or 1.
   if (stored == DType::Bool) {
@@ -97,14 +101,14 @@ Tensor FlatTable::tensor(int slot, DType stored) const {
     return Tensor::fromInts(stored, {std::ssize(values)}, values);
   }
   const Bytes elements = bytes(slot, elementSize(stored));
-  if (!elements.empty()) buffer_->spend(elements.size());
+  countAsCopied(elements);
   return Tensor::fromBytes(stored, {static_cast<int64_t>(elements.size() / elementSize(stored))}, elements);
 }
 
 std::vector<uint64_t> FlatTable::targets(int slot) const {
   const Bytes offsets = bytes(slot, sizeof(uint32_t));
   if (offsets.empty()) return {};
-  buffer_->spend(offsets.size());
+  countAsCopied(offsets);
   const auto first = static_cast<uint64_t>(offsets.data() - buffer_->bytes_.data());
   std::vector<uint64_t> positions;
   positions.reserve(offsets.size() / sizeof(uint32_t));

@@ -48,6 +48,9 @@ class FlatTable {
   // A vector's elements as a span of the file. They are not touched, so this is how weights are kept.
   Bytes bytes(int slot, size_t elementSize = 1) const;
 
+  // For a caller that decodes such a span while the file is opened. See FlatBuffer.
+  void countAsCopied(Bytes bytes) const;
+
   const FilePtr& file() const;  // Not for an absent table.
 
  private:

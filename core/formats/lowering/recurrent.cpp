@@ -47,7 +47,10 @@ class Unroller {
   Value candidate(Value x) const {
     return activate(layer_.candidateActivation, UnaryKind::Tanh, bounded(x, layer_.gateClip));
   }
-  Value recur(Value hidden) const { return b_.matMul(hidden, layer_.recurrentWeights, false, true); }
+  Value weigh(Value hidden, Value weights) const {
+    return b_.matMul(layer_.adjustHidden ? layer_.adjustHidden(hidden) : hidden, weights, false, true);
+  }
+  Value recur(Value hidden) const { return weigh(hidden, layer_.recurrentWeights); }
 
   Value firstHidden() const { return firstState(layer_.initialHidden, layer_.recurrentWeights.dim(1)); }
   Value firstCell(Value given) const { return firstState(given, hiddenSize_); }
@@ -177,7 +180,7 @@ LstmResult lstm(Builder& b, Value x, const RecurrentLayer& layer, const LstmOpti
     const LstmInternals step = lstmStep(unroller, options, input + unroller.recur(old[0]), old[1]);
     Value hidden = step.outputGate * step.activatedCell;
     if (options.projectionWeights) {
-      hidden = plus(b.matMul(hidden, options.projectionWeights, false, true), options.projectionBias);
+      hidden = plus(unroller.weigh(hidden, options.projectionWeights), options.projectionBias);
       hidden = bounded(hidden, options.projectionClip);
     }
     if (!options.keepInternals) return Values{hidden, step.cell};

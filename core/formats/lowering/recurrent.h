@@ -23,6 +23,8 @@ struct RecurrentLayer {
   double gateClip = 0;   // If positive, bounds what goes into the gates' and the candidate's activations.
   Activation gateActivation;       // Sigmoid by default.
   Activation candidateActivation;  // Tanh by default. A plain RNN uses just this one.
+  // Sees the hidden state on its way into the recurrent or the projection weights: the place to quantize it.
+  Activation adjustHidden;
 };
 
 struct RecurrentResult {

@@ -1,0 +1,1 @@
+opscope_library(format_tflite FOLDERS rules PUBLIC opscope_lowering PRIVATE opscope_flatbuffer)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "formats/flatbuffer/flat_table.h"
+#include "model/model.h"
+
+namespace opscope::tflite {
+
+// Reads tensor tables. Their elements stay in the file.
+class TensorReader {
+ public:
+  explicit TensorReader(const FlatTable& model);
+
+  // One value for each of a subgraph's tensors.
+  std::vector<ValueInfo> read(const std::vector<FlatTable>& tensors, GraphId graph) const;
+
+  // What a buffer holds, whether inside the FlatBuffer or after it.
+  Bytes buffer(uint32_t index) const;
+
+ private:
+  ValueInfo readTensor(const FlatTable& tensor, bool ranksAreStated) const;
+  std::optional<Weight> readWeight(const FlatTable& tensor, DType dtype, const Ints& shape) const;
+  Weight externalWeight(uint32_t id, DType dtype, const Ints& shape) const;
+
+  FilePtr file_;
+  std::vector<FlatTable> buffers_;
+  std::vector<FlatTable> externalFiles_;
+  std::map<uint32_t, FlatTable> externalBuffers_;
+};
+
+// For weights that have a scale for each block of a row, which a Quantization cannot say: "block_size" and
+// "block_scales". Otherwise nothing.
+std::vector<Attribute> blockAttributes(const FlatTable& tensor, const Graph& graph);
+
+}  // namespace opscope::tflite

@@ -1,0 +1,30 @@
+#include "tensor/packed.h"
+
+#include "base/error.h"
+
+namespace opscope {
+
+int elementsPerByte(DType dtype) {
+  if (dtype == DType::Int2 || dtype == DType::UInt2) return 4;
+  return dtype == DType::Int4 || dtype == DType::UInt4 || dtype == DType::Float4E2M1 ? 2 : 1;
+}
+
+Tensor unpackNarrow(DType dtype, const Ints& shape, Bytes packed) {
+  const size_t perByte = elementsPerByte(dtype);
+  const size_t count = checkedByteSize(dtype, shape);
+  if (packed.size() * perByte < count) {
+    malformed("{}{} needs {} bytes, but the file holds {}", dtypeName(dtype), toString(shape),
+              (count + perByte - 1) / perByte, packed.size());
+  }
+  const size_t bits = 8 / perByte;
+  const int signBit = isSignedInteger(dtype) ? 1 << (bits - 1) : 0;
+  Tensor tensor = Tensor::uninitialized(dtype, shape);
+  const std::span<uint8_t> elements = tensor.mutableValues<uint8_t>();
+  for (size_t i = 0; i < count; ++i) {
+    const int code = std::to_integer<int>(packed[i / perByte] >> (i % perByte * bits)) & ((1 << bits) - 1);
+    elements[i] = static_cast<uint8_t>((code ^ signBit) - signBit);
+  }
+  return tensor;
+}
+
+}  // namespace opscope
