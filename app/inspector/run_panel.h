@@ -4,18 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "runner/names.h"
-#include "runner/session.h"
-#include "tensor/statistics.h"
+#include "inspector/workbench.h"
 
 namespace opscope::gui {
-
-// What the graph shows on a node once its tensor has been computed.
-struct TensorMark {
-  TensorRef tensor;
-  Statistics statistics;
-  std::vector<int64_t> histogram;  // A few bins over [min, max].
-};
 
 // Run and inspect: the inputs, the Run button and the tensor viewer. All slow work is off the UI thread.
 class RunPanel : public QWidget {
@@ -33,6 +24,10 @@ class RunPanel : public QWidget {
   // Computes every tensor of the root graph, for the marks.
   void runAll();
   void showWeight(const QString& name, const Weight& weight, const Quantization& quantization);
+  // For tensors from elsewhere, such as a comparison. `origin` says where their inputs came from.
+  void showTensors(std::vector<ViewerEntry> entries, const QString& origin);
+  // The model with the inputs and the device that the user has chosen.
+  RunSetup setup() const;
   // Adds a tensor to the inputs, so that the user can feed it and cut the graph there.
   void offerFeed(const TensorRef& tensor);
   bool busy() const;
@@ -45,6 +40,11 @@ class RunPanel : public QWidget {
   void marksCleared();
 
  private:
+  void buildControls();
+  void inputsChanged();
+  void compute(const std::vector<TensorRef>& tensors, bool markAll);
+  void showBusy(bool busy);
+
   struct State;
   std::unique_ptr<State> state_;
 };

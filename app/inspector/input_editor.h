@@ -1,0 +1,44 @@
+#pragma once
+
+#include <QScrollArea>
+
+#include "inputs/input_source.h"
+
+class QVBoxLayout;
+
+namespace opscope::gui {
+
+// A tensor that the user can feed, and what they chose.
+struct InputChoice {
+  std::string name;
+  TensorRef tensor;
+  std::string type;
+  std::string fallback;  // What happens if they feed nothing: "Generated", "Default" or "Upstream".
+  std::optional<InputSource> source;
+};
+
+// One row for each input, and for each inner tensor at which the user cuts the graph.
+class InputEditor : public QScrollArea {
+  Q_OBJECT
+
+ public:
+  explicit InputEditor(QWidget* parent = nullptr);
+
+  void setChoices(std::vector<InputChoice> choices);  // Does not signal.
+  const std::vector<InputChoice>& choices() const { return choices_; }
+  void setSource(size_t row, const std::optional<InputSource>& source);
+
+ signals:
+  void changed();
+
+ private:
+  void rebuild();
+  QWidget* makeRow(size_t row);
+  QWidget* makeDetail(size_t row);
+  void chooseKind(size_t row, int entry);
+  void chooseFile(size_t row);
+
+  std::vector<InputChoice> choices_;
+};
+
+}  // namespace opscope::gui

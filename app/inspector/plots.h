@@ -1,0 +1,70 @@
+#pragma once
+
+#include <QWidget>
+
+#include "inspector/tensor_picture.h"
+
+// The viewer's drawn pages.
+namespace opscope::gui {
+
+// A picture that fits the widget, with its colour scale. The wheel zooms and dragging pans.
+class PictureView : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit PictureView(QWidget* parent = nullptr);
+
+  void setPicture(TensorPicture picture);
+  const TensorPicture& picture() const { return picture_; }
+
+ signals:
+  void elementPointed(qint64 flatIndex);  // -1 for none.
+  void elementActivated(qint64 flatIndex);
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void mouseDoubleClickEvent(QMouseEvent* event) override;
+  void wheelEvent(QWheelEvent* event) override;
+
+ private:
+  QRectF frame() const;
+  QRectF imageArea() const;
+  std::optional<int64_t> elementAt(QPointF point) const;
+  void paintLegend(QPainter& painter) const;
+
+  TensorPicture picture_;
+  double zoom_ = 1;
+  QPointF pan_;
+  QPointF lastPointer_;
+};
+
+// Clicking switches between linear and logarithmic counts.
+class HistogramView : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit HistogramView(QWidget* parent = nullptr);
+
+  void setHistogram(const std::vector<int64_t>& counts, double lowest, double highest);
+
+ signals:
+  void binPointed(const QString& description);
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
+
+ private:
+  QRectF plotArea() const;
+
+  std::vector<int64_t> counts_;
+  double lowest_ = 0;
+  double highest_ = 0;
+  bool logarithmic_ = false;
+};
+
+}  // namespace opscope::gui

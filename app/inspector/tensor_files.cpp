@@ -1,0 +1,48 @@
+#include "inspector/tensor_files.h"
+
+#include <QBuffer>
+#include <cctype>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "tensor/npy.h"
+
+namespace opscope::gui {
+namespace {
+
+std::string encodePng(const TensorPicture& picture) {
+  if (picture.image.isNull()) malformed("{}", picture.message.toStdString());
+  // Viewers blur a tiny picture when they enlarge it, so each element becomes a block of pixels.
+  const int factor = std::max(1, 512 / std::max(picture.image.width(), picture.image.height()));
+  QBuffer buffer;
+  if (!picture.image.scaled(picture.image.size() * factor).save(&buffer, "PNG"))
+    overLimit("out of memory for the picture");
+  return buffer.data().toStdString();
+}
+
+}  // namespace
+
+void saveTensor(const std::string& path, const TensorSummary& summary, const Slice& slice, PictureKind kind,
+                const Task& task) {
+  const std::string extension = lowerExtension(path);
+  if (extension == ".npy") {
+    writeNpy(path, summary.tensor);
+  } else if (extension == ".csv") {
+    const CellRange all{0, 0, summary.tensor.size() > 0 ? slice.rows() - 1 : -1, slice.columns() - 1};
+    writeFile(path, cellsAsText(summary.tensor, slice, all, ',', task));
+  } else if (extension == ".png") {
+    writeFile(path, encodePng(drawPicture(summary, slice, kind, task)));
+  } else {
+    malformed("{}: the name must end in .npy, .csv or .png", path);
+  }
+}
+
+std::string fileNameFor(const std::string& tensorName) {
+  std::string name = tensorName.substr(0, 100);
+  for (char& letter : name) {
+    if (letter < 0 || std::isalnum(letter) == 0) letter = '_';
+  }
+  return name.empty() ? "tensor" : name;
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "inspector/tensor_picture.h"
+
+namespace opscope::gui {
+
+// By the path's ending: the whole tensor as .npy, the slice as .csv, or a picture of `kind` as .png.
+void saveTensor(const std::string& path, const TensorSummary& summary, const Slice& slice, PictureKind kind,
+                const Task& task);
+
+// A tensor's name as a harmless file name.
+std::string fileNameFor(const std::string& tensorName);
+
+}  // namespace opscope::gui

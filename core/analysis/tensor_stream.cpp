@@ -1,0 +1,54 @@
+#include "analysis/tensor_stream.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/executor.h"
+
+namespace opscope {
+
+std::vector<NodeResult> loweredResults(const Session& session) {
+  std::vector<NodeResult> results;
+  for (int32_t origin = 0; origin < session.stepCount(); ++origin) {
+    const Session::Step step = session.step(origin);
+    const Node& node = nodeAt(session.model(), step.node);
+    for (size_t i = 0; i < step.outputSlots.size(); ++i) {
+      const Slot slot = step.outputSlots[i];
+      if (slot < 0 || node.outputs[i] == noId || !isReal(session.program().type(slot).dtype)) continue;
+      results.push_back({{step.node.scope, node.outputs[i]}, origin, slot});
+    }
+  }
+  return results;
+}
+
+std::vector<NodeResult> lastResults(const Session& session) {
+  std::vector<NodeResult> results = loweredResults(session);
+  std::reverse(results.begin(), results.end());
+  std::set<TensorRef> seen;
+  std::erase_if(results, [&](const NodeResult& result) { return !seen.insert(result.tensor).second; });
+  std::reverse(results.begin(), results.end());
+  return results;
+}
+
+void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
+                 const std::function<bool(int32_t, const Tensor&)>& visit) {
+  std::sort(slots.begin(), slots.end());
+  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  // Most of the cache is left for earlier tensors that later batches start from.
+  const auto batchBytes =
+      static_cast<size_t>(std::max<int64_t>(session.options().execution.cacheBytes / 8, 1 << 20));
+  for (size_t first = 0, end = 0; first < slots.size(); first = end) {
+    for (size_t bytes = 0; end < slots.size() && bytes < batchBytes; ++end) {
+      const TensorType& type = session.program().type(slots[end]);
+      bytes += checkedByteSize(type.dtype, toInts(*type.shape));
+    }
+    task.report("Scanning tensors", static_cast<double>(first) / static_cast<double>(slots.size()));
+    const std::vector<Tensor> tensors =
+        session.executor().evaluate(std::span(slots).subspan(first, end - first), task);
+    for (size_t i = first; i < end; ++i) {
+      if (!visit(slots[i], tensors[i - first])) return;
+    }
+  }
+}
+
+}  // namespace opscope

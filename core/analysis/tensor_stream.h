@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "runner/session.h"
+
+namespace opscope {
+
+// One value that a node gave. A node in a loop gives one for each iteration.
+struct NodeResult {
+  TensorRef tensor;
+  int32_t step = -1;  // As Session numbers them.
+  int32_t slot = -1;
+};
+
+// The numeric results of all that the session has lowered so far, in the order of lowering.
+std::vector<NodeResult> loweredResults(const Session& session);
+
+// Of those, the last for each tensor.
+std::vector<NodeResult> lastResults(const Session& session);
+
+// Computes slots a batch at a time, in the program's order, so that memory stays near the session's cache
+// budget however large they are together. `visit` gets each slot once, and returns false to stop.
+void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
+                 const std::function<bool(int32_t slot, const Tensor&)>& visit);
+
+}  // namespace opscope
