@@ -3,13 +3,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/onnx/onnx_format.h"
+#include "formats/samediff/samediff.h"
 #include "formats/tensorflow/tensorflow.h"
 #include "formats/tflite/tflite.h"
 
 namespace opscope {
 
 std::span<const Format> allFormats() {
-  static const std::vector<Format> formats = {tensorflowFormat(), onnxFormat(), tfliteFormat()};
+  static const std::vector<Format> formats = {tensorflowFormat(), onnxFormat(), tfliteFormat(),
+                                              samediffFormat()};
   return formats;
 }
 

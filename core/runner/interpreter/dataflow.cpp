@@ -92,6 +92,11 @@ Values Interpreter::lowerMerge(Frame& frame, NodeId id, Iteration& iteration) {
   Value merged;
   int position = 0;
   bool closesLoop = false;
+  // A stored tensor that no node gives cannot die with its branch, so it yields to the other branch's result.
+  const auto isStored = [&](int i) {
+    const ValueInfo& info = frame.graph.values[node.inputs[i]];
+    return info.producer == noId && info.weight.has_value();
+  };
   for (int i = 0; i < std::ssize(node.inputs); ++i) {
     const ValueId input = node.inputs[i];
     Value arrived = input == noId ? Value() : frame.values[input];
@@ -103,8 +108,8 @@ Values Interpreter::lowerMerge(Frame& frame, NodeId id, Iteration& iteration) {
     }
     if (!arrived || arrived == dead_) continue;
     if (builder_.running() && merged) {
-      if (merged.as<Failure>() != nullptr) continue;
-      if (arrived.as<Failure>() == nullptr && arrived != merged) {
+      if (merged.as<Failure>() != nullptr || (isStored(i) && !isStored(position))) continue;
+      if (arrived.as<Failure>() == nullptr && arrived != merged && isStored(i) == isStored(position)) {
         unsupported("more than one input arrives, so the result would be a matter of timing");
       }
     }

@@ -1,0 +1,4 @@
+opscope_library(format_samediff
+  PUBLIC opscope_lowering
+  PRIVATE opscope_flatbuffer opscope_protobuf_wire nlohmann_json::nlohmann_json)
+opscope_text_schema(opscope_format_samediff nd4j)

@@ -1,0 +1,228 @@
+#include <algorithm>
+
+#include "formats/lowering/indexing.h"
+#include "formats/lowering/strided_slice.h"
+#include "formats/samediff/rules.h"
+
+namespace opscope::samediff {
+namespace {
+
+// The order of the elements may precede the sizes, as a negated letter.
+Value reshape(const Op& op) {
+  const int64_t first = op.arguments.integer(0, 0);
+  const bool hasShapeInput = op.node.hasInput(1);
+  if (first == -'f' || (hasShapeInput && first == 'f')) unsupported("it reshapes in column-major order");
+  if (op.is2018() && !hasShapeInput && (first == 'c' || first == 'f')) {
+    unsupported("its first integer, {}, may be a size or an order", first);
+  }
+  Dims shape = op.inputOrIntegers(1);
+  if (!hasShapeInput && first == -'c') shape.erase(shape.begin());
+  return op.b.reshape(op.input(0), shape);
+}
+
+Value permute(const Op& op) {
+  Ints axes = toInts(op.inputOrIntegers(1));
+  if (axes.empty()) {
+    axes = axisRange(0, op.input(0).rank());
+    std::reverse(axes.begin(), axes.end());
+  }
+  return op.b.transpose(op.input(0), axes);
+}
+
+Ints integersOrInput(const Op& op) {
+  return op.arguments.integers.empty() ? toInts(op.inputOrIntegers(1)) : op.arguments.integers;
+}
+
+Value squeeze(const Op& op) {
+  const Ints axes = integersOrInput(op);
+  return axes.empty() ? op.b.squeezeAll(op.input(0)) : op.b.squeeze(op.input(0), axes);
+}
+
+Value concat(const Op& op) {
+  const bool axisIsLastInput = op.arguments.flag(0);
+  const int count = op.node.inputCount() - (axisIsLastInput ? 1 : 0);
+  Values parts;
+  for (int i = 0; i < count; ++i)
+    parts.push_back(op.input(i).rank() == 0 ? op.b.reshape(op.input(i), {1}) : op.input(i));
+  return op.b.concat(parts, axisIsLastInput ? op.b.integer(op.indices(count)) : op.arguments.integer(0));
+}
+
+Values unstack(Builder& b, const NodeView& node) {
+  const int64_t axis = argumentsOf(node.node()).integer(0);
+  Values parts;
+  parts.reserve(node.outputCount());
+  for (int i = 0; i < node.outputCount(); ++i) parts.push_back(b.pick(node.input(0), axis, i));
+  return parts;
+}
+
+// Of two inputs, the scalar one is the axis.
+Values split(Builder& b, const NodeView& node) {
+  const Op op{b, node, argumentsOf(node.node())};
+  const int data = node.hasInput(1) && node.input(0).rank() == 0 ? 1 : 0;
+  const int64_t axis = op.arguments.integer(1, node.hasInput(1) ? b.integer(op.indices(1 - data)) : 0);
+  return b.splitEvenly(node.input(data), axis, op.arguments.integer(0));
+}
+
+Value gather(const Op& op) {
+  const int64_t axis = op.node.hasInput(2) ? op.b.integer(op.indices(2)) : op.arguments.integer(0, 0);
+  if (op.node.hasInput(1)) return op.b.gather(op.input(0), op.indices(1), axis, 0, false);
+  const Ints rows = op.arguments.integersFrom(1, std::max<size_t>(op.arguments.integers.size(), 2) - 1);
+  return op.b.gather(op.input(0), rows.size() == 1 ? op.b.fromDim(rows[0]) : op.b.fromDims(toDims(rows)),
+                     axis, 0, false);
+}
+
+Value slice(const Op& op) {
+  const Value x = op.input(0);
+  if (op.node.hasInput(2)) return sliceBySize(x, op.b.dims(op.indices(1)), op.b.dims(op.indices(2)));
+  return sliceBySize(x, toDims(op.arguments.integersFrom(0, x.rank())),
+                     toDims(op.arguments.integersFrom(x.rank(), x.rank())));
+}
+
+// Five masks, then the beginnings, ends and strides unless those are inputs.
+Value sliceWithStrides(const Op& op) {
+  const Ints bits = op.arguments.integersFrom(0, 5);
+  const SliceMasks masks = {
+      .begin = bits[0], .end = bits[2], .ellipsis = bits[1], .newAxis = bits[3], .shrinkAxis = bits[4]};
+  const size_t count = (op.arguments.integers.size() - bits.size()) / 3;
+  const auto list = [&](int which) {
+    return count > 0 ? toDims(op.arguments.integersFrom(bits.size() + which * count, count))
+                     : op.b.dims(op.indices(which + 1));
+  };
+  return stridedSlice(op.input(0), list(0), list(1), toInts(list(2)), masks);
+}
+
+Value pad(const Op& op) {
+  const int64_t mode = op.arguments.integer(0);
+  if (mode < 0 || mode > 2) malformed("there is no padding mode {}", mode);
+  const Value x = op.input(0);
+  const Margins margins = marginsOf(op.indices(1));
+  if (mode != 0)
+    return op.b.pad(x, margins.before, margins.after, mode == 1 ? PadMode::Reflect : PadMode::Symmetric);
+  const Value fill =
+      op.node.hasInput(2) ? op.b.cast(op.input(2), x.dtype()) : op.b.scalarLike(x, op.arguments.number(0, 0));
+  return op.b.pad(x, margins.before, margins.after, PadMode::Constant, fill);
+}
+
+// A limit; or a start, a limit and maybe a step. They are inputs, or else integer or float arguments.
+Value range(const Op& op) {
+  Values bounds = op.node.inputs();
+  if (bounds.empty()) {
+    for (const int64_t bound : op.arguments.integers) bounds.push_back(op.b.fromDim(bound));
+  }
+  if (bounds.empty()) {
+    for (const double bound : op.arguments.numbers) bounds.push_back(op.b.scalar(DType::Float64, bound));
+  }
+  if (bounds.empty()) malformed("it has no limit");
+  const DType dtype = op.resultType(bounds[0].dtype());
+  if (bounds.size() == 1) bounds.insert(bounds.begin(), op.b.scalar(dtype, 0));
+  bounds.resize(3, op.b.scalar(dtype, 1));
+  for (Value& bound : bounds) bound = op.b.reshape(op.b.cast(bound, dtype), {});
+  return op.b.range(bounds[0], bounds[1], bounds[2]);
+}
+
+Value linearSpace(const Op& op) {
+  const Value start = op.input(0);
+  const int64_t count = op.b.integer(op.indices(2));
+  const bool givesEnd = op.arguments.flag(0, true);
+  const auto steps = static_cast<double>(std::max<int64_t>(count - 1, 1));
+  const Value step = givesEnd ? (op.input(1) - start) / steps : op.input(1);
+  return start + op.b.iota(start.dtype(), count) * step;
+}
+
+Value fill(const Op& op) {
+  const Value element =
+      op.node.hasInput(1) ? op.input(1) : op.b.scalar(DType::Float64, op.arguments.number(0));
+  return op.b.broadcast(op.b.cast(op.b.reshape(element, {}), op.resultType(element.dtype())),
+                        op.b.dims(op.indices(0)));
+}
+
+Value markIndices(const Op& op) {
+  const DType dtype = op.resultType(DType::Float32);
+  const auto level = [&](int which) {
+    const bool isInput = op.node.hasInput(2 + which);
+    return isInput ? op.b.cast(op.input(2 + which), dtype)
+                   : op.b.scalar(dtype, op.arguments.number(which, 1 - which));
+  };
+  const int64_t depth =
+      op.arguments.integers.size() > 1 ? op.arguments.integer(1) : op.b.integer(op.indices(1));
+  return oneHot(op.indices(0), depth, level(0), level(1), op.arguments.integer(0, -1));
+}
+
+Value filledLike(const Op& op, double value) {
+  return op.b.full(op.resultType(op.input(0).dtype()), op.input(0).shape(), value);
+}
+
+}  // namespace
+
+Value Op::indices(int index) const {
+  return isFloat(input(index).dtype()) ? b.cast(input(index), DType::Int64) : input(index);
+}
+
+Dims Op::inputOrIntegers(int index) const {
+  return node.hasInput(index) ? b.dims(indices(index)) : toDims(arguments.integers);
+}
+
+DType Op::resultType(DType usual) const {
+  if (is2018()) return isFloat(usual) ? usual : DType::Float32;
+  const DType declared = node.outputInfo(0).declared.dtype;
+  return declared != DType::Unknown ? declared : usual;
+}
+
+void addRule(RuleTable& rules, std::string_view names, const std::function<Value(const Op&)>& rule) {
+  for (size_t start = 0, end = 0; start < names.size(); start = end + 1) {
+    end = std::min(names.find(' ', start), names.size());
+    rules.add(std::string(names.substr(start, end - start)), [rule](Builder& b, const NodeView& node) {
+      return Values{rule({b, node, argumentsOf(node.node())})};
+    });
+  }
+}
+
+void addArrayRules(RuleTable& rules) {
+  for (const char* name : {"identity", "identity_n", "stop_gradient", "loop_cond"}) {
+    rules.add(name, [](Builder&, const NodeView& node) { return node.rawInputs(); });
+  }
+  rules.add("noop", [](Builder&, const NodeView&) { return Values(); });
+  rules.add("unstack", unstack);
+  rules.add("split", split);
+  addRule(rules, "reshape", reshape);
+  addRule(rules, "reshapeas", [](const Op& op) { return op.b.reshape(op.input(0), op.input(1).shape()); });
+  addRule(rules, "transpose permute", permute);
+  addRule(rules, "squeeze", squeeze);
+  addRule(rules, "expand_dims",
+          [](const Op& op) { return op.b.unsqueeze(op.input(0), integersOrInput(op)); });
+  addRule(rules, "concat", concat);
+  addRule(rules, "stack",
+          [](const Op& op) { return op.b.stack(op.node.inputs(), op.arguments.integer(0, 0)); });
+  addRule(rules, "tile", [](const Op& op) { return op.b.tile(op.input(0), op.inputOrIntegers(1)); });
+  addRule(rules, "broadcast_to",
+          [](const Op& op) { return op.b.broadcast(op.input(0), op.b.dims(op.indices(1))); });
+  addRule(rules, "gather", gather);
+  addRule(rules, "gather_nd",
+          [](const Op& op) { return op.b.gatherND(op.input(0), op.indices(1), 0, false); });
+  addRule(rules, "slice", slice);
+  addRule(rules, "strided_slice", sliceWithStrides);
+  addRule(rules, "pad", pad);
+  addRule(rules, "scatter_nd_update", [](const Op& op) {
+    return op.b.scatterND(op.input(0), op.indices(1), op.input(2), ScatterKind::Replace, false);
+  });
+  addRule(rules, "scatter_nd_add", [](const Op& op) {
+    return op.b.scatterND(op.input(0), op.indices(1), op.input(2), ScatterKind::Add, false);
+  });
+  addRule(rules, "range", range);
+  addRule(rules, "lin_space linspace", linearSpace);
+  addRule(rules, "fill", fill);
+  addRule(rules, "onehot", markIndices);
+  addRule(rules, "ones_as", [](const Op& op) { return filledLike(op, 1); });
+  addRule(rules, "zeros_as zeros_like zeroslike", [](const Op& op) { return filledLike(op, 0); });
+  addRule(rules, "shape_of",
+          [](const Op& op) { return op.b.shapeOf(op.input(0), op.resultType(DType::Int64)); });
+  addRule(rules, "size",
+          [](const Op& op) { return op.b.fromDim(op.input(0).size(), op.resultType(DType::Int64)); });
+  addRule(rules, "rank",
+          [](const Op& op) { return op.b.fromDim(op.input(0).rank(), op.resultType(DType::Int32)); });
+  addRule(rules, "size_at", [](const Op& op) {
+    return op.b.fromDim(op.input(0).dim(op.arguments.integer(0)), op.resultType(DType::Int64));
+  });
+}
+
+}  // namespace opscope::samediff

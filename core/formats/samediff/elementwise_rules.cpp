@@ -1,0 +1,204 @@
+#include "formats/lowering/activations.h"
+#include "formats/samediff/rules.h"
+
+namespace opscope::samediff {
+namespace {
+
+// The second operand of a scalar op: an input, the node's scalar, or its first float argument.
+Value scalarOperand(const Op& op, std::optional<double> usual = std::nullopt) {
+  if (op.node.hasInput(1)) return op.b.cast(op.input(1), op.input(0).dtype());
+  if (op.node.has(scalarAttribute)) return op.b.scalarLike(op.input(0), op.node.number(scalarAttribute));
+  return op.b.scalarLike(op.input(0), usual ? op.arguments.number(0, *usual) : op.arguments.number(0));
+}
+
+// A float wins over an integer; otherwise the first operand's type does.
+std::pair<Value, Value> operands(const Op& op) {
+  const Value x = op.input(0);
+  const Value y = op.node.hasInput(1) ? op.input(1) : scalarOperand(op);
+  const DType dtype = isFloat(y.dtype()) && !isFloat(x.dtype()) ? y.dtype() : x.dtype();
+  return {op.b.cast(x, dtype), op.b.cast(y, dtype)};
+}
+
+// Files of 2018 have no Bool, and give 0 or 1 as a float.
+Value truth(const Op& op, Value result) { return op.b.cast(result, op.resultType(DType::Bool)); }
+
+void addUnaryRules(RuleTable& rules) {
+  using enum UnaryKind;
+  const std::vector<std::pair<const char*, UnaryKind>> kinds = {
+      {"abs", Abs},           {"neg", Neg},         {"sign", Sign},
+      {"floor Floor", Floor}, {"ceil", Ceil},       {"rint", RoundEven},
+      {"sqrt", Sqrt},         {"rsqrt", Rsqrt},     {"Reciprocal", Reciprocal},
+      {"exp", Exp},           {"expm1", Expm1},     {"log", Log},
+      {"log1p Log1p", Log1p}, {"sin", Sin},         {"cos", Cos},
+      {"tan", Tan},           {"asin", Asin},       {"acos", Acos},
+      {"atan", Atan},         {"sinh", Sinh},       {"cosh", Cosh},
+      {"tanh", Tanh},         {"asinh", Asinh},     {"acosh", Acosh},
+      {"atanh", Atanh},       {"erf", Erf},         {"erfc", Erfc},
+      {"lgamma", Lgamma},     {"sigmoid", Sigmoid}, {"softplus", Softplus}};
+  for (const auto& [names, kind] : kinds) {
+    addRule(rules, names, [kind = kind](const Op& op) { return op.b.unary(kind, op.input(0)); });
+  }
+  const std::vector<std::pair<const char*, Value (*)(Value)>> formulas = {
+      {"square", [](Value x) { return x * x; }},
+      {"cube", [](Value x) { return x * x * x; }},
+      {"oneminus", [](Value x) { return 1 - x; }},
+      {"softsign", softsign},
+      {"logsigmoid", logSigmoid},
+      {"mish", mish},
+      {"selu", [](Value x) { return selu(x); }},
+      {"swish", [](Value x) { return swish(x); }},
+      {"gelu", [](Value x) { return swish(x, 1.702); }},
+      {"hard_sigmoid hardsigmoid", [](Value x) { return hardSigmoid(x, 0.2); }},
+      {"hardtanh", [](Value x) { return x.builder().clamp(x, -1, 1); }},
+      {"isnan", isNan},
+      {"isinf", [](Value x) { return isInf(x); }},
+      {"isfinite", isFinite},
+      {"boolean_not bool_not", [](Value x) { return x.builder().compare(CompareKind::Equal, x, 0); }}};
+  for (const auto& [names, formula] : formulas) {
+    addRule(rules, names, [formula = formula](const Op& op) { return formula(op.input(0)); });
+  }
+}
+
+void addBinaryRules(RuleTable& rules) {
+  using enum BinaryKind;
+  const std::vector<std::pair<const char*, BinaryKind>> kinds = {{"add add_scalar", Add},
+                                                                 {"subtract sub_scalar", Sub},
+                                                                 {"multiply mul_scalar", Mul},
+                                                                 {"divide realdiv div_scalar", Div},
+                                                                 {"floordiv", FloorDiv},
+                                                                 {"floormod", FloorMod},
+                                                                 {"Pow pow pow_pairwise", Pow},
+                                                                 {"maximum max_pairwise max_scalar", Max},
+                                                                 {"minimum min_pairwise scalar_min", Min},
+                                                                 {"bitwise_and boolean_and", And},
+                                                                 {"bitwise_or boolean_or", Or},
+                                                                 {"bitwise_xor boolean_xor", Xor}};
+  for (const auto& [names, kind] : kinds) {
+    addRule(rules, names, [kind = kind](const Op& op) {
+      const auto [x, y] = operands(op);
+      return op.b.binary(kind, x, y);
+    });
+  }
+  const std::vector<std::pair<const char*, Value (*)(Value, Value)>> formulas = {
+      {"reversesubtract rsub_scalar", [](Value x, Value y) { return y - x; }},
+      {"reversedivide rdiv_scalar", [](Value x, Value y) { return y / x; }},
+      {"squaredsubtract", [](Value x, Value y) { return (x - y) * (x - y); }}};
+  for (const auto& [names, formula] : formulas) {
+    addRule(rules, names, [formula = formula](const Op& op) { return std::apply(formula, operands(op)); });
+  }
+}
+
+void addCompareRules(RuleTable& rules) {
+  using enum CompareKind;
+  const std::vector<std::pair<const char*, CompareKind>> kinds = {
+      {"equals equals_scalar", Equal},         {"not_equals notequals_scalar", NotEqual},
+      {"less lessthan_scalar", Less},          {"less_equal lessthanorequal_scalar", LessEqual},
+      {"greater greaterthan_scalar", Greater}, {"greater_equal greaterthanorequal_scalar", GreaterEqual}};
+  for (const auto& [names, kind] : kinds) {
+    addRule(rules, names, [kind = kind](const Op& op) {
+      const auto [x, y] = operands(op);
+      return truth(op, op.b.compare(kind, x, y));
+    });
+  }
+}
+
+Value floored(const Op& op) { return op.b.binary(BinaryKind::Max, op.input(0), scalarOperand(op, 0)); }
+
+Value clip(const Op& op) {
+  const Value x = op.input(0);
+  if (!op.arguments.numbers.empty()) return op.b.clamp(x, op.arguments.number(0), op.arguments.number(1));
+  return op.b.binary(BinaryKind::Min, op.b.binary(BinaryKind::Max, x, op.input(1)), op.input(2));
+}
+
+// A vector of conditions chooses whole rows.
+Value select(const Op& op) {
+  const Value condition = op.b.cast(op.input(0), DType::Bool);
+  const Ints trailing = condition.rank() == 1 ? axisRange(1, op.input(1).rank()) : Ints();
+  return op.b.select(op.b.unsqueeze(condition, trailing), op.input(1), op.input(2));
+}
+
+Value sum(const Op& op) {
+  Value total = op.input(0);
+  for (const Value x : op.node.inputs(1)) total = total + x;
+  return total;
+}
+
+Value cast(const Op& op) {
+  if (op.is2018()) unsupported("files of 2018 hold every tensor as a float");
+  return op.b.cast(op.input(0), op.resultType(dtypeOfCode(op.arguments.integer(0, 0))));
+}
+
+struct Reduction {
+  Ints axes;
+  bool keepsAxes = false;
+};
+
+// The axes are a second input, the node's own list, or the integer arguments.
+Reduction reductionOf(const Op& op) {
+  const int rank = op.input(0).rank();
+  Ints axes =
+      op.node.hasInput(1) ? op.b.ints(op.indices(1)) : op.node.ints(axesAttribute, op.arguments.integers);
+  if (axes.empty() && op.node.hasInput(1) && rank > 0) {
+    unsupported("whether an empty list of axes means all or none depends on ND4J's version");
+  }
+  if (axes.empty() || axes[0] == allAxes) axes = axisRange(0, rank);
+  if (op.is2018() && std::ssize(axes) != rank)
+    unsupported("files of 2018 do not say whether reduced axes are kept");
+  return {axes, op.arguments.flag(0, op.arguments.number(0, 0) != 0)};
+}
+
+Value reduce(const Op& op, ReduceKind kind, Value x) {
+  const auto [axes, keepsAxes] = reductionOf(op);
+  return op.b.reduce(kind, x, axes, keepsAxes);
+}
+
+Value argReduce(const Op& op, bool largest) {
+  const auto [axes, keepsAxes] = reductionOf(op);
+  const bool isFlat = axes.size() != 1;
+  if (isFlat && (std::ssize(axes) != op.input(0).rank() || keepsAxes))
+    unsupported("it searches along several axes");
+  const Value x = isFlat ? op.b.reshape(op.input(0), {-1}) : op.input(0);
+  return op.b.cast(op.b.argReduce(largest, x, isFlat ? 0 : axes[0], keepsAxes), op.resultType(DType::Int64));
+}
+
+void addReductionRules(RuleTable& rules) {
+  using enum ReduceKind;
+  const std::vector<std::pair<const char*, ReduceKind>> kinds = {
+      {"reduce_sum", Sum}, {"reduce_prod", Prod}, {"reduce_max", Max}, {"reduce_min", Min}};
+  for (const auto& [name, kind] : kinds) {
+    addRule(rules, name, [kind = kind](const Op& op) { return reduce(op, kind, op.input(0)); });
+  }
+  const auto real = [](const Op& op) { return op.b.cast(op.input(0), op.resultType(op.input(0).dtype())); };
+  const auto squares = [real](const Op& op) { return reduce(op, Sum, real(op) * real(op)); };
+  addRule(rules, "reduce_mean", [real](const Op& op) { return reduce(op, Mean, real(op)); });
+  addRule(rules, "reduce_sqnorm", squares);
+  addRule(rules, "reduce_norm2",
+          [squares](const Op& op) { return op.b.unary(UnaryKind::Sqrt, squares(op)); });
+  addRule(rules, "reduce_norm1",
+          [real](const Op& op) { return reduce(op, Sum, op.b.unary(UnaryKind::Abs, real(op))); });
+  addRule(rules, "all",
+          [](const Op& op) { return truth(op, reduce(op, Min, op.b.cast(op.input(0), DType::Bool))); });
+  addRule(rules, "any",
+          [](const Op& op) { return truth(op, reduce(op, Max, op.b.cast(op.input(0), DType::Bool))); });
+  addRule(rules, "argmax", [](const Op& op) { return argReduce(op, true); });
+  addRule(rules, "argmin", [](const Op& op) { return argReduce(op, false); });
+}
+
+}  // namespace
+
+void addElementwiseRules(RuleTable& rules) {
+  addUnaryRules(rules);
+  addBinaryRules(rules);
+  addCompareRules(rules);
+  addReductionRules(rules);
+  addRule(rules, "relu", floored);
+  addRule(rules, "relu6", [](const Op& op) { return op.b.binary(BinaryKind::Min, floored(op), 6); });
+  addRule(rules, "leakyrelu lrelu", [](const Op& op) { return prelu(op.input(0), scalarOperand(op, 0.01)); });
+  addRule(rules, "elu", [](const Op& op) { return elu(op.input(0), op.b.number(scalarOperand(op, 1))); });
+  addRule(rules, "clipbyvalue ClipByValue", clip);
+  addRule(rules, "select", select);
+  addRule(rules, "mergeadd mergesum", sum);
+  addRule(rules, "cast", cast);
+}
+
+}  // namespace opscope::samediff

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/flatbuffer/flat_table.h"
+#include "tensor/weight.h"
+
+namespace opscope::samediff {
+
+Weight readArray(FlatTable array);
+
+}  // namespace opscope::samediff

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "formats/lowering/rule_table.h"
+#include "formats/samediff/arguments.h"
+
+namespace opscope::samediff {
+
+void addElementwiseRules(RuleTable& rules);  // And reductions.
+void addArrayRules(RuleTable& rules);
+void addNetworkRules(RuleTable& rules);
+
+// A node with its positional arguments.
+struct Op {
+  Builder& b;
+  const NodeView& node;
+  Arguments arguments;
+
+  Value input(int index) const { return node.input(index); }
+  bool is2018() const { return node.version() == version2018; }
+  // An input of sizes, axes or indices, which files of 2018 store as floats.
+  Value indices(int index) const;
+  // That input if the node has it, else the integer arguments.
+  Dims inputOrIntegers(int index) const;
+  // The type that the file gives the first output, if it gives one.
+  DType resultType(DType usual) const;
+};
+
+// Adds a rule with one output under each of the names, which spaces separate.
+void addRule(RuleTable& rules, std::string_view names, const std::function<Value(const Op&)>& rule);
+
+}  // namespace opscope::samediff
