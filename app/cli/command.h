@@ -52,5 +52,7 @@ double parseNumber(const std::string& text, const std::string& what);
 // One for each file of this folder; command_line.cpp lists them.
 Command infoCommand();
 Command runCommand();
+Command planCommand();
+Command profileCommand();
 
 }  // namespace opscope::cli

@@ -16,6 +16,8 @@ std::vector<Command> allCommands() {
   std::vector<Command> commands;
   commands.push_back(infoCommand());
   commands.push_back(runCommand());
+  commands.push_back(planCommand());
+  commands.push_back(profileCommand());
   return commands;
 }
 

@@ -14,11 +14,16 @@ class Device;
 
 // What the engine does to compute some slots from nothing.
 struct RunPlan {
+  // One primitive. One that only gives its operand another shape or order appears where its elements are
+  // copied, if they ever are.
+  struct Part {
+    Origin origin = -1;
+    double flops = 0;
+  };
+
   struct Step {
-    // Indices into Program::instructions. One that only gives its operand another shape or order appears
-    // where its elements are copied, if they ever are.
-    std::vector<int32_t> instructions;
-    std::string kernel;  // "Conv+Add+Relu"
+    std::vector<Part> parts;
+    std::string kernel;  // "Conv+Mul+Add"
     std::string device;
     int64_t resultBytes = 0;
   };

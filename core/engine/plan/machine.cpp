@@ -133,8 +133,11 @@ RunPlan Machine::describe() const {
     if (schedule_.isFixed(step)) continue;
     RunPlan::Step& described = plan.steps.emplace_back();
     for (const NodeId member : step.members) {
-      described.instructions.push_back(program_.slots[schedule_.node(member).slot].instruction);
-      described.kernel += (described.kernel.empty() ? "" : "+") + kernelName(schedule_.node(member));
+      const Node& node = schedule_.node(member);
+      const Instruction& instruction = program_.producer(node.slot);
+      described.parts.push_back(
+          {instruction.origin, node.kind == Node::Kind::Copy ? 0 : countFlops(program_, instruction)});
+      described.kernel += (described.kernel.empty() ? "" : "+") + kernelName(node);
     }
     const Node& result = schedule_.node(step.result());
     described.device =

@@ -1,0 +1,91 @@
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/plan_report.h"
+#include "formats/formats.h"
+
+namespace opscope::cli {
+namespace {
+
+void printListing(const Session& session, const ExecutionPlan& plan) {
+  const Model& model = session.model();
+  size_t number = 0, order = 0;
+  for (const PlanGroup& group : plan.groups) {
+    printLine(fmt::format("{}Group {}:", number == 0 ? "" : "\n", number + 1));
+    ++number;
+    if (session.options().execution.device != "cpu" && !group.devices.empty()) {
+      printLine("  Device: " + joined(group.devices, ", "));
+    }
+    for (const NodeRef& node : group.nodes) {
+      printLine(fmt::format("  Order: {}, OP Type: {}, Name: {}", order++, printable(nodeAt(model, node).op),
+                            printable(qualifiedName(model, node))));
+    }
+  }
+  if (!plan.eliminated.empty()) {
+    printMessage(
+        fmt::format("nodes that need no kernel are left out: {} (constant, or only a view of their input)",
+                    plan.eliminated.size()));
+  }
+}
+
+Json planJson(const Model& model, const ExecutionPlan& plan, const std::string& mode) {
+  Json report = {{"fuse", mode}, {"groups", Json::array()}};
+  for (const PlanGroup& group : plan.groups) report["groups"].push_back(groupJson(model, group));
+  if (mode != "all") return report;
+  report["eliminated"] = Json::array();
+  for (const NodeRef& node : plan.eliminated) report["eliminated"].push_back(nodeJson(model, node));
+  report["peak_bytes"] = plan.peakBytes;
+  return report;
+}
+
+int printPlan(const Arguments& arguments) {
+  const std::string mode = lowerCase(arguments.text("--fuse", "all"));
+  const Fusion fusion = mode == "none" ? Fusion::None : mode == "matmul" ? Fusion::MatMul : Fusion::All;
+  return withSession(arguments, [&](Session& session, const std::vector<TensorRef>& tensors) {
+    const ExecutionPlan plan = planExecution(session, tensors, fusion, terminalProgress());
+    printNotes(session);
+    if (arguments.has("--json")) return printJson(planJson(session.model(), plan, mode));
+    printListing(session, plan);
+  });
+}
+
+}  // namespace
+
+int withSession(const Arguments& arguments,
+                const std::function<void(Session&, const std::vector<TensorRef>&)>& report) {
+  const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
+  withContext(arguments.text("MODEL"), [&] {
+    const RunRequest request = runRequestFrom(arguments, *model);
+    Session session(model, request.options);
+    std::vector<TensorRef> tensors;
+    tensors.reserve(request.tensors.size());
+    for (const NamedTensor& tensor : request.tensors) tensors.push_back(tensor.ref);
+    report(session, tensors);
+  });
+  return exitSuccess;
+}
+
+Json nodeJson(const Model& model, const NodeRef& node) {
+  return {{"name", qualifiedName(model, node)}, {"op", nodeAt(model, node).op}};
+}
+
+Json groupJson(const Model& model, const PlanGroup& group) {
+  Json entry = {{"nodes", Json::array()}};
+  for (const NodeRef& node : group.nodes) entry["nodes"].push_back(nodeJson(model, node));
+  if (!group.steps.empty())
+    entry.update({{"kernels", group.kernels}, {"device", joined(group.devices, ", ")}});
+  return entry;
+}
+
+Command planCommand() {
+  return {"plan", "Print the order of execution and the fusion groups",
+          withRunOptions(
+              {modelOption(),
+               {.name = "--fuse",
+                .valueName = "MODE",
+                .help = "none, matmul (with the Mul and Add after it), or all that the engine fuses (all)",
+                .choices = {"none", "matmul", "all"}}}),
+          printPlan};
+}
+
+}  // namespace opscope::cli
