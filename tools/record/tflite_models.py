@@ -17,10 +17,8 @@ from tools.metadata.tflite import options_table
 Array = np.ndarray[Any, Any]
 Resolver = tf.lite.experimental.OpResolverType
 
-# The set of reference kernels lacks these. Only the XNNPACK delegate has MediaPipe's operator.
-RESOLVERS = {"Convolution2DTransposeBias": Resolver.AUTO} | dict.fromkeys(
-    "CEIL ELU ROUND SEGMENT_SUM STABLEHLO_AND STABLEHLO_SHIFT_LEFT".split(), Resolver.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-)
+# The reference set lacks the first six. Of the last two, it reads int8 as uint8 and leaves out a channel.
+WITHOUT_REFERENCE = "CEIL ELU ROUND SEGMENT_SUM STABLEHLO_AND STABLEHLO_SHIFT_LEFT SUM LOCAL_RESPONSE_NORMALIZATION".split()
 
 
 @dataclass(eq=False)
@@ -164,8 +162,16 @@ def position_in(items: list[Any], item: Any) -> int:
     return items.index(item)
 
 
+def resolver_for(operator: Operator) -> Any:
+    if operator.op == "Convolution2DTransposeBias":
+        return Resolver.AUTO  # Only the XNNPACK delegate has it.
+    if operator.op in WITHOUT_REFERENCE or any(x and x.blocks for x in operator.inputs):
+        return Resolver.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    return Resolver.BUILTIN_REF
+
+
 def run(graph: Graph) -> list[Array]:
-    resolver = RESOLVERS.get(graph.operators[0].op, Resolver.BUILTIN_REF)
+    resolver = resolver_for(graph.operators[0])
     interpreter = tf.lite.Interpreter(model_content=Writer([graph]).write(), experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
     for details, tensor in zip(interpreter.get_input_details(), graph.inputs, strict=True):

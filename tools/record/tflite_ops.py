@@ -129,10 +129,12 @@ def unary_cases() -> None:
         case("HARD_SWISH", [data(dtype, 64, low=-1, high=1.2)], result(dtype, -0.4, 1))
         case("GELU", [data(dtype, 32)], result(dtype))
     case("ELU", [data("int8", 32)], result("int8"))
+    case("GELU", [data("int16", 32, low=-40, high=40)], result("int16", 0, 40), 1)
     for dtype in ("int8", "int16"):
         case("ABS", [data(dtype, 32)], result(dtype, 0, 3))
-        case("EXP", [data(dtype, 32)], result(dtype, 0, 14), within(2, dtype))
-        case("RSQRT", [data(dtype, 32, low=0.3)], result(dtype, 0, 2), within(2, dtype))
+        case("EXP", [data(dtype, 32)], result(dtype, 0, 14), 1)
+        case("LOG", [data(dtype, 32, low=0.01)], result(dtype, -5, 1), 1)
+        case("RSQRT", [data(dtype, 32, low=0.01)], result(dtype, 0, 12), 1)
 
 
 def binary_cases() -> None:
@@ -293,7 +295,9 @@ def detection_cases() -> None:
     corners = random.uniform(0, 0.4, (10, 2))
     inputs = [given(np.hstack([corners, corners + 0.5])), real(10, low=0, high=1), 8, constant(0.4), constant(0.2)]
     case("NON_MAX_SUPPRESSION_V4", inputs, [result("int32"), result("int32")])
-    case("NON_MAX_SUPPRESSION_V5", [*inputs, constant(0.5)], [result("int32"), result(), result("int32")])
+    for overlap, sigma in ((0.4, 0), (1, 0.5)):
+        inputs[3:] = [constant(overlap), constant(0.2), constant(sigma)]
+        case("NON_MAX_SUPPRESSION_V5", inputs, [result("int32"), result(), result("int32")])
     options = {"num_classes": 3, "nms_iou_threshold": 0.4, "y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
     for dtype, regular, count in (("float32", False, 3), ("uint8", False, 2), ("float32", True, 4), ("uint8", True, 30)):
         anchors = replace(data(dtype, 12, 4, low=0.2, high=0.8), role="constant")
@@ -314,7 +318,7 @@ def reduction_cases() -> None:
         case(op, [real(2, 3, 2), [0, -1, 2]], keep_dims=op == "SUM")
     for dtype in QUANTIZED:
         case("MEAN", [data(dtype, 2, 3, 3, 8), [1, 2]], result(dtype, -1, 1.5), keep_dims=True)
-        case("SUM", [data(dtype, 8, 3), 1], result(dtype, -6, 7), keep_dims=False)
+        case("SUM", [data(dtype, 8, 3), 1], result(dtype, -6, 7), 1, keep_dims=False)
     case("MEAN", [given([[-7, 2], [7, 2]], "int32"), 1], keep_dims=False)
     case("SUM", [real(2, 2), []], keep_dims=False)
     case("REDUCE_MAX", [data("int8", 3, 4), 0], keep_dims=False)
@@ -420,10 +424,10 @@ def lstm_cases() -> None:
         case(op, inputs, time_major=True, cell_clip=0.4, proj_clip=0.45, asymmetric_quantize_inputs=True, **tanh)
     case("LSTM", [real(2, 3), *lstm_tensors("float32", True, True), state(2, 2), state(2, 4)], fused_activation_function=RELU)
     for merged in (False, True):
-        inputs = [real(2, 3, 3), *lstm_tensors("float32"), *lstm_tensors("float32"), *(state(2, 4) for _ in range(4))]
-        inputs += [None if merged else real(2, 3, 3), *[None] * 8]
+        inputs = [real(2, 2, 3), *lstm_tensors("float32"), *lstm_tensors("float32"), *(state(2, 4) for _ in range(4))]
+        inputs += [None if merged else real(2, 2, 3), *[None] * 8]
         outputs = [result()] if merged else [result(), result()]
-        case("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, outputs, merge_outputs=merged, time_major=False, **tanh)
+        case("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, outputs, merge_outputs=merged, time_major=merged, **tanh)
     for input_gate in (True, False):
         x, hidden = data("int8", 2, 20, 3), result("int8", -0.9, 1)
         tensors = lstm_tensors("int8", input_gate)

@@ -315,6 +315,28 @@ Value fixedHardSwish(Builder& b, const Quantized& x, const QuantizedResult& resu
   return lookUp(b, storeCentered(b, vectorOf(b, DType::Int32, table), result), x.stored);
 }
 
+Value fixedInterpolate(Builder& b, const Quantized& x, const std::function<Value(Value)>& function,
+                       const QuantizedResult& result) {
+  constexpr int64_t intervals = 512;
+  const auto round = [&](Value y) { return b.unary(UnaryKind::RoundAway, y); };
+  const Value points = b.iota(DType::Float32, intervals + 1);
+  const auto sample = [&](double offset) {
+    const Value real = (points + offset) * (x.scale() * UINT16_MAX / intervals) + x.scale() * INT16_MIN;
+    return function(real) * (65536 / (result.scale() * UINT16_MAX));
+  };
+  // Each entry but the last takes on half of the error in the middle of its interval.
+  const Value samples = round(sample(0));
+  const Value error = round((sample(1) + samples) / 2) - round(sample(0.5));
+  const Value correction = b.pad(b.narrow(round(error / 2), 0, 0, intervals), {0}, {1});
+  const Value table = b.cast(b.clamp(samples - correction, INT16_MIN, INT16_MAX), DType::Int32);
+
+  const Value position = b.cast(x.stored, DType::Int32) - INT16_MIN;
+  const Value index = position / 128;
+  const Value base = b.gather(table, index, 0);
+  const Value rise = (b.gather(table, index + 1, 0) - base) * (position - index * 128);
+  return b.cast(base + b.binary(BinaryKind::ShiftRight, rise + 64, 7), DType::Int16);
+}
+
 Value storeReal(Builder& b, Value real, const QuantizedResult& result) {
   return narrowed(b, quantize(b, real, result.quantization, result.dtype), result);
 }

@@ -84,6 +84,10 @@ Value fixedConcat(Builder& b, const std::vector<Quantized>& parts, int64_t axis,
 // For int8 and uint8.
 Value fixedHardSwish(Builder& b, const Quantized& x, const QuantizedResult& result);
 
+// An elementwise function of int16 values, interpolated in a table of 513 entries.
+Value fixedInterpolate(Builder& b, const Quantized& x, const std::function<Value(Value)>& function,
+                       const QuantizedResult& result);
+
 // Everything else goes through float32, which for a single op is within one step.
 
 // Quantizes real values, and clamps them to the result's range.

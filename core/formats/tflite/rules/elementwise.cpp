@@ -16,6 +16,27 @@ Values mapElements(Builder& b, const NodeView& node, const Function& function) {
   return {function(node.input(0))};
 }
 
+// For the functions that TFLite interpolates in a table when they are given int16.
+Values mapByTable(Builder& b, const NodeView& node, const Function& function) {
+  if (!isQuantized(node, 0) || node.input(0).dtype() != DType::Int16) return mapElements(b, node, function);
+  return {fixedInterpolate(b, quantizedInput(node, 0), function, resultOf(node))};
+}
+
+// Where a quantized input is not positive, the result is `outside` steps, clamped to its type.
+Rule positiveDomainRule(UnaryKind kind, double outside) {
+  return [=](Builder& b, const NodeView& node) {
+    return mapByTable(b, node, [&](Value x) {
+      if (!isQuantized(node, 0)) return b.unary(kind, x);
+      const Value bound = b.scalarLike(x, outside * resultOf(node).scale());
+      return b.select(b.compare(CompareKind::Greater, x, 0.0), b.unary(kind, x), bound);
+    });
+  };
+}
+
+Values lowerExp(Builder& b, const NodeView& node) {
+  return mapByTable(b, node, [&](Value x) { return b.unary(UnaryKind::Exp, x); });
+}
+
 Rule functionRule(const Function& function) {
   return [function](Builder& b, const NodeView& node) { return mapElements(b, node, function); };
 }
@@ -50,7 +71,7 @@ Values lowerHardSwish(Builder& b, const NodeView& node) {
 }
 
 Values lowerGelu(Builder& b, const NodeView& node) {
-  return mapElements(b, node, [&](Value x) { return gelu(x, node.flag("approximate")); });
+  return mapByTable(b, node, [&](Value x) { return gelu(x, node.flag("approximate")); });
 }
 
 // Without a fixed-point form, quantized operands go through float.
@@ -69,7 +90,9 @@ Rule arithmeticRule(BinaryKind kind, FixedBinary fixed = nullptr) {
 
 // For the operators that take stored integers as they are.
 Rule binaryRule(BinaryKind kind) {
-  return [kind](Builder& b, const NodeView& node) { return Values{b.binary(kind, node.input(0), node.input(1))}; };
+  return [kind](Builder& b, const NodeView& node) {
+    return Values{b.binary(kind, node.input(0), node.input(1))};
+  };
 }
 
 Value squaredDifference(Value x, Value y) {
@@ -87,7 +110,8 @@ Rule compareRule(CompareKind kind) {
   return [kind](Builder& b, const NodeView& node) {
     // TFLite compares quantized values after rounding them to 256ths.
     const auto operand = [&](int index) {
-      if (!isQuantized(node, index) || elementSize(node.input(index).dtype()) > 1) return realInput(node, index);
+      if (!isQuantized(node, index) || elementSize(node.input(index).dtype()) > 1)
+        return realInput(node, index);
       const Quantized x = quantizedInput(node, index);
       return multiplyFixed(b, centered(b, x) * 256, {x.scale()});
     };
@@ -98,12 +122,14 @@ Rule compareRule(CompareKind kind) {
 Values lowerSelect(Builder& b, const NodeView& node) {
   Value condition = node.input(0);
   const Value ifTrue = node.input(1);
-  if (node.op() == "SELECT" && condition.rank() == 1) condition = b.unsqueeze(condition, axisRange(1, ifTrue.rank()));
+  if (node.op() == "SELECT" && condition.rank() == 1)
+    condition = b.unsqueeze(condition, axisRange(1, ifTrue.rank()));
   return {b.select(condition, ifTrue, node.input(2))};
 }
 
 Values lowerBucketize(Builder& b, const NodeView& node) {
-  const std::vector<double> boundaries = node.has("boundaries") ? node.numbers("boundaries") : std::vector<double>();
+  const std::vector<double> boundaries =
+      node.has("boundaries") ? node.numbers("boundaries") : std::vector<double>();
   const Value x = b.unsqueeze(node.input(0), {-1});
   const DType dtype = x.dtype() == DType::Float64 ? DType::Float64 : DType::Float32;
   const Value bounds = b.constant(Tensor::fromDoubles(dtype, {std::ssize(boundaries)}, boundaries));
@@ -118,7 +144,8 @@ Values lowerQuantize(Builder& b, const NodeView& node) {
 
 Values lowerDequantize(Builder& /*b*/, const NodeView& node) {
   const Quantized x = quantizedInput(node, 0);
-  if (isInteger(x.stored.dtype()) && x.quantization.empty()) unsupported("its input has no scale that opscope can read");
+  if (isInteger(x.stored.dtype()) && x.quantization.empty())
+    unsupported("its input has no scale that opscope can read");
   return {x.real()};
 }
 
@@ -127,7 +154,8 @@ Values lowerFakeQuant(Builder& b, const NodeView& node) {
   const auto lowest = static_cast<float>(node.number("min"));
   const auto highest = static_cast<float>(node.number("max"));
   if (node.flag("narrow_range")) unsupported("TFLite itself does not run it with narrow_range");
-  if (bits < 2 || bits > 16 || !(lowest < highest)) malformed("{} bits from {} to {} give no levels", bits, lowest, highest);
+  if (bits < 2 || bits > 16 || !(lowest < highest))
+    malformed("{} bits from {} to {} give no levels", bits, lowest, highest);
   const auto steps = static_cast<float>((1 << bits) - 1);
   const float scale = (highest - lowest) / steps;
   // The range is moved so that 0 is one of the levels.
@@ -151,17 +179,29 @@ Value magnitude(Value z) {
 }
 
 template <class Kind>
-void addEach(RuleTable& rules, Rule (*rule)(Kind), std::initializer_list<std::pair<const char*, Kind>> kinds) {
+void addEach(RuleTable& rules, Rule (*rule)(Kind),
+             std::initializer_list<std::pair<const char*, Kind>> kinds) {
   for (const auto& [op, kind] : kinds) rules.add(op, rule(kind));
 }
 
 void addUnaryRules(RuleTable& rules) {
   using enum UnaryKind;
   addEach(rules, unaryRule,
-          {{"CEIL", Ceil}, {"COS", Cos}, {"EXP", Exp}, {"FLOOR", Floor}, {"LOG", Log}, {"LOGICAL_NOT", Not},
-           {"LOGISTIC", Sigmoid}, {"NEG", Neg}, {"ROUND", RoundEven}, {"RSQRT", Rsqrt}, {"SIGN", Sign},
-           {"SIN", Sin}, {"SQRT", Sqrt}, {"TANH", Tanh}});
+          {{"CEIL", Ceil},
+           {"COS", Cos},
+           {"FLOOR", Floor},
+           {"LOGICAL_NOT", Not},
+           {"LOGISTIC", Sigmoid},
+           {"NEG", Neg},
+           {"ROUND", RoundEven},
+           {"SIGN", Sign},
+           {"SIN", Sin},
+           {"SQRT", Sqrt},
+           {"TANH", Tanh}});
   rules.add("ABS", lowerAbs);
+  rules.add("EXP", lowerExp);
+  rules.add("LOG", positiveDomainRule(Log, INT16_MIN));
+  rules.add("RSQRT", positiveDomainRule(Rsqrt, INT16_MAX));
   rules.add("SQUARE", functionRule([](Value x) { return x * x; }));
   rules.add("ELU", functionRule([](Value x) { return elu(x); }));
   rules.add("GELU", lowerGelu);
@@ -186,14 +226,29 @@ void addBinaryRules(RuleTable& rules) {
   rules.add("PRELU", arithmeticRule(prelu, fixedPrelu));
   rules.add("SQUARED_DIFFERENCE", arithmeticRule(squaredDifference, fixedSquaredDifference));
   addEach(rules, binaryRule,
-          {{"ATAN2", Atan2}, {"BITWISE_XOR", Xor}, {"FLOOR_DIV", FloorDiv}, {"FLOOR_MOD", FloorMod},
-           {"LOGICAL_AND", And}, {"LOGICAL_OR", Or}, {"MAXIMUM", Max}, {"MINIMUM", Min}, {"RIGHT_SHIFT", ShiftRight},
-           {"STABLEHLO_ADD", Add}, {"STABLEHLO_AND", And}, {"STABLEHLO_MAXIMUM", Max}, {"STABLEHLO_MINIMUM", Min},
-           {"STABLEHLO_MULTIPLY", Mul}, {"STABLEHLO_SHIFT_LEFT", ShiftLeft}});
+          {{"ATAN2", Atan2},
+           {"BITWISE_XOR", Xor},
+           {"FLOOR_DIV", FloorDiv},
+           {"FLOOR_MOD", FloorMod},
+           {"LOGICAL_AND", And},
+           {"LOGICAL_OR", Or},
+           {"MAXIMUM", Max},
+           {"MINIMUM", Min},
+           {"RIGHT_SHIFT", ShiftRight},
+           {"STABLEHLO_ADD", Add},
+           {"STABLEHLO_AND", And},
+           {"STABLEHLO_MAXIMUM", Max},
+           {"STABLEHLO_MINIMUM", Min},
+           {"STABLEHLO_MULTIPLY", Mul},
+           {"STABLEHLO_SHIFT_LEFT", ShiftLeft}});
   using enum CompareKind;
   addEach(rules, compareRule,
-          {{"EQUAL", Equal}, {"NOT_EQUAL", NotEqual}, {"LESS", Less}, {"LESS_EQUAL", LessEqual},
-           {"GREATER", Greater}, {"GREATER_EQUAL", GreaterEqual}});
+          {{"EQUAL", Equal},
+           {"NOT_EQUAL", NotEqual},
+           {"LESS", Less},
+           {"LESS_EQUAL", LessEqual},
+           {"GREATER", Greater},
+           {"GREATER_EQUAL", GreaterEqual}});
 }
 
 }  // namespace
@@ -208,8 +263,11 @@ void addElementwiseRules(RuleTable& rules) {
   rules.add("QUANTIZE", lowerQuantize);
   rules.add("DEQUANTIZE", lowerDequantize);
   rules.add("FAKE_QUANT", lowerFakeQuant);
-  rules.add("CAST", [](Builder& b, const NodeView& node) { return Values{b.cast(node.input(0), outputType(node))}; });
-  rules.add("BITCAST", [](Builder& b, const NodeView& node) { return Values{b.bitcast(node.input(0), outputType(node))}; });
+  rules.add("CAST",
+            [](Builder& b, const NodeView& node) { return Values{b.cast(node.input(0), outputType(node))}; });
+  rules.add("BITCAST", [](Builder& b, const NodeView& node) {
+    return Values{b.bitcast(node.input(0), outputType(node))};
+  });
 }
 
 }  // namespace opscope::tflite

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "formats/lowering/detection.h"
 #include "formats/lowering/resize.h"
@@ -69,8 +70,13 @@ Values lowerNonMaxSuppression(Builder& b, const NodeView& node) {
   Values results;
   const auto setting = [&](int input) { return static_cast<float>(b.number(node.input(input))); };
   if (b.running()) {
-    const Values kept = b.nonMaxSuppression(node.input(0), node.input(1), room, setting(3), setting(4),
-                                            soft ? setting(5) : 0);
+    if (soft && setting(5) > 0 && setting(3) < 1) {
+      unsupported("soft suppression together with an overlap threshold below 1 is not supported");
+    }
+    // Here an overlap that equals the threshold is dropped.
+    const float overlap = std::nextafter(setting(3), -INFINITY);
+    const Values kept =
+        b.nonMaxSuppression(node.input(0), node.input(1), room, overlap, setting(4), soft ? setting(5) : 0);
     const Dim count = kept[0].dim(0);
     results = {b.pad(b.cast(kept[0], DType::Int32), {0}, {room - count}), b.pad(kept[1], {0}, {room - count}),
                b.fromDim(count, DType::Int32)};

@@ -1,0 +1,1 @@
+opscope_test(flatbuffer opscope_flatbuffer)
