@@ -29,15 +29,16 @@ Value cubicWeights(Builder& b, Value distance) {
 }
 
 std::vector<GridTap> axisTaps(Builder& b, Value coordinate, int64_t size, Interpolation interpolation,
-                              GridPadding padding, bool alignCorners) {
+                              GridPadding padding, GridUnits units) {
   const auto last = static_cast<double>(size - 1);
-  const double margin = alignCorners ? 0 : 0.5;
+  const double margin = units == GridUnits::Centres ? 0 : 0.5;
   const auto padded = [&](Value at) {
     return b.clamp(padding == GridPadding::Reflection ? reflected(b, at, -margin, last + margin) : at, 0,
                    last);
   };
-  Value position =
-      alignCorners ? (coordinate + 1.0) / 2.0 * last : ((coordinate + 1.0) * (last + 1) - 1.0) / 2.0;
+  Value position = coordinate;
+  if (units == GridUnits::Centres) position = (coordinate + 1.0) / 2.0 * last;
+  if (units == GridUnits::Edges) position = ((coordinate + 1.0) * (last + 1) - 1.0) / 2.0;
   const bool cubic = interpolation == Interpolation::Cubic;
   if (padding != GridPadding::Zeros && !cubic) position = padded(position);
 
@@ -214,7 +215,7 @@ std::vector<Neighbours> cropSamples(float from, float to, int64_t count, int64_t
 }  // namespace
 
 Value gridSample(Builder& b, Value x, Value grid, Interpolation interpolation, GridPadding padding,
-                 bool alignCorners) {
+                 GridUnits units) {
   const int axes = x.rank() - 2;
   if (axes < 1 || grid.rank() != x.rank() || grid.dim(-1).differsFrom(axes)) {
     malformed("the grid {} does not fit the images {}", toString(grid.shape()), toString(x.shape()));
@@ -232,7 +233,7 @@ Value gridSample(Builder& b, Value x, Value grid, Interpolation interpolation, G
   for (int axis = 0; axis < axes; ++axis) {
     const int64_t size = x.dim(axis + 1).value();
     const Value coordinate = b.pick(points, 2, axes - 1 - axis);
-    taps = crossed(b, taps, axisTaps(b, coordinate, size, interpolation, padding, alignCorners), size);
+    taps = crossed(b, taps, axisTaps(b, coordinate, size, interpolation, padding, units), size);
   }
   Value sum;
   for (const GridTap& tap : taps) {

@@ -7,9 +7,15 @@ namespace opscope {
 
 enum class GridPadding : uint8_t { Zeros, Border, Reflection };
 
-// `grid` is [batch, result spatial..., axes], with coordinates in [-1, 1], the last spatial axis first.
+enum class GridUnits : uint8_t {
+  Edges,    // -1 and 1 are the outer edges of the first and the last pixel.
+  Centres,  // -1 and 1 are their centres.
+  Pixels,   // 0, 1, 2 and so on are the pixels' centres.
+};
+
+// `grid` is [batch, result spatial..., axes], with the last spatial axis first.
 Value gridSample(Builder& b, Value x, Value grid, Interpolation interpolation, GridPadding padding,
-                 bool alignCorners);
+                 GridUnits units);
 
 struct RoiAlignOptions {
   int64_t height = 1;

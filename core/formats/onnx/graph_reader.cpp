@@ -123,6 +123,10 @@ class GraphReader {
       const auto type = types_.find(value.name);
       if (type != types_.end()) value.declared = readType(type->second);
       if (value.weight && !value.declared.shape) value.declared = value.weight->type();
+      if (value.weight && value.weight->dtype() == DType::Unknown) {
+        value.weight.reset();
+        markAbsent(value, "opscope does not know its element type");
+      }
     }
     context_.model.graphs[id_] = std::move(graph_);
   }

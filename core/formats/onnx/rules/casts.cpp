@@ -6,6 +6,18 @@
 namespace opscope::onnx {
 namespace {
 
+bool isNarrowerThanByte(DType dtype) {
+  return dtype == DType::Float4E2M1 || (isInteger(dtype) && highestValue(dtype) < INT8_MAX);
+}
+
+// The standard leaves a float that is out of range undefined. Its own tests expect 0.
+Value toNarrowInteger(Builder& b, Value x, DType dtype) {
+  const Value whole = b.unary(UnaryKind::Trunc, widened(x));
+  const Value fits =
+      b.compare(CompareKind::Equal, b.clamp(whole, lowestValue(dtype), highestValue(dtype)), whole);
+  return b.cast(b.select(fits, whole, b.scalarLike(whole, 0)), dtype);
+}
+
 // Float8E8M0 is float32's exponent alone, so rounding is a matter of what to add before the fraction is cut.
 Value toPowerOfTwo(Builder& b, const NodeView& node, Value x) {
   constexpr double fractionSteps = 1 << 23;
@@ -28,10 +40,13 @@ Value castSaturating(Value x, DType dtype) {
 Value castTo(Builder& b, const NodeView& node, DType dtype) {
   Value x = node.input(0);
   if (x.type().dtype == dtype) return x;
-  if (x.type().dtype == DType::String || dtype == DType::String) {
+  if (x.type().dtype == DType::Unknown) return b.cast(x, dtype);
+  if (x.dtype() == DType::String || dtype == DType::String) {
     unsupported("converting to or from strings is not implemented");
   }
   if (dtype == DType::Float8E8M0) return toPowerOfTwo(b, node, x);
+  if (isInteger(dtype) && isNarrowerThanByte(dtype) && isFloat(x.dtype()))
+    return toNarrowInteger(b, x, dtype);
   if (!node.flag("saturate", true)) return b.cast(x, dtype);
   // Until set 24, saturation left infinity as NaN in the types that have no negative zero.
   if (node.version() < 24 && (dtype == DType::Float8E4M3FNUZ || dtype == DType::Float8E5M2FNUZ) &&
@@ -44,10 +59,9 @@ Value castTo(Builder& b, const NodeView& node, DType dtype) {
 Value bitCast(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const DType dtype = elementType(node, "to");
-  const auto isPacked = [](DType type) {
-    return type == DType::Float4E2M1 || (isInteger(type) && highestValue(type) < 127);
-  };
-  if (isPacked(dtype) || isPacked(x.dtype())) unsupported("types narrower than a byte are not implemented");
+
+  if (isNarrowerThanByte(dtype) || isNarrowerThanByte(x.dtype()))
+    unsupported("types narrower than a byte are not implemented");
   if (elementSize(dtype) != elementSize(x.dtype())) {
     malformed("{} and {} differ in width", dtypeName(x.dtype()), dtypeName(dtype));
   }

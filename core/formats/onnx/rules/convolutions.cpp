@@ -146,14 +146,13 @@ Value deformConv(Builder& b, const NodeView& node) {
     const auto steps = [&](int along, int64_t step) {
       return b.cast(positionsAlong(shift, along) * b.fromDim(step), x.dtype());
     };
-    const Value at = steps(1 + axis, window.dilations[axis]) + steps(3 + axis, window.strides[axis]) -
-                     static_cast<double>(window.before[axis]) + shift;
-    coordinates.push_back((at * 2.0 + 1.0) / b.fromDim(x.dim(2 + axis), x.dtype()) - 1.0);
+    coordinates.push_back(steps(1 + axis, window.dilations[axis]) + steps(3 + axis, window.strides[axis]) -
+                          static_cast<double>(window.before[axis]) + shift);
   }
   const Value grid = b.reshape(b.stack(coordinates, -1), {planes, taps[1] * taps[2], taps[3] * taps[4], 2});
   const Value images = toChannelsLast(b.reshape(x, {planes, -1, x.dim(2), x.dim(3)}));
-  Value samples =
-      fromChannelsLast(gridSample(b, images, grid, Interpolation::Linear, GridPadding::Zeros, false));
+  Value samples = fromChannelsLast(
+      gridSample(b, images, grid, Interpolation::Linear, GridPadding::Zeros, GridUnits::Pixels));
   if (node.hasInput(4))
     samples = samples * b.reshape(widened(node.input(4)), {planes, 1, grid.dim(1), grid.dim(2)});
   const int64_t groups = positiveInteger(node, "group");

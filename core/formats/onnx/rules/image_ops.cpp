@@ -154,7 +154,8 @@ Value gridSampleOp(Builder& b, const NodeView& node) {
   const auto padding = choice<GridPadding>(
       node, "padding_mode", {{"zeros", Zeros}, {"border", Border}, {"reflection", Reflection}});
   return fromChannelsLast(gridSample(b, toChannelsLast(node.input(0)), node.input(1), interpolationOf(node),
-                                     padding, node.flag("align_corners")));
+                                     padding,
+                                     node.flag("align_corners") ? GridUnits::Centres : GridUnits::Edges));
 }
 
 Value affineGrid(Builder& b, const NodeView& node) {

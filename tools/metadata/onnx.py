@@ -1,5 +1,7 @@
 """Writes metadata/onnx.json: one line for each version of each op.
 
+usage: python -m tools.metadata.onnx
+
 Names, arguments and defaults come from the installed onnx and onnxruntime packages; categories and summaries
 from onnx_summaries.txt.
 """

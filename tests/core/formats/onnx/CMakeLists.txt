@@ -1,0 +1,1 @@
+opscope_test(onnx opscope_runner opscope_format_onnx)

@@ -1,0 +1,104 @@
+#include "cases.h"
+
+#include <algorithm>
+
+#include "formats/formats.h"
+#include "formats/onnx/tensor_reader.h"
+#include "runner/session.h"
+#include "support/testing.h"
+
+namespace opscope::test {
+namespace {
+
+bool contradicts(const TensorType& inferred, const Tensor& computed) {
+  if (inferred.dtype == DType::Variant) return false;  // A sequence is shown stacked.
+  if (inferred.dtype != DType::Unknown && inferred.dtype != computed.dtype()) return true;
+  if (!inferred.shape) return false;
+  return !std::equal(inferred.shape->begin(), inferred.shape->end(), computed.shape().begin(),
+                     computed.shape().end(), [](Dim dim, int64_t size) { return !dim.differsFrom(size); });
+}
+
+// Old test data holds bfloat16 as its bits.
+Tensor asDeclared(const Tensor& tensor, const ValueInfo& value) {
+  const bool holdsBits = tensor.dtype() == DType::UInt16 && value.declared.dtype == DType::BFloat16;
+  return holdsBits ? Tensor(DType::BFloat16, tensor.shape(), tensor.storage()) : tensor;
+}
+
+RunOptions feedsFor(const Graph& graph, const std::vector<Tensor>& inputs) {
+  RunOptions options;
+  auto next = inputs.begin();
+  for (const ValueId input : graph.inputs) {
+    if (graph.values[input].weight || next == inputs.end()) continue;
+    options.feeds[{{}, input}] = asDeclared(*next++, graph.values[input]);
+  }
+  return options;
+}
+
+Verdict run(const OnnxCase& onnxCase) {
+  const ModelPtr model = readOnnx(onnxCase.model);
+  const Graph& graph = model->graphs[0];
+  Session session(model, feedsFor(graph, onnxCase.inputs));
+  std::vector<TensorRef> everything;
+  for (ValueId value = 0; value < std::ssize(graph.values); ++value) everything.push_back({{}, value});
+  const std::vector<TensorResult> results = session.tryRun(everything);
+
+  const Inference inference = inferShapes(*model, 0);
+  for (ValueId value = 0; value < std::ssize(results); ++value) {
+    const Tensor& computed = results[value].tensor;
+    if (!computed.valid() || !contradicts(inference.types[value], computed)) continue;
+    return {Verdict::Wrong, fmt::format("{} is inferred as {}, but is {}", graph.valueName(value),
+                                        inference.types[value].toString(), computed.type().toString())};
+  }
+  for (size_t i = 0; i < onnxCase.outputs.size(); ++i) {
+    const ValueId output = graph.outputs.at(i);
+    if (results[output].error) return {Verdict::Refused, results[output].error->what()};
+    const Tensor expected = asDeclared(onnxCase.outputs[i], graph.values[output]);
+    const double rtol = expected.dtype() == DType::BFloat16 ? 0x1p-6 : onnxCase.rtol;
+    const testing::AssertionResult close = isClose(results[output].tensor, expected, rtol, onnxCase.atol);
+    if (close) continue;
+    const bool random = std::any_of(session.notes().begin(), session.notes().end(), [](const RunNote& note) {
+      return note.text.find("random numbers") != std::string::npos;
+    });
+    return {random ? Verdict::Random : Verdict::Wrong, graph.valueName(output) + ": " + close.message()};
+  }
+  if (!inference.refusals.empty())
+    return {Verdict::Wrong, "it runs, but was said not to: " + inference.refusals.begin()->second};
+  return {};
+}
+
+}  // namespace
+
+ModelPtr readOnnx(const std::string& bytes) {
+  return readModel(MappedFile::inMemory("model.onnx", bytes), Task::none());
+}
+
+Tensor readTensorProto(const std::string& bytes) {
+  const FilePtr file = MappedFile::inMemory("tensor.pb", bytes);
+  return onnx::TensorReader(file).dense(wire::Message(file->bytes())).load();
+}
+
+std::vector<OnnxCase> recordedCases() {
+  const std::string recording = readFile(testFile("core/formats/onnx/recorded.pb"));
+  std::vector<OnnxCase> cases;
+  for (const wire::Field& entry : wire::Message(asBytes(recording))) {
+    OnnxCase& added = cases.emplace_back();
+    for (const wire::Field& field : entry.message()) {
+      if (field.number == 1) added.name = field.string();
+      if (field.number == 2) added.model = field.string();
+      if (field.number == 3) added.inputs.push_back(readTensorProto(field.string()));
+      if (field.number == 4) added.outputs.push_back(readTensorProto(field.string()));
+      if (field.number == 5) added.atol = std::stod(field.string());
+    }
+  }
+  return cases;
+}
+
+Verdict judge(const OnnxCase& onnxCase) {
+  try {
+    return run(onnxCase);
+  } catch (const Error& error) {
+    return {Verdict::Refused, error.what()};
+  }
+}
+
+}  // namespace opscope::test

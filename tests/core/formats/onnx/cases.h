@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/protobuf/wire.h"
+#include "model/model.h"
+
+// Runs ONNX models against expected tensors.
+namespace opscope::test {
+
+struct OnnxCase {
+  std::string name;
+  std::string model;
+  std::vector<Tensor> inputs;  // For the inputs that have no default, in order.
+  std::vector<Tensor> outputs;
+  double rtol = 1e-3;  // ONNX's own tolerances.
+  double atol = 1e-7;
+};
+
+struct Verdict {
+  enum Kind : uint8_t { Passes, Refused, Random, Wrong };
+
+  Kind kind = Passes;
+  std::string detail;
+};
+
+ModelPtr readOnnx(const std::string& bytes);
+Tensor readTensorProto(const std::string& bytes);
+
+// What tools/record/onnx_runtime.py recorded.
+std::vector<OnnxCase> recordedCases();
+
+// A case is also wrong if a shape that was inferred without running contradicts a computed one.
+Verdict judge(const OnnxCase& onnxCase);
+
+}  // namespace opscope::test
