@@ -20,6 +20,9 @@ Tensor identityOf(ReduceKind kind, DType dtype) {
 
 constexpr int64_t lanes = 32;
 constexpr int64_t stripWidth = 256;
+// Up to so many rows are added in order in float32, as numpy and ONNX Runtime add them. A model that takes
+// a variance as E[x^2] - E[x]^2 shows that rounding in its third digit.
+constexpr int64_t mostRowsInFloat = 1024;
 
 // totals[i] is column i of `rows` rows, combined.
 template <BinaryKind kind, class T, class Sum>
@@ -64,9 +67,15 @@ void reduceStrips(const T* x, const AxisSplit& split, bool mean, T* result, int6
   for (int64_t item = begin; item < end; ++item) {
     const int64_t outer = item / countStrips(split), first = item % countStrips(split) * stripWidth;
     const int64_t width = std::min(stripWidth, split.inner - first);
-    combineRows<kind>(x + outer * split.length * split.inner + first, split.length, split.inner, width,
-                      totals.data());
-    std::transform(totals.begin(), totals.begin() + width, result + outer * split.inner + first, finish);
+    const T* rows = x + outer * split.length * split.inner + first;
+    T* strip = result + outer * split.inner + first;
+    if (std::is_same_v<T, float> && split.length <= mostRowsInFloat) {
+      combineRows<kind>(rows, split.length, split.inner, width, strip);
+      std::transform(strip, strip + width, strip, finish);
+    } else {
+      combineRows<kind>(rows, split.length, split.inner, width, totals.data());
+      std::transform(totals.begin(), totals.begin() + width, strip, finish);
+    }
   }
 }
 
