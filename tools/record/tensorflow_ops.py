@@ -514,6 +514,9 @@ def convolutions(r: Recorder) -> None:
     r.case("Conv", input=volume, filter=w3, strides=[1, 1, 2, 1, 1], padding="SAME")
 
     small = r.batch(1, 2, 2, 2)
+    mirrored = {"paddings": [[0, 0], [1, 1], [0, 2], [0, 0]], "filter": w, "strides": two, "padding": "VALID"}
+    r.case("FusedPadConv2D", input=x, mode="REFLECT", **mirrored)
+    r.case("FusedResizeAndPadConv2D", input=small, size=[3, 4], mode="SYMMETRIC", **mirrored)
     r.case(
         "Conv2DBackpropInput",
         input_sizes=[1, 6, 5, 2],
@@ -689,6 +692,10 @@ def layers(r: Recorder) -> None:
         b_ru=r.real(4),
         b_c=r.real(2),
     )
+
+    scores = tf.one_hot([[0, 2], [0, 1], [2, 1], [0, 0], [1, 0]], 3) * 5 + r.real(5, 2, 3)
+    r.case("CTCGreedyDecoder", inputs=scores, sequence_length=[5, 3], merge_repeated=True)
+    r.case("CTCGreedyDecoder", inputs=scores, sequence_length=[4, 5], blank_index=0)
 
 
 def images(r: Recorder) -> None:
@@ -876,6 +883,8 @@ def signals(r: Recorder) -> None:
     for op in "Real Imag Conj Angle FFT FFT2D FFT3D IFFT IFFT2D IFFT3D".split():
         r.case(op, input=z)
     r.case("ComplexAbs", x=z)
+    r.case("ZerosLike", x=z)
+    r.keep(tf.signal.irfft(z, [10]))  # Pads the spectrum.
     r.case("ConjugateTranspose", x=z, perm=[1, 0, 2])
     r.case("Cast", x=z, DstT=tf.float32)
     for op in "AddV2", "Sub", "Mul":

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/text.h"
 #include "formats/lowering/indexing.h"
 #include "formats/lowering/space_depth.h"
 #include "formats/lowering/strided_slice.h"
@@ -43,7 +42,7 @@ void addSources(RuleTable& rules) {
   });
   addRule(rules, {"ZerosLike", "OnesLike"}, [](Builder& b, const NodeView& node) {
     const Value x = node.input(0);
-    return b.full(x.dtype(), x.shape(), node.op() == "OnesLike" ? 1 : 0);
+    return b.broadcast(numberLike(x, node.op() == "OnesLike" ? 1 : 0), x.shape());
   });
   addRule(rules, {"Empty"}, [](Builder& b, const NodeView& node) {
     return b.full(node.dtype("dtype"), b.dims(node.input(0)), 0);
@@ -134,19 +133,6 @@ Value lowerStridedSlice(Builder& b, const NodeView& node) {
   return stridedSliceUpdate(node.input(0), begin, end, strides, masks, node.input(4));
 }
 
-Value lowerPad(Builder& b, const NodeView& node) {
-  const Value x = node.input(0);
-  const Margins margins = marginsOf(node.input(1));
-  for (const Dims& side : {margins.before, margins.after}) {
-    for (const Dim amount : side) checkedCount(amount, "a padding");
-  }
-  if (node.op() != "MirrorPad")
-    return b.pad(x, margins.before, margins.after, PadMode::Constant, node.optionalInput(2));
-  const std::string mode = node.text("mode");
-  if (mode != "REFLECT" && mode != "SYMMETRIC") malformed("the mode {} is unknown", inQuotes(mode));
-  return b.pad(x, margins.before, margins.after, mode == "REFLECT" ? PadMode::Reflect : PadMode::Symmetric);
-}
-
 void addJoinsAndSlices(RuleTable& rules) {
   addRule(rules, {"Concat"}, [](Builder& b, const NodeView& node) {
     return b.concat(node.inputs(1), b.integer(node.input(0)));
@@ -165,7 +151,9 @@ void addJoinsAndSlices(RuleTable& rules) {
     return sliceBySize(node.input(0), b.dims(node.input(1)), b.dims(node.input(2)));
   });
   addRule(rules, {"StridedSlice", "TensorStridedSliceUpdate"}, lowerStridedSlice);
-  addRule(rules, {"Pad", "PadV2", "MirrorPad"}, lowerPad);
+  addRule(rules, {"Pad", "PadV2", "MirrorPad"}, [](Builder&, const NodeView& node) {
+    return padded(node, node.input(0), node.input(1), node.optionalInput(2));
+  });
 }
 
 void addBlockRules(RuleTable& rules) {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/lowering/activations.h"
 #include "formats/lowering/normalization.h"
+#include "formats/lowering/resize.h"
 #include "formats/tensorflow/rules/families.h"
 
 namespace opscope::tensorflow {
@@ -33,6 +34,20 @@ Value lowerConvolution(Builder& b, const NodeView& node) {
               node.input(1).dim(2).toString());
   }
   return fromChannelsLast(b.conv(x, filter, convolutionWindow(node, x.rank())), order);
+}
+
+// What optimize_for_inference makes of a bilinear resize, a mirror pad and a convolution.
+Value lowerPaddedConvolution(Builder& b, const NodeView& node) {
+  Value x = inputOfRank(node, 0, 4);
+  const bool resizes = node.op() == "FusedResizeAndPadConv2D";
+  if (resizes) {
+    const Dims size = imageSize(node.input(1));
+    x = b.cast(
+        resizeImage(b, x, size[0], size[1], Interpolation::Linear, node.flag("resize_align_corners"), false),
+        x.dtype());
+  }
+  const int paddings = resizes ? 2 : 1;
+  return b.conv(padded(node, x, node.input(paddings)), node.input(paddings + 1), convolutionWindow(node, 4));
 }
 
 // Gives the window the padding of the forward convolution from `sizes` to x, and checks that there is one.
@@ -122,6 +137,7 @@ Value applyFusedOps(const NodeView& node, Value product, int64_t channelAxis) {
 
 void addConvolutionRules(RuleTable& rules) {
   addRule(rules, {"Conv", "Conv2D", "Conv3D", "DepthwiseConv2dNative"}, lowerConvolution);
+  addRule(rules, {"FusedPadConv2D", "FusedResizeAndPadConv2D"}, lowerPaddedConvolution);
   addRule(rules, {"_FusedConv2D", "_FusedDepthwiseConv2dNative"}, [](Builder& b, const NodeView& node) {
     return applyFusedOps(node, lowerConvolution(b, node),
                          channelOrderOf(node) == ChannelOrder::First ? 1 : -1);

@@ -108,7 +108,7 @@ Value lowerCast(Builder& b, const NodeView& node) {
     unsupported("a cast that truncates a float's digits is not supported");
   }
   if (isComplex(to)) {
-    const DType part = to == DType::Complex64 ? DType::Float32 : DType::Float64;
+    const DType part = partType(to);
     const ComplexParts parts = partsOf(x);
     return complexOf(b.cast(parts.real, part), b.cast(parts.imaginary, part));
   }

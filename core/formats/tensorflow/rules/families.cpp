@@ -1,6 +1,7 @@
 #include "formats/tensorflow/rules/families.h"
 
 #include "base/text.h"
+#include "formats/lowering/indexing.h"
 
 namespace opscope::tensorflow {
 namespace {
@@ -37,6 +38,12 @@ Value inputOfRank(const NodeView& node, int index, int rank) {
   if (x.rank() != rank)
     malformed("input {} has shape {}, but must have rank {}", index, toString(x.shape()), rank);
   return x;
+}
+
+Dims imageSize(Value size) {
+  Dims sizes = size.builder().dims(size);
+  if (sizes.size() != 2) malformed("the size {} is not a height and a width", toString(sizes));
+  return sizes;
 }
 
 Dim dimOf(Value scalar) {
@@ -88,10 +95,26 @@ WindowSpec windowOf(const NodeView& node, int rank, const Ints& sizes, const Int
   return window;
 }
 
+Value padded(const NodeView& node, Value x, Value paddings, Value fill) {
+  const Margins margins = marginsOf(paddings);
+  for (const Dims& side : {margins.before, margins.after}) {
+    for (const Dim amount : side) checkedCount(amount, "a padding");
+  }
+  PadMode mode = PadMode::Constant;
+  if (node.op() != "Pad" && node.op() != "PadV2") {
+    const std::string name = node.text("mode");
+    if (name != "REFLECT" && name != "SYMMETRIC") malformed("the mode {} is unknown", inQuotes(name));
+    mode = name == "REFLECT" ? PadMode::Reflect : PadMode::Symmetric;
+  }
+  return x.builder().pad(x, margins.before, margins.after, mode, fill ? fill : numberLike(x, 0));
+}
+
+DType partType(DType complex) { return complex == DType::Complex64 ? DType::Float32 : DType::Float64; }
+
 ComplexParts partsOf(Value x) {
   Builder& b = x.builder();
   if (!isComplex(x.dtype())) return {x, b.full(x.dtype(), x.shape(), 0)};
-  const Value pairs = b.bitcast(x, x.dtype() == DType::Complex64 ? DType::Float32 : DType::Float64);
+  const Value pairs = b.bitcast(x, partType(x.dtype()));
   return {b.pick(pairs, -1, 0), b.pick(pairs, -1, 1)};
 }
 
@@ -103,6 +126,13 @@ Value complexOf(Value real, Value imaginary) {
   const Dims shape = broadcastShapes(real.shape(), imaginary.shape());
   return b.bitcast(b.stack({b.broadcast(real, shape), b.broadcast(imaginary, shape)}, -1),
                    real.dtype() == DType::Float32 ? DType::Complex64 : DType::Complex128);
+}
+
+Value numberLike(Value x, double number) {
+  Builder& b = x.builder();
+  if (!isComplex(x.dtype())) return b.scalarLike(x, number);
+  const DType part = partType(x.dtype());
+  return complexOf(b.scalar(part, number), b.scalar(part, 0));
 }
 
 }  // namespace opscope::tensorflow

@@ -32,6 +32,8 @@ void addRule(RuleTable& rules, OpNames ops, Values (*rule)(Builder&, const NodeV
 
 // An input that must have that rank.
 Value inputOfRank(const NodeView& node, int index, int rank);
+// Height and width, from a tensor of two elements.
+Dims imageSize(Value size);
 // The one element of a size-like input.
 Dim dimOf(Value scalar);
 // Throws if a count is certainly negative.
@@ -46,6 +48,9 @@ ChannelOrder channelOrderOf(const NodeView& node);
 WindowSpec windowOf(const NodeView& node, int rank, const Ints& sizes, const Ints& strides,
                     const Ints& dilations);
 
+// Pads x by [rank, 2] amounts: with `fill` for Pad and PadV2, else as the "mode" attribute says.
+Value padded(const NodeView& node, Value x, Value paddings, Value fill = {});
+
 // What a Grappler-fused op does after its product: "fused_ops" on the inputs from the third on.
 Value applyFusedOps(const NodeView& node, Value product, int64_t channelAxis);
 
@@ -55,6 +60,9 @@ struct ComplexParts {
   Value imaginary;
 };
 ComplexParts partsOf(Value x);
+DType partType(DType complex);
 Value complexOf(Value real, Value imaginary);
+// A scalar of x's type, which may be complex.
+Value numberLike(Value x, double number);
 
 }  // namespace opscope::tensorflow

@@ -9,13 +9,6 @@
 namespace opscope::tensorflow {
 namespace {
 
-// Height and width.
-Dims imageSize(Value size) {
-  Dims sizes = size.builder().dims(size);
-  if (sizes.size() != 2) malformed("the size {} is not a height and a width", toString(sizes));
-  return sizes;
-}
-
 Value lowerResize(Builder& b, const NodeView& node) {
   const Value x = inputOfRank(node, 0, 4);
   const Dims size = imageSize(node.input(1));

@@ -1,6 +1,7 @@
 #include "formats/lowering/recurrent.h"
 
 #include "formats/lowering/activations.h"
+#include "formats/lowering/indexing.h"
 #include "formats/tensorflow/rules/families.h"
 
 namespace opscope::tensorflow {
@@ -63,12 +64,35 @@ Values lowerGruCell(Builder& b, const NodeView& node) {
   return {reset, update, candidate, update * (hidden - candidate) + candidate};
 }
 
+// The best class of each step, without blanks and perhaps repeats, as a sparse tensor [batch, longest].
+Values lowerGreedyDecoder(Builder& b, const NodeView& node) {
+  const Value scores = b.transpose(inputOfRank(node, 0, 3), {1, 0, 2});
+  const Value best = b.argReduce(true, scores, 2, false);
+  const Value inside = b.compare(CompareKind::Less, positionsAlong(best, 1),
+                                 alongAxis(b.cast(node.input(1), DType::Int64), best, 0));
+  const int64_t given = node.integer("blank_index");
+  const Value blank = b.fromDim(given < 0 ? scores.dim(2) + given : given);
+  Value kept = b.binary(BinaryKind::And, inside, b.compare(CompareKind::NotEqual, best, blank));
+  if (node.flag("merge_repeated")) {
+    const Value previous = b.pad(best, {0, 1}, {0, -1}, PadMode::Constant, blank);
+    kept = b.binary(BinaryKind::And, kept, b.compare(CompareKind::NotEqual, best, previous));
+  }
+  const Value places = b.nonZero(kept);
+  const Value lengths = b.cumulative(ReduceKind::Sum, b.cast(kept, DType::Int64), 1, false, false);
+  const Value chosen =
+      b.select(inside, b.reduce(ReduceKind::Max, scores, {2}, false), b.scalarLike(scores, 0));
+  return {b.stack({b.pick(places, 1, 0), b.gatherND(lengths, places) - 1.0}, 1), b.gatherND(best, places),
+          b.stack({b.fromDim(scores.dim(0)), relu(b.reduceAll(ReduceKind::Max, lengths))}, 0),
+          -b.reduce(ReduceKind::Sum, chosen, {1}, true)};
+}
+
 }  // namespace
 
 void addRecurrentRules(RuleTable& rules) {
   addRule(rules, {"BlockLSTM", "BlockLSTMV2"}, lowerBlockLstm);
   addRule(rules, {"LSTMBlockCell"}, lowerLstmCell);
   addRule(rules, {"GRUBlockCell"}, lowerGruCell);
+  addRule(rules, {"CTCGreedyDecoder"}, lowerGreedyDecoder);
 }
 
 }  // namespace opscope::tensorflow

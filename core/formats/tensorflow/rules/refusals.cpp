@@ -34,7 +34,7 @@ const std::vector<Refusal>& refusals() {
   return kinds;
 }
 
-// Whole words only: "Decode" is not in "CTCGreedyDecoder".
+// Whole words only: "Decode" is not in "CTCBeamSearchDecoder".
 bool hasWord(std::string_view name, std::string_view word) {
   const size_t start = name.find(word);
   if (start == std::string_view::npos) return false;

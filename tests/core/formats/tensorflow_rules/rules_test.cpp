@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <random>
 #include <set>
 
 #include "formats/formats.h"
@@ -136,6 +137,64 @@ TEST_P(Recorded, InferredShapesAreRightAndAsGoodAsTensorFlows) {
           << family.graph().valueName(entry.output);
     }
   }
+}
+
+// A small tensor of any rank, mostly of the given type.
+Tensor strayTensor(DType dtype, std::minstd_rand& random) {
+  const DType others[] = {DType::Float32, DType::Int32, DType::Bool};
+  Ints shape(random() % 5);
+  for (int64_t& size : shape) size = static_cast<int64_t>(random() % 4);
+  Ints values(product(shape));
+  for (int64_t& value : values) value = static_cast<int64_t>(random() % 8) - 3;
+  return Tensor::fromInts(isReal(dtype) && random() % 4 != 0 ? dtype : others[random() % 3], shape, values);
+}
+
+// A model of just that node, with one of its operands or attributes replaced.
+ModelPtr damagedCopy(const Family& family, Node node, const std::vector<Tensor>& operands,
+                     std::minstd_rand& random) {
+  auto model = std::make_shared<Model>(
+      Model{.formatId = "tensorflow", .graphs = {Graph()}, .catalog = family.model->catalog});
+  Graph& graph = model->graphs.front();
+  const size_t target = random() % (operands.size() + node.attributes.size() + 1);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    node.inputs[i] = graph.addValue(
+        {.weight = Weight(i == target ? strayTensor(operands[i].dtype(), random) : operands[i])});
+  }
+  for (size_t i = 0; i < node.attributes.size(); ++i) {
+    if (operands.size() + i != target) continue;
+    const Ints numbers = strayTensor(DType::Int32, random).toInts();
+    node.attributes[i].value =
+        numbers.size() == 1 ? AttributeValue(numbers.front()) : AttributeValue(numbers);
+  }
+  for (ValueId& output : node.outputs) graph.outputs.push_back(output = graph.addValue({}));
+  node.controlInputs.clear();
+  graph.addNode(node);
+  linkModel(*model);
+  return model;
+}
+
+TEST_P(Recorded, DamagedNodesGiveATensorOrAnError) {
+  const Family family = loadFamily(GetParam());
+  Session whole(family.model, family.options);
+  std::minstd_rand random;
+  std::set<bool> outcomes;
+  for (const Family::Case& entry : family.cases) {
+    const Node& node = family.producer(entry);
+    if (node.role != Role::Operation || !node.calledGraphs().empty()) continue;
+    std::vector<TensorRef> inputs;
+    for (const ValueId input : node.inputs) inputs.push_back({{}, input});
+    const std::vector<Tensor> operands = whole.run(inputs);
+    for (int trial = 0; trial < 6; ++trial) {
+      const ModelPtr model = damagedCopy(family, node, operands, random);
+      const ValueId output = model->graphs.front().outputs.front();
+      const TensorType inferred = inferShapes(*model, 0).types[output];
+      const TensorResult result = Session(model, {}).tryRun({{{}, output}}).front();
+      outcomes.insert(result.error.has_value());
+      if (result.error) continue;
+      EXPECT_TRUE(fits(inferred, {output, result.tensor, std::nullopt}, {})) << node.name;
+    }
+  }
+  EXPECT_EQ(outcomes.size(), 2U) << "some damage is harmless, and some is not";
 }
 
 INSTANTIATE_TEST_SUITE_P(TensorFlowRules, Recorded, testing::ValuesIn(familyNames),
