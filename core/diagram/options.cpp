@@ -1,0 +1,101 @@
+#include "diagram/options.h"
+
+#include <algorithm>
+#include <queue>
+
+namespace opscope::diagram {
+namespace {
+
+constexpr int64_t mostFlatItems = 160;
+// An overview grows to the first many boxes for detail, and to the second to get past a group that wraps it
+// all.
+constexpr int64_t overviewBoxes = 18;
+constexpr int64_t mostOverviewBoxes = 36;
+
+bool isHeldBack(const Group& group, const Options& options) {
+  return group.kind == GroupKind::Aside && !options.showPlumbing;
+}
+
+int64_t itemsOnShow(const GroupTree& tree, GroupId top, const Options& options) {
+  int64_t items = tree.groups[top].itemCount;
+  for (const GroupId child : tree.groups[top].groups) {
+    if (isHeldBack(tree.groups[child], options)) items -= tree.groups[child].itemCount;
+  }
+  return items;
+}
+
+int64_t boxesDirectlyIn(const GroupTree& tree, const Group& group) {
+  const auto hasBox = [&](ItemId item) { return tree.items[item].feed == noId && item != group.call; };
+  return std::ssize(group.groups) + std::count_if(group.items.begin(), group.items.end(), hasBox);
+}
+
+// Opens the largest groups while the picture stays small. A repeat says more closed.
+void openOverview(const GroupTree& tree, GroupId top, const Options& options,
+                  std::vector<GroupState>& states) {
+  const int64_t total = itemsOnShow(tree, top, options);
+  int64_t boxes = 1;
+  std::priority_queue<std::pair<int64_t, GroupId>> candidates;
+  for (candidates.emplace(total, top); !candidates.empty();) {
+    const auto [items, id] = candidates.top();
+    candidates.pop();
+    const Group& group = tree.groups[id];
+    const int64_t after = boxes - 1 + boxesDirectlyIn(tree, group);
+    const bool wrapsAll = 10 * items > 9 * total || (2 * items > total && after <= mostOverviewBoxes);
+    const bool fits = 8 * items > total && after <= overviewBoxes;
+    const bool eligible = group.kind != GroupKind::Repeat && !isHeldBack(group, options);
+    if (id != top && !(eligible && (wrapsAll || fits))) continue;
+    states[id] = GroupState::Framed;
+    boxes = after;
+    for (const GroupId child : group.groups) candidates.emplace(tree.groups[child].itemCount, child);
+  }
+}
+
+GroupState flatState(const Group& group) {
+  const bool framed =
+      group.kind == GroupKind::Call || group.kind == GroupKind::Body || group.kind == GroupKind::Aside;
+  return framed ? GroupState::Framed : GroupState::Dissolved;
+}
+
+}  // namespace
+
+std::vector<GroupState> groupStates(const GroupTree& tree, const Options& options) {
+  const GroupId top = options.focusGroup != noId ? options.focusGroup : rootGroup;
+  const bool flat =
+      options.expand ? *options.expand == expandAll : itemsOnShow(tree, top, options) <= mostFlatItems;
+  std::vector<GroupState> states(tree.groups.size(), GroupState::Closed);
+  if (!flat && !options.expand) openOverview(tree, top, options, states);
+  for (GroupId id = 0; id < std::ssize(tree.groups); ++id) {
+    const Group& group = tree.groups[id];
+    if (options.focusItem != noId || !tree.isInside(id, top)) {
+      states[id] = GroupState::Dissolved;
+    } else if (id == top) {
+      states[id] = GroupState::Framed;
+    } else if (isHeldBack(group, options)) {
+      states[id] = GroupState::Closed;
+    } else if (flat) {
+      states[id] = flatState(group);
+    } else if (options.expand && group.depth - tree.groups[top].depth <= *options.expand) {
+      states[id] = GroupState::Framed;
+    }
+    const auto chosen = options.open.find(group.key);
+    if (chosen != options.open.end() && id != top && tree.isInside(id, top)) {
+      states[id] = chosen->second ? GroupState::Framed : GroupState::Closed;
+    }
+  }
+  states[rootGroup] = GroupState::Dissolved;
+  return states;
+}
+
+bool reveal(const GroupTree& tree, ItemId item, Options& options) {
+  const std::vector<GroupState> states = groupStates(tree, options);
+  bool changed = false;
+  for (const GroupId group : tree.pathTo(tree.items[item].group)) {
+    // A closed call shows as its own node.
+    if (states[group] != GroupState::Closed || tree.groups[group].call == item) continue;
+    options.open[tree.groups[group].key] = true;
+    changed = true;
+  }
+  return changed;
+}
+
+}  // namespace opscope::diagram

@@ -1,0 +1,149 @@
+#include "diagram/overlay.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <set>
+
+#include "base/text.h"
+
+namespace opscope::diagram {
+namespace {
+
+constexpr int gradientSwatches = 5;
+constexpr size_t mostSwatches = 12;
+constexpr Color notFinite = rgb(0xc026d3);
+
+// Pale yellow to deep red, which reads in both themes and without colour vision.
+const std::vector<Overlay::Stop> heat = {
+    {0, rgb(0xfdf0c2)}, {0.33, rgb(0xfdb863)}, {0.66, rgb(0xe8602c)}, {1, rgb(0xa31621)}};
+
+Color colorAlong(const std::vector<Overlay::Stop>& gradient, double at) {
+  const auto next =
+      std::find_if(gradient.begin(), gradient.end(), [&](const Overlay::Stop& stop) { return stop.at > at; });
+  if (next == gradient.begin()) return next->color;
+  const Overlay::Stop& before = *std::prev(next);
+  return next == gradient.end() ? before.color
+                                : mixed(before.color, next->color, (at - before.at) / (next->at - before.at));
+}
+
+// What the entries of one box come to.
+struct Tally {
+  std::optional<double> value;
+  const Overlay::Entry* first = nullptr;
+  size_t entries = 0;
+  bool oneColor = true;
+  std::set<std::string_view> texts;
+
+  void add(const Overlay::Entry& entry, Overlay::RollUp rollUp) {
+    if (entries++ == 0) first = &entry;
+    oneColor = oneColor && entry.color == first->color;
+    if (!entry.text.empty()) texts.insert(entry.text);
+    if (!entry.value) return;
+    if (value && rollUp == Overlay::RollUp::Sum) {
+      *value += *entry.value;
+    } else if (!value || *entry.value > *value || std::isnan(*entry.value)) {
+      value = entry.value;
+    }
+  }
+
+  std::string text(const Overlay& overlay) const {
+    if (value && (entries > 1 || texts.empty())) return overlay.format(*value);
+    return texts.size() > 1 ? fmt::format("{} different", texts.size())
+                            : printable(texts.empty() ? "" : *texts.begin());
+  }
+};
+
+// From values to colours.
+class Scale {
+ public:
+  Scale(const Overlay& overlay, const std::vector<Tally>& tallies)
+      : overlay_(overlay), gradient_(overlay.gradient.empty() ? heat : overlay.gradient) {
+    for (const Tally& tally : tallies) {
+      if (!tally.value || !std::isfinite(*tally.value)) continue;
+      lowest_ = std::min(lowest_, *tally.value);
+      highest_ = std::max(highest_, *tally.value);
+    }
+  }
+
+  std::optional<Color> colorOf(double value) const {
+    if (!std::isfinite(value)) return notFinite;
+    for (const Overlay::Stop& threshold : overlay_.thresholds) {
+      if (value <= threshold.at) return threshold.color;
+    }
+    if (!overlay_.thresholds.empty()) return std::nullopt;
+    return colorAlong(gradient_,
+                      highest_ > lowest_ ? (value / 2 - lowest_ / 2) / (highest_ / 2 - lowest_ / 2) : 1);
+  }
+
+  std::vector<Legend::Swatch> swatches() const {
+    std::vector<Legend::Swatch> swatches;
+    for (const Overlay::Stop& threshold : overlay_.thresholds)
+      swatches.push_back({threshold.color, "up to " + overlay_.format(threshold.at)});
+    const int count = !swatches.empty() || highest_ < lowest_ ? 0 : highest_ > lowest_ ? gradientSwatches : 1;
+    for (int i = 0; i < count; ++i) {
+      const double value = std::lerp(highest_, lowest_, i / (gradientSwatches - 1.0));
+      swatches.push_back({*colorOf(value), overlay_.format(value)});
+    }
+    return swatches;
+  }
+
+ private:
+  const Overlay& overlay_;
+  const std::vector<Overlay::Stop>& gradient_;
+  double lowest_ = HUGE_VAL;
+  double highest_ = -HUGE_VAL;
+};
+
+// The colours that entries chose, if each has one text and they are few.
+std::vector<Legend::Swatch> namedColors(const std::vector<Tint>& tints) {
+  std::map<std::string_view, Color> colors;
+  for (const Tint& tint : tints) {
+    if (tint.color && !tint.text.empty()) colors.emplace(tint.text, *tint.color);
+    if (colors.size() > mostSwatches) return {};
+  }
+  std::vector<Legend::Swatch> swatches;
+  swatches.reserve(colors.size());
+  for (const auto& [text, color] : colors) swatches.push_back({color, printable(text, 40)});
+  return swatches;
+}
+
+// A node of an open call is its frame, which has no colour.
+std::vector<Tally> talliesOf(const Diagram& diagram, const Overlay& overlay) {
+  std::vector<Tally> tallies(diagram.boxes.size());
+  for (const Overlay::Entry& entry : overlay.entries) {
+    const BoxId box = diagram.boxOf(entry.node);
+    if (box != noId) tallies[box].add(entry, overlay.rollUp);
+  }
+  return tallies;
+}
+
+}  // namespace
+
+std::string Overlay::format(double value) const {
+  if (unit == Unit::Count) return formatCount(value);
+  if (unit == Unit::Bytes) return formatBytes(value);
+  if (unit == Unit::Plain) return fmt::format("{:.5g}", value);
+  if (value >= 999.5) return fmt::format("{:.3g} s", value / 1000);
+  return value >= 0.9995 ? fmt::format("{:.3g} ms", value) : fmt::format("{:.3g} µs", value * 1000);
+}
+
+Shading shade(const Diagram& diagram, const Overlay& overlay) {
+  const std::vector<Tally> tallies = talliesOf(diagram, overlay);
+  const Scale scale(overlay, tallies);
+  Shading shading = {.legend = {printable(overlay.title, 60)}};
+  bool scaled = false;
+  for (const Tally& tally : tallies) {
+    Tint tint = {.value = tally.value, .text = tally.text(overlay)};
+    if (tally.first != nullptr && tally.oneColor) tint.color = tally.first->color;
+    if (!tint.color && tint.value) {
+      tint.color = scale.colorOf(*tint.value);
+      scaled = true;
+    }
+    shading.tints.push_back(std::move(tint));
+  }
+  shading.legend.swatches = scaled ? scale.swatches() : namedColors(shading.tints);
+  return shading;
+}
+
+}  // namespace opscope::diagram
