@@ -166,6 +166,14 @@ Message Message::message(uint32_t number) const {
   return field ? field->message() : Message();
 }
 
+std::vector<Message> Message::messages(uint32_t number) const {
+  std::vector<Message> all;
+  for (const Field& field : *this) {
+    if (field.number == number) all.push_back(field.message());
+  }
+  return all;
+}
+
 Outline outline(Bytes bytes, size_t maxFields) {
   Outline result;
   Cursor at = bytes.data();

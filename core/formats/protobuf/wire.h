@@ -72,6 +72,7 @@ class Message {
   int64_t integer(uint32_t number) const;
   std::string_view text(uint32_t number) const;
   Message message(uint32_t number) const;
+  std::vector<Message> messages(uint32_t number) const;  // Every occurrence.
 
  private:
   Bytes bytes_;

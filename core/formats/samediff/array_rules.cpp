@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "formats/lowering/indexing.h"
+#include "formats/lowering/list_ops.h"
 #include "formats/lowering/strided_slice.h"
 #include "formats/samediff/rules.h"
 
@@ -152,6 +153,45 @@ Value filledLike(const Op& op, double value) {
   return op.b.full(op.resultType(op.input(0).dtype()), op.input(0).shape(), value);
 }
 
+// As in TensorFlow, a list's ops take a handle first and a "flow" last. Here the flow holds the elements.
+const TensorList& listOf(const Op& op) {
+  const Value flow = op.input(op.node.inputCount() - 1);
+  if (op.b.running() && flow.object() == nullptr)
+    unsupported("no flow input says which writes to the list it sees");
+  return TensorList::from(flow);
+}
+
+void addListRules(RuleTable& rules) {
+  rules.add("create_list", [](Builder& b, const NodeView& node) {
+    const Dim length = node.hasInput(0) ? scalarDim(b, node.input(0)) : Dim(0);
+    return Values{b.scalar(DType::Bool, 0), TensorList::ofLength(length, {}).toValue(b)};
+  });
+  addRule(rules, "size_list",
+          [](const Op& op) { return op.b.fromDim(listOf(op).length(), op.resultType(DType::Int32)); });
+  addRule(rules, "read_list",
+          [](const Op& op) { return elementAt(op.b, listOf(op), scalarDim(op.b, op.indices(1))); });
+  addRule(rules, "gather_list", [](const Op& op) { return gatherList(op.b, listOf(op), op.indices(1)); });
+  addRule(rules, "write_list", [](const Op& op) {
+    return storeElement(listOf(op), scalarDim(op.b, op.indices(1)), op.input(2), true).toValue(op.b);
+  });
+  addRule(rules, "scatter_list", [](const Op& op) {
+    return scatterRows(op.b, listOf(op), op.indices(1), op.input(2), true).toValue(op.b);
+  });
+  addRule(rules, "split_list",
+          [](const Op& op) { return splitIntoList(op.b, op.input(1), op.indices(2)).toValue(op.b); });
+}
+
+Values check(Builder& b, const NodeView& node) {
+  if (b.running() && truthOf(b, node.input(0)) == false) malformed("the assertion fails");
+  return {};
+}
+
+Value assign(const Op& op) {
+  const Value target = op.input(0);
+  return op.b.broadcast(op.b.cast(op.input(1), target.dtype()),
+                        broadcastShapes(target.shape(), op.input(1).shape()));
+}
+
 }  // namespace
 
 Value Op::indices(int index) const {
@@ -182,6 +222,9 @@ void addArrayRules(RuleTable& rules) {
     rules.add(name, [](Builder&, const NodeView& node) { return node.rawInputs(); });
   }
   rules.add("noop", [](Builder&, const NodeView&) { return Values(); });
+  rules.add("Assert", check);
+  addListRules(rules);
+  addRule(rules, "assign", assign);
   rules.add("unstack", unstack);
   rules.add("split", split);
   addRule(rules, "reshape", reshape);

@@ -25,16 +25,22 @@ Value truth(const Op& op, Value result) { return op.b.cast(result, op.resultType
 void addUnaryRules(RuleTable& rules) {
   using enum UnaryKind;
   const std::vector<std::pair<const char*, UnaryKind>> kinds = {
-      {"abs", Abs},           {"neg", Neg},         {"sign", Sign},
-      {"floor Floor", Floor}, {"ceil", Ceil},       {"rint", RoundEven},
-      {"sqrt", Sqrt},         {"rsqrt", Rsqrt},     {"Reciprocal", Reciprocal},
-      {"exp", Exp},           {"expm1", Expm1},     {"log", Log},
-      {"log1p Log1p", Log1p}, {"sin", Sin},         {"cos", Cos},
-      {"tan", Tan},           {"asin", Asin},       {"acos", Acos},
-      {"atan", Atan},         {"sinh", Sinh},       {"cosh", Cosh},
-      {"tanh", Tanh},         {"asinh", Asinh},     {"acosh", Acosh},
-      {"atanh", Atanh},       {"erf", Erf},         {"erfc", Erfc},
-      {"lgamma", Lgamma},     {"sigmoid", Sigmoid}, {"softplus", Softplus}};
+      {"abs", Abs},          {"neg", Neg},
+      {"sign", Sign},        {"floor Floor", Floor},
+      {"ceil", Ceil},        {"rint", RoundEven},
+      {"round", RoundAway},  {"sqrt", Sqrt},
+      {"rsqrt", Rsqrt},      {"Reciprocal", Reciprocal},
+      {"exp", Exp},          {"expm1", Expm1},
+      {"log", Log},          {"log1p Log1p", Log1p},
+      {"sin", Sin},          {"cos", Cos},
+      {"tan", Tan},          {"asin", Asin},
+      {"acos", Acos},        {"atan", Atan},
+      {"sinh", Sinh},        {"cosh", Cosh},
+      {"tanh", Tanh},        {"asinh", Asinh},
+      {"acosh", Acosh},      {"atanh", Atanh},
+      {"erf", Erf},          {"erfc", Erfc},
+      {"lgamma", Lgamma},    {"sigmoid", Sigmoid},
+      {"softplus", Softplus}};
   for (const auto& [names, kind] : kinds) {
     addRule(rules, names, [kind = kind](const Op& op) { return op.b.unary(kind, op.input(0)); });
   }

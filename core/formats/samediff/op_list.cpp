@@ -16,10 +16,7 @@ constexpr std::array kinds = {"float32", "float64", "int32",  "int64", "boolean"
 
 OpSchema readOp(wire::Message message) {
   enum : uint32_t { Name = 1, Arguments = 2, Kind = 2, Index = 3 };
-  std::vector<wire::Message> arguments;
-  for (const wire::Field& field : message) {
-    if (field.number == Arguments) arguments.push_back(field.message());
-  }
+  std::vector<wire::Message> arguments = message.messages(Arguments);
   std::stable_sort(arguments.begin(), arguments.end(), [](wire::Message a, wire::Message b) {
     return std::pair(a.integer(Kind), a.integer(Index)) < std::pair(b.integer(Kind), b.integer(Index));
   });

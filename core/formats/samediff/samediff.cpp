@@ -254,7 +254,8 @@ class Reader {
       const NodeId source = node.inputs.empty() ? noId : graph_.values[node.inputs[0]].producer;
       const bool isPivot =
           node.op == "identity" && source != noId && graph_.nodes[source].role == Role::Switch;
-      if (node.role == Role::Switch || isPivot || awaited[id]) continue;
+      if (node.role == Role::Switch || isPivot || awaited[id] || node.op == "noop" || node.op == "Assert")
+        continue;
       for (const ValueId output : node.outputs) {
         if (readers[output].empty()) (node.role == Role::Exit ? exits : graph_.outputs).push_back(output);
       }

@@ -74,6 +74,16 @@ Entry::Entry(const wire::Field& field) {
   }
 }
 
+std::map<std::string_view, wire::Message> mapAt(wire::Message message, uint32_t number) {
+  std::map<std::string_view, wire::Message> entries;
+  for (const wire::Field& field : message) {
+    if (field.number != number) continue;
+    const Entry entry(field);
+    entries[entry.key] = entry.value;
+  }
+  return entries;
+}
+
 AttributeValue readAttribute(const FilePtr& file, wire::Message value, std::string_view type) {
   for (const wire::Field& field : value) {
     switch (field.number) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "formats/protobuf/wire.h"
 #include "model/model.h"
 
@@ -12,6 +14,8 @@ struct Entry {
   std::string_view key;
   wire::Message value;
 };
+
+std::map<std::string_view, wire::Message> mapAt(wire::Message message, uint32_t number);
 
 // Decodes an AttrValue inside `file`. `type` is the catalogue's, which tells what an empty list is a list of.
 // A GraphRef gets its name only.

@@ -107,10 +107,7 @@ class GraphReader {
   }
 
   void readNodes(wire::Message parent, uint32_t nodeField) {
-    std::vector<wire::Message> messages;
-    for (const wire::Field& field : parent) {
-      if (field.number == nodeField) messages.push_back(field.message());
-    }
+    const std::vector<wire::Message> messages = parent.messages(nodeField);
     if (std::ssize(messages) > limits::nodesPerModel) {
       overLimit("the graph has {} nodes; the limit is {}", messages.size(), limits::nodesPerModel);
     }

@@ -8,6 +8,7 @@
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/graph_def.h"
 #include "formats/tensorflow/node_index.h"
+#include "formats/tensorflow/object_graph.h"
 #include "formats/tensorflow/restore.h"
 #include "formats/tensorflow/roles.h"
 #include "formats/tensorflow/tensor_proto.h"
@@ -15,7 +16,14 @@
 namespace opscope::tensorflow {
 namespace {
 
-enum MetaGraphField : uint32_t { Info = 1, GraphDef = 2, Saver = 3, Collections = 4, Signatures = 5 };
+enum MetaGraphField : uint32_t {
+  Info = 1,
+  GraphDef = 2,
+  Saver = 3,
+  Collections = 4,
+  Signatures = 5,
+  ObjectGraph = 7
+};
 enum InfoField : uint32_t { Tags = 4, TensorFlowVersion = 5 };
 enum SaverField : uint32_t { SaveTensor = 2, RestoreOp = 3 };
 enum CollectionField : uint32_t { NodeList = 1, BytesList = 2 };
@@ -24,16 +32,6 @@ enum TensorInfoField : uint32_t { Name = 1, Sizes = 3, Sparse = 4, Composite = 5
 
 constexpr uint32_t savedModelMetaGraphs = 2;
 constexpr uint32_t variableInitializer = 2;
-
-std::map<std::string_view, wire::Message> mapAt(wire::Message message, uint32_t number) {
-  std::map<std::string_view, wire::Message> entries;
-  for (const wire::Field& field : message) {
-    if (field.number != number) continue;
-    const Entry entry(field);
-    entries[entry.key] = entry.value;
-  }
-  return entries;
-}
 
 std::vector<std::string> tagsOf(wire::Message metaGraph) {
   std::vector<std::string> tags;
@@ -62,6 +60,7 @@ class MetaGraphReader {
     useDefaultSignature();
     if (!source.prefix.empty()) loadCheckpoint(source, restore);
     if (initOp_ != noId) applyInitOp(model_, initOp_);
+    readObjectGraph(model_, metaGraph_.message(ObjectGraph), index_, variablesByObject_);
     shareVariables(model_);
   }
 
@@ -152,6 +151,7 @@ class MetaGraphReader {
     if (restore == noId) restored = restoreByName(graph_, *checkpoint);
     if (source.required || fits(graph_, restored, *checkpoint)) {
       restoreVariables(model_, restored, *checkpoint);
+      variablesByObject_ = variablesByObject(restored, *checkpoint);
     } else if (!restored.empty()) {
       model_.problems.push_back(
           {fmt::format("the checkpoint {} in this folder does not fit the graph and is not used",
@@ -164,6 +164,7 @@ class MetaGraphReader {
   wire::Message metaGraph_;
   NodeIndex index_;
   GraphHints hints_;
+  std::map<int64_t, ValueId> variablesByObject_;
   NodeId initOp_ = noId;
 };
 
@@ -184,10 +185,7 @@ void readBareGraph(Model& model, wire::Message graphDef, const CheckpointSource&
 }
 
 void readSavedModel(Model& model, wire::Message savedModel, const Task& task) {
-  std::vector<wire::Message> metaGraphs;
-  for (const wire::Field& field : savedModel) {
-    if (field.number == savedModelMetaGraphs) metaGraphs.push_back(field.message());
-  }
+  const std::vector<wire::Message> metaGraphs = savedModel.messages(savedModelMetaGraphs);
   if (metaGraphs.empty()) malformed("the SavedModel holds no graph");
   // "serve" alone comes before "serve, tpu", and both before "train".
   const auto rank = [](wire::Message metaGraph) {

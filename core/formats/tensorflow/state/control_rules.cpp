@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "formats/lowering/control_flow.h"
+#include "formats/lowering/list_ops.h"
 #include "formats/tensorflow/state/state_rules.h"
 
 namespace opscope::tensorflow {
@@ -106,18 +106,6 @@ Values lowerFakeParam(Builder& b, const NodeView& node) {
 }
 
 }  // namespace
-
-Shape mergeShapes(const Shape& a, const Shape& b) {
-  if (!a || !b) return a ? a : b;
-  Dims merged = *a;
-  bool fits = a->size() == b->size();
-  for (size_t axis = 0; fits && axis < merged.size(); ++axis) {
-    fits = !merged[axis].differsFrom((*b)[axis]);
-    if (merged[axis].isUnknown()) merged[axis] = (*b)[axis];
-  }
-  if (!fits) malformed("the shape {} does not fit {}", toString(*a), toString(*b));
-  return merged;
-}
 
 void addControlRules(RuleTable& rules) {
   for (const char* op :

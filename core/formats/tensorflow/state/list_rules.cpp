@@ -1,17 +1,10 @@
 #include <algorithm>
 
-#include "formats/lowering/tensor_list.h"
+#include "formats/lowering/list_ops.h"
 #include "formats/tensorflow/state/state_rules.h"
 
 namespace opscope::tensorflow {
 namespace {
-
-// What tensor lists and TensorArrays share.
-
-Dim scalarDim(Builder& b, Value x) {
-  if (x.size().differsFrom(1)) malformed("expected one integer, but got {}", x.type().toString());
-  return x.type().isConcrete() ? b.dims(x)[0] : Dim::unknown();
-}
 
 // -1 is an unknown size, or as a scalar an unknown rank.
 Shape partialShape(Builder& b, Value shape) {
@@ -20,91 +13,6 @@ Shape partialShape(Builder& b, Value shape) {
   std::replace_if(
       dims.begin(), dims.end(), [](Dim dim) { return dim.isInteger() && dim.value() < 0; }, Dim::unknown());
   return dims;
-}
-
-Shape withFirstAxis(Dim size, Shape shape) {
-  if (shape) shape->insert(shape->begin(), size);
-  return shape;
-}
-
-Shape withoutFirstAxis(Shape shape) {
-  if (!shape || shape->empty()) return std::nullopt;
-  shape->erase(shape->begin());
-  return shape;
-}
-
-Value zerosOf(Builder& b, const TensorType& type) {
-  if (!b.running()) return b.unknown(type);
-  if (!type.isConcrete())
-    malformed("it reads an element that was never written, and whose shape is not known");
-  return b.full(type.dtype, *type.shape, 0);
-}
-
-// `hint` is what the reading op says of the elements' shape.
-TensorType elementType(const TensorList& list, const Shape& hint) {
-  return {list.elementType().dtype, mergeShapes(list.elementType().shape, hint)};
-}
-
-Value elementAt(Builder& b, const TensorList& list, Dim index, const Shape& hint) {
-  const Value element = list.get(b, index);
-  return element ? element : zerosOf(b, elementType(list, hint));
-}
-
-// For shape inference, and for a stack of no elements.
-Value unreadStack(Builder& b, const TensorList& list, Dim count, const Shape& hint) {
-  const TensorType type = elementType(list, hint);
-  return zerosOf(b, {type.dtype, withFirstAxis(count, type.shape)});
-}
-
-Value gather(Builder& b, const TensorList& list, Value indices, const Shape& hint) {
-  if (!b.running() || indices.size().is(0)) return unreadStack(b, list, indices.size(), hint);
-  Values parts;
-  for (const int64_t index : b.ints(indices)) parts.push_back(elementAt(b, list, index, hint));
-  return b.stack(parts, 0);
-}
-
-// The joined elements, and the length of each.
-Values concatenate(Builder& b, const TensorList& list, const Shape& trailing) {
-  const TensorType type = list.elementType();
-  if (!b.running() || list.length().is(0)) {
-    const Dim rows = b.running() ? Dim(0) : Dim::unknown();
-    const Shape shape = withFirstAxis(rows, mergeShapes(withoutFirstAxis(type.shape), trailing));
-    return {zerosOf(b, {type.dtype, shape}), zerosOf(b, {DType::Int64, Dims{list.length()}})};
-  }
-  Values parts = list.elements(b);
-  Dims lengths;
-  for (Value& part : parts) {
-    if (!part) part = zerosOf(b, list.declaredType());
-    lengths.push_back(part.dim(0));
-  }
-  return {b.concat(parts, 0), b.fromDims(lengths)};
-}
-
-TensorList store(const TensorList& list, Dim index, Value element, bool grows) {
-  mergeShapes(element.type().shape, list.declaredType().shape);
-  if (!grows) return list.set(index, element);
-  const bool known = index.isInteger() && list.length().isInteger();
-  const Dim length = known ? Dim(std::max(list.length().value(), index.value() + 1)) : Dim::unknown();
-  return list.resize(length).set(index, element);
-}
-
-TensorList scatter(Builder& b, TensorList list, Value indices, Value rows, bool grows) {
-  if (!b.running()) {
-    return store(list, Dim::unknown(), b.unknown({rows.type().dtype, withoutFirstAxis(rows.type().shape)}),
-                 grows);
-  }
-  const Ints places = b.ints(indices);
-  const int64_t count = std::ssize(places);
-  if (!rows.dim(0).is(count)) malformed("there are {} indices for {} rows", count, rows.dim(0).toString());
-  if (list.length().is(count) && places == axisRange(0, count)) return TensorList::unstack(rows);
-  for (int64_t row = 0; row < count; ++row) list = store(list, places[row], b.pick(rows, 0, row), grows);
-  return list;
-}
-
-TensorList split(Builder& b, Value x, Value lengths) {
-  const TensorType type = {x.dtype(), withFirstAxis(Dim::unknown(), withoutFirstAxis(x.shape()))};
-  return b.running() ? TensorList::of(b.split(x, 0, b.dims(lengths)), type)
-                     : TensorList::ofLength(lengths.size(), type);
 }
 
 // Tensor lists. The list is input 0.
@@ -122,9 +30,9 @@ Values lowerListStack(Builder& b, const NodeView& node) {
     malformed("the list has {} elements, not {}", list.length().toString(), count);
   }
   const Shape hint = partialShape(b, node.input(1));
-  if (!b.running()) return {unreadStack(b, list, count >= 0 ? Dim(count) : list.length(), hint)};
+  if (!b.running()) return {blankStack(b, list, count >= 0 ? Dim(count) : list.length(), hint)};
   return {list.elementType().isConcrete() ? list.stack(b)
-                                          : gather(b, list, b.iota(DType::Int64, list.length()), hint)};
+                                          : gatherList(b, list, b.iota(DType::Int64, list.length()), hint)};
 }
 
 Values lowerListPopBack(Builder& b, const NodeView& node) {
@@ -144,7 +52,8 @@ Values lowerListElementShape(Builder& b, const NodeView& node) {
 
 TensorList scatterIntoNewList(Builder& b, const NodeView& node) {
   const Dim least = node.hasInput(3) ? scalarDim(b, node.input(3)) : Dim(0);
-  return scatter(b, newList(b, node, 2, least.is(-1) ? Dim(0) : least), node.input(1), node.input(0), true);
+  return scatterRows(b, newList(b, node, 2, least.is(-1) ? Dim(0) : least), node.input(1), node.input(0),
+                     true);
 }
 
 void addListMakers(RuleTable& rules) {
@@ -157,15 +66,15 @@ void addListMakers(RuleTable& rules) {
   add("TensorListFromTensor",
       [](Builder&, const NodeView& node) { return TensorList::unstack(node.input(0)); });
   add("TensorListSplit",
-      [](Builder& b, const NodeView& node) { return split(b, node.input(0), node.input(2)); });
+      [](Builder& b, const NodeView& node) { return splitIntoList(b, node.input(0), node.input(2)); });
   add("TensorListScatter", scatterIntoNewList);
   add("TensorListScatterV2", scatterIntoNewList);
   add("TensorListScatterIntoExistingList", [](Builder& b, const NodeView& node) {
-    return scatter(b, listOf(node), node.input(2), node.input(1), true);
+    return scatterRows(b, listOf(node), node.input(2), node.input(1), true);
   });
   add("TensorListSetItem", [](Builder& b, const NodeView& node) {
-    return store(listOf(node), scalarDim(b, node.input(1)), node.input(2),
-                 node.flag("resize_if_index_out_of_bounds"));
+    return storeElement(listOf(node), scalarDim(b, node.input(1)), node.input(2),
+                        node.flag("resize_if_index_out_of_bounds"));
   });
   add("TensorListPushBack",
       [](Builder&, const NodeView& node) { return listOf(node).append(node.input(1)); });
@@ -184,14 +93,14 @@ void addListReaders(RuleTable& rules) {
     return Values{elementAt(b, listOf(node), scalarDim(b, node.input(1)), partialShape(b, node.input(2)))};
   });
   rules.add("TensorListGather", [](Builder& b, const NodeView& node) {
-    return Values{gather(b, listOf(node), node.input(1), partialShape(b, node.input(2)))};
+    return Values{gatherList(b, listOf(node), node.input(1), partialShape(b, node.input(2)))};
   });
   rules.add("TensorListConcat", [](Builder& b, const NodeView& node) {
-    return concatenate(b, listOf(node),
-                       node.has("element_shape") ? withoutFirstAxis(node.shape("element_shape")) : Shape());
+    return concatList(b, listOf(node),
+                      node.has("element_shape") ? withoutFirstAxis(node.shape("element_shape")) : Shape());
   });
   rules.add("TensorListConcatV2", [](Builder& b, const NodeView& node) {
-    return concatenate(b, listOf(node), withoutFirstAxis(partialShape(b, node.input(1))));
+    return concatList(b, listOf(node), withoutFirstAxis(partialShape(b, node.input(1))));
   });
 }
 
@@ -245,20 +154,22 @@ void addArrayRules(RuleTable& rules, const std::string& version) {
     return Values{elementAt(b, arrayOf(node), scalarDim(b, node.input(1)), std::nullopt)};
   });
   add("Gather", [](Builder& b, const NodeView& node) {
-    return Values{gather(b, arrayOf(node), node.input(1), shapeAttribute(node, "element_shape"))};
+    return Values{gatherList(b, arrayOf(node), node.input(1), shapeAttribute(node, "element_shape"))};
   });
   add("Concat", [](Builder& b, const NodeView& node) {
-    return concatenate(b, arrayOf(node), shapeAttribute(node, "element_shape_except0"));
+    return concatList(b, arrayOf(node), shapeAttribute(node, "element_shape_except0"));
   });
   add("Write", [](Builder& b, const NodeView& node) {
     return Values{
-        store(arrayOf(node), scalarDim(b, node.input(1)), node.input(2), handleOf(node).grows).toValue(b)};
+        storeElement(arrayOf(node), scalarDim(b, node.input(1)), node.input(2), handleOf(node).grows)
+            .toValue(b)};
   });
   add("Scatter", [](Builder& b, const NodeView& node) {
-    return Values{scatter(b, arrayOf(node), node.input(1), node.input(2), handleOf(node).grows).toValue(b)};
+    return Values{
+        scatterRows(b, arrayOf(node), node.input(1), node.input(2), handleOf(node).grows).toValue(b)};
   });
   add("Split", [](Builder& b, const NodeView& node) {
-    return Values{split(b, node.input(1), node.input(2)).toValue(b)};
+    return Values{splitIntoList(b, node.input(1), node.input(2)).toValue(b)};
   });
 }
 

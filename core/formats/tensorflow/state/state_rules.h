@@ -9,7 +9,4 @@ void addControlRules(RuleTable& rules);   // Identities, checks, calls, branches
 void addVariableRules(RuleTable& rules);  // Of both the reference and the resource kind.
 void addListRules(RuleTable& rules);      // Tensor lists, TensorArrays and optionals.
 
-// The sizes that either shape knows. Throws if they contradict each other.
-Shape mergeShapes(const Shape& a, const Shape& b);
-
 }  // namespace opscope::tensorflow

@@ -1,3 +1,4 @@
+#include "formats/lowering/list_ops.h"
 #include "formats/lowering/strided_slice.h"
 #include "formats/tensorflow/state/state_rules.h"
 
