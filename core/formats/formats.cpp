@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/mslite/mslite.h"
 #include "formats/onnx/onnx_format.h"
 #include "formats/samediff/samediff.h"
 #include "formats/tensorflow/tensorflow.h"
@@ -10,8 +11,8 @@
 namespace opscope {
 
 std::span<const Format> allFormats() {
-  static const std::vector<Format> formats = {tensorflowFormat(), onnxFormat(), tfliteFormat(),
-                                              samediffFormat()};
+  static const std::vector<Format> formats = {tensorflowFormat(), msliteFormat(), onnxFormat(),
+                                              tfliteFormat(), samediffFormat()};
   return formats;
 }
 

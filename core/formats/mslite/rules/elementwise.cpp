@@ -1,0 +1,266 @@
+#include <cmath>
+
+#include "base/text.h"
+#include "formats/lowering/activations.h"
+#include "formats/mslite/rules/operands.h"
+#include "formats/mslite/rules/rules.h"
+
+namespace opscope::mslite {
+namespace {
+
+using FixedPointOp = Value (*)(Builder&, const Quantized&, const Quantized&, const QuantizedResult&);
+
+// Converters narrow int64 constants to int32 but leave inputs as they are, so the two can meet.
+Values matchedOperands(Builder& b, const NodeView& node) {
+  Values pair = {real(node, 0), real(node, 1)};
+  for (size_t i = 0; i < 2; ++i) {
+    if (pair[i].dtype() == DType::Int32 && pair[1 - i].dtype() == DType::Int64) {
+      pair[i] = b.cast(pair[i], DType::Int64);
+    }
+  }
+  return pair;
+}
+
+void addUnary(RuleTable& table, const char* op, UnaryKind kind) {
+  addOps(table, {op}, [kind](Builder& b, const NodeView& node) { return b.unary(kind, real(node, 0)); });
+}
+
+void addBinary(RuleTable& table, OpNames ops, BinaryKind kind, FixedPointOp fixedPoint = nullptr) {
+  addOps(table, ops, [kind, fixedPoint](Builder& b, const NodeView& node) {
+    const std::optional<QuantizedResult> result = fixedPointResult(node);
+    if (fixedPoint != nullptr && result && !node.inputInfo(1).quantization.perChannel()) {
+      return fixedPoint(b, quantizedInput(node, 0), quantizedInput(node, 1), *result);
+    }
+    const Values pair = matchedOperands(b, node);
+    return b.binary(kind, pair[0], pair[1]);
+  });
+}
+
+void addComparison(RuleTable& table, const char* op, CompareKind kind) {
+  addOps(table, {op}, [kind](Builder& b, const NodeView& node) {
+    const Values pair = matchedOperands(b, node);
+    return b.compare(kind, pair[0], pair[1]);
+  });
+}
+
+// The logical ops take numbers too, and answer in their inputs' type.
+void addLogical(RuleTable& table, const char* op, BinaryKind kind) {
+  addOps(table, {op}, [kind](Builder& b, const NodeView& node) {
+    const Value x = real(node, 0);
+    return b.cast(b.binary(kind, b.cast(x, DType::Bool), b.cast(real(node, 1), DType::Bool)), x.dtype());
+  });
+}
+
+Value lowerLogicalNot(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  return b.cast(b.unary(UnaryKind::Not, b.cast(x, DType::Bool)), x.dtype());
+}
+
+Value combineAll(Builder& b, const NodeView& node, BinaryKind kind) {
+  const Values parts = reals(node);
+  Value result = parts[0];
+  for (size_t i = 1; i < parts.size(); ++i) result = b.binary(kind, result, parts[i]);
+  return result;
+}
+
+Value lowerEltwise(Builder& b, const NodeView& node) {
+  const std::string mode = node.text("mode");
+  if (mode == "PROD") return combineAll(b, node, BinaryKind::Mul);
+  if (mode == "SUM") return combineAll(b, node, BinaryKind::Add);
+  if (mode == "MAXIMUM") return combineAll(b, node, BinaryKind::Max);
+  unsupported("its mode {} is not known", inQuotes(mode));
+}
+
+Value scaledAndShifted(const NodeView& node) {
+  Value x = real(node, 0);
+  if (node.number("scale") != 1) x = x * node.number("scale");
+  return node.number("shift") == 0 ? x : x + node.number("shift");
+}
+
+Value lowerExp(Builder& b, const NodeView& node) {
+  const double base = node.number("base");
+  return b.unary(UnaryKind::Exp,
+                 base == -1 ? scaledAndShifted(node) : scaledAndShifted(node) * std::log(base));
+}
+
+Value lowerPower(Builder& b, const NodeView& node) {
+  const Value x = scaledAndShifted(node);
+  const Value exponent =
+      node.hasInput(1) ? b.cast(real(node, 1), x.dtype()) : b.scalarLike(x, node.number("power"));
+  return b.binary(BinaryKind::Pow, x, exponent);
+}
+
+// min_val and max_val are filled in for other kinds too, and must not clip those.
+Value lowerActivation(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  const std::string kind = node.text(spelled(node, "activation_type", "type"));
+  if (kind == "LEAKY_RELU") return leakyRelu(x, node.number("alpha"));
+  if (kind == "ELU") return elu(x, node.number("alpha"));
+  if (kind == "HARD_TANH") return b.clamp(x, node.number("min_val"), node.number("max_val"));
+  if (kind == "GELU") return gelu(x, node.flag("approximate"));
+  return plainActivation(x, kind);
+}
+
+Value lowerClip(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  const auto bound = [&](int index, std::string_view attribute) {
+    return node.hasInput(index) ? b.cast(real(node, index), x.dtype())
+                                : b.scalarLike(x, node.number(attribute));
+  };
+  return b.binary(BinaryKind::Min, b.binary(BinaryKind::Max, x, bound(1, "min")), bound(2, "max"));
+}
+
+// channel_shared can be true with a slope for each channel, so only the count of slopes tells.
+Value lowerPrelu(Builder& b, const NodeView& node) {
+  if (node.hasInput(1)) return prelu(real(node, 0), b.reshape(real(node, 1), {-1}));
+  const std::vector<double> slopes = node.numbers("slope");
+  return prelu(real(node, 0), b.constant(Tensor::fromDoubles(DType::Float32, {std::ssize(slopes)}, slopes)));
+}
+
+Value lowerGlu(Builder& b, const NodeView& node) {
+  const Values halves = b.splitEvenly(real(node, 0), node.integer("axis"), 2);
+  return halves[0] * sigmoid(halves[1]);
+}
+
+Values lowerCast(Builder& b, const NodeView& node) {
+  const int64_t target = node.hasInput(1) ? b.integer(node.input(1)) : node.integer("dstT");
+  return {b.cast(real(node, 0), dtypeNamed(target))};
+}
+
+// The runtime adds the zero point before it rounds, which decides where halves go.
+Value roundToSteps(Value x, Value inverseScale, Value zeroPoint, DType dtype) {
+  Builder& b = x.builder();
+  return b.clamp(b.unary(UnaryKind::RoundAway, x * inverseScale + zeroPoint), lowestValue(dtype),
+                 highestValue(dtype));
+}
+
+Values lowerQuantDTypeCast(Builder& b, const NodeView& node) {
+  const DType from = node.input(0).dtype();
+  const DType to = dtypeNamed(node.integer(spelled(node, "dst_t", "dstT")));
+  if (isInteger(from) && isInteger(to) && from != to) {
+    // The converter moved the zero points of uint8 models by as much.
+    if (elementSize(from) != 1 || elementSize(to) != 1)
+      unsupported("it converts between {} and {}", dtypeName(from), dtypeName(to));
+    return {b.cast(b.cast(node.input(0), DType::Int32) + (to == DType::Int8 ? -128 : 128), to)};
+  }
+  const Value x = real(node, 0);
+  if (!isFloat(x.dtype())) malformed("its input has no quantization parameters");
+  if (isFloat(to)) return {b.cast(x, to)};
+  const Quantization& target = node.outputInfo(0).quantization;
+  if (target.scales.size() != 1)
+    unsupported("its output has {} sets of quantization parameters", target.scales.size());
+  const Value inverseScale = b.scalarLike(x, 1.0F / static_cast<float>(target.scales[0]));
+  return {b.cast(
+      roundToSteps(x, inverseScale, b.scalarLike(x, static_cast<double>(target.zeroPoints[0])), to), to)};
+}
+
+// The scale exists only during the run, so the result is given as the real numbers that it stands for.
+Values lowerDynamicQuant(Builder& b, const NodeView& node) {
+  if (node.flag("activation_channel") || node.flag("transpose") || node.integer("dst_type") != 32) {
+    unsupported("opscope quantizes dynamically only to int8, with one scale for the whole tensor");
+  }
+  const Value x = real(node, 0);
+  const bool symmetric = node.flag("symmetric");
+  const Value lowest = b.reduceAll(ReduceKind::Min, x);
+  const Value range = symmetric ? 2 * b.reduceAll(ReduceKind::Max, b.unary(UnaryKind::Abs, x))
+                                : b.reduceAll(ReduceKind::Max, x) - lowest;
+  const Value usableRange = b.select(b.compare(CompareKind::Equal, range, 0), b.scalarLike(x, 0.01), range);
+  const Value scale = usableRange / (symmetric ? 254 : 255);
+  const Value zeroPoint =
+      symmetric ? b.scalarLike(x, 0) : b.unary(UnaryKind::RoundAway, -128 - lowest / scale);
+  node.note("its int8 result is given as the real numbers that it stands for");
+  return {(roundToSteps(x, 1 / scale, zeroPoint, DType::Int8) - zeroPoint) * scale};
+}
+
+void addFunctions(RuleTable& table) {
+  using enum UnaryKind;
+  for (const auto& [op, kind] :
+       std::initializer_list<std::pair<const char*, UnaryKind>>{{"Abs", Abs},
+                                                                {"Neg", Neg},
+                                                                {"Ceil", Ceil},
+                                                                {"Floor", Floor},
+                                                                {"Round", RoundEven},
+                                                                {"Sqrt", Sqrt},
+                                                                {"Rsqrt", Rsqrt},
+                                                                {"Reciprocal", Reciprocal},
+                                                                {"Log", Log},
+                                                                {"Log1p", Log1p},
+                                                                {"Sin", Sin},
+                                                                {"Cos", Cos},
+                                                                {"Tan", Tan},
+                                                                {"Asin", Asin},
+                                                                {"Atan", Atan},
+                                                                {"Erf", Erf}}) {
+    addUnary(table, op, kind);
+  }
+  addOps(table, {"Square"}, [](Builder&, const NodeView& node) {
+    const Value x = real(node, 0);
+    return x * x;
+  });
+  addOps(table, {"IsFinite"}, [](Builder&, const NodeView& node) { return isFinite(real(node, 0)); });
+  addOps(table, {"ExpFusion", "Exp"}, lowerExp);
+  addOps(table, {"PowFusion", "Power"}, lowerPower);
+}
+
+void addArithmetic(RuleTable& table) {
+  using enum BinaryKind;
+  addBinary(table, {"AddFusion", "Add"}, Add, fixedAdd);
+  addBinary(table, {"SubFusion", "Sub"}, Sub, fixedSub);
+  addBinary(table, {"MulFusion", "Mul"}, Mul, fixedMul);
+  addBinary(table, {"DivFusion", "Div", "RealDiv"}, Div);
+  addBinary(table, {"FloorDiv"}, FloorDiv);
+  addBinary(table, {"FloorMod"}, FloorMod);
+  addBinary(table, {"Mod"}, Mod);
+  addBinary(table, {"Maximum"}, Max);
+  addBinary(table, {"Minimum"}, Min);
+  addOps(table, {"SquaredDifference"}, [](Builder&, const NodeView& node) {
+    const Value difference = real(node, 0) - real(node, 1);
+    return difference * difference;
+  });
+  addOps(table, {"AddN"}, [](Builder& b, const NodeView& node) { return combineAll(b, node, Add); });
+  addOps(table, {"Eltwise"}, lowerEltwise);
+}
+
+void addLogic(RuleTable& table) {
+  addComparison(table, "Equal", CompareKind::Equal);
+  addComparison(table, "NotEqual", CompareKind::NotEqual);
+  addComparison(table, "Less", CompareKind::Less);
+  addComparison(table, "LessEqual", CompareKind::LessEqual);
+  addComparison(table, "Greater", CompareKind::Greater);
+  addComparison(table, "GreaterEqual", CompareKind::GreaterEqual);
+  addLogical(table, "LogicalAnd", BinaryKind::And);
+  addLogical(table, "LogicalOr", BinaryKind::Or);
+  addLogical(table, "LogicalXor", BinaryKind::Xor);
+  addOps(table, {"LogicalNot"}, lowerLogicalNot);
+}
+
+void addActivations(RuleTable& table) {
+  addOps(table, {"Activation"}, lowerActivation);
+  addOps(table, {"Clip"}, lowerClip);
+  addOps(table, {"PReLUFusion", "PReLU"}, lowerPrelu);
+  addOps(table, {"GLU"}, lowerGlu);
+  addOps(table, {"Elu"},
+         [](Builder&, const NodeView& node) { return elu(real(node, 0), node.number("alpha")); });
+  addOps(table, {"GeLU"},
+         [](Builder&, const NodeView& node) { return gelu(real(node, 0), node.flag("approximate")); });
+  addOps(table, {"LeakyRelu", "LeakyReLU"}, [](Builder&, const NodeView& node) {
+    return leakyRelu(real(node, 0), node.number(spelled(node, "negative_slope", "negativeSlope")));
+  });
+  addOps(table, {"Softmax", "SoftMax", "LogSoftmax"}, [](Builder& b, const NodeView& node) {
+    return b.softmax(real(node, 0), node.integer("axis"), node.op() == "LogSoftmax");
+  });
+}
+
+}  // namespace
+
+void addElementwiseRules(RuleTable& table) {
+  addFunctions(table);
+  addArithmetic(table);
+  addLogic(table);
+  addActivations(table);
+  table.add("Cast", lowerCast);
+  table.add("QuantDTypeCast", lowerQuantDTypeCast);
+  table.add("DynamicQuant", lowerDynamicQuant);
+}
+
+}  // namespace opscope::mslite

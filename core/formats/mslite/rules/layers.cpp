@@ -1,0 +1,298 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/lowering/normalization.h"
+#include "formats/mslite/rules/operands.h"
+#include "formats/mslite/rules/rules.h"
+
+// Convolution and pooling take NHWC data, whatever their format attribute says.
+namespace opscope::mslite {
+namespace {
+
+// Integers without parameters would be summed as if they were the real numbers.
+Value floatInput(const NodeView& node, int index) {
+  const Value x = real(node, index);
+  if (!isFloat(x.dtype())) malformed("input {} is {} but has no quantization parameters", index, dtypeName(x.dtype()));
+  return x;
+}
+
+Value withBias(Value x, const NodeView& node) {
+  const Value bias = optionalReal(node, 2);
+  return bias ? x + bias : x;
+}
+
+// Fixed point needs a bias that is an integer too.
+std::optional<QuantizedResult> fixedPointLayer(const NodeView& node) {
+  if (node.hasInput(2) && node.inputInfo(2).declared.dtype != DType::Int32) return std::nullopt;
+  return fixedPointResult(node);
+}
+
+// Height and width. The old set has an attribute for each.
+Ints pairAttribute(const NodeView& node, std::string_view newName, const std::string& oldStem) {
+  if (inOldSet(node)) return {node.integer(oldStem + "H", 0), node.integer(oldStem + "W", 0)};
+  Ints pair = node.ints(newName, {0, 0});
+  if (pair.size() != 2) unsupported("its {} has {} entries, not 2", newName, pair.size());
+  return pair;
+}
+
+// A step that is left out reads as 0.
+Ints steps(const NodeView& node, std::string_view newName, const std::string& oldStem) {
+  Ints pair = pairAttribute(node, newName, oldStem);
+  std::replace(pair.begin(), pair.end(), 0, 1);
+  return pair;
+}
+
+std::string padMode(const NodeView& node) { return node.text(spelled(node, "pad_mode", "padMode")); }
+
+void readPadding(WindowSpec& window, const NodeView& node, std::string_view listName) {
+  const std::string mode = padMode(node);
+  if (mode == "SAME" || mode == "SAME_UPPER") {
+    window.padding = Padding::SameUpper;
+  } else if (mode == "SAME_LOWER") {
+    window.padding = Padding::SameLower;
+  } else if (mode != "VALID" && mode != "PAD" && mode != "NOTSET" && mode != "CAFFE") {
+    unsupported("its pad mode {} is not known", inQuotes(mode));
+  }
+  if (window.padding != Padding::Explicit) return;
+  Ints pads = inOldSet(node) ? Ints{node.integer("padUp"), node.integer("padDown"), node.integer("padLeft"),
+                                    node.integer("padRight")}
+                             : node.ints(listName, {});
+  if (pads.empty()) pads.resize(4);
+  if (pads.size() != 4) unsupported("its padding has {} entries, not 4", pads.size());
+  window.before = {pads[0], pads[2]};
+  window.after = {pads[1], pads[3]};
+}
+
+WindowSpec convolutionWindow(const NodeView& node) {
+  WindowSpec window{.strides = steps(node, "stride", "stride"), .dilations = steps(node, "dilation", "dilate")};
+  readPadding(window, node, "pad_list");
+  if (padMode(node) == "VALID") window.before = window.after = {0, 0};
+  return window;
+}
+
+// From the file's order of a weight's axes to the engine's. The kernel's size guards against a wrong layout.
+Ints weightOrder(const NodeView& node) {
+  const Value weights = node.input(1);
+  if (weights.rank() != 4) malformed("its weights have the shape {}", toString(weights.shape()));
+  const Ints order = node.has("weight_layout") ? Ints{2, 3, 1, 0} : Ints{1, 2, 3, 0};
+  const Ints kernel = pairAttribute(node, "kernel_size", "kernel");
+  for (size_t i = 0; i < 2; ++i) {
+    if (kernel[i] > 0 && weights.dim(order[i]).differsFrom(kernel[i])) {
+      malformed("its weights {} do not hold a kernel of {}", toString(weights.shape()), toString(kernel));
+    }
+  }
+  return order;
+}
+
+bool isDepthwiseOp(const NodeView& node) { return node.op().ends_with("DepthwiseConv2D"); }
+
+Value lowerConvolution(Builder& b, const NodeView& node) {
+  const WindowSpec window = convolutionWindow(node);
+  const Ints order = weightOrder(node);
+  const Dim channels = node.input(0).dim(-1);
+  const Dim groups = isDepthwiseOp(node) ? channels : Dim(node.integer("group"));
+  if (!groups.is(0) && channels.differsFrom(groups * node.input(1).dim(order[2]))) {
+    malformed("its weights {} do not fit {} channels in {} groups", toString(node.input(1).shape()),
+              channels.toString(), groups.toString());
+  }
+  if (const std::optional<QuantizedResult> result = fixedPointLayer(node)) {
+    return fixedConv(b, quantizedInput(node, 0), quantizedInput(node, 1).transposed(order),
+                     node.optionalInput(2), window, *result);
+  }
+  return withBias(b.conv(floatInput(node, 0), b.transpose(floatInput(node, 1), order), window), node);
+}
+
+Value lowerTransposedConvolution(Builder& b, const NodeView& node) {
+  const Value x = floatInput(node, 0);
+  Value weights = b.transpose(floatInput(node, 1), weightOrder(node));
+  const int64_t groups = isDepthwiseOp(node) ? weights.dim(3).value() : std::max<int64_t>(node.integer("group"), 1);
+  if (groups > 1) {
+    if ((weights.dim(2) * weights.dim(3)).differsFrom(groups)) {
+      unsupported("a transposed convolution must have one group, or one for each channel");
+    }
+    weights = b.reshape(weights, {weights.dim(0), weights.dim(1), 1, groups});
+  }
+  WindowSpec window = convolutionWindow(node);
+  const Ints extra = pairAttribute(node, "output_paddings", "outputPadding");
+  const bool same = window.padding != Padding::Explicit;
+  window.padding = Padding::Explicit;
+  window.before.resize(2);
+  window.after.resize(2);
+  for (int i = 0; i < 2; ++i) {
+    if (same) {
+      const int64_t excess = ((weights.dim(i) - 1) * window.dilations[i] + 1 - window.strides[i]).value();
+      window.before[i] = (Dim(excess) - extra[i]).value() / 2;
+      window.after[i] = excess - window.before[i];
+    }
+    window.after[i] = (Dim(window.after[i]) - extra[i]).value();
+  }
+  return withBias(b.convTranspose(x, weights, window, groups), node);
+}
+
+// The runtime rounds up without asking whether the last window holds any input, and never gives less than one
+// window. Padding is not counted, so more of it at the end has the same effect.
+void extendForOverhang(WindowSpec& window, Value x, bool roundUp) {
+  for (int i = 0; i < 2; ++i) {
+    const Dim slack = x.dim(i + 1) + window.before[i] + window.after[i] - window.size[i];
+    if (!slack.isInteger()) {
+      window.ceilMode = roundUp;
+    } else if (slack.value() < 0) {
+      window.after[i] -= slack.value();
+    } else if (roundUp) {
+      const Dim lastStart = ceilDiv(slack, window.strides[i]) * window.strides[i];
+      if ((lastStart - window.before[i]).value() >= x.dim(i + 1).value()) {
+        unsupported("its last window lies outside the input, where the runtime's result is undefined");
+      }
+      window.ceilMode = true;
+    }
+  }
+}
+
+Value lowerPooling(Builder& b, const NodeView& node) {
+  const bool maximum = inOldSet(node) ? node.text("poolingMode") == "MAX_POOLING" : node.op() == "MaxPoolFusion";
+  const PoolKind kind = maximum ? PoolKind::Max : PoolKind::Average;
+  const std::optional<QuantizedResult> result = fixedPointResult(node);
+  const Value x = node.input(0);
+  if (x.rank() != 4) unsupported("its input has the shape {}, not four axes", toString(x.shape()));
+  WindowSpec window;
+  if (node.flag("global")) {
+    if (!result) return b.reduce(maximum ? ReduceKind::Max : ReduceKind::Mean, real(node, 0), {1, 2}, true);
+    window.size = {x.dim(1).value(), x.dim(2).value()};
+  } else {
+    window = {.size = pairAttribute(node, "kernel_size", "window"), .strides = steps(node, "strides", "stride")};
+    readPadding(window, node, "pad");
+    const bool roundUp = node.text(spelled(node, "round_mode", "roundMode")) == "CEIL";
+    if (window.padding == Padding::Explicit) extendForOverhang(window, x, roundUp);
+  }
+  if (!maximum && node.integer("avgMode", 0) == 1) {
+    return b.pool(PoolKind::Sum, floatInput(node, 0), window) / static_cast<double>(product(window.size));
+  }
+  return result ? fixedPool(b, kind, quantizedInput(node, 0), window, *result) : b.pool(kind, floatInput(node, 0), window);
+}
+
+Value lowerFullConnection(Builder& b, const NodeView& node) {
+  const Value weights = node.input(1);
+  if (weights.rank() != 2) malformed("its weights have the shape {}", toString(weights.shape()));
+  const Value x = node.input(0);
+  Dims rows = {-1, weights.dim(1)};
+  if (node.flag(spelled(node, "use_axis", "useAxis"))) {
+    const int64_t axis = node.integer("axis");
+    if (axis < 1 || axis > x.rank()) malformed("its axis {} does not fit the shape {}", axis, toString(x.shape()));
+    rows.assign(x.shape().begin(), x.shape().begin() + axis);
+    rows.push_back(weights.dim(1));
+  }
+  if (const std::optional<QuantizedResult> result = fixedPointLayer(node)) {
+    return fixedMatMul(b, {b.reshape(x, rows), node.inputInfo(0).quantization}, quantizedInput(node, 1),
+                       node.optionalInput(2), false, true, *result);
+  }
+  return withBias(b.matMul(b.reshape(floatInput(node, 0), rows), floatInput(node, 1), false, true), node);
+}
+
+Value lowerMatMul(Builder& b, const NodeView& node) {
+  const bool transposeA = node.flag(spelled(node, "transpose_a", "transposeA"));
+  const bool transposeB = node.flag(spelled(node, "transpose_b", "transposeB"));
+  if (const std::optional<QuantizedResult> result = fixedPointLayer(node)) {
+    return fixedMatMul(b, quantizedInput(node, 0), quantizedInput(node, 1), node.optionalInput(2), transposeA,
+                       transposeB, *result);
+  }
+  return withBias(b.matMul(floatInput(node, 0), floatInput(node, 1), transposeA, transposeB), node);
+}
+
+// Along the last axis, whatever the old set's axis attribute says.
+Value lowerBiasAdd(Builder& /*b*/, const NodeView& node) { return real(node, 0) + real(node, 1); }
+
+Value lowerScale(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  const auto aligned = [&](Value factor) {
+    if (factor.size().is(1)) return b.reshape(factor, {});
+    const int following = x.rank() - x.axis(node.integer("axis")) - factor.rank();
+    if (following < 0) malformed("the shape {} does not fit its axis", toString(factor.shape()));
+    return b.unsqueeze(factor, axisRange(factor.rank(), factor.rank() + following));
+  };
+  const Value scaled = x * aligned(real(node, 1));
+  const Value offset = optionalReal(node, 2);
+  return offset ? scaled + aligned(offset) : scaled;
+}
+
+Value vectorInput(const NodeView& node, int index) {
+  const Value x = real(node, index);
+  return x.builder().reshape(x, {-1});
+}
+
+Value lowerBatchNorm(Builder& /*b*/, const NodeView& node) {
+  return batchNorm(real(node, 0), {}, {}, vectorInput(node, 1), vectorInput(node, 2), node.number("epsilon"), -1);
+}
+
+Value lowerFusedBatchNorm(Builder& /*b*/, const NodeView& node) {
+  if (node.outputCount() > 1) node.note("it normalizes by its stored statistics, as in evaluation");
+  return batchNorm(real(node, 0), vectorInput(node, 1), vectorInput(node, 2), vectorInput(node, 3),
+                   vectorInput(node, 4), node.number("epsilon"), -1);
+}
+
+// These two take NCHW data.
+Value lowerInstanceNorm(Builder& /*b*/, const NodeView& node) {
+  return instanceNorm(real(node, 0), vectorInput(node, 1), vectorInput(node, 2), node.number("epsilon"), 1);
+}
+
+Value lowerGroupNorm(Builder& /*b*/, const NodeView& node) {
+  return groupNorm(real(node, 0), vectorInput(node, 1), vectorInput(node, 2), node.integer("num_groups"),
+                   node.number("epsilon"), 1);
+}
+
+// The old set lists the sizes of the normalized axes.
+int firstNormalizedAxis(const NodeView& node, Value x) {
+  if (!inOldSet(node)) return x.axis(node.integer("begin_norm_axis"));
+  const Ints sizes = node.ints("normalizedShape");
+  const int first = x.axis(-std::ssize(sizes));
+  for (int i = 0; i < x.rank() - first; ++i) {
+    if (sizes.empty() || x.dim(first + i).differsFrom(sizes[i])) {
+      malformed("the normalized shape {} does not end {}", toString(sizes), toString(x.shape()));
+    }
+  }
+  return first;
+}
+
+Value lowerLayerNorm(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  const int first = firstNormalizedAxis(node, x);
+  const auto parameter = [&](int index) {
+    if (!node.hasInput(index)) return Value();
+    const int from = inOldSet(node) ? first : x.axis(node.integer("begin_params_axis"));
+    return b.reshape(real(node, index), Dims(x.shape().begin() + from, x.shape().end()));
+  };
+  return layerNorm(x, parameter(1), parameter(2), first, node.number("epsilon"));
+}
+
+Value lowerL2Norm(Builder& /*b*/, const NodeView& node) {
+  const Value x = real(node, 0);
+  const Ints axes = node.ints("axis", {});
+  return l2Normalize(x, axes.empty() ? axisRange(0, x.rank()) : axes, std::max(node.number("epsilon"), 1e-6));
+}
+
+Value lowerLocalResponseNorm(Builder& /*b*/, const NodeView& node) {
+  if (node.text("norm_region", "") == "WITHIN_CHANNEL") unsupported("it normalizes within each channel");
+  const int64_t radius = node.integer("depth_radius");
+  return localResponseNorm(real(node, 0),
+                           {radius, radius, node.number("bias"), node.number("alpha"), node.number("beta")}, -1);
+}
+
+}  // namespace
+
+void addLayerRules(RuleTable& table) {
+  addOps(table, {"Conv2DFusion", "Conv2D", "DepthwiseConv2D"}, lowerConvolution);
+  addOps(table, {"Conv2dTransposeFusion", "DeConv2D", "DeDepthwiseConv2D"}, lowerTransposedConvolution);
+  addOps(table, {"MaxPoolFusion", "AvgPoolFusion", "Pooling"}, lowerPooling);
+  addOps(table, {"FullConnection"}, lowerFullConnection);
+  addOps(table, {"MatMulFusion", "MatMul"}, lowerMatMul);
+  addOps(table, {"BiasAdd"}, lowerBiasAdd);
+  addOps(table, {"ScaleFusion", "Scale"}, lowerScale);
+  addOps(table, {"BatchNorm"}, lowerBatchNorm);
+  addOps(table, {"FusedBatchNorm"}, lowerFusedBatchNorm);
+  addOps(table, {"InstanceNorm"}, lowerInstanceNorm);
+  addOps(table, {"GroupNormFusion"}, lowerGroupNorm);
+  addOps(table, {"LayerNormFusion", "LayerNorm"}, lowerLayerNorm);
+  addOps(table, {"L2NormalizeFusion", "L2Norm"}, lowerL2Norm);
+  addOps(table, {"LRN", "LocalResponseNormalization"}, lowerLocalResponseNorm);
+}
+
+}  // namespace opscope::mslite

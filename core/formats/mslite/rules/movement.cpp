@@ -1,0 +1,239 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/lowering/space_depth.h"
+#include "formats/lowering/strided_slice.h"
+#include "formats/mslite/rules/operands.h"
+#include "formats/mslite/rules/rules.h"
+
+// Ops that only move elements. On int8 they too go through real numbers: that changes nothing where the
+// parameters agree, and requantizes where they do not.
+namespace opscope::mslite {
+namespace {
+
+void requireSameLength(size_t length, size_t expected, std::string_view what) {
+  if (length != expected) malformed("its {} has {} entries, not {}", what, length, expected);
+}
+
+Margins marginsFrom(const Dims& pairs, size_t axes) {
+  requireSameLength(pairs.size(), 2 * axes, "list of margins");
+  Margins margins;
+  for (size_t i = 0; i < axes; ++i) {
+    margins.before.push_back(pairs[2 * i]);
+    margins.after.push_back(pairs[2 * i + 1]);
+  }
+  return margins;
+}
+
+Dims tableOperand(const NodeView& node, int index, const std::string& attribute) {
+  return node.hasInput(index) ? dimsInput(node, index) : toDims(tableAttribute(node, attribute));
+}
+
+// `all` with the entries for `axes` replaced. Without axes, the first ones are.
+Dims placedOnAxes(Dims all, const Dims& entries, Ints axes) {
+  if (axes.empty()) axes = axisRange(0, std::ssize(entries));
+  requireSameLength(entries.size(), axes.size(), "list for its axes");
+  for (size_t i = 0; i < axes.size(); ++i) all[normalizeAxis(axes[i], std::ssize(all))] = entries[i];
+  return all;
+}
+
+Value lowerReshape(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  Dims shape = dimsOperand(node, 1, "shape");
+  for (int64_t i = 0; i < std::ssize(shape); ++i) {
+    if (shape[i].is(0) && !x.size().is(0)) shape[i] = x.dim(i);
+  }
+  return b.reshape(x, shape);
+}
+
+Value lowerFlatten(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  const int64_t given = node.integer("axis", 1);
+  const int64_t axis = given == x.rank() ? given : x.axis(given);
+  return b.reshape(x, {product(x.shape(), 0, axis), product(x.shape(), axis, x.rank())});
+}
+
+Value lowerSqueeze(Builder& b, const NodeView& node) {
+  const Ints axes = toInts(dimsOperand(node, 1, "axis"));
+  return axes.empty() ? b.squeezeAll(real(node, 0)) : b.squeeze(real(node, 0), axes);
+}
+
+Value lowerUnsqueeze(Builder& b, const NodeView& node) {
+  const bool hasDim = node.op() == "ExpandDims" && inOldSet(node);
+  return b.unsqueeze(real(node, 0), toInts(dimsOperand(node, 1, hasDim ? "dim" : "axis")));
+}
+
+Value lowerTranspose(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  Ints order = toInts(dimsOperand(node, 1, node.op() == "Permute" ? "order" : "perm"));
+  if (order.empty()) {
+    order = axisRange(0, x.rank());
+    std::reverse(order.begin(), order.end());
+  }
+  return b.transpose(x, order);
+}
+
+// The converter puts these before inputs of any rank, and the runtime skips those that do not fit.
+Value changeLayout(Value x, bool toNhwc) {
+  if (x.rank() != 4) return x;
+  return toNhwc ? toChannelsLast(x) : fromChannelsLast(x);
+}
+
+Value lowerBroadcastTo(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  Dims shape = dimsOperand(node, 1, spelled(node, "shape", "dst_shape"));
+  std::replace(shape.begin(), shape.end(), Dim(-1), Dim(1));
+  return b.broadcast(x, broadcastShapes(x.shape(), shape));
+}
+
+Value lowerTile(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  return b.tile(x, placedOnAxes(Dims(x.rank(), 1), dimsOperand(node, 1, "multiples"), node.ints("dims", {})));
+}
+
+Values lowerSplit(Builder& b, const NodeView& node) {
+  const int64_t axis = node.integer(spelled(node, "axis", "splitDim"));
+  const Ints sizes = node.ints(spelled(node, "size_splits", "sizeSplits"), {});
+  if (sizes.empty()) return b.splitEvenly(real(node, 0), axis, node.outputCount());
+  requireSameLength(sizes.size(), node.outputCount(), "list of sizes");
+  return b.split(real(node, 0), axis, toDims(sizes));
+}
+
+Values lowerUnstack(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  Values slices;
+  for (int i = 0; i < node.outputCount(); ++i) slices.push_back(b.pick(x, node.integer("axis"), i));
+  return slices;
+}
+
+Value lowerSlice(Builder& /*b*/, const NodeView& node) {
+  if (node.inputCount() > 3) unsupported("it has {} inputs", node.inputCount());
+  const Value x = real(node, 0);
+  const Ints axes = node.ints("axes", {});
+  return sliceBySize(x, placedOnAxes(Dims(x.rank(), 0), dimsOperand(node, 1, "begin"), axes),
+                     placedOnAxes(Dims(x.rank(), -1), dimsOperand(node, 2, "size"), axes));
+}
+
+// From ONNX: starts, ends, axes and steps.
+Value sliceOnAxes(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  const Dims starts = dimsInput(node, 1);
+  const Dims ends = dimsInput(node, 2);
+  const Ints axes = toInts(dimsInput(node, 3));
+  const Ints steps = toInts(dimsInput(node, 4));
+  for (const size_t length : {ends.size(), axes.size(), steps.size()}) {
+    requireSameLength(length, starts.size(), "list of ends, axes or steps");
+  }
+  std::vector<SliceRange> ranges(x.rank());
+  for (size_t i = 0; i < axes.size(); ++i) ranges[x.axis(axes[i])] = {starts[i], ends[i], steps[i]};
+  return b.slice(x, ranges);
+}
+
+Value lowerStridedSlice(Builder& b, const NodeView& node) {
+  if (node.inputCount() == 5) return sliceOnAxes(b, node);
+  const auto mask = [&](std::string_view newName, std::string_view oldName) {
+    return node.integer(spelled(node, newName, oldName));
+  };
+  const Dims begin = dimsOperand(node, 1, "begin");
+  Ints strides = toInts(dimsOperand(node, 3, "stride"));
+  if (strides.empty()) strides.assign(begin.size(), 1);
+  return stridedSlice(
+      real(node, 0), begin, dimsOperand(node, 2, "end"), strides,
+      {mask("begin_mask", "beginMask"), mask("end_mask", "endMask"), mask("ellipsis_mask", "ellipsisMask"),
+       mask("new_axis_mask", "newAxisMask"), mask("shrink_axis_mask", "shrinkAxisMask")});
+}
+
+Value lowerCrop(Builder& b, const NodeView& node) {
+  Value x = real(node, 0);
+  const Value reference = node.input(1);
+  requireSameLength(reference.rank(), x.rank(), "reference's shape");
+  const int first = x.axis(node.integer("axis"));
+  Ints offsets = node.ints("offsets", {});
+  // A lone offset holds for every axis in the int8 kernel, but only for the first in the float one.
+  const bool repeated = offsets.size() == 1 && node.input(0).dtype() == DType::Int8;
+  offsets.resize(x.rank() - first, repeated ? offsets[0] : 0);
+  for (int axis = first; axis < x.rank(); ++axis)
+    x = b.narrow(x, axis, offsets[axis - first], reference.dim(axis));
+  return x;
+}
+
+Value lowerPad(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  const Margins margins = marginsFrom(tableOperand(node, 1, "paddings"), x.rank());
+  const std::string mode = node.text(spelled(node, "padding_mode", "paddingMode"));
+  if (mode == "REFLECT") return b.pad(x, margins.before, margins.after, PadMode::Reflect);
+  if (mode == "SYMMETRIC") return b.pad(x, margins.before, margins.after, PadMode::Symmetric);
+  if (mode != "CONSTANT") unsupported("its padding mode {} is not known", inQuotes(mode));
+  const Value given = optionalReal(node, 2);
+  const Value fill = given ? b.cast(given, x.dtype())
+                           : b.scalarLike(x, node.number(spelled(node, "constant_value", "constantValue")));
+  return b.pad(x, margins.before, margins.after, PadMode::Constant, fill);
+}
+
+Ints blockOf(const NodeView& node) {
+  const bool hasShape = node.op().ends_with("ND");
+  return toInts(dimsOperand(node, 1, spelled(node, hasShape ? "block_shape" : "block_size", "blockShape")));
+}
+
+Value lowerSpaceToBatch(Builder& /*b*/, const NodeView& node) {
+  const Ints block = blockOf(node);
+  return spaceToBatch(real(node, 0), block, marginsFrom(tableOperand(node, 2, "paddings"), block.size()));
+}
+
+Value lowerBatchToSpace(Builder& /*b*/, const NodeView& node) {
+  const Ints block = blockOf(node);
+  return batchToSpace(real(node, 0), block, marginsFrom(tableOperand(node, 2, "crops"), block.size()));
+}
+
+Value lowerSpaceToDepth(Builder& /*b*/, const NodeView& node) {
+  return spaceToDepth(real(node, 0), node.integer(spelled(node, "block_size", "blockSize")));
+}
+
+Value lowerDepthToSpace(Builder& /*b*/, const NodeView& node) {
+  const BlockOrder order =
+      node.text("mode", "") == "CRD" ? BlockOrder::ChannelThenBlock : BlockOrder::BlockThenChannel;
+  return depthToSpace(real(node, 0), node.integer(spelled(node, "block_size", "blockSize")),
+                      ChannelOrder::Last, order);
+}
+
+Value lowerReverse(Builder& /*b*/, const NodeView& node) {
+  return reverseAxes(real(node, 0), toInts(dimsOperand(node, 1, "axis")));
+}
+
+Value lowerReverseSequence(Builder& /*b*/, const NodeView& node) {
+  return reverseSequence(real(node, 0), node.input(1), node.integer(spelled(node, "seq_dim", "seqAxis")),
+                         node.integer(spelled(node, "batch_dim", "batchAxis")));
+}
+
+}  // namespace
+
+void addMovementRules(RuleTable& table) {
+  addOps(table, {"Reshape"}, lowerReshape);
+  addOps(table, {"Flatten"}, lowerFlatten);
+  addOps(table, {"Squeeze"}, lowerSqueeze);
+  addOps(table, {"Unsqueeze", "ExpandDims"}, lowerUnsqueeze);
+  addOps(table, {"Transpose", "Permute"}, lowerTranspose);
+  addOps(table, {"Nchw2Nhwc", "Nhwc2Nchw"}, [](Builder&, const NodeView& node) {
+    return changeLayout(real(node, 0), node.op() == "Nchw2Nhwc");
+  });
+  addOps(table, {"BroadcastTo"}, lowerBroadcastTo);
+  addOps(table, {"TileFusion", "Tile"}, lowerTile);
+  addOps(table, {"Concat"},
+         [](Builder& b, const NodeView& node) { return b.concat(reals(node), node.integer("axis")); });
+  addOps(table, {"Stack"},
+         [](Builder& b, const NodeView& node) { return b.stack(reals(node), node.integer("axis")); });
+  addOps(table, {"Split"}, lowerSplit);
+  addOps(table, {"Unstack"}, lowerUnstack);
+  addOps(table, {"SliceFusion", "Slice"}, lowerSlice);
+  addOps(table, {"StridedSlice"}, lowerStridedSlice);
+  addOps(table, {"Crop"}, lowerCrop);
+  addOps(table, {"PadFusion", "Pad"}, lowerPad);
+  addOps(table, {"SpaceToBatch", "SpaceToBatchND"}, lowerSpaceToBatch);
+  addOps(table, {"BatchToSpace", "BatchToSpaceND"}, lowerBatchToSpace);
+  addOps(table, {"SpaceToDepth"}, lowerSpaceToDepth);
+  addOps(table, {"DepthToSpace"}, lowerDepthToSpace);
+  addOps(table, {"ReverseV2", "Reverse"}, lowerReverse);
+  addOps(table, {"ReverseSequence"}, lowerReverseSequence);
+}
+
+}  // namespace opscope::mslite

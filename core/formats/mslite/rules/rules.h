@@ -1,0 +1,21 @@
+#pragma once
+
+#include "formats/lowering/rule_table.h"
+
+// One table serves both operator sets. Where an op has the same name in both, its rule reads either spelling
+// of the attributes.
+namespace opscope::mslite {
+
+const RuleTable& rules();
+
+// One for each file of this folder.
+void addElementwiseRules(RuleTable& table);
+void addLayerRules(RuleTable& table);
+void addRecurrentRules(RuleTable& table);
+void addMovementRules(RuleTable& table);
+void addSelectionRules(RuleTable& table);
+void addImageRules(RuleTable& table);
+void addControlRules(RuleTable& table);
+void addTrainingRules(RuleTable& table);
+
+}  // namespace opscope::mslite

@@ -1,0 +1,71 @@
+#include "formats/mslite/rules/operands.h"
+#include "formats/mslite/rules/rules.h"
+#include "model/catalog.h"
+
+// A training graph runs as far as its loss.
+namespace opscope::mslite {
+namespace {
+
+Value meanLoss(Value losses) {
+  Builder& b = losses.builder();
+  return b.reshape(b.reduceAll(ReduceKind::Mean, losses), {1});
+}
+
+Value lowerSoftmaxCrossEntropy(Builder& b, const NodeView& node) {
+  const Value losses = -b.reduce(ReduceKind::Sum, real(node, 1) * b.softmax(real(node, 0), -1, true), {-1}, true);
+  // Until release 1.0 it gave the batch's mean.
+  return inOldSet(node) && node.outputInfo(0).declared.shape == Dims{1} ? meanLoss(losses) : losses;
+}
+
+Value lowerSparseSoftmaxCrossEntropy(Builder& b, const NodeView& node) {
+  if (node.flag(spelled(node, "is_grad", "isGrad"))) unsupported("it computes a gradient");
+  return meanLoss(-b.gatherElements(b.softmax(real(node, 0), -1, true), b.reshape(node.input(1), {-1, 1}), 1));
+}
+
+Value lowerSigmoidCrossEntropy(Builder& b, const NodeView& node) {
+  const Value logits = real(node, 0);
+  return b.unary(UnaryKind::Softplus, logits) - logits * real(node, 1);
+}
+
+Value lowerBinaryCrossEntropy(Builder& b, const NodeView& node) {
+  // Releases disagree on the numbers of the other reductions.
+  if (inOldSet(node) ? node.integer("reduction") != 1 : node.text("reduction") != "MEAN") {
+    unsupported("opscope computes only its mean");
+  }
+  const auto logarithm = [&](Value x) { return b.unary(UnaryKind::Log, x + 1e-12); };
+  const Value probabilities = real(node, 0);
+  const Value labels = real(node, 1);
+  const Value losses = -(labels * logarithm(probabilities) + (1 - labels) * logarithm(1 - probabilities));
+  return meanLoss(node.hasInput(2) ? losses * real(node, 2) : losses);
+}
+
+Value lowerSmoothL1Loss(Builder& b, const NodeView& node) {
+  const double beta = node.number("beta");
+  const Value distance = b.unary(UnaryKind::Abs, real(node, 0) - real(node, 1));
+  return b.select(b.compare(CompareKind::Less, distance, beta), distance * distance * (0.5 / beta), distance - 0.5 * beta);
+}
+
+Value lowerDropout(Builder& /*b*/, const NodeView& node) {
+  node.note("it drops nothing, as in evaluation");
+  return real(node, 0);
+}
+
+}  // namespace
+
+void addTrainingRules(RuleTable& table) {
+  addOps(table, {"SoftmaxCrossEntropyWithLogits", "SoftmaxCrossEntropy"}, lowerSoftmaxCrossEntropy);
+  addOps(table, {"SparseSoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropy"}, lowerSparseSoftmaxCrossEntropy);
+  addOps(table, {"SigmoidCrossEntropyWithLogits"}, lowerSigmoidCrossEntropy);
+  addOps(table, {"BinaryCrossEntropy"}, lowerBinaryCrossEntropy);
+  addOps(table, {"SmoothL1Loss"}, lowerSmoothL1Loss);
+  addOps(table, {"Dropout"}, lowerDropout);
+  refuse(table, {"Adam", "AdamWeightDecay", "ApplyMomentum", "SGD", "Sgd", "Assign", "AssignAdd"},
+         "it updates stored weights, which is training");
+  for (const OpSchema& op : Catalog::shipped("mslite")->ops()) {
+    if (op.name.find("Grad") != std::string::npos || op.name.find("Backprop") != std::string::npos) {
+      table.refuse(op.name, "it computes a gradient");
+    }
+  }
+}
+
+}  // namespace opscope::mslite
