@@ -177,7 +177,7 @@ TEST(Selection, SortsAndFindsDistinctRows) {
   EXPECT_THAT(w.run(sorted[2]).toInts(), ElementsAre(2, 1, 2));
 }
 
-// The soft scores are TensorFlow 2.19's.
+// The soft scores are TensorFlow 2.22's.
 TEST(Selection, SuppressesOverlappingBoxes) {
   Workbench w;
   const Value boxes = w.input(Float32, {6, 4}, {1, 1,  0, 0,  0, .1,   1, 1.1,  0, -.1, 1, .9,
@@ -394,7 +394,7 @@ TEST(Network, FourierTransformOfAnyLength) {
   }
 }
 
-// Elements 0, 1, 6 and 1000 of what TensorFlow 2.19 gives for seed = 87654321 and seed2 = 42.
+// Elements 0, 1, 6 and 1000 of what TensorFlow 2.22 gives for seed = 87654321 and seed2 = 42.
 TEST(Random, GivesTensorFlowsNumbers) {
   using enum Distribution;
   const auto sample = [](Distribution distribution, DType dtype) {

@@ -1,0 +1,3 @@
+find_package(benchmark REQUIRED)
+add_executable(statistics_bench statistics_bench.cpp)
+target_link_libraries(statistics_bench PRIVATE opscope_warnings opscope_engine benchmark::benchmark_main)
