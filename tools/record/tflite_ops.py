@@ -134,7 +134,7 @@ def unary_cases() -> None:
         case("ABS", [data(dtype, 32)], result(dtype, 0, 3))
         case("EXP", [data(dtype, 32)], result(dtype, 0, 14), 1)
         case("LOG", [data(dtype, 32, low=0.01)], result(dtype, -5, 1), 1)
-        case("RSQRT", [data(dtype, 32, low=0.01)], result(dtype, 0, 12), 1)
+        case("RSQRT", [data(dtype, 32, low=0.01)], result(dtype, 0, 12), int(dtype == "int16"))
 
 
 def binary_cases() -> None:
@@ -333,7 +333,9 @@ def reduction_cases() -> None:
     for kind in "SUM PROD MAX MIN".split():
         case(f"UNSORTED_SEGMENT_{kind}", [real(4, 2), given([2, 0, -1, 2], "int32"), 3])
     for dtype in ("float32", *QUANTIZED):
-        case("SOFTMAX", [data(dtype, 4, 6)], result(dtype, 0, 1), within(2, dtype), beta=1.5)
+        case("SOFTMAX", [data(dtype, 4, 6)], result(dtype, 0, 1), int(dtype == "int16") or None, beta=1.5)
+    for high in (0.1, 9, 70):
+        case("SOFTMAX", [data("int8", 60, 8, low=-high, high=high)], result("int8", 0, 1), beta=1)
     for dtype in ("float32", "int8", "uint8"):
         case("LOG_SOFTMAX", [data(dtype, 3, 5)], result(dtype, -16, 0), within(1, dtype))
         case("L2_NORMALIZATION", [data(dtype, 3, 5)], result(dtype, -1, 1), within(1, dtype), fused_activation_function=0)

@@ -273,7 +273,7 @@ Value fixedMean(Builder& b, const Quantized& x, const Ints& axes, bool keepAxes,
 Value fixedSum(Builder& b, const Quantized& x, const Ints& axes, bool keepAxes,
                const QuantizedResult& result) {
   const Value sum = b.reduce(ReduceKind::Sum, centered(b, x), axes, keepAxes);
-  return storeCentered(b, multiplyFixed(b, sum, {x.scale() / result.scale()}), result);
+  return storeCentered(b, multiplyFixed(b, sum, {x.scale() / result.scale()}, Rounding::Single), result);
 }
 
 Value fixedLeakyRelu(Builder& b, const Quantized& x, double slope, const QuantizedResult& result) {
@@ -301,6 +301,17 @@ Value fixedConcat(Builder& b, const std::vector<Quantized>& parts, int64_t axis,
   return narrowed(b, b.concat(rescaled, axis), result);
 }
 
+Value fixedRsqrt(Builder& b, const Quantized& x, const QuantizedResult& result) {
+  constexpr double gain = 1 << 20;
+  const Value values = centered(b, x);
+  const Value roots =
+      b.unary(UnaryKind::RoundAway, gain * b.unary(UnaryKind::Rsqrt, b.cast(values, DType::Float64)));
+  const double factor = 1 / inFloat(inFloat(std::sqrt(x.scale())) * result.scale()) / gain;
+  const Value stored = storeCentered(b, multiplyFixed(b, b.cast(roots, DType::Int32), {factor}), result);
+  return b.select(b.compare(CompareKind::Greater, values, 0.0), stored,
+                  b.scalar(result.dtype, highestValue(result.dtype)));
+}
+
 Value fixedHardSwish(Builder& b, const Quantized& x, const QuantizedResult& result) {
   const DType dtype = x.stored.dtype();
   if (dtype != DType::Int8 && dtype != DType::UInt8) unsupported("a hard swish of {}", dtypeName(dtype));
@@ -321,7 +332,8 @@ Value fixedInterpolate(Builder& b, const Quantized& x, const std::function<Value
   const auto round = [&](Value y) { return b.unary(UnaryKind::RoundAway, y); };
   const Value points = b.iota(DType::Float32, intervals + 1);
   const auto sample = [&](double offset) {
-    const Value real = (points + offset) * (x.scale() * UINT16_MAX / intervals) + x.scale() * INT16_MIN;
+    const Value real = (points + offset) * (x.scale() * UINT16_MAX / intervals) +
+                       x.scale() * static_cast<double>(INT16_MIN - x.zeroPoint());
     return function(real) * (65536 / (result.scale() * UINT16_MAX));
   };
   // Each entry but the last takes on half of the error in the middle of its interval.

@@ -81,7 +81,11 @@ Value fixedRescale(Builder& b, const Quantized& x, const QuantizedResult& result
 Value fixedConcat(Builder& b, const std::vector<Quantized>& parts, int64_t axis,
                   const QuantizedResult& result);
 
-// For int8 and uint8.
+// Over the last axis. It goes through float unless the result has TFLite's scale: 1/256, or 1/32768 for
+// int16.
+Value fixedSoftmax(Builder& b, const Quantized& x, double beta, const QuantizedResult& result);
+// These two are for int8 and uint8.
+Value fixedRsqrt(Builder& b, const Quantized& x, const QuantizedResult& result);
 Value fixedHardSwish(Builder& b, const Quantized& x, const QuantizedResult& result);
 
 // An elementwise function of int16 values, interpolated in a table of 513 entries.

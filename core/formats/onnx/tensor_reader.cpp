@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/types.h"
+#include "tensor/packed.h"
 
 namespace opscope::onnx {
 namespace {
@@ -19,12 +20,6 @@ struct ExternalData {
   std::string length;
 };
 
-// Files pack the types that are narrower than a byte, the first element in the lowest bits.
-int elementsPerByte(DType dtype) {
-  if (dtype == DType::Int2 || dtype == DType::UInt2) return 4;
-  return dtype == DType::Int4 || dtype == DType::UInt4 || dtype == DType::Float4E2M1 ? 2 : 1;
-}
-
 size_t storedSize(DType dtype, const Ints& shape) {
   return (checkedByteSize(dtype, shape) + elementsPerByte(dtype) - 1) / elementsPerByte(dtype);
 }
@@ -34,16 +29,7 @@ Tensor unpack(DType dtype, const Ints& shape, std::string_view packed) {
     malformed("{}{} needs {} bytes, but the file holds {}", dtypeName(dtype), toString(shape),
               storedSize(dtype, shape), packed.size());
   }
-  const int perByte = elementsPerByte(dtype);
-  const int bits = 8 / perByte;
-  const int signBit = isSignedInteger(dtype) ? 1 << (bits - 1) : 0;
-  Tensor tensor = Tensor::uninitialized(dtype, shape);
-  const std::span<uint8_t> elements = tensor.mutableValues<uint8_t>();
-  for (size_t i = 0; i < elements.size(); ++i) {
-    const int code = (static_cast<uint8_t>(packed[i / perByte]) >> (i % perByte * bits)) & ((1 << bits) - 1);
-    elements[i] = static_cast<uint8_t>((code ^ signBit) - signBit);
-  }
-  return tensor;
+  return unpackNarrow(dtype, shape, asBytes(packed));
 }
 
 Weight rawWeight(DType dtype, const Ints& shape, const FilePtr& file, Bytes bytes) {

@@ -14,6 +14,9 @@
 namespace opscope::tflite {
 namespace {
 
+constexpr size_t longestName = 200;  // Of an operator or a subgraph, since each node holds a copy.
+constexpr int64_t mostTensors = 2 * limits::nodesPerModel;
+
 // What the operators that share an entry of the file's list of codes have in common.
 struct OperatorKind {
   std::string op;
@@ -36,7 +39,7 @@ std::vector<OperatorKind> readOperatorKinds(const FlatTable& root, const Catalog
     if (found == builtins.end()) {
       kinds.push_back({fmt::format("BUILTIN_{}", code)});
     } else if (found->second->name == "CUSTOM" && !customName.empty()) {
-      kinds.push_back({printable(customName, 1000), customDomain});
+      kinds.push_back({printable(customName, longestName), customDomain});
     } else if (const OpSchema* schema = found->second; schema->entry->contains("options2")) {
       kinds.push_back({schema->name, "", schema, OperatorField::Options2Type, schema->entry->at("options2")});
     } else {
@@ -132,7 +135,7 @@ class Reader {
     model_.formatName = "TensorFlow Lite";
     const std::vector<FlatTable> subgraphs = root_.tables(ModelField::Subgraphs);
     for (const FlatTable& subgraph : subgraphs) {
-      const std::string name = printable(subgraph.string(SubgraphField::Name), 1000);
+      const std::string name = printable(subgraph.string(SubgraphField::Name), longestName);
       graphNames_.push_back(name.empty() ? fmt::format("subgraph_{}", graphNames_.size()) : name);
     }
     for (GraphId id = 0; id < std::ssize(subgraphs); ++id) {
@@ -147,6 +150,8 @@ class Reader {
  private:
   Graph readGraph(const FlatTable& subgraph, GraphId id) {
     const std::vector<FlatTable> tensors = subgraph.tables(SubgraphField::Tensors);
+    tensorCount_ += std::ssize(tensors);
+    if (tensorCount_ > mostTensors) overLimit("the model has more than {} tensors", mostTensors);
     Graph graph{.name = graphNames_[id], .values = tensors_.read(tensors, id)};
     graph.inputs = tensorIds(subgraph, SubgraphField::Inputs, graph);
     graph.outputs = tensorIds(subgraph, SubgraphField::Outputs, graph);
@@ -230,6 +235,7 @@ class Reader {
   std::vector<OperatorKind> kinds_;
   std::vector<std::string> graphNames_;
   int64_t nodeCount_ = 0;
+  int64_t tensorCount_ = 0;
 };
 
 }  // namespace

@@ -23,14 +23,19 @@ Values mapByTable(Builder& b, const NodeView& node, const Function& function) {
 }
 
 // Where a quantized input is not positive, the result is `outside` steps, clamped to its type.
-Rule positiveDomainRule(UnaryKind kind, double outside) {
-  return [=](Builder& b, const NodeView& node) {
-    return mapByTable(b, node, [&](Value x) {
-      if (!isQuantized(node, 0)) return b.unary(kind, x);
-      const Value bound = b.scalarLike(x, outside * resultOf(node).scale());
-      return b.select(b.compare(CompareKind::Greater, x, 0.0), b.unary(kind, x), bound);
-    });
-  };
+Values mapPositive(Builder& b, const NodeView& node, UnaryKind kind, double outside) {
+  return mapByTable(b, node, [&](Value x) {
+    if (!isQuantized(node, 0)) return b.unary(kind, x);
+    const Value bound = b.scalarLike(x, outside * resultOf(node).scale());
+    return b.select(b.compare(CompareKind::Greater, x, 0.0), b.unary(kind, x), bound);
+  });
+}
+
+Values lowerLog(Builder& b, const NodeView& node) { return mapPositive(b, node, UnaryKind::Log, INT16_MIN); }
+
+Values lowerRsqrt(Builder& b, const NodeView& node) {
+  if (elementSize(node.input(0).dtype()) > 1) return mapPositive(b, node, UnaryKind::Rsqrt, INT16_MAX);
+  return {fixedRsqrt(b, quantizedInput(node, 0), resultOf(node))};
 }
 
 Values lowerExp(Builder& b, const NodeView& node) {
@@ -200,8 +205,8 @@ void addUnaryRules(RuleTable& rules) {
            {"TANH", Tanh}});
   rules.add("ABS", lowerAbs);
   rules.add("EXP", lowerExp);
-  rules.add("LOG", positiveDomainRule(Log, INT16_MIN));
-  rules.add("RSQRT", positiveDomainRule(Rsqrt, INT16_MAX));
+  rules.add("LOG", lowerLog);
+  rules.add("RSQRT", lowerRsqrt);
   rules.add("SQUARE", functionRule([](Value x) { return x * x; }));
   rules.add("ELU", functionRule([](Value x) { return elu(x); }));
   rules.add("GELU", lowerGelu);

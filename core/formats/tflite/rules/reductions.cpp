@@ -34,7 +34,8 @@ Rule reduceRule(ReduceKind kind) {
 
 Rule argRule(bool largest) {
   return [largest](Builder& b, const NodeView& node) {
-    return Values{b.cast(b.argReduce(largest, node.input(0), b.integer(node.input(1)), false), outputType(node))};
+    return Values{
+        b.cast(b.argReduce(largest, node.input(0), b.integer(node.input(1)), false), outputType(node))};
   };
 }
 
@@ -63,8 +64,8 @@ Values lowerSegmentSum(Builder& /*b*/, const NodeView& node) {
 
 Values lowerSoftmax(Builder& b, const NodeView& node) {
   const double beta = node.number("beta");
-  const Value x = realInput(node, 0);
-  return {finish(node, b.softmax(beta == 1 ? x : x * beta, -1))};
+  if (isQuantized(node, 0)) return {fixedSoftmax(b, quantizedInput(node, 0), beta, resultOf(node))};
+  return {b.softmax(beta == 1 ? node.input(0) : node.input(0) * beta, -1)};
 }
 
 Values lowerLogSoftmax(Builder& b, const NodeView& node) {
@@ -78,7 +79,8 @@ Values lowerL2Normalization(Builder& /*b*/, const NodeView& node) {
 
 Values lowerLocalResponse(Builder& /*b*/, const NodeView& node) {
   const int64_t radius = node.integer("radius");
-  const LocalResponse response{radius, radius, node.number("bias"), node.number("alpha"), node.number("beta")};
+  const LocalResponse response{radius, radius, node.number("bias"), node.number("alpha"),
+                               node.number("beta")};
   return {finish(node, localResponseNorm(realInput(node, 0), response, -1))};
 }
 
