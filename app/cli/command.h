@@ -51,6 +51,7 @@ double parseNumber(const std::string& text, const std::string& what);
 
 // One for each file of this folder; command_line.cpp lists them.
 Command infoCommand();
+Command exportCommand();
 Command runCommand();
 Command planCommand();
 Command profileCommand();

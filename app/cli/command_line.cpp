@@ -15,6 +15,7 @@ namespace {
 std::vector<Command> allCommands() {
   std::vector<Command> commands;
   commands.push_back(infoCommand());
+  commands.push_back(exportCommand());
   commands.push_back(runCommand());
   commands.push_back(planCommand());
   commands.push_back(profileCommand());

@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/export_jobs.h"
+#include "cli/output.h"
+#include "cli/run_options.h"
+#include "diagram/writers.h"
+#include "formats/formats.h"
+#include "runner/inputs.h"
+
+namespace opscope::cli {
+namespace {
+
+// What holds for every model of a batch.
+struct Settings {
+  const Arguments& arguments;
+  std::string format;
+  diagram::Options options;
+};
+
+diagram::Options optionsFrom(const Arguments& arguments) {
+  diagram::Options options = {.showAttributes = arguments.has("--attributes"),
+                              .showWeights = !arguments.has("--no-weights"),
+                              .showNames = arguments.has("--names"),
+                              .showPlumbing = arguments.has("--plumbing"),
+                              .horizontal = arguments.has("--horizontal")};
+  if (lowerCase(arguments.text("--expand")) == "all") {
+    options.expand = diagram::expandAll;
+    options.showPlumbing = true;
+  } else if (arguments.has("--expand")) {
+    options.expand = parseInteger(arguments.text("--expand"), "--expand, unless it is 'all',", 0, 1000);
+  }
+  return options;
+}
+
+// Unless another is asked for, the picture is of the main graph, whichever graph the default signature runs.
+const Signature* signatureToDraw(const Model& model, const Arguments& arguments) {
+  if (arguments.has("--signature")) return model.signature(arguments.text("--signature"));
+  const auto found = std::find_if(model.signatures.begin(), model.signatures.end(),
+                                  [](const Signature& signature) { return signature.graph == 0; });
+  return found == model.signatures.end() ? nullptr : &*found;
+}
+
+void focusOn(const std::string& name, const diagram::GroupTree& tree, diagram::Options& options) {
+  options.focusGroup = tree.groupWithKey(name.ends_with('/') ? name.substr(0, name.size() - 1) : name);
+  for (diagram::ItemId item = 0;
+       options.focusGroup == noId && options.focusItem == noId && item < std::ssize(tree.items); ++item) {
+    if (tree.nameOf(item) == name) options.focusItem = item;
+  }
+  if (options.focusGroup != noId || options.focusItem != noId) return;
+  options.focusItem = tree.itemOf(resolveName(*tree.model, tree.root, tree.signature, name).front().ref);
+  if (options.focusItem == noId) malformed("{} is in no box of the picture", inQuotes(name));
+}
+
+void write(const diagram::Picture& picture, const std::string& format, const std::string& path) {
+  if (format == "png" || format == "pdf") unsupported("this build has no Qt, so it cannot write {}", format);
+  writeFile(path, format == "svg" ? toSvg(picture) : format == "dot" ? toDot(picture) : toJson(picture));
+}
+
+void exportModel(const ExportJob& job, const Settings& settings, const Task& task) {
+  const Arguments& arguments = settings.arguments;
+  const ModelPtr model = openModel(job.model, task);
+  withContext(job.model, [&] {
+    const Signature* signature = signatureToDraw(*model, arguments);
+    const GraphId root = rootGraph(signature);
+    const Inference inference = inferShapes(*model, root, dimSizesFrom(arguments, model->graphs[root]), task);
+    const diagram::GroupTreePtr tree = diagram::buildGroupTree(model, root, signature, task);
+    diagram::Options options = settings.options;
+    if (arguments.has("--focus")) focusOn(arguments.text("--focus"), *tree, options);
+    const diagram::Diagram drawn = buildDiagram(tree, &inference, options, task);
+    const diagram::Theme& theme =
+        arguments.text("--theme") == "dark" ? diagram::darkTheme() : diagram::lightTheme();
+    write({drawn, theme}, settings.format, job.output);
+  });
+}
+
+// Gives how many failed.
+size_t exportAll(const std::vector<ExportJob>& jobs, const Settings& settings, size_t threads) {
+  std::atomic<size_t> next = 0;
+  std::atomic<size_t> done = 0;
+  std::atomic<size_t> failed = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < jobs.size(); i = next++) {
+      try {
+        exportModel(jobs[i], settings, jobs.size() == 1 ? terminalProgress() : Task::none());
+      } catch (const Error& error) {
+        printMessage(error.what());
+        ++failed;
+      } catch (const std::exception& error) {
+        printMessage(jobs[i].model + ": " + error.what());
+        ++failed;
+      }
+      terminalProgress().report("Exporting", static_cast<double>(++done) / static_cast<double>(jobs.size()));
+    }
+  };
+  std::vector<std::jthread> helpers;
+  for (size_t i = 1; i < std::min(threads, jobs.size()); ++i) helpers.emplace_back(work);
+  work();
+  helpers.clear();
+  return failed;
+}
+
+int runExport(const Arguments& arguments) {
+  const diagram::Options options = optionsFrom(arguments);
+  const int64_t threads = arguments.integer("--jobs", std::thread::hardware_concurrency(), 1, 1024);
+  const ExportJobs plan = planExport(arguments.all("MODEL"), arguments.text("--output"),
+                                     arguments.text("--format"), arguments.text("--overlay"));
+  for (const std::string& fault : plan.faults) printMessage(fault);
+  const size_t failed = plan.faults.size() + exportAll(plan.jobs, {arguments, plan.format, options}, threads);
+  const size_t total = plan.faults.size() + plan.jobs.size();
+  if (total > 1) printMessage(fmt::format("exported {} of {} models", total - failed, total));
+  return failed == 0 ? exitSuccess : exitError;
+}
+
+}  // namespace
+
+Command exportCommand() {
+  std::vector<Option> options = {
+      {.name = "MODEL",
+       .valueName = "PATH",
+       .help = "Model files, or folders to search for them",
+       .required = true,
+       .repeatable = true},
+      {.name = "-o,--output",
+       .valueName = "OUT",
+       .help = "A .svg, .png, .pdf, .dot or .json file, or a folder",
+       .required = true},
+      {.name = "--format",
+       .valueName = "FORMAT",
+       .help = "Of the files in a folder",
+       .choices = exportFormats()},
+      {"--expand", "all|DEPTH", "How many levels of groups to open; by default, as many as fit a screen"},
+      {"--focus", "NAME", "Draw only this group, or what is near this node or tensor"},
+      {.name = "--theme", .valueName = "THEME", .help = "Light by default", .choices = {"light", "dark"}},
+      {.name = "--horizontal", .help = "Draw from left to right"},
+      {.name = "--attributes", .help = "Show attributes that are not at their defaults"},
+      {.name = "--names", .help = "Show the names of nodes and tensors"},
+      {.name = "--no-weights", .help = "Leave out the rows for weights"},
+      {.name = "--plumbing", .help = "Open what saves and sets up the model, or is outside the signature"},
+      {"--jobs", "N", "How many models to export at once; by default, one for each core"}};
+  for (Option& option : shapeOptions()) options.push_back(std::move(option));
+  return {"export", "Draw models to SVG, PNG, PDF, DOT or JSON", options, runExport};
+}
+
+}  // namespace opscope::cli

@@ -1,0 +1,165 @@
+#include "cli/export_jobs.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "formats/formats.h"
+
+namespace opscope::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t longestName = 200;  // In bytes, which leaves room for a number and an extension.
+
+struct Source {
+  fs::path path;
+  std::string name;  // For its picture.
+};
+
+bool isFolder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+fs::path resolved(const fs::path& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+}
+
+bool hasModelExtension(const fs::path& path) {
+  const std::string extension = lowerExtension(path);
+  return std::any_of(allFormats().begin(), allFormats().end(), [&](const Format& format) {
+    return std::count(format.extensions.begin(), format.extensions.end(), extension) > 0;
+  });
+}
+
+fs::path ownModelOf(const fs::path& folder) {
+  for (const Format& format : allFormats()) {
+    const std::string file = format.fileInFolder != nullptr ? format.fileInFolder(folder) : "";
+    if (!file.empty()) return file;
+  }
+  return {};
+}
+
+// A model in a subfolder is named after its way there. Links to folders are not followed: they may loop.
+void addFolder(const fs::path& folder, const std::string& prefix, std::vector<Source>& sources,
+               std::vector<std::string>& faults) {
+  std::error_code error;
+  std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), fs::directory_iterator());
+  if (error) {
+    faults.push_back(folder.string() + ": " + error.message());
+    return;
+  }
+  const fs::path own = ownModelOf(folder);
+  const bool savedModel = own.stem() == "saved_model";
+  if (savedModel || (!own.empty() && !hasModelExtension(own))) {
+    sources.push_back({folder, prefix.empty() ? resolved(folder).filename().string()
+                                              : prefix.substr(0, prefix.size() - 1)});
+  }
+  std::sort(entries.begin(), entries.end());
+  for (const fs::directory_entry& entry : entries) {
+    const fs::path& path = entry.path();
+    if (path.filename().string().starts_with('.')) continue;
+    if (isFolder(path)) {
+      if (!entry.is_symlink(error)) addFolder(path, prefix + path.filename().string() + "-", sources, faults);
+    } else if (hasModelExtension(path) && !(savedModel && path.extension() == own.extension())) {
+      sources.push_back({path, prefix + path.stem().string()});
+    }
+  }
+}
+
+std::vector<Source> sourcesOf(const std::vector<std::string>& inputs, std::vector<std::string>& faults) {
+  std::vector<Source> sources;
+  for (const std::string& input : inputs) {
+    const size_t before = sources.size() + faults.size();
+    if (isFolder(input)) {
+      addFolder(input, "", sources, faults);
+    } else {
+      sources.push_back({input, fs::path(input).stem()});
+    }
+    if (sources.size() + faults.size() == before) faults.push_back(input + ": the folder holds no models");
+  }
+  return sources;
+}
+
+// Names that clash, if only in case, take in their folder's name or their extension, and failing that a
+// number.
+void makeNamesUnique(std::vector<Source>& sources) {
+  std::map<std::string, std::vector<Source*>> byName;
+  for (Source& source : sources) byName[lowerCase(source.name)].push_back(&source);
+  for (const auto& [name, clashing] : byName) {
+    const auto folderOf = [](const Source* source) {
+      return fs::absolute(source->path).lexically_normal().parent_path();
+    };
+    const fs::path first = folderOf(clashing.front());
+    const bool oneFolder = std::all_of(clashing.begin(), clashing.end(),
+                                       [&](const Source* source) { return folderOf(source) == first; });
+    for (size_t i = 0; clashing.size() > 1 && i < clashing.size(); ++i) {
+      Source& source = *clashing[i];
+      source.name = oneFolder ? source.name + source.path.extension().string()
+                              : folderOf(&source).filename().string() + "-" + source.name;
+    }
+  }
+  std::map<std::string, int> uses;
+  for (Source& source : sources) {
+    source.name.erase(0, source.name.size() - std::min(source.name.size(), longestName));
+    for (int use = ++uses[lowerCase(source.name)]; use > 1; use = ++uses[lowerCase(source.name)])
+      source.name += "-" + std::to_string(use);
+  }
+}
+
+ExportJobs intoFolder(const std::vector<std::string>& inputs, const std::string& folder,
+                      const std::string& format) {
+  ExportJobs plan = {format};
+  std::vector<Source> sources = sourcesOf(inputs, plan.faults);
+  makeNamesUnique(sources);
+  for (const Source& source : sources)
+    plan.jobs.push_back({source.path, fs::path(folder) / (source.name + "." + format)});
+  std::error_code error;
+  if (!sources.empty()) fs::create_directories(folder, error);
+  if (error) throw Error(ErrorKind::System, folder + ": cannot make the folder: " + error.message());
+  return plan;
+}
+
+}  // namespace
+
+const std::vector<std::string>& exportFormats() {
+  static const std::vector<std::string> formats = {"svg", "png", "pdf", "dot", "json"};
+  return formats;
+}
+
+ExportJobs planExport(const std::vector<std::string>& inputs, const std::string& output,
+                      const std::string& format, const std::string& overlay) {
+  const std::string extension = lowerExtension(output);
+  const std::string named = extension.substr(std::min<size_t>(extension.size(), 1));
+  const bool toFile =
+      !isFolder(output) && std::count(exportFormats().begin(), exportFormats().end(), named) > 0;
+  if (toFile && !format.empty() && format != named)
+    malformed("--format {} does not agree with {}", format, inQuotes(output));
+  if (toFile && inputs.size() > 1)
+    malformed("{} models need a folder to go to, not the one file {}", inputs.size(), inQuotes(output));
+  if (!toFile && format.empty() && !isFolder(output) && !output.ends_with('/')) {
+    malformed("{} must end in .svg, .png, .pdf, .dot or .json; for a folder, give --format",
+              inQuotes(output));
+  }
+  ExportJobs plan = toFile ? ExportJobs{named, {{inputs.front(), output}}}
+                           : intoFolder(inputs, output, format.empty() ? "svg" : format);
+
+  std::set<fs::path> read;
+  if (!overlay.empty()) read.insert(resolved(overlay));
+  for (const ExportJob& job : plan.jobs) read.insert(resolved(job.model));
+  std::erase_if(plan.jobs, [&](const ExportJob& job) {
+    const bool clashes = read.contains(resolved(job.output));
+    if (clashes) plan.faults.push_back(job.output + ": it is an input, so it is not written over");
+    return clashes;
+  });
+  return plan;
+}
+
+}  // namespace opscope::cli
