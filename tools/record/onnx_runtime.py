@@ -147,6 +147,13 @@ def recurrent() -> Iterator[Case]:
     yield case("LSTM", 14, *weights(4, 1), hidden_size=2, activations=["HardSigmoid", "Tanh", "LeakyRelu"], activation_alpha=[0.3, 0.2], activation_beta=[0.4])
 
 
+def quantized_recurrent() -> Iterator[Case]:
+    for shape in ((2,), (2, 8)):
+        ranges = [positive(*shape) / 30, np.zeros(shape, np.int8)] * 2
+        inputs = [normal(3, 1, 3), signed(2, 3, 8), signed(2, 2, 8), normal(2, 16), None, None, None, None, *ranges]
+        yield case("DynamicQuantizeLSTM", 0, *inputs, outputs="yhc", hidden_size=2, direction="bidirectional")
+
+
 def fused() -> Iterator[Case]:
     x = normal(2, 3, 4)
     for op in ("Gelu", "QuickGelu", "FastGelu"):
@@ -282,7 +289,7 @@ def record(index: int, item: Case) -> bytes:
 
 
 def main() -> None:
-    groups = (old_semantics, windows, resizing, recurrent, fused, attention, grouped_attention, quantized, block_quantized)
+    groups = (old_semantics, windows, resizing, recurrent, fused, attention, grouped_attention, quantized, block_quantized, quantized_recurrent)
     cases = [item for group in groups for item in group()]
     OUTPUT.write_bytes(b"".join(record(index, item) for index, item in enumerate(cases)))
 

@@ -28,15 +28,6 @@ Value dequantizeLinear(Builder& b, const NodeView& node) {
   return b.cast(dequantize(b, node.input(0), quantization), dtype);
 }
 
-// Gives the UInt8 tensor, its scale and its zero point. The range always holds 0.
-Values quantizeDynamically(Builder& b, Value x) {
-  const Value lowest = b.binary(BinaryKind::Min, b.reduceAll(ReduceKind::Min, x), 0.0);
-  const Value range = b.binary(BinaryKind::Max, b.reduceAll(ReduceKind::Max, x), 0.0) - lowest;
-  const Value scale = b.select(b.compare(CompareKind::Equal, range, 0.0), b.scalarLike(x, 1), range / 255.0);
-  const Value zeroPoint = quantize(b, -lowest, {scale}, DType::UInt8);
-  return {quantize(b, x, {scale, zeroPoint}, DType::UInt8), scale, zeroPoint};
-}
-
 Value centered(Value stored, Value zeroPoint) {
   Builder& b = stored.builder();
   if (!isInteger(stored.dtype()) || elementSize(stored.dtype()) != 1) {
@@ -160,6 +151,14 @@ void addContribQuantized(const Rules& rules) {
 }
 
 }  // namespace
+
+Values quantizeDynamically(Builder& b, Value x) {
+  const Value lowest = b.binary(BinaryKind::Min, b.reduceAll(ReduceKind::Min, x), 0.0);
+  const Value range = b.binary(BinaryKind::Max, b.reduceAll(ReduceKind::Max, x), 0.0) - lowest;
+  const Value scale = b.select(b.compare(CompareKind::Equal, range, 0.0), b.scalarLike(x, 1), range / 255.0);
+  const Value zeroPoint = quantize(b, -lowest, {scale}, DType::UInt8);
+  return {quantize(b, x, {scale, zeroPoint}, DType::UInt8), scale, zeroPoint};
+}
 
 Value integerMatMul(Value a, Value aZeroPoint, Value weights, Value weightsZeroPoint) {
   return a.builder().matMul(centered(a, byRow(aZeroPoint)), centered(weights, weightsZeroPoint));

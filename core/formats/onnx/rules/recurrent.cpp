@@ -1,6 +1,7 @@
 #include "formats/lowering/recurrent.h"
 
 #include "formats/lowering/activations.h"
+#include "formats/lowering/quantized.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {
@@ -31,15 +32,29 @@ Activations activationsOf(const NodeView& node, size_t count) {
   return activations;
 }
 
+bool isQuantized(const NodeView& node) { return node.op() == "DynamicQuantizeLSTM"; }
+
+Value roundedToEightBits(Value x) {
+  const Values stored = quantizeDynamically(x.builder(), x);
+  return dequantize(x.builder(), stored[0], LinearQuantization{stored[1], stored[2]});
+}
+
 // One direction's share of a node's inputs. A false Value for an input that is left out.
 class Direction {
  public:
   Direction(Builder& b, const NodeView& node, int index) : b_(b), node_(node), index_(index) {}
 
-  Value weights(int input) const { return share(input, 0); }
+  // Quantized matrices are stored transposed. Their scales and zero points are inputs 8 to 11.
+  Value weights(int input) const {
+    const Value stored = b_.pick(widened(node_.input(input)), 0, index_);
+    if (!isQuantized(node_)) return stored;
+    const LinearQuantization quantization{b_.pick(node_.input(6 + 2 * input), 0, index_),
+                                          share(7 + 2 * input, 0)};
+    return b_.transpose(dequantize(b_, stored, quantization), {1, 0});
+  }
   Value state(int input) const { return share(input, node_.flag("layout", false) ? 1 : 0); }
   Values parts(int input, int count) const {
-    return node_.hasInput(input) ? b_.splitEvenly(weights(input), 0, count) : Values(count);
+    return node_.hasInput(input) ? b_.splitEvenly(share(input, 0), 0, count) : Values(count);
   }
 
  private:
@@ -56,17 +71,21 @@ class Direction {
 Values runDirection(Builder& b, const NodeView& node, Value x, const Direction& direction, bool reverse,
                     std::span<const RecurrentLayer::Activation> activations) {
   const Values biases = direction.parts(3, 2);
-  const RecurrentLayer layer{direction.weights(1),
-                             direction.weights(2),
-                             biases[0],
-                             biases[1],
-                             direction.state(5),
-                             node.optionalInput(4),
-                             reverse,
-                             node.number("clip", 0),
-                             activations[0],
-                             activations[activations.size() > 1 ? 1 : 0]};
-  if (node.op() != "LSTM") {
+  RecurrentLayer layer{direction.weights(1),
+                       direction.weights(2),
+                       biases[0],
+                       biases[1],
+                       direction.state(5),
+                       node.optionalInput(4),
+                       reverse,
+                       node.number("clip", 0),
+                       activations[0],
+                       activations[activations.size() > 1 ? 1 : 0]};
+  if (isQuantized(node)) {
+    x = roundedToEightBits(x);
+    layer.adjustHidden = roundedToEightBits;
+  }
+  if (!node.op().ends_with("LSTM")) {
     const RecurrentResult result =
         node.op() == "RNN" ? simpleRnn(b, x, layer)
                            : gru(b, x, layer, {.resetAfter = node.flag("linear_before_reset", false)});
@@ -114,6 +133,8 @@ void addRecurrent(const Rules& rules) {
   rules.add("RNN", [](Builder& b, const NodeView& node) { return recurrent(b, node, 1); });
   rules.add("GRU", [](Builder& b, const NodeView& node) { return recurrent(b, node, 2); });
   rules.add("LSTM", [](Builder& b, const NodeView& node) { return recurrent(b, node, 3); });
+  rules.contrib().add("DynamicQuantizeLSTM",
+                      [](Builder& b, const NodeView& node) { return recurrent(b, node, 3); });
 }
 
 }  // namespace opscope::onnx

@@ -91,6 +91,8 @@ Value convolve(const NodeView& node, Value x, Value weights);
 Value averagePool(const NodeView& node, Value x);
 Value globalPool(ReduceKind kind, Value x);
 
+// Gives the UInt8 tensor, its scale and its zero point. The range always holds 0.
+Values quantizeDynamically(Builder& b, Value x);
 // The product of 8-bit matrices less their zero points, which may be left out, as Int32.
 Value integerMatMul(Value a, Value aZeroPoint, Value weights, Value weightsZeroPoint);
 

@@ -10,12 +10,57 @@
 namespace opscope::test {
 namespace {
 
-bool contradicts(const TensorType& inferred, const Tensor& computed) {
+// False for a name that `sizes` lacks.
+bool contradicts(Dim inferred, int64_t computed, const DimSizes& sizes) {
+  Dim size = inferred.isUnknown() ? inferred : inferred.factor();
+  for (const std::string& name : inferred.names())
+    size = size * (sizes.contains(name) ? sizes.at(name) : Dim::unknown());
+  return size.differsFrom(computed);
+}
+
+bool contradicts(const TensorType& inferred, const Tensor& computed, const DimSizes& sizes) {
   if (inferred.dtype == DType::Variant) return false;  // A sequence is shown stacked.
   if (inferred.dtype != DType::Unknown && inferred.dtype != computed.dtype()) return true;
-  if (!inferred.shape) return false;
-  return !std::equal(inferred.shape->begin(), inferred.shape->end(), computed.shape().begin(),
-                     computed.shape().end(), [](Dim dim, int64_t size) { return !dim.differsFrom(size); });
+  return inferred.shape && !std::equal(inferred.shape->begin(), inferred.shape->end(),
+                                       computed.shape().begin(), computed.shape().end(),
+                                       [&](Dim dim, int64_t size) { return !contradicts(dim, size, sizes); });
+}
+
+// Turns every size above 1 of the fed inputs into a name, the same name for the same size. Vectors of
+// integers stay, since their lengths are often ranks.
+DimSizes nameInputSizes(Graph& graph, const RunOptions& options) {
+  DimSizes sizes;
+  for (const auto& [input, tensor] : options.feeds) {
+    Dims shape;
+    for (const int64_t size : tensor.shape()) {
+      const std::string name = fmt::format("n{}", size);
+      sizes[name] = size;
+      shape.push_back(size > 1 && (isFloat(tensor.dtype()) || tensor.rank() > 1) ? Dim::named(name) : size);
+    }
+    graph.values[input.value].declared.shape = shape;
+  }
+  return sizes;
+}
+
+// Empty if shape inference says nothing that the results belie.
+std::string inferenceFault(const Model& model, const DimSizes& sizes,
+                           const std::vector<TensorResult>& results) {
+  const Graph& graph = model.graphs[0];
+  const Inference inference = inferShapes(model, 0);
+  for (ValueId value = 0; value < std::ssize(results); ++value) {
+    const Tensor& computed = results[value].tensor;
+    if (!computed.valid()) continue;
+    if (const auto refusal = inference.refusals.find(graph.values[value].producer);
+        refusal != inference.refusals.end()) {
+      return fmt::format("{} is computed, but was said not to be: {}", graph.valueName(value),
+                         refusal->second);
+    }
+    if (contradicts(inference.types[value], computed, sizes)) {
+      return fmt::format("{} is inferred as {}, but is {}", graph.valueName(value),
+                         inference.types[value].toString(), computed.type().toString());
+    }
+  }
+  return "";
 }
 
 // Old test data holds bfloat16 as its bits.
@@ -42,12 +87,11 @@ Verdict run(const OnnxCase& onnxCase) {
   for (ValueId value = 0; value < std::ssize(graph.values); ++value) everything.push_back({{}, value});
   const std::vector<TensorResult> results = session.tryRun(everything);
 
-  const Inference inference = inferShapes(*model, 0);
-  for (ValueId value = 0; value < std::ssize(results); ++value) {
-    const Tensor& computed = results[value].tensor;
-    if (!computed.valid() || !contradicts(inference.types[value], computed)) continue;
-    return {Verdict::Wrong, fmt::format("{} is inferred as {}, but is {}", graph.valueName(value),
-                                        inference.types[value].toString(), computed.type().toString())};
+  Model symbolic = *model;
+  const DimSizes sizes = nameInputSizes(symbolic.graphs[0], session.options());
+  for (const std::string& fault :
+       {inferenceFault(*model, {}, results), inferenceFault(symbolic, sizes, results)}) {
+    if (!fault.empty()) return {Verdict::Wrong, fault};
   }
   for (size_t i = 0; i < onnxCase.outputs.size(); ++i) {
     const ValueId output = graph.outputs.at(i);
@@ -61,8 +105,7 @@ Verdict run(const OnnxCase& onnxCase) {
     });
     return {random ? Verdict::Random : Verdict::Wrong, graph.valueName(output) + ": " + close.message()};
   }
-  if (!inference.refusals.empty())
-    return {Verdict::Wrong, "it runs, but was said not to: " + inference.refusals.begin()->second};
+
   return {};
 }
 

@@ -31,7 +31,8 @@ Tensor readTensorProto(const std::string& bytes);
 // What tools/record/onnx_runtime.py recorded.
 std::vector<OnnxCase> recordedCases();
 
-// A case is also wrong if a shape that was inferred without running contradicts a computed one.
+// A case is also wrong if a shape that was inferred without running contradicts a computed one, with
+// the inputs' sizes as declared or as names.
 Verdict judge(const OnnxCase& onnxCase);
 
 }  // namespace opscope::test
