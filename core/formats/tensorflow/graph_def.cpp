@@ -211,9 +211,8 @@ class GraphReader {
     const auto* container = attributeOf<std::string>(node, "container");
     const auto* shared = attributeOf<std::string>(node, "shared_name");
     const bool isShared = shared != nullptr && !shared->empty() && *shared != anonymousName;
-    const std::string owner = container != nullptr ? *container : "";
-    value.variableKey =
-        fmt::format("{}/{}", isShared ? owner : owner + graph_.name, isShared ? *shared : node.name);
+    const std::string owner = (container != nullptr ? *container : "") + (isShared ? "" : graph_.name);
+    value.variableKey = (owner.empty() ? "" : owner + ':') + (isShared ? *shared : node.name);
   }
 
   void connect(NodeId id, std::string_view name) {

@@ -1,0 +1,1 @@
+opscope_test(protobuf opscope_protobuf_wire)

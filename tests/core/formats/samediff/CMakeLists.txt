@@ -1,0 +1,1 @@
+opscope_test(samediff opscope_runner opscope_format_samediff)

@@ -1,0 +1,1 @@
+opscope_test(tensorflow opscope_runner opscope_format_tensorflow opscope_protobuf_wire)
