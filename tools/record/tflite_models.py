@@ -18,7 +18,9 @@ Array = np.ndarray[Any, Any]
 Resolver = tf.lite.experimental.OpResolverType
 
 # The reference set lacks the first six. Of the last two, it reads int8 as uint8 and leaves out a channel.
-WITHOUT_REFERENCE = "CEIL ELU ROUND SEGMENT_SUM STABLEHLO_AND STABLEHLO_SHIFT_LEFT SUM LOCAL_RESPONSE_NORMALIZATION".split()
+WITHOUT_REFERENCE = (
+    "CEIL ELU ROUND SEGMENT_SUM STABLEHLO_AND STABLEHLO_SHIFT_LEFT SUM LOCAL_RESPONSE_NORMALIZATION".split()
+)
 
 
 @dataclass(eq=False)
@@ -122,7 +124,9 @@ class Writer:
             table.buffer = self.buffers.setdefault(stored_bytes(tensor), len(self.buffers))
         if tensor.scales:
             table.quantization = schema.QuantizationParametersT(
-                scale=tensor.scales, zeroPoint=[tensor.zero] * len(tensor.scales), quantizedDimension=tensor.axis
+                scale=tensor.scales,
+                zeroPoint=[tensor.zero] * len(tensor.scales),
+                quantizedDimension=tensor.axis,
             )
         if tensor.blocks:
             table.quantization = schema.QuantizationParametersT(
@@ -172,7 +176,9 @@ def resolver_for(operator: Operator) -> Any:
 
 def run(graph: Graph) -> list[Array]:
     resolver = resolver_for(graph.operators[0])
-    interpreter = tf.lite.Interpreter(model_content=Writer([graph]).write(), experimental_op_resolver_type=resolver)
+    interpreter = tf.lite.Interpreter(
+        model_content=Writer([graph]).write(), experimental_op_resolver_type=resolver
+    )
     interpreter.allocate_tensors()
     for details, tensor in zip(interpreter.get_input_details(), graph.inputs, strict=True):
         interpreter.set_tensor(details["index"], tensor.data)

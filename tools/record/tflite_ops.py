@@ -94,7 +94,9 @@ def record(graph: Graph, tolerance: float | None = None) -> None:
     cases.append(graph)
 
 
-def case(op: str, inputs: list[Any], outputs: Any = None, tolerance: float | None = None, **options: Any) -> None:
+def case(
+    op: str, inputs: list[Any], outputs: Any = None, tolerance: float | None = None, **options: Any
+) -> None:
     """By default the one output is stored as the first input is."""
     outputs = outputs or like(inputs[0])
     graph = Graph(f"{op}_{next(x.dtype for x in [*inputs, result('int32')] if isinstance(x, Tensor))}")
@@ -200,7 +202,9 @@ def sparse_cases() -> None:
     def level(size: int, segments: list[int] | None = None, indices: list[int] | None = None) -> Any:
         if segments is None:
             return schema.DimensionMetadataT(denseSize=size)
-        return schema.DimensionMetadataT(1, 0, 1, schema.Int32VectorT(segments), 3, schema.Uint8VectorT(indices))
+        return schema.DimensionMetadataT(
+            1, 0, 1, schema.Int32VectorT(segments), 3, schema.Uint8VectorT(indices)
+        )
 
     layouts = [
         (3, [0, 1], None, [level(4), level(0, [0, 2, 2, 3, 3], [0, 5, 2])]),
@@ -230,38 +234,66 @@ def layer_cases() -> None:
     for dtype, stored, per_channel in LAYER_TYPES:
         first, last = (0, 3) if per_channel else (None, None)
         x, w = data(dtype, 2, 4, 4, 3), weights(stored, 4, 3, 2, 3, axis=first)
-        case("CONV_2D", [x, w, bias(x, w, 4)], result(dtype), padding=SAME, fused_activation_function=RELU6, **strides)
+        case(
+            "CONV_2D",
+            [x, w, bias(x, w, 4)],
+            result(dtype),
+            padding=SAME,
+            fused_activation_function=RELU6,
+            **strides,
+        )
         if dtype == stored or per_channel:
             x, w = data(dtype, 1, 5, 5, 2), weights(stored, 1, 2, 2, 4, axis=last)
             options = {"padding": VALID, "depth_multiplier": 2, "dilation_w_factor": 2, **strides}
             case("DEPTHWISE_CONV_2D", [x, w, bias(x, w, 4)], result(dtype), **options)
         if stored != "int4" and (dtype == stored or per_channel):
             x, w = data(dtype, 1, 3, 2, 2), weights(stored, 3, 3, 3, 2, axis=first)
-            case("TRANSPOSE_CONV", [[1, 6, 2, 3], w, x, bias(x, w, 3)], result(dtype), padding=SAME, **strides)
+            case(
+                "TRANSPOSE_CONV", [[1, 6, 2, 3], w, x, bias(x, w, 3)], result(dtype), padding=SAME, **strides
+            )
         x, w = data(dtype, 2, 3, 8), weights(stored, 6, 8, axis=first)
         case("FULLY_CONNECTED", [x, w, bias(x, w, 6)], result(dtype), keep_num_dims=per_channel)
     x, w = real(1, 4, 4, 4), weights("float32", 6, 2, 2, 2)
     case("CONV_2D", [x, w, bias(x, w, 6)], padding=SAME, dilation_h_factor=2, stride_h=1, stride_w=3)
     for padding, kernel, size in ((SAME, 1, 6), (SAME, 4, 5), (VALID, 3, 7), (VALID, 3, 8)):
         inputs = [[1, size, size, 1], weights("float32", 1, kernel, kernel, 2), real(1, 3, 3, 2)]
-        case("TRANSPOSE_CONV", inputs, result(), padding=padding, stride_h=2, stride_w=2, fused_activation_function=RELU)
+        case(
+            "TRANSPOSE_CONV",
+            inputs,
+            result(),
+            padding=padding,
+            stride_h=2,
+            stride_w=2,
+            fused_activation_function=RELU,
+        )
     volume = {"padding": SAME, "stride_d": 2, "stride_h": 1, "stride_w": 2}
     case("CONV_3D", [real(1, 3, 3, 4, 2), weights("float32", 2, 2, 3, 2, 2), weights("float32", 2)], **volume)
     inputs = [[1, 4, 2, 3, 1], weights("float32", 3, 2, 2, 1, 2), real(1, 2, 2, 2, 2), weights("float32", 1)]
     case("CONV_3D_TRANSPOSE", inputs, result(), **volume)
 
     inputs = [real(1, 2, 4, 2), weights("float32", 2, 3, 3, 2), weights("float32", 2)]
-    case("Convolution2DTransposeBias", inputs, Tensor("float32", shape=(1, 4, 8, 2)), raw=struct.pack("<3i", 1, 2, 2))
+    case(
+        "Convolution2DTransposeBias",
+        inputs,
+        Tensor("float32", shape=(1, 4, 8, 2)),
+        raw=struct.pack("<3i", 1, 2, 2),
+    )
 
 
 def product_cases() -> None:
     case("FULLY_CONNECTED", [real(2, 2, 3), weights("float32", 3, 6), None], fused_activation_function=RELU)
-    case("FULLY_CONNECTED", [real(3, 16, low=-1), weights("int8", 4, 16), None], asymmetric_quantize_inputs=True)
+    case(
+        "FULLY_CONNECTED",
+        [real(3, 16, low=-1), weights("int8", 4, 16), None],
+        asymmetric_quantize_inputs=True,
+    )
     case("FULLY_CONNECTED", [given(np.zeros((1, 4))), weights("int8", 2, 4), weights("float32", 2)])
     case("FULLY_CONNECTED", [real(2, 8), replace(weights("int8", 3, 8), dtype="uint8"), None])
     x, w = data("int8", 8, 8), weights("int8", 8, 8)
     case("FULLY_CONNECTED", [x, w, bias(x, w, 8)], result("int8"), fused_activation_function=RELU)
-    blocked = replace(weights("int4", 4, 64), scales=[], blocks=(constant(random.uniform(0.01, 0.1, (4, 2)), "float16"), 32))
+    blocked = replace(
+        weights("int4", 4, 64), scales=[], blocks=(constant(random.uniform(0.01, 0.1, (4, 2)), "float16"), 32)
+    )
     case("FULLY_CONNECTED", [real(2, 64), blocked, None])
     for table in (weights("float32", 4, 6), weights("int8", 4, 6), weights("int4", 4, 6, axis=0), blocked):
         case("EMBEDDING_LOOKUP", [given([3, 0], "int32"), table], result())
@@ -280,7 +312,13 @@ def image_cases() -> None:
         case("MAX_POOL_2D", [data(dtype, 1, 4, 3, 2)], fused_activation_function=RELU_N1_TO_1, **window)
         for corners, half in ((False, False), (True, False), (False, True)):
             modes = {"align_corners": corners, "half_pixel_centers": half}
-            case("RESIZE_BILINEAR", [data(dtype, 1, 3, 5, 1), [7, 3]], None, 1 if dtype == "uint8" else None, **modes)
+            case(
+                "RESIZE_BILINEAR",
+                [data(dtype, 1, 3, 5, 1), [7, 3]],
+                None,
+                1 if dtype == "uint8" else None,
+                **modes,
+            )
             if dtype == "int8":
                 case("RESIZE_NEAREST_NEIGHBOR", [data(dtype, 1, 3, 5, 1), [7, 3]], **modes)
     case("RESIZE_BILINEAR", [data("int8", 1, 1, 60, 1), [1, 180]], half_pixel_centers=True)
@@ -293,13 +331,31 @@ def image_cases() -> None:
 
 def detection_cases() -> None:
     corners = random.uniform(0, 0.4, (10, 2))
-    inputs = [given(np.hstack([corners, corners + 0.5])), real(10, low=0, high=1), 8, constant(0.4), constant(0.2)]
+    inputs = [
+        given(np.hstack([corners, corners + 0.5])),
+        real(10, low=0, high=1),
+        8,
+        constant(0.4),
+        constant(0.2),
+    ]
     case("NON_MAX_SUPPRESSION_V4", inputs, [result("int32"), result("int32")])
     for overlap, sigma in ((0.4, 0), (1, 0.5)):
         inputs[3:] = [constant(overlap), constant(0.2), constant(sigma)]
         case("NON_MAX_SUPPRESSION_V5", inputs, [result("int32"), result(), result("int32")])
-    options = {"num_classes": 3, "nms_iou_threshold": 0.4, "y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
-    for dtype, regular, count in (("float32", False, 3), ("uint8", False, 2), ("float32", True, 4), ("uint8", True, 30)):
+    options = {
+        "num_classes": 3,
+        "nms_iou_threshold": 0.4,
+        "y_scale": 10.0,
+        "x_scale": 9.0,
+        "h_scale": 5.0,
+        "w_scale": 4.0,
+    }
+    for dtype, regular, count in (
+        ("float32", False, 3),
+        ("uint8", False, 2),
+        ("float32", True, 4),
+        ("uint8", True, 30),
+    ):
         anchors = replace(data(dtype, 12, 4, low=0.2, high=0.8), role="constant")
         case(
             "TFLite_Detection_PostProcess",
@@ -338,7 +394,13 @@ def reduction_cases() -> None:
         case("SOFTMAX", [data("int8", 60, 8, low=-high, high=high)], result("int8", 0, 1), beta=1)
     for dtype in ("float32", "int8", "uint8"):
         case("LOG_SOFTMAX", [data(dtype, 3, 5)], result(dtype, -16, 0), within(1, dtype))
-        case("L2_NORMALIZATION", [data(dtype, 3, 5)], result(dtype, -1, 1), within(1, dtype), fused_activation_function=0)
+        case(
+            "L2_NORMALIZATION",
+            [data(dtype, 3, 5)],
+            result(dtype, -1, 1),
+            within(1, dtype),
+            fused_activation_function=0,
+        )
     case("LOCAL_RESPONSE_NORMALIZATION", [real(1, 1, 2, 6)], radius=2, bias=1.5, alpha=0.3, beta=0.7)
 
 
@@ -367,7 +429,13 @@ def shape_cases() -> None:
     case("SPLIT", [-1, real(2, 4)], [result(), result()], num_splits=2)
     case("SPLIT_V", [real(5, 2), [1, -1, 2], 0], [result(), result(), result()], num_splits=3)
     case("SLICE", [real(3, 4), [1, 1], [-1, 2]])
-    case("STRIDED_SLICE", [real(3, 4, 2), [0, -1, 1], [2, 0, 2], [1, -2, 1]], begin_mask=1, end_mask=2, shrink_axis_mask=4)
+    case(
+        "STRIDED_SLICE",
+        [real(3, 4, 2), [0, -1, 1], [2, 0, 2], [1, -2, 1]],
+        begin_mask=1,
+        end_mask=2,
+        shrink_axis_mask=4,
+    )
     case("STRIDED_SLICE", [real(2, 2, 3), [0, 0, 1], [0, 0, 3], [1, 1, 1]], ellipsis_mask=1, new_axis_mask=2)
     case("STRIDED_SLICE", [real(4, 5), [1, -3], [2, 3], [1, 1]], offset=True)
     for dtype in ("float32", "int8", "uint8"):
@@ -390,7 +458,12 @@ def indexing_cases() -> None:
     case("DYNAMIC_UPDATE_SLICE", [real(3, 4), real(2, 2), given([5, 1], "int32")])
     case("ONE_HOT", [given([[0, -1], [2, 3]], "int32"), 3, real(), real()], result(), axis=1)
     case("WHERE", [whole(2, 4, low=0, high=1, dtype="bool")], result("int64"))
-    case("UNIQUE", [whole(8, low=0, high=3)], [result("int32"), result("int32")], idx_out_type=schema.TensorType.INT32)
+    case(
+        "UNIQUE",
+        [whole(8, low=0, high=3)],
+        [result("int32"), result("int32")],
+        idx_out_type=schema.TensorType.INT32,
+    )
     case("MATRIX_DIAG", [real(2, 2)])
     for shape in ((2, 3), (3, 2)):
         case("MATRIX_SET_DIAG", [real(*shape), real(2)])
@@ -423,10 +496,27 @@ def lstm_cases() -> None:
         case(op, [real(2, 5, 3), *lstm_tensors(dtype), state(2, 4), state(2, 4)], time_major=False, **tanh)
         norms = [None, *(weights("float32", 4, size=1) for _ in range(3))]
         inputs = [real(4, 2, 3), *lstm_tensors(dtype, False, True), state(2, 2), state(2, 4), *norms]
-        case(op, inputs, time_major=True, cell_clip=0.4, proj_clip=0.45, asymmetric_quantize_inputs=True, **tanh)
-    case("LSTM", [real(2, 3), *lstm_tensors("float32", True, True), state(2, 2), state(2, 4)], fused_activation_function=RELU)
+        case(
+            op,
+            inputs,
+            time_major=True,
+            cell_clip=0.4,
+            proj_clip=0.45,
+            asymmetric_quantize_inputs=True,
+            **tanh,
+        )
+    case(
+        "LSTM",
+        [real(2, 3), *lstm_tensors("float32", True, True), state(2, 2), state(2, 4)],
+        fused_activation_function=RELU,
+    )
     for merged in (False, True):
-        inputs = [real(2, 2, 3), *lstm_tensors("float32"), *lstm_tensors("float32"), *(state(2, 4) for _ in range(4))]
+        inputs = [
+            real(2, 2, 3),
+            *lstm_tensors("float32"),
+            *lstm_tensors("float32"),
+            *(state(2, 4) for _ in range(4)),
+        ]
         inputs += [None if merged else real(2, 2, 3), *[None] * 8]
         outputs = [result()] if merged else [result(), result()]
         case("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, outputs, merge_outputs=merged, time_major=merged, **tanh)
@@ -434,7 +524,13 @@ def lstm_cases() -> None:
         x, hidden = data("int8", 2, 20, 3), result("int8", -0.9, 1)
         tensors = lstm_tensors("int8", input_gate)
         tensors[11:15] = [w and bias(x, w, 4) for w in tensors[:4]]
-        inputs = [x, *tensors, state(2, 4, kind=hidden), state(2, 4, kind=Tensor("int16", scales=[2**-12])), *[None] * 4]
+        inputs = [
+            x,
+            *tensors,
+            state(2, 4, kind=hidden),
+            state(2, 4, kind=Tensor("int16", scales=[2**-12])),
+            *[None] * 4,
+        ]
         intermediates = [*(Tensor("float32") for _ in range(4)), like(hidden)]
         case(op, inputs, hidden, 1, time_major=False, cell_clip=10, intermediates=intermediates, **tanh)
 
@@ -445,9 +541,19 @@ def rnn_cases() -> None:
 
     case("RNN", [real(2, 3), *rnn_tensors()], fused_activation_function=RELU)
     for dtype in ("float32", "int8"):
-        case("UNIDIRECTIONAL_SEQUENCE_RNN", [real(2, 3, 3), *rnn_tensors(dtype)], fused_activation_function=TANH)
+        case(
+            "UNIDIRECTIONAL_SEQUENCE_RNN",
+            [real(2, 3, 3), *rnn_tensors(dtype)],
+            fused_activation_function=TANH,
+        )
     inputs = [real(3, 2, 3), *rnn_tensors(), *rnn_tensors(), None, None, None]
-    case("BIDIRECTIONAL_SEQUENCE_RNN", inputs, time_major=True, merge_outputs=True, fused_activation_function=TANH)
+    case(
+        "BIDIRECTIONAL_SEQUENCE_RNN",
+        inputs,
+        time_major=True,
+        merge_outputs=True,
+        fused_activation_function=TANH,
+    )
 
     # Several calls share one state, so that the memory fills.
     for dtype, stored in (("float32", "float32"), ("float32", "int8"), ("int8", "int8")):
@@ -459,7 +565,9 @@ def rnn_cases() -> None:
         graph = Graph(f"SVDF_{dtype}")
         for _ in range(4):
             inputs = [data(dtype, 2, 5), *shared]
-            graph.outputs += graph.add("SVDF", inputs, [result(dtype, 0, 2)], rank=2, fused_activation_function=RELU)
+            graph.outputs += graph.add(
+                "SVDF", inputs, [result(dtype, 0, 2)], rank=2, fused_activation_function=RELU
+            )
         record(graph)
 
 
@@ -488,13 +596,26 @@ def counting_loop(graph: Graph, count: int, start: Tensor, step: Callable[[Graph
 
 def control_cases() -> None:
     x = argument("float32", 2)
-    branches = {"then_subgraph_index": function("EXP", [x], [x], result()), "else_subgraph_index": function("NEG", [x], [x], result())}
+    branches = {
+        "then_subgraph_index": function("EXP", [x], [x], result()),
+        "else_subgraph_index": function("NEG", [x], [x], result()),
+    }
     for truth in (True, False):
         case("IF", [given([truth], "bool"), real(2)], result(), **branches)
-    case("STABLEHLO_COMPOSITE", [real(2)], name="exp", composite_attributes=list(flexbuffers.Dumps({})), decomposition_subgraph_index=branches["then_subgraph_index"])
+    case(
+        "STABLEHLO_COMPOSITE",
+        [real(2)],
+        name="exp",
+        composite_attributes=list(flexbuffers.Dumps({})),
+        decomposition_subgraph_index=branches["then_subgraph_index"],
+    )
     for count in (0, 3):
         graph = Graph("WHILE")
-        graph.outputs = [counting_loop(graph, count, real(2), lambda g, x: g.add("CONCATENATION", [x, x], [result()], axis=0)[0])]
+        graph.outputs = [
+            counting_loop(
+                graph, count, real(2), lambda g, x: g.add("CONCATENATION", [x, x], [result()], axis=0)[0]
+            )
+        ]
         record(graph)
 
     def read(graph: Graph) -> Tensor:

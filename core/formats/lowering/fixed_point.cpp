@@ -128,6 +128,12 @@ Value rectified(Builder& b, const Quantized& x, Value negativePart, const Quanti
                        result);
 }
 
+Value rescaledInFloat(Builder& b, const Quantized& x, const QuantizedResult& result) {
+  const double factor = inFloat(x.scale() * inFloat(1 / result.scale()));
+  const Value scaled = b.cast(x.stored, DType::Float32) * factor - static_cast<double>(x.zeroPoint()) * factor;
+  return storeCentered(b, b.cast(b.unary(UnaryKind::RoundAway, scaled), DType::Int32), result);
+}
+
 // Looks each 8-bit value up in a table that starts at the lowest value of its type.
 Value lookUp(Builder& b, Value table, Value stored) {
   return b.gather(table, b.cast(stored, DType::Int32) - lowestValue(stored.dtype()), 0);
@@ -296,7 +302,7 @@ Value fixedConcat(Builder& b, const std::vector<Quantized>& parts, int64_t axis,
                   const QuantizedResult& result) {
   Values rescaled;
   for (const Quantized& part : parts) {
-    rescaled.push_back(storedAlike(part, result) ? part.stored : storeReal(b, part.real(), result));
+    rescaled.push_back(storedAlike(part, result) ? part.stored : rescaledInFloat(b, part, result));
   }
   return narrowed(b, b.concat(rescaled, axis), result);
 }
