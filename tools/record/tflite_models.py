@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import flatbuffers
 import numpy as np
@@ -14,7 +14,7 @@ from tensorflow.lite.python import schema_py_generated as schema
 
 from tools.metadata.tflite import options_table
 
-Array = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray[Any, Any]
 Resolver = tf.lite.experimental.OpResolverType
 
 # The reference set lacks the first six. Of the last two, it reads int8 as uint8 and leaves out a channel.

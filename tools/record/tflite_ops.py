@@ -2,7 +2,7 @@
 
 usage: python -m tools.record.tflite_ops
 
-The result, tests/core/formats/tflite/recorded.tflite, is itself a model, with one named subgraph for each case.
+The result, tests/core/formats/tflite/recorded.tflite, is itself a model, with a subgraph for each case.
 A case's first tensors are constants that nothing reads: the tolerance, the inputs, and the outputs.
 """
 
@@ -362,7 +362,7 @@ def detection_cases() -> None:
             [data(dtype, 1, 12, 4), data(dtype, 1, 12, 4, low=0, high=1), anchors],
             [result() for _ in range(4)],
             max_detections=count,
-            max_classes_per_detection=1,
+            max_classes_per_detection=2 if count == 3 else 1,
             use_regular_nms=regular,
             nms_score_threshold=0.5,
             **options,
@@ -596,7 +596,7 @@ def counting_loop(graph: Graph, count: int, start: Tensor, step: Callable[[Graph
 
 def control_cases() -> None:
     x = argument("float32", 2)
-    branches = {
+    branches: dict[str, Any] = {
         "then_subgraph_index": function("EXP", [x], [x], result()),
         "else_subgraph_index": function("NEG", [x], [x], result()),
     }
