@@ -55,5 +55,6 @@ Command exportCommand();
 Command runCommand();
 Command planCommand();
 Command profileCommand();
+Command windowCommand();
 
 }  // namespace opscope::cli

@@ -19,6 +19,9 @@ std::vector<Command> allCommands() {
   commands.push_back(runCommand());
   commands.push_back(planCommand());
   commands.push_back(profileCommand());
+#ifdef OPSCOPE_WINDOW
+  commands.push_back(windowCommand());
+#endif
   return commands;
 }
 

@@ -1,0 +1,257 @@
+#include "gui/main_window.h"
+
+#include <QDockWidget>
+#include <QDropEvent>
+#include <QFileDialog>
+#include <QMimeData>
+#include <QStackedWidget>
+#include <QVBoxLayout>
+
+#include "formats/formats.h"
+#include "gui/menus.h"
+#include "gui/models/export_view.h"
+#include "gui/run_link.h"
+#include "gui/widgets/canvas.h"
+#include "gui/widgets/graph_view.h"
+#include "gui/widgets/look.h"
+#include "gui/widgets/navigator.h"
+#include "gui/widgets/notices.h"
+#include "gui/widgets/op_browser.h"
+#include "gui/widgets/properties_panel.h"
+#include "gui/widgets/start_page.h"
+
+namespace opscope::gui {
+namespace {
+
+QString modelFilter() {
+  QStringList patterns;
+  for (const Format& format : allFormats()) {
+    for (const std::string_view extension : format.extensions) patterns << u'*' + shown(extension);
+  }
+  return QObject::tr("Models (%1 *.tfevents.*);;All files (*)").arg(patterns.join(u' '));
+}
+
+QString lastFolder() { return QFileInfo(recentFiles().value(0)).path(); }
+
+QString droppedPath(const QDropEvent& event) { return event.mimeData()->urls().value(0).toLocalFile(); }
+
+}  // namespace
+
+MainWindow::MainWindow()
+    : pages_(new QStackedWidget),
+      graphView_(new GraphView),
+      messages_(new MessageBar),
+      activity_(new ActivityBar),
+      navigator_(new Navigator(state())),
+      runPanel_(new RunPanel),
+      runLink_(new RunLink(state(), *runPanel_, this)) {
+  auto* startPage = new StartPage;
+  connect(startPage, &StartPage::browseRequested, this, &MainWindow::browse);
+  connect(startPage, &StartPage::openRequested, this, &MainWindow::open);
+  pages_->addWidget(startPage);
+  pages_->addWidget(graphView_);
+  auto* center = new QWidget;
+  auto* column = new QVBoxLayout(center);
+  column->setContentsMargins({});
+  column->setSpacing(0);
+  column->addWidget(messages_);
+  column->addWidget(pages_, 1);
+  setCentralWidget(center);
+  setStatusBar(activity_);
+  setAcceptDrops(true);
+  makeDocks();
+  addMenus(*this);
+
+  for (Job* job : {&openJob_, &exportJob_, &state().job()}) {
+    activity_->watch(*job);
+    connect(job, &Job::failed, messages_, &MessageBar::showMessage);
+  }
+  connect(activity_, &ActivityBar::cancelRequested, this, &MainWindow::cancelWork);
+  connect(&state(), &GraphState::documentChanged, this, &MainWindow::showDocument);
+  connect(&graphView_->canvas(), &Canvas::weightClicked, this,
+          [this](const TensorRef& tensor) { follow(StoredLink{tensor}); });
+
+  resize(1400, 900);
+  restoreGeometry(settings().value("geometry").toByteArray());
+  dockState_ = settings().value("docks").toByteArray();
+  for (QDockWidget* dock : docks()) dock->hide();
+  showDocument();
+}
+
+// The panels refer to the graph's state, so they go first.
+MainWindow::~MainWindow() {
+  delete runLink_;
+  qDeleteAll(docks());
+}
+
+GraphState& MainWindow::state() { return graphView_->state(); }
+
+bool MainWindow::busy() const { return activity_->busy() || runPanel_->busy(); }
+
+QDockWidget* MainWindow::addDock(const QString& title, Qt::DockWidgetArea area, QWidget* content) {
+  auto* dock = new QDockWidget(title);
+  dock->setObjectName(QString("dock%1").arg(static_cast<int>(area)));
+  dock->setFeatures(QDockWidget::DockWidgetClosable | QDockWidget::DockWidgetMovable);
+  dock->setWidget(content);
+  addDockWidget(area, dock);
+  return dock;
+}
+
+void MainWindow::makeDocks() {
+  auto* properties = new PropertiesPanel(state());
+  navigatorDock_ = addDock(tr("Navigate"), Qt::LeftDockWidgetArea, navigator_);
+  propertiesDock_ = addDock(tr("Properties"), Qt::RightDockWidgetArea, properties);
+  runDock_ = addDock(tr("Run and inspect"), Qt::BottomDockWidgetArea, runPanel_);
+  connect(navigator_, &Navigator::finished, graphView_, qOverload<>(&QWidget::setFocus));
+  connect(navigator_, &Navigator::failed, messages_, &MessageBar::showMessage);
+  connect(properties, &PropertiesPanel::followed, this, &MainWindow::follow);
+  connect(&state(), &GraphState::selectionChanged, this, [this] {
+    if (!state().selection().empty() && std::exchange(propertiesDismissed_, false)) propertiesDock_->show();
+  });
+}
+
+void MainWindow::open(const QString& path) {
+  load(QDir::cleanPath(QFileInfo(path).absoluteFilePath()).toStdString(), nullptr);
+}
+
+void MainWindow::reload() {
+  if (const DocumentPtr document = state().document()) load(document->path, document);
+}
+
+void MainWindow::load(const std::string& path, const DocumentPtr& earlier) {
+  openJob_.start([path, earlier](const Task& task) { return openDocument(path, earlier, task); },
+                 [this](const DocumentPtr& document) {
+                   messages_->hide();
+                   rememberFile(QString::fromStdString(document->path));
+                   state().setDocument(document);
+                   graphView_->setFocus();
+                 });
+}
+
+void MainWindow::browse() {
+  const QString path = QFileDialog::getOpenFileName(this, tr("Open a Model"), lastFolder(), modelFilter(),
+                                                    nullptr, QFileDialog::HideNameFilterDetails);
+  if (!path.isEmpty()) open(path);
+}
+
+void MainWindow::browseForFolder() {
+  const QString path = QFileDialog::getExistingDirectory(
+      this, tr("Open a SavedModel, Checkpoint or Log Folder"), lastFolder());
+  if (!path.isEmpty()) open(path);
+}
+
+void MainWindow::closeModel() {
+  openJob_.cancel();
+  messages_->hide();
+  state().setDocument(nullptr);
+}
+
+void MainWindow::showDocument() {
+  const DocumentPtr& document = state().document();
+  showPage(document != nullptr);
+  setWindowTitle(document ? shown(document->fileName()).replace("[*]", "[*][*]") + " – opscope" : "opscope");
+  activity_->setSummary(document ? shown(summaryLine(*document)) : QString());
+}
+
+void MainWindow::showPage(bool hasModel) {
+  const bool hadModel = pages_->currentWidget() == graphView_;
+  if (hasModel == hadModel) return;
+  if (hadModel) dockState_ = saveState();
+  pages_->setCurrentIndex(hasModel ? 1 : 0);
+  pages_->currentWidget()->setFocus();
+  if (hasModel && restoreState(dockState_)) return;
+  for (QDockWidget* dock : docks()) dock->setVisible(hasModel);
+  resizeDocks({runDock_}, {height() * 3 / 10}, Qt::Vertical);
+}
+
+void MainWindow::browseForExport() {
+  if (!state().scene()) return;
+  const QFileInfo model(QString::fromStdString(state().document()->path));
+  QFileDialog dialog(this, tr("Export the Graph"), model.dir().filePath(model.completeBaseName() + ".svg"),
+                     tr("SVG (*.svg);;PNG (*.png);;PDF (*.pdf);;Graphviz (*.dot);;JSON (*.json)"));
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.setDefaultSuffix("svg");
+  connect(&dialog, &QFileDialog::filterSelected, &dialog,
+          [&](const QString& filter) { dialog.setDefaultSuffix(filter.section(u'.', -1).chopped(1)); });
+  if (dialog.exec() == QDialog::Accepted) exportTo(dialog.selectedFiles().constFirst());
+}
+
+void MainWindow::exportTo(const QString& path) {
+  if (!state().scene()) return;
+  exportJob_.start(
+      [scene = state().scene(), shading = state().shading(), &theme = currentTheme(),
+       file = path.toStdString()](const Task& task) {
+        task.report("Exporting");
+        exportView({scene->diagram, theme, shading.get()}, file, task);
+        return file;
+      },
+      [this](const std::string& file) { activity_->showMessage(tr("Exported to ") + shown(file), 5000); });
+}
+
+void MainWindow::find() {
+  navigatorDock_->show();
+  navigator_->startFind();
+}
+
+void MainWindow::showModelProperties() {
+  state().select({});
+  propertiesDock_->show();
+}
+
+void MainWindow::showOp(const OpLink& op) {
+  if (opBrowser_ == nullptr) opBrowser_ = new OpBrowser(this);
+  opBrowser_->showOp(op);
+}
+
+void MainWindow::runSelection() {
+  runDock_->show();
+  runLink_->runSelection();
+}
+
+void MainWindow::runAll() {
+  runDock_->show();
+  runPanel_->runAll();
+}
+
+void MainWindow::follow(const SheetLink& link) {
+  if (const auto* target = std::get_if<Target>(&link)) return state().reveal(*target);
+  if (const auto* entry = std::get_if<Entry>(&link)) return state().showEntry(*entry);
+  if (const auto* op = std::get_if<OpLink>(&link)) return showOp(*op);
+  runDock_->show();
+  if (const auto* stored = std::get_if<StoredLink>(&link)) runLink_->showStored(stored->tensor);
+  if (const auto* held = std::get_if<AttributeLink>(&link))
+    runPanel_->showWeight(shown(held->name), held->weight, {});
+  if (const auto* feed = std::get_if<FeedLink>(&link)) runLink_->offerFeed(feed->node);
+}
+
+void MainWindow::cancelWork() {
+  openJob_.cancel();
+  exportJob_.cancel();
+  runPanel_->cancel();
+  state().cancel();
+}
+
+void MainWindow::escape() {
+  if (busy()) return cancelWork();
+  if (messages_->isVisible()) return messages_->hide();
+  if (navigator_->stopFind()) return;
+  if (!state().selection().empty()) return state().select({});
+  if (!propertiesDock_->isVisible()) return;
+  propertiesDismissed_ = true;  // The next selection brings it back.
+  propertiesDock_->hide();
+}
+
+void MainWindow::closeEvent(QCloseEvent* /*event*/) {
+  if (propertiesDismissed_) propertiesDock_->setVisible(state().document() != nullptr);
+  settings().setValue("geometry", saveGeometry());
+  settings().setValue("docks", state().document() ? saveState() : dockState_);
+  cancelWork();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+  if (!droppedPath(*event).isEmpty()) event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) { open(droppedPath(*event)); }
+
+}  // namespace opscope::gui

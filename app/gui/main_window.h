@@ -1,0 +1,82 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "gui/models/sheet.h"
+#include "jobs/job.h"
+
+class QStackedWidget;
+
+namespace opscope::gui {
+
+class ActivityBar;
+class GraphState;
+class GraphView;
+class MessageBar;
+class Navigator;
+class OpBrowser;
+class RunLink;
+
+// Puts the parts together, and opens and closes models. menus.h gives it its menus and keys.
+class MainWindow : public QMainWindow {
+  Q_OBJECT
+
+ public:
+  MainWindow();
+  ~MainWindow() override;
+
+  GraphView& graphView() { return *graphView_; }
+  RunPanel& runPanel() { return *runPanel_; }
+  QList<QDockWidget*> docks() const { return {navigatorDock_, propertiesDock_, runDock_}; }
+  bool busy() const;
+
+  // The model that is open stays until the new one has been read.
+  void open(const QString& path);
+  void browse();
+  void browseForFolder();
+  void reload();
+  void closeModel();
+  void browseForExport();
+  void exportTo(const QString& path);
+
+  void find();
+  void showModelProperties();
+  void showOp(const OpLink& op);
+  void runSelection();
+  void runAll();
+  // Backs out of one thing: work in progress, a message, a search, the selection, then the properties panel.
+  void escape();
+
+ protected:
+  void closeEvent(QCloseEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
+
+ private:
+  GraphState& state();
+  QDockWidget* addDock(const QString& title, Qt::DockWidgetArea area, QWidget* content);
+  void makeDocks();
+  void load(const std::string& path, const DocumentPtr& earlier);
+  void showDocument();
+  void showPage(bool hasModel);
+  void follow(const SheetLink& link);
+  void cancelWork();
+
+  QStackedWidget* pages_;
+  GraphView* graphView_;
+  MessageBar* messages_;
+  ActivityBar* activity_;
+  Navigator* navigator_;
+  RunPanel* runPanel_;
+  RunLink* runLink_;
+  OpBrowser* opBrowser_ = nullptr;
+  QDockWidget* navigatorDock_ = nullptr;
+  QDockWidget* propertiesDock_ = nullptr;
+  QDockWidget* runDock_ = nullptr;
+  QByteArray dockState_;  // How the docks stand with a model open.
+  bool propertiesDismissed_ = false;
+  Job openJob_{this};
+  Job exportJob_{this};
+};
+
+}  // namespace opscope::gui

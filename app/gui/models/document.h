@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "diagram/group_tree.h"
+#include "runner/model_summary.h"
+#include "runner/shapes.h"
+
+namespace opscope::gui {
+
+struct GroupRef {
+  diagram::GroupId group = noId;
+
+  auto operator<=>(const GroupRef&) const = default;
+};
+
+// Something in a model that the user can select and go to. It outlasts any layout.
+using Target = std::variant<NodeRef, TensorRef, GroupRef>;
+
+// Which of a model's graphs is on show.
+struct Entry {
+  GraphId root = 0;
+  int32_t signature = noId;  // Index into Model::signatures.
+
+  bool operator==(const Entry&) const = default;
+};
+
+// An open model, with all that is worked out once about it. It never changes, so threads share it.
+struct Document {
+  std::string path;  // What the user opened, which may be a folder; absolute and clean.
+  ModelPtr model;
+  Entry entry;
+  DimSizes dims;
+  diagram::GroupTreePtr tree;
+  std::shared_ptr<const Inference> inference;
+  std::string inferenceFailure;
+  ModelSummary summary;
+  std::vector<std::string> dimensionNames;
+  std::vector<std::vector<std::vector<NodeId>>> consumers;  // By graph, then value.
+  // The root, each instance of a graph that it calls, then each other graph as a root of its own.
+  std::vector<Scope> scopes;
+
+  std::string fileName() const;
+  const Signature* signature() const;
+  TensorType typeOf(const TensorRef& tensor) const;
+  double flopsOf(const NodeRef& node) const;
+  std::string refusalOf(const NodeRef& node) const;  // Empty if nothing is known against the node.
+  // The constant or variable that a tensor only passes on, through reads and calls; else the tensor itself.
+  TensorRef sourceOf(TensorRef tensor) const;
+  std::string nameOf(const Target& target) const;
+  GraphId rootOf(const Target& target) const;
+  diagram::ItemId itemOf(const Target& target) const;  // noId for a group.
+  // The group that a target is, which for a call is the group of its graphs; else noId.
+  diagram::GroupId groupOf(const Target& target) const;
+  Target targetOfGroup(diagram::GroupId group) const;
+  Target targetOfItem(diagram::ItemId item) const;
+  // What running these computes: a node's outputs, a tensor itself, and what leaves a group.
+  std::vector<TensorRef> resultsOf(const std::vector<Target>& targets) const;
+};
+
+using DocumentPtr = std::shared_ptr<const Document>;
+
+Entry defaultEntry(const Model& model);
+std::string graphTitle(const Model& model, GraphId graph);
+std::string entryTitle(const Model& model, const Entry& entry);
+
+DocumentPtr makeDocument(std::string path, ModelPtr model, Entry entry, DimSizes dims, const Task& task);
+
+// Reads the file. With an `earlier` document of the same file, its entry and sizes stay where they still
+// apply.
+DocumentPtr openDocument(const std::string& path, const DocumentPtr& earlier, const Task& task);
+
+}  // namespace opscope::gui

@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "gui/models/sheet.h"
+
+namespace opscope::gui {
+namespace {
+
+using Row = Sheet::Row;
+
+bool isStored(const ValueInfo& value) { return value.weight || value.isVariable(); }
+
+class SheetMaker {
+ public:
+  SheetMaker(const Document& document, const Marks& marks)
+      : document_(document), model_(*document.model), marks_(marks) {}
+
+  Sheet operator()(const NodeRef& ref) const {
+    const Node& node = nodeAt(model_, ref);
+    Sheet sheet{.title = node.op, .name = document_.nameOf(ref), .description = node.description};
+    if (node.schema != nullptr) {
+      sheet.titleLink = OpLink{model_.formatId, node.schema->domain, node.schema->name};
+      if (sheet.description.empty()) sheet.description = node.schema->description;
+    }
+    if (const std::string refusal = document_.refusalOf(ref); !refusal.empty()) {
+      sheet.warning = Row{"Cannot run: " + refusal, node.outputs.empty() ? "" : "Feed its output instead", "",
+                          FeedLink{ref}};
+    }
+    sheet.add("Attributes", attributeRows(ref));
+    const OpSchema unknown;
+    const OpSchema& schema = node.schema != nullptr ? *node.schema : unknown;
+    sheet.add("Inputs", node.inputs.size(), [&](size_t i) {
+      const size_t own = node.inputs.size() - node.capturedInputs;
+      return inputRow(i < own ? argumentName(schema.inputs, i, own) : "captured",
+                      {ref.scope, node.inputs[i]});
+    });
+    sheet.add("Runs after", node.controlInputs.size(), [&](size_t i) {
+      return targetRow(NodeRef{ref.scope, node.controlInputs[i]});
+    });
+    sheet.add("Outputs", node.outputs.size(), [&](size_t i) {
+      return tensorRow(argumentName(schema.outputs, i, node.outputs.size()), {ref.scope, node.outputs[i]});
+    });
+    addUsers(sheet, outputsOf(model_, ref));
+    sheet.add("Details", detailRows(ref));
+    return sheet;
+  }
+
+  Sheet operator()(const TensorRef& ref) const {
+    const ValueInfo& value = valueAt(model_, ref);
+    const TensorType type = document_.typeOf(ref);
+    Sheet sheet{.title = type.toString(), .name = document_.nameOf(ref)};
+    if (!value.absence.empty()) sheet.warning = Row{"Nothing gives this tensor: " + value.absence};
+    std::vector<Row> rows;
+    if (const Dim count = type.elementCount(); !count.isUnknown()) {
+      rows.push_back({"elements", count.isInteger() ? counted(count.value(), "") : count.toString()});
+    }
+    if (!value.quantization.empty()) rows.push_back({"quantization", value.quantization.toString()});
+    if (const Marks::Mark* mark = marks_.find(ref)) rows.push_back({"last run", describe(*mark)});
+    if (isStored(valueAt(model_, document_.sourceOf(ref))))
+      rows.push_back({"values", "Show", "", StoredLink{ref}});
+    sheet.add("Tensor", rows);
+    if (value.producer != noId) sheet.add("Comes from", {targetRow(NodeRef{ref.scope, value.producer})});
+    addUsers(sheet, {ref});
+    return sheet;
+  }
+
+  Sheet operator()(const GroupRef& ref) const {
+    const diagram::GroupTree& tree = *document_.tree;
+    const diagram::Group& group = tree.groups[ref.group];
+    Sheet sheet{.title = group.title + (group.repeats > 0 ? " ×" + std::to_string(group.repeats) : ""),
+                .name = group.key};
+    std::vector<NodeRef> nodes;
+    for (const diagram::ItemId item : tree.itemsIn(ref.group)) {
+      if (std::optional<NodeRef> node = tree.nodeRef(item)) nodes.push_back(std::move(*node));
+    }
+    addTotals(sheet, nodes, ref);
+    const std::vector<diagram::GroupId> twins = tree.twinsOf(ref.group);
+    sheet.add("Same structure", twins.size(), [&](size_t i) {
+      return Row{.value = tree.groups[twins[i]].key, .link = document_.targetOfGroup(twins[i])};
+    });
+    return sheet;
+  }
+
+  Sheet ofSeveral(const std::vector<Target>& targets) const {
+    Sheet sheet{.title = counted(std::ssize(targets), "") + " selected"};
+    sheet.add("Selection", targets.size(), [&](size_t i) { return targetRow(targets[i]); });
+    return sheet;
+  }
+
+ private:
+  Row targetRow(const Target& target) const {
+    return {.value = document_.nameOf(target), .detail = kindOf(document_, target), .link = target};
+  }
+
+  Row tensorRow(std::string label, const TensorRef& ref) const {
+    if (ref.value == noId) return {.label = std::move(label), .value = "left out", .faint = true};
+    const ValueInfo& value = valueAt(model_, ref);
+    Row row{std::move(label), model_.graphs[ref.scope.graph()].valueName(ref.value),
+            document_.typeOf(ref).toString(), Target(ref)};
+    if (!value.absence.empty()) row.detail = value.absence;
+    if (!value.quantization.empty()) row.detail += " · " + value.quantization.toString();
+    if (const Marks::Mark* mark = marks_.find(ref)) row.detail += " · " + describe(*mark);
+    if (isStored(value)) row.link = StoredLink{ref};
+    return row;
+  }
+
+  // An input leads upstream, and a weight to its values.
+  Row inputRow(std::string label, const TensorRef& ref) const {
+    if (ref.value == noId) return tensorRow(std::move(label), ref);
+    const TensorRef source = document_.sourceOf(ref);
+    Row row = tensorRow(std::move(label), source);
+    const ValueInfo& value = valueAt(model_, source);
+    if (!isStored(value) && value.producer != noId) row.link = Target(NodeRef{ref.scope, value.producer});
+    return row;
+  }
+
+  std::vector<Row> attributeRows(const NodeRef& ref) const {
+    const Node& node = nodeAt(model_, ref);
+    std::vector<Row> rows;
+    for (const Attribute& attribute : node.attributes) {
+      if (!attribute.name.starts_with('_')) rows.push_back(attributeRow(ref, attribute));
+    }
+    if (node.schema == nullptr) return rows;
+    for (const AttributeSchema& schema : node.schema->attributes) {
+      const bool hasDefault = !std::holds_alternative<std::monostate>(schema.defaultValue);
+      if (!hasDefault || !schema.visible || node.attribute(schema.name) != nullptr) continue;
+      rows.push_back(
+          {.label = schema.name, .value = toString(schema.defaultValue) + " (default)", .faint = true});
+    }
+    return rows;
+  }
+
+  Row attributeRow(const NodeRef& ref, const Attribute& attribute) const {
+    Row row{attribute.name, toString(attribute.value, 256)};
+    if (const auto* weight = std::get_if<Weight>(&attribute.value)) {
+      row.link = AttributeLink{document_.nameOf(ref) + "." + attribute.name, *weight};
+    } else if (const auto* graph = std::get_if<GraphRef>(&attribute.value);
+               graph != nullptr && graph->graph != noId) {
+      row.link = Entry{graph->graph};
+    }
+    return row;
+  }
+
+  std::vector<Row> detailRows(const NodeRef& ref) const {
+    const Node& node = nodeAt(model_, ref);
+    std::vector<Row> rows;
+    if (!node.fusedActivation.empty()) rows.push_back({"activation", node.fusedActivation});
+    if (const double flops = document_.flopsOf(ref); flops > 0) rows.push_back({"FLOPs", formatCount(flops)});
+    if (!node.domain.empty()) rows.push_back({"domain", node.domain});
+    if (node.version > 0) rows.push_back({"version", std::to_string(node.version)});
+    if (!node.device.empty()) rows.push_back({"device", node.device});
+    for (const Attribute& attribute : node.attributes) {
+      if (attribute.name.starts_with('_')) rows.push_back(attributeRow(ref, attribute));
+    }
+    return rows;
+  }
+
+  void addUsers(Sheet& sheet, const std::vector<TensorRef>& tensors) const {
+    std::set<NodeId> distinct;
+    for (const TensorRef& tensor : tensors) {
+      const std::vector<NodeId>& readers = document_.consumers[tensor.scope.graph()][tensor.value];
+      distinct.insert(readers.begin(), readers.end());
+    }
+    const std::vector<NodeId> users(distinct.begin(), distinct.end());
+    sheet.add("Used by", users.size(), [&](size_t i) {
+      return targetRow(NodeRef{tensors.front().scope, users[i]});
+    });
+  }
+
+  void addTotals(Sheet& sheet, const std::vector<NodeRef>& nodes, const Target& group) const {
+    double flops = 0;
+    std::map<std::string, int64_t> ops;
+    for (const NodeRef& node : nodes) {
+      const Node& info = nodeAt(model_, node);
+      if (info.calledGraphs().empty()) flops += document_.flopsOf(node);
+      ++ops[info.op];
+    }
+    sheet.add("Group", {{"size", kindOf(document_, group)}, {"FLOPs", formatCount(flops)}});
+    const std::vector<TensorRef> results = document_.resultsOf({group});
+    sheet.add("Results", results.size(), [&](size_t i) { return tensorRow("", results[i]); });
+    sheet.addOps("Ops", model_.formatId, ops);
+  }
+
+  const Document& document_;
+  const Model& model_;
+  const Marks& marks_;
+};
+
+}  // namespace
+
+Sheet selectionSheet(const Document& document, const std::vector<Target>& selection, const Marks& marks) {
+  const SheetMaker maker(document, marks);
+  return selection.size() == 1 ? std::visit(maker, selection.front()) : maker.ofSeveral(selection);
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,45 @@
+#include "gui/run_link.h"
+
+namespace opscope::gui {
+
+RunLink::RunLink(GraphState& state, RunPanel& panel, QObject* parent)
+    : QObject(parent), state_(state), panel_(panel) {
+  connect(&state, &GraphState::documentChanged, this, [this] {
+    const DocumentPtr& document = state_.document();
+    if (!document) return panel_.setModel(nullptr, 0, nullptr, {});
+    panel_.setModel(document->model, document->entry.root, document->signature(), document->dims);
+  });
+  connect(&state, &GraphState::selectionChanged, this, &RunLink::passSelection);
+  connect(&panel, &RunPanel::marksAdded, &state, &GraphState::addMarks);
+  connect(&panel, &RunPanel::marksCleared, &state, &GraphState::clearMarks);
+}
+
+void RunLink::passSelection() {
+  if (state_.document()) panel_.setSelection(state_.document()->resultsOf(state_.selection()));
+}
+
+void RunLink::runSelection() {
+  passSelection();
+  panel_.runSelection();
+}
+
+void RunLink::showStored(const TensorRef& tensor) {
+  const Document& document = *state_.document();
+  const TensorRef source = document.sourceOf(tensor);
+  const ValueInfo& value = valueAt(*document.model, source);
+  if (value.weight)
+    return panel_.showWeight(shown(document.nameOf(source)), *value.weight, value.quantization);
+  panel_.setSelection({tensor});
+  panel_.runSelection();
+}
+
+void RunLink::offerFeed(const NodeRef& node) {
+  const Document& document = *state_.document();
+  const std::vector<TensorRef> outputs = outputsOf(*document.model, node);
+  for (const TensorRef& output : outputs) {
+    if (outputs.size() == 1 || !document.consumers[node.scope.graph()][output.value].empty())
+      panel_.offerFeed(output);
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QFrame>
+#include <QStatusBar>
+
+class QLabel;
+class QProgressBar;
+class QTimer;
+
+// How the window tells of failures and of work in progress, without a dialog in the way.
+namespace opscope::gui {
+
+class Job;
+
+class MessageBar : public QFrame {
+  Q_OBJECT
+
+ public:
+  explicit MessageBar(QWidget* parent = nullptr);
+
+  void showMessage(const QString& message);
+
+ private:
+  QLabel* text_;
+};
+
+// Shows the progress of jobs once they have proved slow, with a button to cancel.
+class ActivityBar : public QStatusBar {
+  Q_OBJECT
+
+ public:
+  explicit ActivityBar(QWidget* parent = nullptr);
+
+  void watch(Job& job);
+  bool busy() const;
+  void setSummary(const QString& text);
+
+ signals:
+  void cancelRequested();
+
+ private:
+  std::vector<Job*> jobs_;
+  QLabel* summary_;
+  QWidget* activity_;
+  QLabel* stage_;
+  QProgressBar* progress_;
+  QTimer* delay_;
+};
+
+}  // namespace opscope::gui

@@ -1,0 +1,141 @@
+#include "gui/widgets/sheet_view.h"
+
+#include <QApplication>
+#include <QTextTable>
+
+#include "gui/widgets/look.h"
+#include "jobs/job.h"
+#include "paint/painter_surface.h"
+
+namespace opscope::gui {
+namespace {
+
+QTextCharFormat ink(QPalette::ColorRole role, double size = 1, QFont::Weight weight = QFont::Normal) {
+  QTextCharFormat format;
+  format.setForeground(QApplication::palette().color(role));
+  format.setFontPointSize(QApplication::font().pointSizeF() * size);
+  format.setFontWeight(weight);
+  return format;
+}
+
+void startBlock(QTextCursor& cursor, double spaceAbove) {
+  QTextBlockFormat format;
+  format.setTopMargin(spaceAbove);
+  // A table leaves an empty block behind it.
+  cursor.atBlockStart() ? cursor.setBlockFormat(format) : cursor.insertBlock(format);
+}
+
+QTextLength percent(double share) { return QTextLength(QTextLength::PercentageLength, share); }
+
+QTextTableFormat fullWidthTable() {
+  QTextTableFormat format;
+  format.setBorder(0);
+  format.setCellSpacing(0);
+  format.setWidth(percent(100));
+  return format;
+}
+
+}  // namespace
+
+SheetView::SheetView(QWidget* parent) : QTextBrowser(parent) {
+  setProperty("flat", true);
+  setOpenLinks(false);
+  setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  setContextMenuPolicy(Qt::NoContextMenu);
+  document()->setDocumentMargin(10);
+  document()->setUndoRedoEnabled(false);
+  // Queued, and by value: what follows the link may well replace this text.
+  connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& url) {
+    QMetaObject::invokeMethod(
+        this, [this, link = links_.at(url.fragment().toInt())] { emit followed(link); },
+        Qt::QueuedConnection);
+  });
+}
+
+void SheetView::setSheet(Sheet sheet) {
+  sheet_ = std::move(sheet);
+  typeset();
+}
+
+void SheetView::changeEvent(QEvent* event) {
+  QTextBrowser::changeEvent(event);
+  if (event->type() == QEvent::StyleChange) typeset();
+}
+
+void SheetView::typeset() {
+  clear();
+  links_.clear();
+  QTextCursor cursor(document());
+  cursor.beginEditBlock();
+  write(cursor, sheet_.title, ink(QPalette::Text, 1.4, QFont::DemiBold), sheet_.titleLink);
+  if (!sheet_.name.empty()) {
+    startBlock(cursor, 3);
+    write(cursor, sheet_.name, ink(QPalette::Text));
+  }
+  if (!sheet_.description.empty()) {
+    startBlock(cursor, 6);
+    write(cursor, sheet_.description, ink(QPalette::PlaceholderText));
+  }
+  if (sheet_.warning) writeWarning(cursor, *sheet_.warning);
+  for (const Sheet::Section& section : sheet_.sections) writeSection(cursor, section);
+  cursor.endEditBlock();
+  moveCursor(QTextCursor::Start);
+}
+
+void SheetView::write(QTextCursor& cursor, const std::string& text, QTextCharFormat format,
+                      const SheetLink& link) {
+  if (!std::holds_alternative<std::monostate>(link)) {
+    format.setAnchor(true);
+    format.setAnchorHref(u'#' + QString::number(links_.size()));
+    format.setForeground(QApplication::palette().color(QPalette::Link));
+    links_.push_back(link);
+  }
+  cursor.insertText(shown(text, 2000), format);
+}
+
+void SheetView::writeWarning(QTextCursor& cursor, const Sheet::Row& warning) {
+  QTextTableFormat format = fullWidthTable();
+  format.setTopMargin(10);
+  format.setCellPadding(8);
+  format.setBackground(paint::toQt(diagram::mixed(currentTheme().warning, currentTheme().background, 0.86)));
+  cursor.insertTable(1, 1, format);
+  write(cursor, warning.label, ink(QPalette::Text));
+  if (!warning.value.empty()) {
+    startBlock(cursor, 4);
+    write(cursor, warning.value, ink(QPalette::Text, 1, QFont::DemiBold), warning.link);
+  }
+  cursor.movePosition(QTextCursor::End);
+}
+
+void SheetView::writeSection(QTextCursor& cursor, const Sheet::Section& section) {
+  startBlock(cursor, 16);
+  write(cursor, section.title, ink(QPalette::Text, 1, QFont::DemiBold));
+  const bool labelled = std::any_of(section.rows.begin(), section.rows.end(),
+                                    [](const Sheet::Row& row) { return !row.label.empty(); });
+  QTextTableFormat format = fullWidthTable();
+  format.setTopMargin(4);
+  if (labelled) format.setColumnWidthConstraints({percent(34), percent(66)});
+  QTextTableCellFormat cellFormat;
+  cellFormat.setTopPadding(3);
+  cellFormat.setBottomPadding(3);
+  cellFormat.setRightPadding(6);
+  QTextTable* table = cursor.insertTable(std::ssize(section.rows), labelled ? 2 : 1, format);
+  const auto cellAt = [&](int row, int column) {
+    table->cellAt(row, column).setFormat(cellFormat);
+    return table->cellAt(row, column).firstCursorPosition();
+  };
+  for (int i = 0; i < table->rows(); ++i) {
+    const Sheet::Row& row = section.rows[i];
+    QTextCursor cell = cellAt(i, 0);
+    write(cell, row.label, ink(QPalette::PlaceholderText));
+    cell = cellAt(i, table->columns() - 1);
+    write(cell, row.value, ink(row.faint ? QPalette::PlaceholderText : QPalette::Text), row.link);
+    if (row.detail.empty()) continue;
+    startBlock(cell, 1);
+    write(cell, row.detail, ink(QPalette::PlaceholderText));
+  }
+  cursor.movePosition(QTextCursor::End);
+}
+
+}  // namespace opscope::gui

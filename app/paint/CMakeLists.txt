@@ -1,0 +1,5 @@
+if(NOT OPSCOPE_WINDOW)
+  return()
+endif()
+opscope_library(paint PUBLIC opscope_diagram Qt6::Gui)
+target_include_directories(opscope_paint PUBLIC ${CMAKE_SOURCE_DIR}/app)
