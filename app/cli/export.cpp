@@ -10,6 +10,9 @@
 #include "diagram/writers.h"
 #include "formats/formats.h"
 #include "runner/inputs.h"
+#ifdef OPSCOPE_WINDOW
+#include "paint/picture_files.h"
+#endif
 
 namespace opscope::cli {
 namespace {
@@ -55,8 +58,14 @@ void focusOn(const std::string& name, const diagram::GroupTree& tree, diagram::O
   if (options.focusItem == noId) malformed("{} is in no box of the picture", inQuotes(name));
 }
 
+bool needsQt(const std::string& format) { return format == "png" || format == "pdf"; }
+
 void write(const diagram::Picture& picture, const std::string& format, const std::string& path) {
-  if (format == "png" || format == "pdf") unsupported("this build has no Qt, so it cannot write {}", format);
+#ifdef OPSCOPE_WINDOW
+  if (needsQt(format))
+    return writeFile(path, format == "png" ? paint::toPng(picture) : paint::toPdf(picture));
+#endif
+  if (needsQt(format)) unsupported("this build has no Qt, so it cannot write {}", format);
   writeFile(path, format == "svg" ? toSvg(picture) : format == "dot" ? toDot(picture) : toJson(picture));
 }
 
@@ -109,6 +118,9 @@ int runExport(const Arguments& arguments) {
   const ExportJobs plan = planExport(arguments.all("MODEL"), arguments.text("--output"),
                                      arguments.text("--format"), arguments.text("--overlay"));
   for (const std::string& fault : plan.faults) printMessage(fault);
+#ifdef OPSCOPE_WINDOW
+  const std::shared_ptr<void> painting = needsQt(plan.format) ? paint::startPainting() : nullptr;
+#endif
   const size_t failed = plan.faults.size() + exportAll(plan.jobs, {arguments, plan.format, options}, threads);
   const size_t total = plan.faults.size() + plan.jobs.size();
   if (total > 1) printMessage(fmt::format("exported {} of {} models", total - failed, total));
