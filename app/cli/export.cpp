@@ -2,11 +2,13 @@
 #include <atomic>
 #include <thread>
 
+#include "analysis/run_overlays.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/export_jobs.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
+#include "diagram/overlay_sources.h"
 #include "diagram/writers.h"
 #include "formats/formats.h"
 #include "runner/inputs.h"
@@ -22,13 +24,19 @@ struct Settings {
   const Arguments& arguments;
   std::string format;
   diagram::Options options;
+  std::optional<diagram::OverlayFile> overlayFile;
 };
+
+bool isBuiltIn(const std::string& overlay) {
+  return overlay == "parameters" || overlay == "flops" || overlay == "plan" || overlay == "profile";
+}
 
 diagram::Options optionsFrom(const Arguments& arguments) {
   diagram::Options options = {.showAttributes = arguments.has("--attributes"),
                               .showWeights = !arguments.has("--no-weights"),
                               .showNames = arguments.has("--names"),
                               .showPlumbing = arguments.has("--plumbing"),
+                              .noteRow = arguments.has("--overlay"),
                               .horizontal = arguments.has("--horizontal")};
   if (lowerCase(arguments.text("--expand")) == "all") {
     options.expand = diagram::expandAll;
@@ -60,6 +68,21 @@ void focusOn(const std::string& name, const diagram::GroupTree& tree, diagram::O
 
 bool needsQt(const std::string& format) { return format == "png" || format == "pdf"; }
 
+// The plan and the profile are of the model's outputs, with generated inputs.
+diagram::Overlay overlayOf(const diagram::GroupTree& tree, const Inference& inference,
+                           const Settings& settings, const Task& task) {
+  if (settings.overlayFile) return matchOverlay(*settings.overlayFile, tree);
+  const std::string kind = settings.arguments.text("--overlay");
+  if (kind == "parameters") return parametersOverlay(tree);
+  if (kind == "flops") return flopsOverlay(tree, inference);
+  Session session(tree.model, {.root = tree.root, .dims = dimSizesFrom(settings.arguments, tree.graphOf(0))});
+  std::vector<TensorRef> outputs;
+  for (const NamedTensor& output : modelOutputs(*tree.model, tree.root, tree.signature))
+    outputs.push_back(output.ref);
+  return kind == "plan" ? planOverlay(planExecution(session, outputs, Fusion::All, task))
+                        : profileOverlay(profileRun(session, outputs, 0, task));
+}
+
 void write(const diagram::Picture& picture, const std::string& format, const std::string& path) {
 #ifdef OPSCOPE_WINDOW
   if (needsQt(format))
@@ -82,7 +105,13 @@ void exportModel(const ExportJob& job, const Settings& settings, const Task& tas
     const diagram::Diagram drawn = buildDiagram(tree, &inference, options, task);
     const diagram::Theme& theme =
         arguments.text("--theme") == "dark" ? diagram::darkTheme() : diagram::lightTheme();
-    write({drawn, theme}, settings.format, job.output);
+    std::optional<diagram::Shading> shading;
+    if (arguments.has("--overlay")) {
+      const diagram::Overlay overlay = overlayOf(*tree, inference, settings, task);
+      if (!overlay.unmatched.empty()) printMessage(job.model + ": " + describeUnmatched(overlay));
+      shading = shade(drawn, overlay);
+    }
+    write({drawn, theme, shading ? &*shading : nullptr}, settings.format, job.output);
   });
 }
 
@@ -113,15 +142,21 @@ size_t exportAll(const std::vector<ExportJob>& jobs, const Settings& settings, s
 }
 
 int runExport(const Arguments& arguments) {
-  const diagram::Options options = optionsFrom(arguments);
-  const int64_t threads = arguments.integer("--jobs", std::thread::hardware_concurrency(), 1, 1024);
-  const ExportJobs plan = planExport(arguments.all("MODEL"), arguments.text("--output"),
-                                     arguments.text("--format"), arguments.text("--overlay"));
+  Settings settings = {.arguments = arguments, .options = optionsFrom(arguments)};
+  const std::string overlay = arguments.text("--overlay");
+  if (arguments.has("--overlay") && !isBuiltIn(overlay))
+    settings.overlayFile = diagram::readOverlayFile(overlay);
+  // Models that are timed side by side would slow each other.
+  const int64_t threads =
+      overlay == "profile" ? 1 : arguments.integer("--jobs", std::thread::hardware_concurrency(), 1, 1024);
+  const ExportJobs plan =
+      planExport(arguments.all("MODEL"), arguments.text("--output"), arguments.text("--format"), overlay);
+  settings.format = plan.format;
   for (const std::string& fault : plan.faults) printMessage(fault);
 #ifdef OPSCOPE_WINDOW
   const std::shared_ptr<void> painting = needsQt(plan.format) ? paint::startPainting() : nullptr;
 #endif
-  const size_t failed = plan.faults.size() + exportAll(plan.jobs, {arguments, plan.format, options}, threads);
+  const size_t failed = plan.faults.size() + exportAll(plan.jobs, settings, threads);
   const size_t total = plan.faults.size() + plan.jobs.size();
   if (total > 1) printMessage(fmt::format("exported {} of {} models", total - failed, total));
   return failed == 0 ? exitSuccess : exitError;
@@ -146,6 +181,8 @@ Command exportCommand() {
        .choices = exportFormats()},
       {"--expand", "all|DEPTH", "How many levels of groups to open; by default, as many as fit a screen"},
       {"--focus", "NAME", "Draw only this group, or what is near this node or tensor"},
+      {"--overlay", "FILE",
+       "Colour the boxes by a profile or other values; or parameters, flops, plan or profile"},
       {.name = "--theme", .valueName = "THEME", .help = "Light by default", .choices = {"light", "dark"}},
       {.name = "--horizontal", .help = "Draw from left to right"},
       {.name = "--attributes", .help = "Show attributes that are not at their defaults"},

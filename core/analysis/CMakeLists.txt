@@ -1,1 +1,1 @@
-opscope_library(analysis PUBLIC opscope_runner)
+opscope_library(analysis PUBLIC opscope_diagram opscope_runner)

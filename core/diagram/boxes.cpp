@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "model/catalog.h"
 
@@ -19,11 +20,15 @@ constexpr double headerHeight = 22;
 constexpr double rowHeight = 14;
 constexpr double rowMargin = 3;  // Above and below a block of plain rows.
 constexpr double widestText = 220;
+constexpr double repeatCountWidth = 40;
 constexpr double leastWidth = 44;
 constexpr double leastNoteWidth = 84;
 constexpr double openMarkWidth = 14;
 constexpr size_t mostWeightRows = 8;
 constexpr size_t mostAttributeRows = 12;
+constexpr size_t mostPartRows = 8;
+constexpr size_t mostOpsNamed = 3;
+constexpr int64_t mostElementsShown = 5;
 constexpr size_t mostDimensions = 8;
 constexpr size_t longestText = 200;
 
@@ -34,6 +39,26 @@ std::string shapeLabel(const Dims& dims) {
             (dims[i].isInteger() ? std::to_string(dims[i].value()) : printable(dims[i].toString(), 24));
   }
   return dims.size() > mostDimensions ? text + "×…" : text;
+}
+
+// "= 0.5" or "= [1, 2]"; empty for a weight that is not that small, or cannot be read.
+std::string elementsLabel(const Weight& weight) {
+  const DType dtype = weight.dtype();
+  if (!isReal(dtype) || weight.shape().size() > 1 || weight.size() > (isFloat(dtype) ? 1 : mostElementsShown))
+    return "";
+  try {
+    const Tensor tensor = weight.load();
+    std::vector<std::string> elements;
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+      const bool exact = isInteger(dtype) && dtype != DType::UInt64;
+      elements.push_back(exact                  ? std::to_string(tensor.toInts()[i])
+                         : dtype == DType::Bool ? (tensor.at(i) != 0 ? "true" : "false")
+                                                : fmt::format("{:.6g}", tensor.at(i)));
+    }
+    return tensor.rank() == 0 ? "= " + elements.front() : "= [" + joined(elements, ", ") + "]";
+  } catch (const Error&) {
+    return "";
+  }
 }
 
 std::string counted(int64_t count, std::string_view noun) {
@@ -51,11 +76,19 @@ std::string typeLabel(const TensorType& type) {
   if (!type.shape) return dtype;
   const std::string shape = type.shape->empty() ? "scalar" : shapeLabel(*type.shape);
   const bool plain = type.dtype == DType::Float32 || type.dtype == DType::Unknown;
-  return plain ? shape : dtype + " " + shape;
+  return plain ? shape : type.shape->empty() ? dtype : dtype + "[" + shape + "]";
 }
 
 std::string headingOf(const Group& group) {
-  const std::string title = elided(group.title, groupFont, widestText - 40);
+  const double room = widestText - (group.kind == GroupKind::Repeat ? repeatCountWidth : 0);
+  const size_t dots = group.title.find(rangeDots);
+  std::string title = elided(group.title, groupFont, room);
+  if (title != group.title && dots != std::string::npos) {
+    const std::string last = elided(group.title.substr(dots + rangeDots.size()), groupFont, room / 2);
+    const std::string first = elided(group.title.substr(0, dots), groupFont,
+                                     room - textWidth(last, groupFont) - textWidth(rangeDots, groupFont));
+    title = first + (first.ends_with("…") ? " " : std::string(rangeDots)) + last;
+  }
   return group.kind == GroupKind::Repeat ? fmt::format("{} ×{}", title, group.repeats) : title;
 }
 
@@ -200,13 +233,23 @@ void BoxWriter::addWeights(Rows& rows, ItemId item) const {
     if (input == noId || instance.stored[input].value == noId || ++count > mostWeightRows) continue;
     const std::string name =
         node.schema != nullptr ? argumentName(node.schema->inputs, i, own) : std::to_string(i);
-    TensorType type = typeOf(scope, input);
-    if (!type.shape) type = typeOf(instance.stored[input].scope, instance.stored[input].value);
-    // A row has little room, and the properties panel has the type.
-    if (type.shape) type.dtype = DType::Unknown;
-    rows.addPair(name, typeLabel(type)).tensor = {instance.scope, input};
+    rows.addPair(name, valueLabel(scope, input)).tensor = {instance.scope, input};
   }
   if (count > mostWeightRows) rows.addFaint(fmt::format("and {} more", count - mostWeightRows));
+}
+
+// A scalar or a few integers show as their values, and anything else as its shape.
+std::string BoxWriter::valueLabel(ScopeId scope, ValueId input) const {
+  const Instance::Stored stored = tree_.instances[scope].stored[input];
+  const ValueInfo& value = tree_.graphOf(stored.scope).values[stored.value];
+  TensorType type = typeOf(scope, input);
+  if (!type.shape) type = typeOf(stored.scope, stored.value);
+  if (value.weight && !value.isVariable() && value.quantization.empty() && value.weight->type() == type) {
+    if (std::string text = elementsLabel(*value.weight); !text.empty()) return text;
+  }
+  // A row has little room, and the properties panel has the type.
+  if (type.shape) type.dtype = DType::Unknown;
+  return typeLabel(type);
 }
 
 Box BoxWriter::boxOfGroup(GroupId id) const {
@@ -225,7 +268,10 @@ Box BoxWriter::boxOfGroup(GroupId id) const {
   Rows rows(box);
   rows.addHeader(box.title, box.category, true);
   if (group.call != noId && group.title != box.title) rows.addFaint(elided(group.title, rowFont, widestText));
-  addSummary(rows, items);
+  if (group.kind == GroupKind::Repeat && !group.groups.empty()) addParts(rows, group.groups.front());
+  const bool needsOps = group.kind != GroupKind::Aside && box.rows.back().runs.size() < 2;
+  if (needsOps) rows.addFaint(opsLabel(items, widestText));
+  rows.addFaint(sizeLabel(items));
   rows.finish(options_.noteRow);
   for (size_t i = 0; i < items.size() && box.refusal.empty() && group.kind != GroupKind::Aside; ++i) {
     const auto refusal = refusals_.find(items[i]);
@@ -234,54 +280,61 @@ Box BoxWriter::boxOfGroup(GroupId id) const {
   return box;
 }
 
-// The ops that tell most, then the size.
-void BoxWriter::addSummary(Rows& rows, const std::vector<ItemId>& items) const {
+// What one block of a repeat is made of, where its author named the parts.
+void BoxWriter::addParts(Rows& rows, GroupId id) const {
+  const Group& block = tree_.groups[id];
+  if (block.kind != GroupKind::NameScope || block.groups.size() < 2 || block.groups.size() > mostPartRows)
+    return;
+  for (const GroupId part : block.groups)
+    rows.addPair(headingOf(tree_.groups[part]), opsLabel(tree_.itemsIn(part), widestText / 2));
+}
+
+// The ops that tell most: those with the most parameters, then layers, then the most common.
+std::string BoxWriter::opsLabel(const std::vector<ItemId>& items, double width) const {
   struct Tally {
-    bool telling = false;
+    double parameters = 0;
+    bool layer = false;
     int64_t count = 0;
   };
   std::map<std::string_view, Tally> tallies;
-  int64_t operations = 0;
+  std::set<const ValueInfo*> seen;
+  double most = 0;
   for (const ItemId item : items) {
     const Node* node = tree_.nodeOf(item);
     if (node == nullptr) continue;
     const Category category = tree_.categoryOf(item);
     Tally& tally = tallies[node->op];
-    tally = {category == Category::Layer || category == Category::Attention || category == Category::Pool,
-             tally.count + 1};
-    ++operations;
+    tally.parameters += tree_.parametersOf(item, seen);
+    tally.layer =
+        category == Category::Layer || category == Category::Attention || category == Category::Pool;
+    ++tally.count;
+    most = std::max(most, tally.parameters);
   }
+  const auto rank = [&](const Tally& tally) {
+    return std::tuple(20 * tally.parameters > most ? tally.parameters : 0, tally.layer, tally.count);
+  };
   std::vector<std::pair<std::string_view, Tally>> ranked(tallies.begin(), tallies.end());
-  std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) {
-    return std::pair(a.second.telling, a.second.count) > std::pair(b.second.telling, b.second.count);
-  });
-  std::string ops;
-  for (size_t i = 0; i < std::min<size_t>(ranked.size(), 3); ++i) {
-    const std::string longer = fmt::format("{}{}{} {}", ops, i > 0 ? ", " : "", ranked[i].second.count,
-                                           printable(ranked[i].first, 28));
-    if (i > 0 && textWidth(longer, rowFont) > widestText) break;
-    ops = longer;
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [&](const auto& a, const auto& b) { return rank(a.second) > rank(b.second); });
+  std::string label;
+  for (size_t i = 0; i < std::min(ranked.size(), mostOpsNamed); ++i) {
+    std::string longer = fmt::format("{}{}{} {}", label, i > 0 ? ", " : "", ranked[i].second.count,
+                                     printable(ranked[i].first, 28));
+    if (i > 0 && textWidth(longer, rowFont) > width) break;
+    label = std::move(longer);
   }
-  if (!ops.empty()) rows.addFaint(ops);
-  const double parameters = parametersOf(items);
-  rows.addFaint(counted(operations, "op") +
-                (parameters > 0 ? " · " + formatCount(parameters) + " parameters" : ""));
+  return label.empty() ? "no ops" : label;
 }
 
-double BoxWriter::parametersOf(const std::vector<ItemId>& items) const {
-  std::set<std::pair<ScopeId, ValueId>> seen;
+std::string BoxWriter::sizeLabel(const std::vector<ItemId>& items) const {
+  std::set<const ValueInfo*> seen;
   double parameters = 0;
+  int64_t operations = 0;
   for (const ItemId item : items) {
-    const Node* node = tree_.nodeOf(item);
-    for (size_t i = 0; node != nullptr && i < node->inputs.size(); ++i) {
-      if (node->inputs[i] == noId) continue;
-      const Instance::Stored stored = tree_.instances[tree_.items[item].scope].stored[node->inputs[i]];
-      if (stored.value == noId || !seen.emplace(stored.scope, stored.value).second) continue;
-      const Dim count = typeOf(stored.scope, stored.value).elementCount();
-      if (count.isInteger()) parameters += static_cast<double>(count.value());
-    }
+    parameters += tree_.parametersOf(item, seen);
+    operations += tree_.nodeOf(item) != nullptr ? 1 : 0;
   }
-  return parameters;
+  return counted(operations, "op") + (parameters > 1 ? " · " + formatCount(parameters) + " parameters" : "");
 }
 
 }  // namespace opscope::diagram

@@ -13,7 +13,7 @@ inline constexpr double boxPadding = 7;  // Left and right of a row's text.
 // The baseline that centres a line of text in a strip.
 double baselineIn(double top, double height, Font font);
 
-// "1×224×224×3" for float32, else with the type: "int64 1×128". Empty if nothing is known.
+// "1×224×224×3" for float32, else with the type: "int64[1×128]". Empty if nothing is known.
 std::string typeLabel(const TensorType& type);
 
 // A group's title, with its count if it is a repeat.
@@ -33,8 +33,10 @@ class BoxWriter {
 
   void addNodeRows(Rows& rows, ItemId item) const;
   void addWeights(Rows& rows, ItemId item) const;
-  void addSummary(Rows& rows, const std::vector<ItemId>& items) const;
-  double parametersOf(const std::vector<ItemId>& items) const;
+  void addParts(Rows& rows, GroupId group) const;
+  std::string valueLabel(ScopeId scope, ValueId input) const;
+  std::string opsLabel(const std::vector<ItemId>& items, double width) const;
+  std::string sizeLabel(const std::vector<ItemId>& items) const;
 
   const GroupTree& tree_;
   const Options& options_;

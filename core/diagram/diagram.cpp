@@ -144,9 +144,20 @@ class DiagramBuilder {
     return elidedAtStart(name, labelFont, widestLabel) + (label.empty() ? "" : "  ") + label;
   }
 
-  void addEdges() {
+  // An edge before it is labelled. Between closed groups it may stand for several tensors.
+  struct Connection {
+    BoxId from = noId;
+    BoxId to = noId;
+    const Link* source = nullptr;
+    bool control = false;
+    bool aside = false;
+    int32_t tensors = 1;
+  };
+
+  std::vector<Connection> connections() const {
+    std::vector<Connection> found;
     std::set<std::tuple<BoxId, BoxId, ScopeId, ValueId>> seen;
-    std::map<std::tuple<BoxId, ScopeId, ValueId>, int32_t> bundles;
+    std::map<std::pair<BoxId, BoxId>, size_t> merged;
     for (const Link& link : tree_.links) {
       const Link& source = sourceOf(tree_, link, diagram_.boxOfItem);
       const BoxId from = diagram_.boxOfItem[source.from];
@@ -159,25 +170,43 @@ class DiagramBuilder {
       if (fromAside != toAside && (isClosed(fromAside) || isClosed(toAside))) continue;
 
       const bool control = link.value == noId;
-      const ScopeId scope = control ? noId : source.scope;
-      const ValueId value = control ? noId : source.value;
-      const bool merged = diagram_.boxes[from].group != noId || diagram_.boxes[to].group != noId;
-      if (!seen.emplace(from, to, merged && !control ? 0 : scope, merged && !control ? 0 : value).second)
+      if (!seen.emplace(from, to, control ? noId : source.scope, control ? noId : source.value).second)
         continue;
-
-      Edge edge = {from, to};
-      if (!control) {
-        edge.tensor = {tree_.instances[scope].scope, value};
-        edge.label = {labelOf(source), {}, labelFont, true};
+      const bool merges =
+          !control && (diagram_.boxes[from].group != noId || diagram_.boxes[to].group != noId);
+      const size_t index = merges ? merged.try_emplace({from, to}, found.size()).first->second : found.size();
+      if (index < found.size()) {
+        ++found[index].tensors;
+      } else {
+        found.push_back({from, to, &source, control, fromAside != toAside});
       }
+    }
+    return found;
+  }
+
+  void addEdges() {
+    std::map<std::tuple<BoxId, ScopeId, ValueId>, int32_t> bundles;
+    for (const Connection& connection : connections()) {
+      const Link& source = *connection.source;
+      Edge edge = {connection.from, connection.to};
+      if (!connection.control) {
+        edge.tensor = {tree_.instances[source.scope].scope, source.value};
+        edge.label = {
+            connection.tensors > 1 ? fmt::format("{} tensors", connection.tensors) : labelOf(source),
+            {},
+            labelFont,
+            true};
+      }
+      const auto index = static_cast<int32_t>(plan_.edges.size());
+      const std::tuple key = {edge.from, source.scope, connection.control ? noId : source.value};
       const Node* node = tree_.nodeOf(source.from);
       plan_.edges.push_back(
-          {.from = from,
-           .to = to,
-           .bundle = bundles.try_emplace({from, scope, value}, std::ssize(plan_.edges)).first->second,
+          {.from = edge.from,
+           .to = edge.to,
+           .bundle = connection.tensors > 1 ? index : bundles.try_emplace(key, index).first->second,
            .label = {textWidth(edge.label.text, labelFont), labelHeight},
            .closesLoop = node != nullptr && node->role == Role::NextIteration,
-           .stubbed = fromAside != toAside});
+           .stubbed = connection.aside});
       diagram_.edges.push_back(std::move(edge));
     }
   }

@@ -92,7 +92,8 @@ void drawFrame(Surface& surface, const Frame& frame, const Theme& theme, std::op
 }
 
 void drawEdge(Surface& surface, const Edge& edge, const Theme& theme, std::optional<Color> highlight) {
-  drawArrow(surface, edge.curve, {highlight.value_or(theme.edge), highlight ? 2.0 : 1.0, edge.isControl()});
+  const Color color = edge.isControl() ? mixed(theme.edge, theme.background, 0.45) : theme.edge;
+  drawArrow(surface, edge.curve, {highlight.value_or(color), highlight ? 2.0 : 1.0, edge.isControl()});
   drawRun(surface, edge.label, {}, highlight.value_or(theme.faintText));
 }
 

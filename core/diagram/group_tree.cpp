@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/catalog.h"
+#include "model/parameters.h"
 
 namespace opscope::diagram {
 namespace {
@@ -78,6 +79,25 @@ Category GroupTree::categoryOf(ItemId item) const {
   if (node->role == Role::Constant || node->role == Role::Variable) return Category::Constant;
   const Category category = node->schema != nullptr ? categoryNamed(node->schema->category) : Category::Other;
   return category == Category::Other && node->role >= Role::Call ? Category::Control : category;
+}
+
+double GroupTree::parametersOf(ItemId item, std::set<const ValueInfo*>& counted) const {
+  const Node* node = nodeOf(item);
+  // A call only passes its weights on to the nodes inside it.
+  if (node == nullptr || node->role == Role::Plumbing || groups[items[item].group].call == item) return 0;
+  double parameters = 0;
+  for (const ValueId input : node->inputs) {
+    const Instance::Stored stored =
+        input == noId ? Instance::Stored() : instances[items[item].scope].stored[input];
+    if (stored.value == noId) continue;
+    const ValueInfo& value = graphOf(stored.scope).values[stored.value];
+    const TensorType type = value.weight ? value.weight->type() : value.declared;
+    if (!isParameter(value, type) || !counted.insert(&value).second) continue;
+    double elements = 1;
+    for (const Dim dim : *type.shape) elements *= static_cast<double>(dim.value());
+    parameters += elements;
+  }
+  return parameters;
 }
 
 std::vector<GroupId> GroupTree::pathTo(GroupId group) const {

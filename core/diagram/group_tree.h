@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -70,6 +71,9 @@ enum class GroupKind : uint8_t {
   Aside,   // Plumbing, or what the signature does not need.
 };
 
+// Between the first and the last member, in the title of a block whose members' names have nothing in common.
+inline constexpr std::string_view rangeDots = " … ";
+
 struct Group {
   GroupKind kind = GroupKind::NameScope;
   std::string key;    // Unique, and the same each time that the file is opened: "encoder/layer_3".
@@ -111,6 +115,8 @@ struct GroupTree {
   std::string nameOf(ItemId item) const;                  // As users type it: "call/inner".
   std::string titleOf(ItemId item) const;  // Printable: its op, or an input's or output's name.
   Category categoryOf(ItemId item) const;
+  // The elements of an item's weights, without those in `counted`, to which it adds them.
+  double parametersOf(ItemId item, std::set<const ValueInfo*>& counted) const;
 
   std::vector<GroupId> pathTo(GroupId group) const;      // From below the root down to `group`.
   bool isInside(GroupId group, GroupId ancestor) const;  // A group is inside itself.

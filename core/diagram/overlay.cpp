@@ -142,6 +142,11 @@ Shading shade(const Diagram& diagram, const Overlay& overlay) {
     }
     shading.tints.push_back(std::move(tint));
   }
+  const auto isRolledUp = [](const Tally& tally) { return tally.value && tally.entries > 1; };
+  if (std::any_of(tallies.begin(), tallies.end(), isRolledUp)) {
+    shading.legend.title +=
+        overlay.rollUp == Overlay::RollUp::Sum ? " (sum in each box)" : " (highest in each box)";
+  }
   shading.legend.swatches = scaled ? scale.swatches() : namedColors(shading.tints);
   return shading;
 }

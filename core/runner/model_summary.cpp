@@ -5,15 +5,10 @@
 #include "formats/formats.h"
 #include "formats/lowering/rule_table.h"
 #include "model/catalog.h"
+#include "model/parameters.h"
 
 namespace opscope {
 namespace {
-
-// Shapes, axes and the like are settings, not parameters.
-bool isParameter(const ValueInfo& value, const TensorType& type) {
-  if (!type.isConcrete() || !isReal(type.dtype) || type.shape->empty()) return false;
-  return isFloat(type.dtype) || !value.quantization.empty() || elementSize(type.dtype) < 4;
-}
 
 void countParameters(const Model& model, ModelSummary& summary) {
   std::set<std::string> variables;

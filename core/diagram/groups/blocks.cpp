@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 
 #include "base/text.h"
 #include "diagram/groups/steps.h"
@@ -81,25 +80,27 @@ class Round {
     return units;
   }
 
-  std::string titleOf(const Unit& unit) const {
-    return isGroup(unit.member) ? tree_.groups[groupOf(unit.member)].title : tree_.titleOf(unit.member);
+  // Its outermost scope, or where it has none its op.
+  std::string labelOf(const Unit& unit) const {
+    if (isGroup(unit.member)) return tree_.groups[groupOf(unit.member)].title;
+    const size_t slash = unit.name.find('/');
+    return slash != std::string::npos ? printable(unit.name.substr(0, slash)) : tree_.titleOf(unit.member);
   }
 
   // Where the members' names tell nothing, the first and the last of them do.
-  std::string titleFor(const std::vector<Unit>& members, const std::string& stem) const {
-    if (stem.size() > level_.stem.size() + 1) return printable(stem.substr(stem.rfind('/') + 1));
-    constexpr std::string_view dots = " … ";
-    const std::string first = titleOf(members.front());
-    const std::string last = titleOf(members.back());
+  std::string titleFor(GroupKind kind, const std::vector<Unit>& members, const std::string& stem) const {
+    if (stem.size() > 1 && (stem != level_.stem || kind == GroupKind::Repeat)) return printable(stem);
+    const std::string first = labelOf(members.front());
+    const std::string last = labelOf(members.back());
     if (first == last) return first;
-    const size_t lastDots = last.rfind(dots);
-    return first.substr(0, first.find(dots)).append(dots) +
-           last.substr(lastDots == std::string::npos ? 0 : lastDots + dots.size());
+    const size_t lastDots = last.rfind(rangeDots);
+    return first.substr(0, first.find(rangeDots)).append(rangeDots) +
+           last.substr(lastDots == std::string::npos ? 0 : lastDots + rangeDots.size());
   }
 
   Unit addGroupOf(GroupKind kind, const std::vector<Unit>& members) {
     Unit unit = {.name = sharedStem(members)};
-    const std::string title = titleFor(members, unit.name);
+    const std::string title = titleFor(kind, members, unit.name);
     const GroupId group = addGroup(tree_, kind, level_.group, level_.scope + "[" + title + "]", title);
     unit.member = groupMember(group);
     for (const Unit& member : members) {
@@ -205,13 +206,25 @@ class Round {
   std::vector<int32_t> gatheredInto_;
 };
 
+// A member's name without the scopes around it.
+std::string nameWithin(const GroupTree& tree, const Group& group, Member member) {
+  if (isGroup(member) && tree.groups[groupOf(member)].kind == GroupKind::NameScope)
+    return tree.groups[groupOf(member)].title;
+  const std::string_view path = pathOf(tree, member);
+  for (size_t slash = path.rfind('/', group.key.size()); slash != std::string_view::npos && slash > 0;
+       slash = path.rfind('/', slash - 1)) {
+    if (group.key.ends_with(path.substr(0, slash))) return std::string(path.substr(slash + 1));
+  }
+  return std::string(path.substr(path.starts_with('/') ? 1 : 0));
+}
+
 Level levelOf(const GroupTree& tree, GroupId group, Siblings siblings) {
   Level level = {.group = group, .scope = tree.groups[group].key, .arcs = std::move(siblings.arcs)};
   for (const Member member : siblings.members) {
     const Group* inner = isGroup(member) ? &tree.groups[groupOf(member)] : nullptr;
     const Category category = inner != nullptr ? inner->category : tree.categoryOf(member);
     level.units.push_back({member, structureOf(tree, member), inner != nullptr ? inner->itemCount : 1,
-                           std::string(pathOf(tree, member)),
+                           nameWithin(tree, tree.groups[group], member),
                            category == Category::Activation || category == Category::Normalization});
   }
   level.stem = sharedStem(level.units);

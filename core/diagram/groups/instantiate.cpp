@@ -244,18 +244,30 @@ class Instantiator {
     }
   }
 
+  // An open call has no box, so a control edge ends at its first node, and starts at its first result.
+  ItemId firstItemOf(ScopeId scope, NodeId node) const {
+    const ScopeId callee = calleeOf(scope, node);
+    if (callee == noId || tree_.instances[callee].itemOfNode.empty())
+      return tree_.instances[scope].itemOfNode[node];
+    return firstItemOf(callee, drafts_[callee].folding.host.front());
+  }
+
+  ItemId lastItemOf(ScopeId scope, NodeId node) const {
+    const ScopeId callee = calleeOf(scope, node);
+    const ItemId result =
+        callee == noId || drafts_[callee].outputs.empty() ? noId : drafts_[callee].outputs.front();
+    return result != noId ? result : tree_.instances[scope].itemOfNode[node];
+  }
+
   void linkControl(ScopeId scope, NodeId node) {
     const Node& info = tree_.graphOf(scope).nodes[node];
     // A constant waits for a node only to be in its loop or branch, and an initializer is not on show.
     const std::vector<NodeId>& host = drafts_[scope].folding.host;
     if (host[node] != node && info.role != Role::Read) return;
-    const std::vector<ItemId>& itemOfNode = tree_.instances[scope].itemOfNode;
+
     for (const NodeId before : info.controlInputs) {
       if (host[before] != before) continue;
-      const ScopeId callee = calleeOf(scope, before);
-      const ItemId result =
-          callee == noId || drafts_[callee].outputs.empty() ? noId : drafts_[callee].outputs.front();
-      link(result != noId ? result : itemOfNode[before], itemOfNode[node], scope, noId);
+      link(lastItemOf(scope, before), firstItemOf(scope, node), scope, noId);
     }
   }
 

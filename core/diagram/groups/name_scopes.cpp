@@ -49,27 +49,29 @@ class ScopeTrie {
   std::unordered_map<std::string_view, int32_t> byPath_;
 };
 
-// Converters add nodes without scopes in the middle of one. Left outside, each would be a detour from its
-// group and back, so a connected set of them joins the scope that holds all its neighbours.
+// Converters and gradients add nodes in the middle of a scope without naming them after it. Left outside,
+// each would be a detour from its group and back, so a connected set of them joins the scope that holds all
+// its neighbours.
 void adoptStrays(const Siblings& siblings, const ScopeTrie& trie, std::vector<int32_t>& scopes) {
-  std::vector<Arc> amongStrays;
+  std::vector<Arc> withinScopes;
   for (const Arc& arc : siblings.arcs) {
-    if (scopes[arc.from] == 0 && scopes[arc.to] == 0) amongStrays.push_back(arc);
+    if (scopes[arc.from] == scopes[arc.to]) withinScopes.push_back(arc);
   }
-  const std::vector<int32_t> sets = Digraph(scopes.size(), amongStrays).components();
+  const std::vector<int32_t> sets = Digraph(scopes.size(), withinScopes).components();
   std::vector<int32_t> before(scopes.size(), noId);
   std::vector<int32_t> after(scopes.size(), noId);
   const auto widen = [&](int32_t& scope, int32_t other) {
     scope = scope == noId ? other : trie.commonScope(scope, other);
   };
   for (const Arc& arc : siblings.arcs) {
-    if (scopes[arc.from] != 0 && scopes[arc.to] == 0) widen(before[sets[arc.to]], scopes[arc.from]);
-    if (scopes[arc.from] == 0 && scopes[arc.to] != 0) widen(after[sets[arc.from]], scopes[arc.to]);
+    if (scopes[arc.from] == scopes[arc.to]) continue;
+    widen(before[sets[arc.to]], scopes[arc.from]);
+    widen(after[sets[arc.from]], scopes[arc.to]);
   }
   for (size_t i = 0; i < scopes.size(); ++i) {
-    if (scopes[i] == 0 && before[sets[i]] != noId && after[sets[i]] != noId) {
-      scopes[i] = trie.commonScope(before[sets[i]], after[sets[i]]);
-    }
+    if (before[sets[i]] == noId || after[sets[i]] == noId) continue;
+    const int32_t around = trie.commonScope(before[sets[i]], after[sets[i]]);
+    if (trie.commonScope(around, scopes[i]) == scopes[i]) scopes[i] = around;
   }
 }
 

@@ -1,6 +1,7 @@
 #include "diagram/groups/steps.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <unordered_map>
 
@@ -10,6 +11,8 @@ namespace {
 constexpr size_t longestPeriod = 1024;
 constexpr int64_t leastBlockItems = 3;
 constexpr size_t leastCountOfSmallBlocks = 12;
+constexpr size_t leastCountAnywhere = 5;
+constexpr size_t leastReach = 16;
 constexpr size_t leastSharedSteps = 3;
 constexpr size_t leastHubDegree = 6;
 
@@ -158,6 +161,16 @@ std::vector<Stretch> periodicStretches(const std::vector<Step>& steps) {
   return stretches;
 }
 
+// A run inside a residual branch would be cut across the skip, while there are clean cuts nearby.
+bool hasCleanerCutNearby(const std::vector<Step>& steps, const Run& run) {
+  const size_t reach = 2 * run.period + leastReach;
+  const auto first = steps.begin() + static_cast<ptrdiff_t>(std::max(run.first, reach + 1) - reach);
+  const auto last = steps.begin() + static_cast<ptrdiff_t>(std::min(run.end() + reach, steps.size()));
+  const int32_t skips = steps[run.first + run.period].skips;
+  return run.count < leastCountAnywhere &&
+         std::any_of(first, last, [&](const Step& step) { return step.skips < skips; });
+}
+
 // Where in its period a block starts is free: take the cleanest cut.
 Run bestRunIn(const std::vector<Step>& steps, const Stretch& stretch, size_t leastCount) {
   Run best;
@@ -169,7 +182,7 @@ Run bestRunIn(const std::vector<Step>& steps, const Stretch& stretch, size_t lea
     const Run run = {first, stretch.period, (stretch.end - first) / stretch.period};
     if (run.count >= leastCount && (best.count == 0 || cost(run) < cost(best))) best = run;
   }
-  return best;
+  return best.count == 0 || hasCleanerCutNearby(steps, best) ? Run() : best;
 }
 
 }  // namespace
@@ -197,13 +210,15 @@ std::vector<Run> findRepeats(const std::vector<Step>& steps, size_t leastCount) 
   const auto itemsIn = [&](size_t first, size_t count) {
     return itemsBefore[first + count] - itemsBefore[first];
   };
-  const auto covered = [&](const Stretch& s) {
-    return itemsIn(s.first, (s.end - s.first) / s.period * s.period);
+  // Many repeats of one block tell more than two of a long stretch that holds them.
+  const auto worth = [&](const Stretch& s) {
+    const size_t count = (s.end - s.first) / s.period;
+    return static_cast<double>(count) * std::log2(itemsIn(s.first, s.period) + 0.5);
   };
 
   std::vector<Stretch> stretches = periodicStretches(steps);
   std::stable_sort(stretches.begin(), stretches.end(),
-                   [&](const Stretch& a, const Stretch& b) { return covered(a) > covered(b); });
+                   [&](const Stretch& a, const Stretch& b) { return worth(a) > worth(b); });
   std::map<size_t, Run> chosen;  // By end.
   for (Stretch stretch : stretches) {
     // Keep to the first gap between the runs that are chosen already.
