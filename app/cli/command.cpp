@@ -34,6 +34,13 @@ std::vector<std::string> Arguments::all(const std::string& name) const {
   return has(name) ? values_.at(name) : std::vector<std::string>();
 }
 
+Arguments Arguments::with(const std::string& name, std::vector<std::string> values) const {
+  Arguments changed = *this;
+  changed.values_.erase(name);
+  if (!values.empty()) changed.values_[name] = std::move(values);
+  return changed;
+}
+
 std::string Arguments::text(const std::string& name, const std::string& fallback) const {
   return has(name) ? values_.at(name).back() : fallback;
 }

@@ -30,6 +30,7 @@ class Arguments {
   bool has(const std::string& name) const { return values_.contains(name); }
   std::vector<std::string> all(const std::string& name) const;
   std::string text(const std::string& name, const std::string& fallback = "") const;
+  Arguments with(const std::string& name, std::vector<std::string> values) const;
   // These throw on text that is not such a number.
   int64_t integer(const std::string& name, int64_t fallback, int64_t lowest = 0,
                   int64_t highest = INT64_MAX) const;
@@ -53,6 +54,8 @@ double parseNumber(const std::string& text, const std::string& what);
 Command infoCommand();
 Command exportCommand();
 Command runCommand();
+Command nanCommand();
+Command diffCommand();
 Command planCommand();
 Command profileCommand();
 Command windowCommand();

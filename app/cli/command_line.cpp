@@ -17,6 +17,8 @@ std::vector<Command> allCommands() {
   commands.push_back(infoCommand());
   commands.push_back(exportCommand());
   commands.push_back(runCommand());
+  commands.push_back(nanCommand());
+  commands.push_back(diffCommand());
   commands.push_back(planCommand());
   commands.push_back(profileCommand());
 #ifdef OPSCOPE_WINDOW

@@ -98,13 +98,6 @@ std::string elementText(const Tensor& tensor, int64_t flatIndex, bool brief) {
                                           : fmt::format("{}", static_cast<float>(value));
 }
 
-Ints indexOf(const Ints& shape, int64_t flatIndex) {
-  Ints index(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; flatIndex /= shape[axis])
-    index[axis] = flatIndex % shape[axis];
-  return index;
-}
-
 Slice Slice::initial(const Ints& shape) {
   Slice slice{.shape = shape, .position = Ints(shape.size())};
   std::vector<int> axes;

@@ -39,8 +39,6 @@ std::optional<int64_t> nextNonFinite(const Tensor& tensor, int64_t flatIndex, co
 // Every digit that tells the element from its neighbours, or with `brief`, what fits a cell.
 std::string elementText(const Tensor& tensor, int64_t flatIndex, bool brief = false);
 
-Ints indexOf(const Ints& shape, int64_t flatIndex);
-
 // A plane through a tensor of any rank. An axis of -1 is absent, and has size 1.
 struct Slice {
   Ints shape;

@@ -13,6 +13,7 @@
 #include <QTreeWidget>
 #include <cmath>
 
+#include "analysis/tensor_stream.h"
 #include "base/error.h"
 #include "inspector/plots.h"
 #include "inspector/slice_bar.h"
@@ -216,7 +217,7 @@ void TensorViewer::fillTopList() {
   top_->clear();
   for (const int64_t element : summary_.largest) {
     top_->addTopLevelItem(new QTreeWidgetItem({QString::number(top_->topLevelItemCount() + 1),
-                                               shown(toString(indexOf(summary_.tensor.shape(), element))),
+                                               shown(toString(unflatten(summary_.tensor.shape(), element))),
                                                shown(elementText(summary_.tensor, element))}));
   }
 }
@@ -240,13 +241,13 @@ void TensorViewer::showPage() {
 
 void TensorViewer::pointAt(int64_t flatIndex) {
   if (flatIndex < 0 || flatIndex >= summary_.tensor.size()) return pointed_->clear();
-  pointed_->setText(shown(toString(indexOf(summary_.tensor.shape(), flatIndex)) + " = " +
+  pointed_->setText(shown(toString(unflatten(summary_.tensor.shape(), flatIndex)) + " = " +
                           elementText(summary_.tensor, flatIndex)));
 }
 
 void TensorViewer::goTo(int64_t flatIndex) {
   Slice slice = sliceBar_->slice();
-  slice.position = indexOf(slice.shape, flatIndex);
+  slice.position = unflatten(slice.shape, flatIndex);
   sliceBar_->setSlice(slice);
   setPage(Page::Values);
   showPage();

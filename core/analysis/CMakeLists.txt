@@ -1,1 +1,2 @@
-opscope_library(analysis PUBLIC opscope_diagram opscope_runner)
+opscope_library(analysis FOLDERS diff nan PUBLIC opscope_diagram opscope_runner)
+opscope_kernels(diff/metrics.cpp diff/pairing.cpp)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "engine/executor.h"
 
 namespace opscope {
@@ -28,6 +29,56 @@ std::vector<NodeResult> lastResults(const Session& session) {
   std::erase_if(results, [&](const NodeResult& result) { return !seen.insert(result.tensor).second; });
   std::reverse(results.begin(), results.end());
   return results;
+}
+
+std::vector<NodeResult> distinctResults(const Session& session) {
+  std::map<Slot, NodeResult> bySlot;
+  for (const NodeResult& result : loweredResults(session)) {
+    const auto [entry, added] = bySlot.try_emplace(result.slot, result);
+    if (result.step == session.program().producer(result.slot).origin) entry->second = result;
+  }
+  std::vector<NodeResult> results;
+  results.reserve(bySlot.size());
+  for (const auto& [slot, result] : bySlot) results.push_back(result);
+  return results;
+}
+
+std::vector<bool> ancestorsOf(const Program& program, const std::vector<int32_t>& slots) {
+  std::vector<bool> needed(program.slots.size());
+  for (const Slot slot : slots) {
+    if (slot >= 0) needed[slot] = true;
+  }
+  for (auto slot = static_cast<Slot>(needed.size()); slot-- > 0;) {
+    if (!needed[slot]) continue;
+    for (const Slot operand : program.producer(slot).operands) needed[operand] = true;
+  }
+  return needed;
+}
+
+std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot, const std::function<bool(int32_t)>& isBoundary,
+                                      std::vector<int32_t>* passed) {
+  std::vector<Slot> boundary;
+  std::vector<Slot> pending = {slot};
+  std::set<Slot> seen;
+  while (!pending.empty()) {
+    const Slot next = pending.back();
+    pending.pop_back();
+    if (passed != nullptr) passed->push_back(next);
+    for (const Slot operand : program.producer(next).operands) {
+      if (seen.insert(operand).second) (isBoundary(operand) ? boundary : pending).push_back(operand);
+    }
+  }
+  return boundary;
+}
+
+std::string describeNode(const Model& model, const NodeRef& node) {
+  return fmt::format("node {} ({})", inQuotes(qualifiedName(model, node)), printable(nodeAt(model, node).op, 100));
+}
+
+Ints unflatten(const Ints& shape, int64_t flatIndex) {
+  Ints index(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; flatIndex /= shape[axis]) index[axis] = flatIndex % shape[axis];
+  return index;
 }
 
 void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,

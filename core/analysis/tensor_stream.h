@@ -20,6 +20,23 @@ std::vector<NodeResult> loweredResults(const Session& session);
 // Of those, the last for each tensor.
 std::vector<NodeResult> lastResults(const Session& session);
 
+// Of those, one for each slot: that of the node which computed it, not of those that pass it on.
+std::vector<NodeResult> distinctResults(const Session& session);
+
+// By slot: whether it is one of `slots` or is needed for them. Negative entries are skipped.
+std::vector<bool> ancestorsOf(const Program& program, const std::vector<int32_t>& slots);
+
+// The slots at which the ways back from `slot` first meet `isBoundary`. The others on those ways, `slot`
+// included, go to `passed`.
+std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot, const std::function<bool(int32_t)>& isBoundary,
+                                      std::vector<int32_t>* passed = nullptr);
+
+// "node 'call/fc1' (Gemm)"
+std::string describeNode(const Model& model, const NodeRef& node);
+
+// The index along each axis.
+Ints unflatten(const Ints& shape, int64_t flatIndex);
+
 // Computes slots a batch at a time, in the program's order, so that memory stays near the session's cache
 // budget however large they are together. `visit` gets each slot once, and returns false to stop.
 void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,

@@ -1,5 +1,7 @@
 #include "runner/session.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "engine/executor.h"
 #include "formats/lowering/tensor_list.h"
@@ -41,7 +43,16 @@ struct Lowered {
   int64_t iterations = 1;
 };
 
-Lowered lowerTensor(Trace& trace, const TensorRef& ref) {
+Slot lowerProducer(Interpreter& interpreter, Frame& frame, ValueId value) {
+  const NodeId producer = frame.graph.values[value].producer;
+  interpreter.lowerNode(frame, producer);
+  const NodeOutcome& outcome = frame.nodes[producer];
+  if (outcome.obstacle) throw UpstreamFailure{outcome.obstacle};
+  const std::vector<ValueId>& outputs = frame.graph.nodes[producer].outputs;
+  return interpreter.steps()[outcome.step].outputSlots[std::find(outputs.begin(), outputs.end(), value) - outputs.begin()];
+}
+
+Lowered lowerTensor(Trace& trace, const TensorRef& ref, bool withoutFeed) {
   Interpreter& interpreter = trace.interpreter;
   Frame* frame = &interpreter.root();
   if (ref.scope.root != frame->place.scope.root)
@@ -60,6 +71,7 @@ Lowered lowerTensor(Trace& trace, const TensorRef& ref) {
     iterations = std::max(iterations, frame->instance);
   }
   const NodeId producer = frame->graph.values.at(ref.value).producer;
+  if (withoutFeed && producer != noId) return {lowerProducer(interpreter, *frame, ref.value)};
   interpreter.lowerValue(*frame, ref.value);
   if (producer != noId) iterations = std::max(iterations, frame->nodes[producer].iterations);
   Value value = interpreter.read(frame->values[ref.value], Interpreter::writesAt(*frame, ref.value));
@@ -78,10 +90,10 @@ struct Session::State {
   std::unique_ptr<Trace> trace;
 
   // Throws Error for this tensor alone, and Abort or Cancelled after starting the trace afresh.
-  Lowered lower(const TensorRef& ref, const Task& task) {
+  Lowered lower(const TensorRef& ref, const Task& task, bool withoutFeed = false) {
     trace->interpreter.setTask(task);
     try {
-      return lowerTensor(*trace, ref);
+      return lowerTensor(*trace, ref, withoutFeed);
     } catch (const UpstreamFailure& upstream) {
       if (const auto* failure = upstream.failure.as<Failure>()) throw failure->error;
       return {};
@@ -137,6 +149,14 @@ const std::vector<RunNote>& Session::notes() const {
 int32_t Session::lower(const TensorRef& tensor, const Task& task) {
   try {
     return state_->lower(tensor, task).slot;
+  } catch (const Abort& abort) {
+    throw abort.error;
+  }
+}
+
+int32_t Session::lowerWithoutFeed(const TensorRef& tensor, const Task& task) {
+  try {
+    return state_->lower(tensor, task, true).slot;
   } catch (const Abort& abort) {
     throw abort.error;
   }

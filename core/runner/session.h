@@ -23,6 +23,8 @@ struct RunOptions {
   DimSizes dims;      // For generated inputs. A name that neither this nor a feed sizes is 1.
   uint64_t seed = 0;  // For generated inputs and for random ops that have no seed.
   ExecutionOptions execution;
+  // Rounds every float32 input, weight and node result to float16, as a half-precision runtime stores them.
+  bool roundToHalf = false;
 };
 
 struct TensorResult {
@@ -72,6 +74,8 @@ class Session {
 
   // Lowers a tensor and gives its slot, or -1 if it was not reached. Throws if it cannot be lowered.
   int32_t lower(const TensorRef& tensor, const Task& task = Task::none());
+  // For a tensor that is fed: the slot of what its node computes, which no other node sees.
+  int32_t lowerWithoutFeed(const TensorRef& tensor, const Task& task = Task::none());
   const Program& program() const;
   Executor& executor();
 

@@ -59,6 +59,7 @@ struct NodeOutcome {
   Progress progress = Progress::Untouched;
   Value obstacle;  // A Failure or Dead that passes along control edges; false if the node ran.
   Writes writes;
+  int32_t step = -1;
   double flops = 0;
   int64_t iterations = 0;  // For a node in a loop: in how many it ran.
 };

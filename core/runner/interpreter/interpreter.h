@@ -74,6 +74,8 @@ class Interpreter {
 
   // sources.cpp
   void placeFeeds();
+  Value rounded(Value value);
+  Value given(const Weight& data);
   Value source(Frame& frame, ValueId id);
   Value variable(Frame& frame, ValueId id);
   Value generatedInput(const Frame& frame, ValueId id);
@@ -98,6 +100,7 @@ class Interpreter {
   std::map<std::string, Weight> fedVariables_;
   std::map<std::string, Weight> storedVariables_;
   std::map<std::string, Value> variables_;
+  std::map<int32_t, Value> rounded_;  // By the slot before rounding, and by its own.
   std::vector<RunNote> notes_;
   std::set<std::string> noted_;
 };

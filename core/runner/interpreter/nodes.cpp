@@ -209,7 +209,10 @@ void Interpreter::finishNode(Frame& frame, NodeId id, Iteration& iteration) {
 
   NodeOutcome& outcome = frame.nodes[id];
   outcome.progress = Progress::Done;
+  outcome.step = origin;
   results.resize(node.outputs.size());
+  builder_.setOrigin(origin);
+  for (Value& result : results) result = rounded(result);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const ValueId output = node.outputs[i];
     if (output == noId || !isComputed(frame, output) || frame.graph.values[output].producer != id) continue;

@@ -9,6 +9,18 @@ void Interpreter::note(RunNote::Kind kind, const TensorRef& tensor, const std::s
   if (builder_.running() && noted_.insert(text).second) notes_.push_back({kind, tensor, text});
 }
 
+Value Interpreter::rounded(Value value) {
+  if (!options_.roundToHalf || !value || value.type().dtype != DType::Float32) return value;
+  Value& result = rounded_[value.slot()];
+  if (!result) result = builder_.cast(builder_.cast(value, DType::Float16), DType::Float32);
+  return rounded_[result.slot()] = result;
+}
+
+Value Interpreter::given(const Weight& data) {
+  builder_.setOrigin(-1);
+  return rounded(builder_.input(data));
+}
+
 void Interpreter::placeFeeds() {
   for (const auto& [ref, tensor] : options_.feeds) {
     const ValueInfo& info = valueAt(model_, ref);
@@ -40,7 +52,7 @@ Value Interpreter::source(Frame& frame, ValueId id) {
       if (isInput)
         note(RunNote::Kind::DefaultInput, {frame.place.scope, id},
              "input " + name() + " has the model's default value");
-      return builder_.constant(*info.weight);
+      return rounded(builder_.constant(*info.weight));
     }
     if (isInput) return builder_.running() ? generatedInput(frame, id) : builder_.unknown(inputTypes_.at(id));
     malformed("nothing gives it a value");
@@ -66,7 +78,7 @@ Value Interpreter::generatedInput(const Frame& frame, ValueId id) {
        fmt::format("input {} was not given; generated {}{} from seed {}{}",
                    inQuotes(frame.graph.valueName(id)), dtypeName(type.dtype), toString(shape), options_.seed,
                    assumed.empty() ? "" : " with " + joined(assumed, ", ")));
-  return builder_.input(Weight(
+  return given(Weight(
       type.dtype, shape, [dtype = type.dtype, shape, seed] { return generateTensor(dtype, shape, seed); }));
 }
 
@@ -77,9 +89,9 @@ Value Interpreter::variable(Frame& frame, ValueId id) {
   handle->key = info.variableKey;
   handle->place = {frame.place.scope, id};
   if (const auto fed = fedVariables_.find(info.variableKey); fed != fedVariables_.end()) {
-    handle->initial = builder_.input(fed->second);
+    handle->initial = given(fed->second);
   } else if (const auto stored = storedVariables_.find(info.variableKey); stored != storedVariables_.end()) {
-    handle->initial = builder_.input(stored->second);
+    handle->initial = given(stored->second);
     handle->source = RunNote::Kind::StoredVariable;
   } else if (info.initializer != noId) {
     if (!frame.values[info.initializer])

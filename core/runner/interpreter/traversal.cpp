@@ -65,7 +65,7 @@ std::unique_ptr<Frame> Interpreter::makeFrame(Place& place) {
   auto frame = std::make_unique<Frame>(place, graph, loops_[id]);
   for (const auto& [value, data] : place.feeds) {
     Value& fed = place.fedValues[value];
-    if (!fed) fed = builder_.input(data);
+    if (!fed) fed = given(data);
     frame->values[value] = fed;
     frame->given[value] = true;
   }

@@ -1,0 +1,88 @@
+#include <filesystem>
+#include <set>
+
+#include "cli/diff_report.h"
+#include "cli/output.h"
+#include "cli/run_options.h"
+#include "formats/formats.h"
+
+namespace opscope::cli {
+namespace {
+
+std::vector<std::string> filesIn(const std::string& folder) {
+  std::set<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.')) files.insert(entry.path());
+  }
+  if (files.empty()) malformed("{}: the folder holds no samples", folder);
+  return {files.begin(), files.end()};
+}
+
+// The --input options of each sample. Folders are walked in step, in the order of their files' names.
+std::vector<std::vector<std::string>> samplesOf(const std::vector<std::string>& inputs) {
+  std::vector<std::vector<std::string>> samples = {inputs};
+  bool walking = false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const size_t pathAt = inputs[i].rfind('=') + 1;
+    const std::string path = inputs[i].substr(pathAt);
+    if (!std::filesystem::is_directory(path)) continue;
+    const std::vector<std::string> files = filesIn(path);
+    if (std::exchange(walking, true) && files.size() != samples.size()) {
+      malformed("{} holds {} samples, but another input's folder holds {}", path, files.size(), samples.size());
+    }
+    samples.resize(files.size(), inputs);
+    for (size_t k = 0; k < files.size(); ++k) samples[k][i] = inputs[i].substr(0, pathAt) + files[k];
+  }
+  return samples;
+}
+
+std::optional<double> toleranceFrom(const Arguments& arguments, const std::string& name) {
+  if (!arguments.has(name)) return std::nullopt;
+  const double tolerance = arguments.number(name, 0);
+  if (!(tolerance >= 0)) malformed("{} must not be negative", name);
+  return tolerance;
+}
+
+const Signature* signatureOfB(const Arguments& arguments, const Model& b) {
+  const std::string shared = arguments.text("--signature");
+  for (const Signature& signature : b.signatures) {
+    if (signature.name == shared && !arguments.has("--signature-b")) return &signature;
+  }
+  return withContext(b.path, [&] { return b.signature(arguments.text("--signature-b")); });
+}
+
+int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr& b) {
+  std::vector<Comparison> samples;
+  for (const std::vector<std::string>& inputs : samplesOf(arguments.all("--input"))) {
+    RunRequest run = withContext(a->path, [&] { return runRequestFrom(arguments.with("--input", inputs), *a); });
+    run.options.execution.cacheBytes /= 2;  // Each model gets half.
+    samples.push_back(compareModels({a, run.signature, run.options, run.tensors, b, signatureOfB(arguments, *b), arguments.text("--dump-b"),
+                                     toleranceFrom(arguments, "--rtol"), toleranceFrom(arguments, "--atol")}, terminalProgress()));
+  }
+  const Comparison comparison = combineSamples(samples);
+  for (const std::string& note : comparison.notes) printMessage(note);
+  arguments.has("--json") ? printComparisonJson(comparison, *a, *b) : printComparison(comparison, *a, *b, arguments.has("--all"));
+  return comparison.firstDivergence ? exitFinding : exitSuccess;
+}
+
+int runDiff(const Arguments& arguments) {
+  const ModelPtr a = openModel(arguments.text("A"), terminalProgress());
+  const ModelPtr b = openModel(arguments.text("B"), terminalProgress());
+  return compareNumbers(arguments, a, b);
+}
+
+}  // namespace
+
+Command diffCommand() {
+  return {"diff", "Find where two models part, in numbers or in structure",
+          withRunOptions({{.name = "A", .valueName = "FILE", .help = "The model that is taken as right", .required = true},
+                          {.name = "B", .valueName = "FILE", .help = "The other model, in any format", .required = true},
+                          {"--dump-b", "DIR", "Take B's tensors from its real runtime: .npy files, an .npz, or MindSpore Lite dumps"},
+                          {"--signature-b", "NAME", "B's signature, if it is not that of A"},
+                          {"--rtol", "R", "Relative tolerance; by default it follows from the models' precision"},
+                          {"--atol", "A", "Absolute tolerance"},
+                          {.name = "--all", .help = "List every pair of tensors"}}),
+          runDiff};
+}
+
+}  // namespace opscope::cli
