@@ -49,6 +49,8 @@ struct Executor::State {
   void remember(const plan::Node& node, const Tensor& buffer) {
     // The one element that stands for a repeated constant is not that constant.
     if (node.kind == plan::Node::Kind::Cached || node.shape.size() != node.order.size()) return;
+    // Weights would crowd out everything else, and few are read twice.
+    if ((node.constant || node.kind == plan::Node::Kind::Load) && !node.kept) return;
     cache.insert(node.slot, {buffer, node.order, node.constant});
   }
 

@@ -1,5 +1,7 @@
 #include "tensor/tensor.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -13,6 +15,13 @@ namespace opscope {
 namespace {
 
 constexpr size_t alignment = 64;  // A cache line, and the widest vector register.
+
+// Touching memory for the first time is several times quicker in huge pages. This is only a hint.
+void preferHugePages(void* memory, size_t bytes) {
+  constexpr size_t hugePage = size_t{2} << 20;
+  if (std::align(hugePage, hugePage, memory, bytes) != nullptr)
+    madvise(memory, bytes / hugePage * hugePage, MADV_HUGEPAGE);
+}
 
 void requireCount(const Ints& shape, size_t count) {
   if (static_cast<size_t>(product(shape)) != count) {
@@ -45,6 +54,7 @@ Tensor Tensor::uninitialized(DType dtype, Ints shape) {
     overLimit("out of memory: the tensor {}{} needs {}", dtypeName(dtype), toString(shape),
               formatBytes(static_cast<double>(bytes)));
   }
+  preferHugePages(memory, bytes);
   return {dtype, std::move(shape), std::shared_ptr<void>(memory, std::free)};
 }
 

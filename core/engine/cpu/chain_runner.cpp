@@ -13,8 +13,8 @@ constexpr size_t cacheLine = 64;
 // Gives consecutive blocks of one read's walk, in place where they lie in one piece.
 class BlockReader {
  public:
-  // `buffer` has room for two blocks. Blocks will be taken from [begin, end).
-  BlockReader(const Chain::Read& read, const Tensor& source, std::byte* buffer, int64_t begin, int64_t end)
+  // `buffer` has room for two blocks.
+  BlockReader(const Chain::Read& read, const Tensor& source, std::byte* buffer, int64_t size)
       : layout_(read.layout),
         source_(elements<std::byte>(source)),
         buffer_(buffer),
@@ -23,10 +23,14 @@ class BlockReader {
         stride_(layout_.strides.back()) {
     // A scalar or a short row that repeats is laid out once, long enough for a block to start anywhere in it.
     if (layout_.strides[0] != 0) return;
-    const int64_t period = product(layout_.sizes) / layout_.sizes[0];
+    const int64_t period = size / layout_.sizes[0];
     if (period > blockSize) return;
     period_ = period;
-    const int64_t needed = period + std::min(blockSize, end - begin);
+    const int64_t needed = std::min(period + blockSize, size);
+    if (period == 1) {
+      copyRun(bytes_, source_ + layout_.offset * bytes_, 0, buffer_, needed);
+      return;
+    }
     gather(0, period);
     for (int64_t done = period; done < needed; done *= 2) {
       std::memcpy(buffer_ + done * bytes_, buffer_, std::min(done, needed - done) * bytes_);
@@ -146,36 +150,39 @@ void ChainRunner::assignBuffers() {
 }
 
 void ChainRunner::run(std::span<const Tensor> sources, Tensor& result) const {
-  const int64_t blocks = (result.size() + blockSize - 1) / blockSize;
-  parallelFor(blocks, blockSize * std::ssize(steps_), [&](int64_t begin, int64_t end) {
-    runRange(sources, result, begin * blockSize, std::min(end * blockSize, result.size()));
-  });
+  parallelFor(divideUp(result.size(), blockSize), blockSize * std::ssize(steps_) / 2,
+              [&](int64_t begin, int64_t end) {
+                rangeRunner(sources, result)(begin * blockSize, std::min(end * blockSize, result.size()));
+              });
 }
 
-void ChainRunner::runRange(std::span<const Tensor> sources, Tensor& result, int64_t begin,
-                           int64_t end) const {
+std::function<void(int64_t, int64_t)> ChainRunner::rangeRunner(std::span<const Tensor> sources,
+                                                               Tensor& result) const {
   const size_t blockBytes = blockSize * widestElement_;
   std::byte* scratch = threadScratch((bufferCount_ + 2 * reads_.size()) * blockBytes);
   std::vector<BlockReader> readers;
   readers.reserve(reads_.size());
   for (const Chain::Read& read : reads_) {
     std::byte* buffer = scratch + (bufferCount_ + 2 * readers.size()) * blockBytes;
-    readers.emplace_back(read, sources[read.source], buffer, begin, end);
+    readers.emplace_back(read, sources[read.source], buffer, result.size());
   }
-  std::vector<const void*> values(types_.size());
-  const size_t resultBytes = elementSize(result.dtype());
-  for (int64_t start = begin; start < end; start += blockSize) {
-    const int64_t count = std::min(blockSize, end - start);
-    size_t next = 0;
-    for (BlockReader& reader : readers) values[next++] = reader.block(start, count);
-    for (const Step& step : steps_) {
-      const std::array operands{values[step.operands[0]], values[step.operands[1]], values[step.operands[2]]};
-      void* target = &step == &steps_.back() ? mutableElements<std::byte>(result) + start * resultBytes
-                                             : scratch + step.buffer * blockBytes;
-      step.loop.function(step.loop, operands.data(), target, count);
-      values[next++] = target;
+  return [this, scratch, blockBytes, readers = std::move(readers),
+          values = std::vector<const void*>(types_.size()), results = mutableElements<std::byte>(result),
+          resultBytes = elementSize(result.dtype())](int64_t begin, int64_t end) mutable {
+    for (int64_t start = begin; start < end; start += blockSize) {
+      const int64_t count = std::min(blockSize, end - start);
+      size_t next = 0;
+      for (BlockReader& reader : readers) values[next++] = reader.block(start, count);
+      for (const Step& step : steps_) {
+        const std::array operands{values[step.operands[0]], values[step.operands[1]],
+                                  values[step.operands[2]]};
+        void* target =
+            &step == &steps_.back() ? results + start * resultBytes : scratch + step.buffer * blockBytes;
+        step.loop.function(step.loop, operands.data(), target, count);
+        values[next++] = target;
+      }
     }
-  }
+  };
 }
 
 }  // namespace opscope::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "engine/chain.h"
@@ -15,6 +16,10 @@ class ChainRunner {
   // `result` may share its elements with a source of the same element size that is only read densely.
   void run(std::span<const Tensor> sources, Tensor& result) const;
 
+  // Gives a function that computes any range of the result. A thread may use one such function at a time.
+  std::function<void(int64_t begin, int64_t end)> rangeRunner(std::span<const Tensor> sources,
+                                                              Tensor& result) const;
+
  private:
   struct Step {
     ElementLoop loop;
@@ -26,7 +31,6 @@ class ChainRunner {
   int addCast(int value, DType to);
   int addPrimitive(const Chain::Step& step, std::vector<int> operands);
   void assignBuffers();
-  void runRange(std::span<const Tensor> sources, Tensor& result, int64_t begin, int64_t end) const;
 
   std::vector<Chain::Read> reads_;
   std::vector<Step> steps_;

@@ -48,6 +48,17 @@ std::vector<Tensor> select(const prim::NonZero& nonZero, Operands operands);
 std::vector<Tensor> select(const prim::Unique& unique, Operands operands);
 std::vector<Tensor> select(const prim::NonMaxSuppression& suppression, Operands operands);
 
+// The innermost two axes of a copy.
+struct Plane {
+  int64_t rows;
+  int64_t columns;
+  int64_t sourceRow;  // These four are strides.
+  int64_t sourceColumn;
+  int64_t targetRow;
+  int64_t targetColumn;
+};
+
+void copyPlane(size_t elementBytes, const void* source, void* target, const Plane& plane);
 // Copies the elements of one walk to those of another over the same sizes.
 void copyElements(size_t elementBytes, const void* source, Layout from, void* target, Layout to);
 // Copies `count` elements that lie `stride` apart to consecutive places.
@@ -58,6 +69,8 @@ void fill(Tensor& tensor, const Tensor& element);
 // As convert, with vector loops and threads.
 void castInto(const Tensor& source, Tensor& target);
 Tensor widened(const Tensor& x);  // To its compute type.
+
+inline int64_t divideUp(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
 template <class T>
 const T* elements(const Tensor& tensor) {

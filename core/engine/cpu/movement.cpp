@@ -5,18 +5,40 @@
 namespace opscope::cpu {
 namespace {
 
-// The innermost two axes of a copy.
-struct Plane {
-  int64_t rows;
-  int64_t columns;
-  int64_t sourceRow;  // These four are strides.
-  int64_t sourceColumn;
-  int64_t targetRow;
-  int64_t targetColumn;
-};
+// The source has consecutive rows and the target consecutive columns, at least four of each. The last blocks
+// overlap the ones before.
+void transposeWords(const uint32_t* source, uint32_t* target, const Plane& plane) {
+  using Words [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = uint32_t;
+  constexpr int64_t strip = 16;
+  const auto [rows, columns, sourceRow, sourceColumn, targetRow, targetColumn] = plane;
+  for (int64_t first = 0; first < columns; first += strip) {
+    for (int64_t nextRow = 0; nextRow < rows; nextRow += 4) {
+      for (int64_t next = first; next < std::min(first + strip, columns); next += 4) {
+        const int64_t row = std::min(nextRow, rows - 4), column = std::min(next, columns - 4);
+        Words in[4];
+        for (int i = 0; i < 4; ++i)
+          in[i] = *reinterpret_cast<const Words*>(source + (column + i) * sourceColumn + row);
+        const Words ab = __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5),
+                    abHigh = __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7);
+        const Words cd = __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5),
+                    cdHigh = __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7);
+        const Words out[4] = {__builtin_shufflevector(ab, cd, 0, 1, 4, 5),
+                              __builtin_shufflevector(ab, cd, 2, 3, 6, 7),
+                              __builtin_shufflevector(abHigh, cdHigh, 0, 1, 4, 5),
+                              __builtin_shufflevector(abHigh, cdHigh, 2, 3, 6, 7)};
+        for (int i = 0; i < 4; ++i)
+          *reinterpret_cast<Words*>(target + (row + i) * targetRow + column) = out[i];
+      }
+    }
+  }
+}
 
 template <class T>
-void copyPlane(const T* source, T* target, Plane plane) {
+void copyTypedPlane(const T* source, T* target, Plane plane) {
+  if constexpr (sizeof(T) == 4) {
+    const bool transposes = plane.sourceRow == 1 && plane.targetColumn == 1;
+    if (transposes && plane.rows >= 4 && plane.columns >= 4) return transposeWords(source, target, plane);
+  }
   if (plane.sourceColumn == 1 && plane.targetColumn == 1 && plane.columns * sizeof(T) >= 32) {
     for (int64_t row = 0; row < plane.rows; ++row) {
       std::memcpy(target + row * plane.targetRow, source + row * plane.sourceRow, plane.columns * sizeof(T));
@@ -98,16 +120,23 @@ void copyElements(size_t elementBytes, const void* source, Layout from, void* ta
     withElementSize(elementBytes, [&]<class T>(T) {
       for (int64_t item = begin; item < end; ++item) {
         const int64_t plane = item / bands, row = item % bands * bandRows;
-        copyPlane(static_cast<const T*>(source) + from.offsetOf(plane) + row * rows.sourceStride,
-                  static_cast<T*>(target) + to.offsetOf(plane) + row * rows.targetStride,
-                  {std::min(bandRows, rows.size - row), columns.size, rows.sourceStride, columns.sourceStride,
-                   rows.targetStride, columns.targetStride});
+        copyTypedPlane(static_cast<const T*>(source) + from.offsetOf(plane) + row * rows.sourceStride,
+                       static_cast<T*>(target) + to.offsetOf(plane) + row * rows.targetStride,
+                       {std::min(bandRows, rows.size - row), columns.size, rows.sourceStride,
+                        columns.sourceStride, rows.targetStride, columns.targetStride});
       }
     });
   });
 }
 
-void copyRun(size_t elementBytes, const void* source, int64_t stride, void* target, int64_t count) {
+void copyPlane(size_t elementBytes, const void* source, void* target, const Plane& plane) {
+  withElementSize(elementBytes, [&]<class T>(T) {
+    copyTypedPlane(static_cast<const T*>(source), static_cast<T*>(target), plane);
+  });
+}
+
+OPSCOPE_VECTORIZED void copyRun(size_t elementBytes, const void* source, int64_t stride, void* target,
+                                int64_t count) {
   if (stride == 1) {
     std::memcpy(target, source, count * elementBytes);
     return;

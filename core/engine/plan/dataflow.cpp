@@ -45,8 +45,7 @@ class DataflowBuilder {
       value.view = translate(slot);
       if (!sinksViews_) value.view = dense(slot);
       // Otherwise a loop's state, fused into its condition, would be computed from the start each time.
-      if (history_ != nullptr && history_->readers[slot] > value.readers)
-        flow_.nodes[value.view.node].kept = true;
+      if (isReadElsewhere(slot)) flow_.nodes[value.view.node].kept = true;
     }
     for (const Slot slot : slots) {
       flow_.results.push_back(dense(slot));
@@ -89,6 +88,10 @@ class DataflowBuilder {
     return needed;
   }
 
+  bool isReadElsewhere(Slot slot) {
+    return history_ != nullptr && history_->readers[slot] > values_[slot].readers;
+  }
+
   Ints shapeOf(Slot slot) const {
     const TensorType& type = program_.type(slot);
     if (!type.isConcrete()) unsupported("a tensor of the type {} cannot be computed", type.toString());
@@ -123,6 +126,7 @@ class DataflowBuilder {
     if (elementSize(dtype) == 0)
       unsupported("{} tensors can be reshaped, but not rearranged", dtypeName(dtype));
     value.copy = add({.kind = Node::Kind::Copy,
+                      .kept = isReadElsewhere(slot),
                       .slot = slot,
                       .order = order,
                       .operands = {{value.view.node, value.view.layout.transposed(order)}}});
