@@ -94,6 +94,12 @@ TEST(OnnxConformance, ScoresAnotherFolder) {
   EXPECT_GT(score(folder, true), 0);
 }
 
+TEST(OnnxConformance, NoticesAWrongResult) {
+  OnnxCase tampered = recordedCases().at(0);
+  tampered.outputs[0] = Tensor::zeros(tampered.outputs[0].dtype(), tampered.outputs[0].shape());
+  EXPECT_EQ(judge(tampered).kind, Verdict::Wrong);
+}
+
 TEST(OnnxConformance, MatchesOnnxRuntime) {
   const std::vector<OnnxCase> cases = recordedCases();
   ASSERT_FALSE(cases.empty());
