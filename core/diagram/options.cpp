@@ -9,8 +9,8 @@ namespace {
 constexpr int64_t mostFlatItems = 160;
 // An overview grows to the first many boxes for detail, and to the second to get past a group that wraps it
 // all.
-constexpr int64_t overviewBoxes = 18;
-constexpr int64_t mostOverviewBoxes = 36;
+constexpr int64_t overviewBoxes = 16;
+constexpr int64_t mostOverviewBoxes = 30;
 
 bool isHeldBack(const Group& group, const Options& options) {
   return group.kind == GroupKind::Aside && !options.showPlumbing;
@@ -24,8 +24,11 @@ int64_t itemsOnShow(const GroupTree& tree, GroupId top, const Options& options) 
   return items;
 }
 
+// Inputs and outputs stand side by side, so they hardly count.
 int64_t boxesDirectlyIn(const GroupTree& tree, const Group& group) {
-  const auto hasBox = [&](ItemId item) { return tree.items[item].feed == noId && item != group.call; };
+  const auto hasBox = [&](ItemId item) {
+    return tree.categoryOf(item) != Category::Terminal && item != group.call;
+  };
   return std::ssize(group.groups) + std::count_if(group.items.begin(), group.items.end(), hasBox);
 }
 
@@ -40,7 +43,10 @@ void openOverview(const GroupTree& tree, GroupId top, const Options& options,
     candidates.pop();
     const Group& group = tree.groups[id];
     const int64_t after = boxes - 1 + boxesDirectlyIn(tree, group);
-    const bool wrapsAll = 10 * items > 9 * total || (2 * items > total && after <= mostOverviewBoxes);
+    const bool dominates =
+        2 * items > total ||
+        (4 * items > total && 5 * items > 4 * tree.groups[std::max(group.parent, rootGroup)].itemCount);
+    const bool wrapsAll = 10 * items > 9 * total || (dominates && after <= mostOverviewBoxes);
     const bool fits = 8 * items > total && after <= overviewBoxes;
     const bool eligible = group.kind != GroupKind::Repeat && !isHeldBack(group, options);
     if (id != top && !(eligible && (wrapsAll || fits))) continue;

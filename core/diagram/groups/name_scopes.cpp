@@ -8,6 +8,9 @@ namespace opscope::diagram {
 namespace {
 
 constexpr int deepestScope = 24;
+constexpr int32_t leastScatteredMembers = 8;
+constexpr size_t leastSharingScopes = 4;
+constexpr size_t mostHoistedNodes = 12;
 
 // The scopes in the names of one group's members. A scope comes after the one around it.
 class ScopeTrie {
@@ -15,7 +18,6 @@ class ScopeTrie {
   struct Entry {
     std::string_view path;
     int32_t parent = 0;
-    int32_t children = 0;  // Scopes and members.
   };
 
   // The scope that a node of this name is in.
@@ -25,10 +27,7 @@ class ScopeTrie {
     for (int depth = 0; end != std::string_view::npos && depth < deepestScope; ++depth) {
       const auto [found, isNew] =
           byPath_.try_emplace(name.substr(0, end), static_cast<int32_t>(entries.size()));
-      if (isNew) {
-        entries.push_back({found->first, scope});
-        ++entries[scope].children;
-      }
+      if (isNew) entries.push_back({found->first, scope});
       scope = found->second;
       end = name.find('/', end + 2);
     }
@@ -43,11 +42,70 @@ class ScopeTrie {
     return a;
   }
 
+  // The scope directly inside `outer` that holds `scope`, or noId.
+  int32_t branchOf(int32_t scope, int32_t outer) const {
+    while (scope > outer && entries[scope].parent != outer) scope = entries[scope].parent;
+    return scope > outer ? scope : noId;
+  }
+
   std::vector<Entry> entries = {{}};
 
  private:
   std::unordered_map<std::string_view, int32_t> byPath_;
 };
+
+// Some scopes gather one kind of node from all over the graph, such as the transposes that a converter adds.
+// Closed, such a scope would be tied to every other, so its members leave it.
+void dissolveScattered(const Digraph& graph, const ScopeTrie& trie, std::vector<int32_t>& scopes) {
+  std::vector<int32_t> members(trie.entries.size());
+  std::vector<int32_t> loose(trie.entries.size());
+  for (int32_t member = 0; member < graph.size(); ++member) {
+    const bool onTheWay = !graph.predecessors(member).empty() && !graph.successors(member).empty();
+    int32_t shared = onTheWay ? 0 : scopes[member];  // The innermost scope that holds a neighbour too.
+    for (const auto& neighbours : {graph.predecessors(member), graph.successors(member)}) {
+      for (const int32_t other : neighbours)
+        shared = std::max(shared, trie.commonScope(scopes[member], scopes[other]));
+    }
+    for (int32_t scope = scopes[member]; scope != 0; scope = trie.entries[scope].parent) {
+      ++members[scope];
+      loose[scope] += scope > shared ? 1 : 0;
+    }
+  }
+  for (int32_t& own : scopes) {
+    for (int32_t scope = own; scope != 0; scope = trie.entries[scope].parent) {
+      if (members[scope] >= leastScatteredMembers && 4 * loose[scope] > 3 * members[scope])
+        own = trie.entries[scope].parent;
+    }
+  }
+}
+
+// An optimiser that merges what every layer computes alike, such as a mask, leaves it in one layer's scope.
+// It moves out, with what leads to it, so that the layers are alike again and in order.
+void hoistShared(const Digraph& graph, const ScopeTrie& trie, std::vector<int32_t>& scopes) {
+  for (int32_t member = 0; member < graph.size(); ++member) {
+    if (graph.successors(member).size() < leastSharingScopes) continue;
+    int32_t around = scopes[member];
+    for (const int32_t user : graph.successors(member)) around = trie.commonScope(around, scopes[user]);
+    std::set<int32_t> sharing;
+    for (const int32_t user : graph.successors(member)) sharing.insert(trie.branchOf(scopes[user], around));
+    sharing.erase(noId);
+    const auto isMisplaced = [&](int32_t node) {
+      return sharing.contains(trie.branchOf(scopes[node], around));
+    };
+    if (sharing.size() < leastSharingScopes || !isMisplaced(member)) continue;
+
+    std::vector<int32_t> hoisted = {member};
+    for (size_t i = 0; i < hoisted.size() && hoisted.size() <= mostHoistedNodes; ++i) {
+      for (const int32_t before : graph.predecessors(hoisted[i])) {
+        if (hoisted.size() <= mostHoistedNodes && isMisplaced(before) &&
+            std::count(hoisted.begin(), hoisted.end(), before) == 0)
+          hoisted.push_back(before);
+      }
+    }
+    for (size_t i = 0; i < hoisted.size() && hoisted.size() <= mostHoistedNodes; ++i)
+      scopes[hoisted[i]] = around;
+  }
+}
 
 // Converters and gradients add nodes in the middle of a scope without naming them after it. Left outside,
 // each would be a detour from its group and back, so a connected set of them joins the scope that holds all
@@ -80,8 +138,14 @@ void groupSiblings(GroupTree& tree, GroupId container, const Siblings& siblings)
   std::vector<int32_t> scopes;
   for (const Member member : siblings.members) scopes.push_back(trie.scopeOf(pathOf(tree, member)));
   if (trie.entries.size() == 1) return;
+  const Digraph graph(scopes.size(), siblings.arcs);
+  dissolveScattered(graph, trie, scopes);
+  hoistShared(graph, trie, scopes);
   adoptStrays(siblings, trie, scopes);
-  for (const int32_t scope : scopes) ++trie.entries[scope].children;
+  std::vector<int32_t> children(trie.entries.size());
+  for (const int32_t scope : scopes) ++children[scope];
+  for (size_t scope = children.size(); scope-- > 1;)
+    children[trie.entries[scope].parent] += children[scope] > 0 ? 1 : 0;
 
   // A scope with one child is no group: its name goes before the child's.
   const std::string prefix = container == rootGroup ? "" : tree.groups[container].key + "/";
@@ -91,7 +155,7 @@ void groupSiblings(GroupTree& tree, GroupId container, const Siblings& siblings)
     const ScopeTrie::Entry& entry = trie.entries[i];
     groups.push_back(groups[entry.parent]);
     titleStarts.push_back(titleStarts[entry.parent]);
-    if (entry.children < 2) continue;
+    if (children[i] < 2) continue;
     const std::string_view title = entry.path.substr(titleStarts[i]);
     groups[i] = addGroup(tree, GroupKind::NameScope, groups[i], prefix + std::string(entry.path),
                          printable(title.substr(title.starts_with('/') ? 1 : 0)));

@@ -6,6 +6,8 @@
 namespace opscope::diagram {
 namespace {
 
+constexpr size_t mostTerminals = 8;
+
 // FNV-1a, since std::hash differs between libraries and ties are broken by these hashes.
 uint64_t hashOf(std::string_view text) {
   uint64_t hash = 0xcbf29ce484222325;
@@ -15,8 +17,8 @@ uint64_t hashOf(std::string_view text) {
 
 // The categories that give a closed group its colour, least telling first.
 int weightOf(Category category) {
-  constexpr std::array ranked = {Category::Activation, Category::Normalization, Category::Pool,
-                                 Category::Layer, Category::Attention};
+  constexpr std::array ranked = {Category::Normalization, Category::Pool, Category::Layer,
+                                 Category::Attention};
   const auto* found = std::find(ranked.begin(), ranked.end(), category);
   return found == ranked.end() ? 0 : static_cast<int>(found - ranked.begin()) + 1;
 }
@@ -85,13 +87,51 @@ void summarize(GroupTree& tree) {
   }
 }
 
-std::vector<Member> movableMembers(const GroupTree& tree, GroupId group) {
-  std::vector<Member> members;
-  for (const ItemId item : tree.groups[group].items) {
-    const Node* node = tree.nodeOf(item);
-    if (node != nullptr && node->role != Role::Input && item != tree.groups[group].call)
-      members.push_back(item);
+// By item: the most nodes on a path through it.
+std::vector<int32_t> pathLengths(const GroupTree& tree) {
+  std::vector<Arc> arcs;
+  for (const Link& link : tree.links) arcs.push_back({link.from, link.to});
+  const Dag dag = withoutCycles(tree.items.size(), arcs);
+  std::vector<int32_t> before(tree.items.size());
+  std::vector<int32_t> after(tree.items.size());
+  for (const ItemId item : dag.order) {
+    for (const ItemId next : dag.graph.successors(item))
+      before[next] = std::max(before[next], before[item] + 1);
   }
+  for (auto item = dag.order.rbegin(); item != dag.order.rend(); ++item) {
+    for (const ItemId next : dag.graph.successors(*item))
+      after[*item] = std::max(after[*item], after[next] + 1);
+    before[*item] += after[*item];
+  }
+  return before;
+}
+
+// By item. Inputs and outputs stay outside of groups. Where a graph has too many to show, only those at the
+// ends of its longest paths do.
+std::vector<bool> pinnedItems(const GroupTree& tree) {
+  std::vector<bool> pinned(tree.items.size());
+  std::map<std::pair<ScopeId, bool>, std::vector<ItemId>> terminals;
+  for (ItemId id = 0; id < std::ssize(tree.items); ++id) {
+    const Item& item = tree.items[id];
+    const Node* node = tree.nodeOf(id);
+    const bool terminal = node == nullptr || node->role == Role::Input;
+    pinned[id] = terminal || tree.groups[item.group].call == id;
+    if (terminal && item.feed == noId) terminals[{item.scope, item.kind == ItemKind::Output}].push_back(id);
+  }
+  std::vector<int32_t> lengths;
+  for (auto& [side, items] : terminals) {
+    if (items.size() <= mostTerminals) continue;
+    if (lengths.empty()) lengths = pathLengths(tree);
+    std::stable_sort(items.begin(), items.end(), [&](ItemId a, ItemId b) { return lengths[a] > lengths[b]; });
+    for (size_t i = 1; i < items.size(); ++i)
+      pinned[items[i]] = i < mostTerminals / 2 && 2 * lengths[items[i]] > lengths[items.front()];
+  }
+  return pinned;
+}
+
+std::vector<Member> movableMembers(const GroupTree& tree, GroupId group, const std::vector<bool>& pinned) {
+  std::vector<Member> members = tree.groups[group].items;
+  std::erase_if(members, [&](ItemId item) { return pinned[item]; });
   for (const GroupId child : tree.groups[group].groups) {
     const GroupKind kind = tree.groups[child].kind;
     if (kind != GroupKind::Aside && kind != GroupKind::Body) members.push_back(groupMember(child));
@@ -138,11 +178,12 @@ std::string_view pathOf(const GroupTree& tree, Member member) {
     if (group.kind != GroupKind::Call) return group.key;
     member = group.call;
   }
-  const Node& node = *tree.nodeOf(member);
-  std::string_view name = node.name;
-  if (name.empty() && !node.outputs.empty() && node.outputs.front() != noId) {
-    name = tree.graphOf(tree.items[member].scope).values[node.outputs.front()].name;
-  }
+  const Node* node = tree.nodeOf(member);
+  const ValueId value = node == nullptr         ? tree.items[member].id
+                        : node->outputs.empty() ? noId
+                                                : node->outputs.front();
+  std::string_view name = node == nullptr ? std::string_view() : node->name;
+  if (name.empty() && value != noId) name = tree.graphOf(tree.items[member].scope).values[value].name;
   // TFLite names a fused op after all that went into it.
   return name.substr(0, name.find(';'));
 }
@@ -160,12 +201,13 @@ LiftedLink lifted(const GroupTree& tree, const Link& link) {
 
 std::vector<Siblings> siblingsByGroup(const GroupTree& tree) {
   std::vector<Siblings> siblings(tree.groups.size());
+  const std::vector<bool> pinned = pinnedItems(tree);
   std::vector<int32_t> positions(tree.groups.size() + tree.items.size(), noId);
   const auto position = [&](Member member) -> int32_t& {
     return positions[std::ssize(tree.groups) + member];
   };
   for (GroupId group = 0; group < std::ssize(tree.groups); ++group) {
-    const std::vector<Member>& members = siblings[group].members = movableMembers(tree, group);
+    const std::vector<Member>& members = siblings[group].members = movableMembers(tree, group, pinned);
     for (int32_t i = 0; i < std::ssize(members); ++i) position(members[i]) = i;
   }
   for (const Link& link : tree.links) {

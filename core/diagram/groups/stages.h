@@ -23,7 +23,7 @@ constexpr bool isGroup(Member member) { return member < 0; }
 constexpr GroupId groupOf(Member member) { return ~member; }
 void moveInto(GroupTree& tree, Member member, GroupId group);
 
-// A node's name within its graph, or a group's key.
+// A node's or value's name within its graph, or a group's key.
 std::string_view pathOf(const GroupTree& tree, Member member);
 
 // A link as the innermost group that holds both its ends sees it.

@@ -57,9 +57,7 @@ Layers::Layers(const Plan& plan, const Nesting& nesting, const Part& part,
   int32_t lastRank = 0;
   for (const int32_t v : part.vertices) {
     const Vertex& vertex = nesting.vertices[v];
-    const Footprint& footprint = footprints[v];
-    // A frame's slot is centred on its axis, so that edges reach it straight.
-    slots.push_back({v, vertex.rank, 2 * std::max(footprint.axis, footprint.size.width - footprint.axis)});
+    slots.push_back({v, vertex.rank, footprints[v].size.width, footprints[v].size.width / 2});
     if (!vertex.isPort()) lastRank = std::max(lastRank, vertex.rank + 1);
   }
   const auto slotOf = [&](int32_t vertex) {
@@ -77,6 +75,18 @@ Layers::Layers(const Plan& plan, const Nesting& nesting, const Part& part,
   gaps.resize(lastRank + 1);
   for (int32_t slot = 0; slot < std::ssize(slots); ++slot) ranks[slots[slot].rank].push_back(slot);
   for (int32_t i = 0; i < std::ssize(segments); ++i) gaps[slots[segments[i].upper].rank].push_back(i);
+
+  // A frame that has its rank to itself stands so that its edges reach it straight.
+  for (Slot& slot : slots) {
+    if (slot.vertex >= 0 && ranks[slot.rank].size() == 1) slot.axis = footprints[slot.vertex].axis;
+  }
+  const auto offset = [&](const Slot& slot, int32_t port) {
+    return slot.vertex < 0 || port < 0 ? 0 : footprints[port].axis - slot.axis;
+  };
+  for (Segment& segment : segments) {
+    segment.upperX = offset(slots[segment.upper], nesting.legs[segment.leg].fromPort);
+    segment.lowerX = offset(slots[segment.lower], nesting.legs[segment.leg].toPort);
+  }
 }
 
 }  // namespace opscope::diagram

@@ -20,7 +20,8 @@ struct Slot {
   int32_t vertex = -1;
   int32_t rank = 0;
   double width = 0;
-  double x = 0;  // Of its middle.
+  double axis = 0;  // From its left side to its x.
+  double x = 0;
 };
 
 // Joins slots of neighbouring ranks.
@@ -31,6 +32,7 @@ struct Segment {
   // A backward leg turns around above its target and below its source. The slot at the tip of a turn only
   // keeps its two sides together.
   bool inTurn = false;
+  // Until it is routed, these are relative to the slots: where a frame's port is.
   double upperX = 0;
   double lowerX = 0;
 };

@@ -81,6 +81,9 @@ class Assembler {
       area += (bounds_[part].width + partSpacing) * (bounds_[part].height + partSpacing);
     const double tallest =
         parts.empty() ? 0 : std::max(bounds_[parts.front()].height + padding, 0.75 * std::sqrt(area));
+    std::stable_partition(parts.begin(), parts.end(), [&](int32_t part) {
+      return hasPort(part, Vertex::Entrance) || hasPort(part, Vertex::Exit);
+    });
     Size size;
     Point next;
     for (const int32_t part : parts) {

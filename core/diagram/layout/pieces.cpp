@@ -141,6 +141,31 @@ void stitch(Layers& layers, Band band, const Positions& positions, bool isFirst)
   }
 }
 
+// Graphviz does not know where a frame's ports are. Boxes that have no other edge, such as inputs and
+// outputs, can trade places to match them.
+void matchPorts(Layers& layers) {
+  std::vector<int32_t> degrees(layers.slots.size());
+  for (const Segment& segment : layers.segments) {
+    ++degrees[segment.upper];
+    ++degrees[segment.lower];
+  }
+  std::map<std::pair<int32_t, bool>, std::vector<std::pair<double, int32_t>>> leavesByFrame;
+  for (const Segment& segment : layers.segments) {
+    if (degrees[segment.upper] == 1)
+      leavesByFrame[{segment.lower, true}].emplace_back(segment.lowerX, segment.upper);
+    if (degrees[segment.lower] == 1)
+      leavesByFrame[{segment.upper, false}].emplace_back(segment.upperX, segment.lower);
+  }
+  for (auto& [frame, leaves] : leavesByFrame) {
+    std::sort(leaves.begin(), leaves.end());
+    if (leaves.front().first == leaves.back().first) continue;
+    std::vector<double> places;
+    for (const auto& leaf : leaves) places.push_back(layers.slots[leaf.second].x);
+    std::sort(places.begin(), places.end());
+    for (size_t i = 0; i < leaves.size(); ++i) layers.slots[leaves[i].second].x = places[i];
+  }
+}
+
 // Orders each rank from left to right. Graphviz rounds, so spacing is made sure of here.
 void settle(Layers& layers) {
   for (std::vector<int32_t>& rank : layers.ranks) {
@@ -172,6 +197,7 @@ void placeSlots(std::span<Layers> graphs, const Task& task) {
   for (size_t i = 0; i < graphs.size(); ++i) {
     for (size_t k = 0; k < pieces[i].size(); ++k)
       stitch(graphs[i], pieces[i][k].first, *pieces[i][k].second, k == 0);
+    matchPorts(graphs[i]);
     settle(graphs[i]);
   }
 }

@@ -56,36 +56,29 @@ class Router {
     right_ = std::max(right_, x + width);
   }
 
-  Footprint footprintOf(const Slot& slot) const {
-    return slot.vertex < 0 ? Footprint() : footprints_[slot.vertex];
+  double heightOf(const Slot& slot) const {
+    return slot.vertex < 0 ? 0 : footprints_[slot.vertex].size.height;
   }
   bool isBox(const Slot& slot) const { return slot.vertex >= 0 && slot.vertex < nesting_.nodeCount; }
 
   double placeRank(size_t rank, double top) {
     double height = 0;
-    for (const int32_t slot : layers_.ranks[rank])
-      height = std::max(height, footprintOf(layers_.slots[slot]).size.height);
+    for (const int32_t slot : layers_.ranks[rank]) height = std::max(height, heightOf(layers_.slots[slot]));
     for (const int32_t index : layers_.ranks[rank]) {
       const Slot& slot = layers_.slots[index];
-      const Footprint footprint = footprintOf(slot);
-      cover(slot.x - footprint.axis, footprint.size.width);
+      cover(slot.x - slot.axis, slot.width);
       if (slot.vertex >= 0)
-        routes_.corners[slot.vertex] = {slot.x - footprint.axis,
-                                        top + std::round((height - footprint.size.height) / 2)};
+        routes_.corners[slot.vertex] = {slot.x - slot.axis, top + std::round((height - heightOf(slot)) / 2)};
     }
     return height;
   }
 
   // An edge meets a frame at its port, and a box as near to straight as the box's other edges allow.
   void attachEnds(const std::vector<int32_t>& gap) {
-    const auto fixedX = [&](const Slot& slot, int32_t port) {
-      return slot.vertex < 0 || port < 0 ? slot.x
-                                         : slot.x - footprints_[slot.vertex].axis + footprints_[port].axis;
-    };
     for (const int32_t index : gap) {
       Segment& segment = layers_.segments[index];
-      segment.upperX = fixedX(layers_.slots[segment.upper], nesting_.legs[segment.leg].fromPort);
-      segment.lowerX = fixedX(layers_.slots[segment.lower], nesting_.legs[segment.leg].toPort);
+      segment.upperX += layers_.slots[segment.upper].x;
+      segment.lowerX += layers_.slots[segment.lower].x;
     }
     if (gap.size() == 1 && layers_.segments[gap.front()].upperX == layers_.segments[gap.front()].lowerX)
       return;

@@ -1,0 +1,1 @@
+opscope_test(diagram opscope_diagram)

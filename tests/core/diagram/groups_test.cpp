@@ -1,0 +1,240 @@
+#include <fmt/core.h>
+
+#include "diagram/overlay_sources.h"
+#include "sketch.h"
+#include "support/testing.h"
+
+namespace opscope::test {
+namespace {
+
+using namespace diagram;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::UnorderedElementsAre;
+
+// A stem, then `layers` residual blocks of six nodes. With no `scope` nothing has a name.
+Sketch residualNetwork(int layers, const std::string& scope = "") {
+  Sketch sketch;
+  ValueId x = sketch.node("Stem", "", {sketch.input("x")});
+  for (int layer = 0; layer < layers; ++layer) {
+    const auto name = [&](const char* op) {
+      return scope.empty() ? "" : scope + std::to_string(layer) + "/" + op;
+    };
+    const ValueId skip = x;
+    for (const char* op : {"Norm", "Expand", "Gelu", "Project", "Drop"})
+      x = sketch.node(op, name(op), {x, sketch.weight({4, 5})});
+    x = sketch.node("Add", name("Add"), {x, skip});
+  }
+  sketch.output(sketch.node("Head", "y", {x}));
+  return sketch;
+}
+
+TEST(Folding, ConstantsVariablesAndTheirInitializersBecomeRows) {
+  Sketch sketch;
+  const ValueId variable = sketch.node("Variable", "w", {}, Role::Variable);
+  sketch.graph().values[variable].variableKey = "w";
+  const ValueId noise = sketch.node("Random", "w/noise",
+                                    {sketch.node("Const", "w/shape", {}, Role::Constant)}, Role::Initializer);
+  sketch.node("Assign", "w/Assign", {variable, noise}, Role::Initializer);
+  const ValueId read = sketch.node("Identity", "w/read", {variable}, Role::Read);
+  const ValueId first = sketch.node("MatMul", "first", {sketch.input("x"), read});
+  sketch.node("MatMul", "second", {first, read});
+  sketch.node("Const", "unused", {}, Role::Constant);
+
+  const Diagram drawn = draw(sketch.tree());
+  EXPECT_THAT(titlesOf(drawn), ElementsAre("x", "MatMul", "MatMul", "Const"));
+  EXPECT_THAT(edgesOf(drawn), UnorderedElementsAre("x>first", "first>second"));
+  EXPECT_EQ(drawn.boxes[1].rootNodes, 6);
+  EXPECT_EQ(drawn.boxes[2].rows.at(1).tensor->value, read);
+  EXPECT_EQ(nodesShown(drawn), 8);
+}
+
+TEST(Groups, ASmallModelOpensFlat) {
+  const Diagram drawn = draw(residualNetwork(5, "layer_").tree());
+  EXPECT_EQ(drawn.boxes.size(), 34U);
+  EXPECT_TRUE(drawn.frames.empty());
+}
+
+TEST(Groups, RepeatsAreFoundWithAndWithoutNames) {
+  EXPECT_THAT(titlesOf(draw(residualNetwork(40).tree())),
+              ElementsAre("x", "Stem", "Norm … Add ×40", "Head", "y"));
+  EXPECT_THAT(titlesOf(draw(residualNetwork(40, "layer_").tree())),
+              ElementsAre("x", "Stem", "layer ×40", "Head", "y"));
+}
+
+TEST(Groups, AGraphWithNoRepeatsStillFitsAScreen) {
+  Sketch sketch;
+  ValueId x = sketch.input("x");
+  for (int i = 0; i < 3000; ++i) x = sketch.node("Op" + std::to_string(i), "", {x});
+  const Diagram drawn = draw(sketch.tree());
+  EXPECT_LE(drawn.boxes.size(), 20U);
+  EXPECT_EQ(drawn.edges.size(), drawn.boxes.size() - 1);
+  EXPECT_EQ(nodesShown(drawn), 3000);
+}
+
+TEST(Groups, HundredsOfOutputsGoWithTheirNodes) {
+  Sketch sketch = residualNetwork(40, "layer_");
+  for (const Node& node : sketch.graph().nodes) {
+    if (node.op == "Gelu") sketch.output(node.outputs[0]);
+  }
+  const Diagram drawn = draw(sketch.tree());
+  EXPECT_LE(drawn.boxes.size(), 14U);
+  EXPECT_THAT(titlesOf(drawn), Contains("y"));
+}
+
+TEST(Groups, RevealOpensTheWayToANodeWhoseBlockHasTwins) {
+  const GroupTreePtr tree = residualNetwork(40, "net/layer_").tree();
+  const NodeRef gelu = {{}, 1 + 6 * 7 + 2};
+  Options options;
+  EXPECT_TRUE(reveal(*tree, tree->itemOf(gelu), options));
+  EXPECT_FALSE(reveal(*tree, tree->itemOf(gelu), options));
+  const Diagram drawn = draw(tree, options);
+  EXPECT_EQ(drawn.nameOf(drawn.boxOf(gelu)), "net/layer_7/Gelu");
+  EXPECT_EQ(tree->twinsOf(tree->groupWithKey("net/layer_7")).size(), 39U);
+}
+
+TEST(Groups, FocusShowsAGroupAndItsNeighbours) {
+  const GroupTreePtr tree = residualNetwork(40, "layer_").tree();
+  EXPECT_THAT(titlesOf(draw(tree, {.focusGroup = tree->groupWithKey("layer_7")})),
+              ElementsAre("Add", "Norm", "Expand", "Gelu", "Project", "Drop", "Add", "Norm", "Add"));
+}
+
+TEST(Calls, EdgesRunThroughAnOpenCallAndEndAtAClosedOne) {
+  Sketch sketch;
+  const GraphId function = sketch.beginGraph("f");
+  const ValueId a = sketch.input("a");
+  sketch.output(sketch.node("Mul", "mul", {a, sketch.input("b")}));
+  sketch.backToMain();
+  sketch.node("Relu", "relu", {sketch.call("call", function, {sketch.input("x"), sketch.weight({8})})});
+  const GroupTreePtr tree = sketch.tree();
+
+  const Diagram open = draw(tree);
+  EXPECT_THAT(edgesOf(open), UnorderedElementsAre("x>call/mul", "call/mul>relu"));
+  EXPECT_EQ(open.frames.at(0).rootNodes, 1);
+  EXPECT_EQ(open.boxes.back().rows.at(1).runs.at(1).text, "8");
+  EXPECT_THAT(edgesOf(draw(tree, {.open = {{"call", false}}})), UnorderedElementsAre("x>call", "call>relu"));
+}
+
+TEST(Calls, RecursionAndDoublingEnd) {
+  Sketch sketch;
+  constexpr int depth = 60;
+  for (GraphId id = 1; id <= depth; ++id) {
+    sketch.beginGraph("f");
+    const GraphId next = std::min(id + 1, depth);
+    sketch.output(sketch.call("second", next, {sketch.call("first", next, {sketch.input("a")})}));
+    // Unused values make each instance large, so that few of them reach the limit.
+    sketch.graph().values.resize(5000);
+  }
+  sketch.backToMain();
+  sketch.call("self", 0, {sketch.call("last", depth, {sketch.call("top", 1, {sketch.input("x")})})});
+  const GroupTreePtr tree = sketch.tree();
+  EXPECT_LT(tree->instances.size(), 300U);
+  EXPECT_EQ(nodesShown(draw(tree, {.expand = expandAll})), 3);
+}
+
+TEST(Signatures, WhatIsNotNeededIsSetAsideButCounted) {
+  Sketch sketch;
+  const ValueId x = sketch.input("x");
+  const ValueId y = sketch.node("Relu", "relu", {x});
+  sketch.node("Mean", "loss", {y});
+  sketch.node("Save", "save", {y}, Role::Plumbing);
+  sketch.model().signatures = {{"serve", 0, {{"in", x}}, {{"out", y}}}};
+  const GroupTreePtr tree = sketch.tree();
+
+  const Diagram drawn = draw(tree);
+  EXPECT_THAT(titlesOf(drawn),
+              UnorderedElementsAre("x", "Relu", "out", "Outside the signature", "Saving and set-up"));
+  EXPECT_THAT(edgesOf(drawn), UnorderedElementsAre("x>relu", "relu>out"));
+  EXPECT_EQ(nodesShown(drawn), 3);
+  EXPECT_THAT(edgesOf(draw(tree, {.showPlumbing = true})), Contains("relu>loss"));
+}
+
+TEST(Marks, ARefusalShowsOnItsBoxAndOnAClosedGroupAroundIt) {
+  const GroupTreePtr tree = residualNetwork(3, "layer_").tree();
+  const Inference inference = {.graph = 0, .refusals = {{3, "no such op"}}};
+  for (const auto& [expand, text] :
+       {std::pair(expandAll, "no such op"), std::pair(0, "layer_0/Gelu: no such op")}) {
+    const Diagram drawn = buildDiagram(tree, &inference, {.expand = expand});
+    EXPECT_EQ(drawn.boxes[drawn.boxOf(NodeRef{{}, 3})].refusal, text);
+  }
+}
+
+TEST(Overlays, ValuesRollUpIntoClosedGroups) {
+  const GroupTreePtr tree = residualNetwork(40, "layer_").tree();
+  const Diagram drawn = draw(tree);
+  Overlay overlay = parametersOverlay(*tree);
+  EXPECT_EQ(shade(drawn, overlay).tints[2].value, 40 * 5 * 20);
+  EXPECT_FALSE(shade(drawn, overlay).tints[1].color);
+  overlay.rollUp = Overlay::RollUp::Maximum;
+  overlay.thresholds = {{10, rgb(1)}, {20, rgb(2)}, {30, rgb(3)}};
+  EXPECT_EQ(shade(drawn, overlay).tints[2].color, rgb(2));
+}
+
+// "node=value" or "node=text" for each entry, then "?name" for each that matches nothing.
+std::string describe(const std::string& content) {
+  static const GroupTreePtr tree = residualNetwork(1, "l").tree();
+  const ScratchFolder folder;
+  const Overlay overlay = matchOverlay(readOverlayFile(folder.write("overlay", content)), *tree);
+  std::string text;
+  for (const Overlay::Entry& entry : overlay.entries) {
+    text += nodeAt(*tree->model, entry.node).op + "=" +
+            (entry.value ? fmt::format("{:g}", *entry.value) : entry.text) +
+            (entry.color ? entry.color->hex() : "") + " ";
+  }
+  for (const std::string& name : overlay.unmatched) text += "?" + name;
+  return text;
+}
+
+TEST(Overlays, FilesAreReadByContent) {
+  using namespace std::string_literals;
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"l0/Add,1.5\ny,2e3\nnone,1", "Add=1.5 Head=2000 ?none"},
+      {"\xef\xbb\xbfName,Time\r\n\"l0/Add\",\"1,234.5\",\r\n\r\n\"a,\"\"b\"\"\",2\r\n",
+       "Add=1234.5 ?a,\"b\""},
+      {"node;ms\rl0/Add;0,25\ry;1.000,5\r", "Add=0.25 Head=1000.5 "},
+      {"sep=|\ny|12%", "Head=12 "},
+      {"y,1\na;b,2", "Head=1 ?a;b"},
+      {"\xff\xfey\0\t\0007\0\r\0\n\0"s, "Head=7 "},
+      {"name,device\ny,cpu\nl0/Add,gpu\nl0/Drop,cpu", "Head=cpu#3b7dd8 Add=gpu#e8892b Drop=cpu#3b7dd8 "},
+      {"Group 1:\n  Order: 0, OP Type: Head, Name: y\n\nGroup 2:\n  Order: 1, OP Type: Drop, Name: l0/Drop\n"
+       "  Order: 2, OP Type: Add, Name: l0/Add\n",
+       "Head=Group 1 Drop=Group 2#3b7dd8 Add=Group 2#3b7dd8 "},
+      {R"json({"results": {"y": {"value": 3, "bgColor": "LightGrey"}, "l0/Add": {"value": "x", "bgColor": "#f80"},
+           "l0/Drop": {"value": 1, "bgColor": "rgb(1, 2, 255)"}}})json",
+       "Add=x#ff8800 Drop=1#0102ff Head=3#d3d3d3 "},
+      {R"({"main": {"results": {"y": {"value": 3}}, "gradient": [{"stop": 0, "bgColor": "red"}]}})",
+       "Head=3 "},
+      {R"([{"name": "fused l0/Add_token_3_kernel_time", "dur": 9000}, {"name": "Stem_0_kernel_time", "dur": 500},
+           {"name": "model_run"}, {"name": "fused l0/Add_token_3_kernel_time", "dur": 2000}, {"name": "model_run"},
+           {"name": "fused l0/Add_token_3_kernel_time", "dur": 1000}, {"name": "model_run"}])",
+       "Stem=0.5 Add=2 "},
+      {"Profiling Info for Benchmark Initialization:\n===== Run Order =====\n"
+       "node type, first, avg_ms, %, cdf%, mem KB, times called, name\n"
+       "AllocateTensors, 1, 1, 100%, 100%, 0, 1, AllocateTensors/0\n\n"
+       "Operator-wise Profiling Info for Regular Benchmark Runs:\n===== Run Order =====\n"
+       "node type, first, avg_ms, %, cdf%, mem KB, times called, name\n"
+       "ADD, 9, 0.25, 50%, 50%, 0, 2, [l0/Add\t other]:6\nConv (NHWC, F32), 9, 0.5, 50%, 100%, 0, 1, "
+       "Delegate/Conv:0\n\n"
+       "===== Top by Computation Time =====\nnode type, first, avg_ms, %, cdf%, mem KB, times called, name\n"
+       "ADD, 9, 0.25, 50%, 50%, 0, 2, [l0/Add\t other]:6\n",
+       "Add=0.5 ?Delegate/Conv:0"}};
+  for (const auto& [content, expected] : cases) EXPECT_EQ(describe(content), expected) << content;
+}
+
+TEST(Overlays, AWrongFileIsRefusedWithItsCause) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"", "no names with values"},
+      {"y,1,2", "row 1 has 3 columns"},
+      {"other,1", "another model"},
+      {std::string("\0\1", 2), "not a text file"},
+      {"{\"results\": ", "not valid JSON"},
+      {"{\"a\": [1]}", "neither"},
+      {"[{\"name\": 3}]", "kernel times"},
+      {R"({"results": {"y": {"bgColor": "#12"}}})", "'#12' is not a colour"},
+      {R"({"results": {"y": 1}, "thresholds": [{}]})", "needs a number"}};
+  for (const auto& entry : cases)
+    EXPECT_TRUE(failsWith(entry.second, [&] { describe(entry.first); })) << entry.first;
+}
+
+}  // namespace
+}  // namespace opscope::test
