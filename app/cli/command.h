@@ -53,6 +53,7 @@ double parseNumber(const std::string& text, const std::string& what);
 // One for each file of this folder; command_line.cpp lists them.
 Command infoCommand();
 Command exportCommand();
+Command opsCommand();
 Command runCommand();
 Command nanCommand();
 Command diffCommand();

@@ -3,14 +3,31 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cstdio>
 
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "formats/catalogs.h"
 
 namespace opscope::cli {
 namespace {
+
+// Every command that takes a file without an option's name opens models, and so takes --catalog.
+void addCatalogOption(Command& command) {
+  const auto isPositional = [](const Option& option) { return !option.name.starts_with('-'); };
+  if (std::none_of(command.options.begin(), command.options.end(), isPositional)) return;
+  command.options.push_back(
+      {.name = "--catalog",
+       .valueName = "FILE",
+       .help = "A Netron metadata file that adds ops, categories, names and descriptions",
+       .repeatable = true});
+  command.run = [run = std::move(command.run)](const Arguments& arguments) {
+    useCatalogFiles(arguments.all("--catalog"));
+    return run(arguments);
+  };
+}
 
 std::vector<Command> allCommands() {
   std::vector<Command> commands;
@@ -24,6 +41,8 @@ std::vector<Command> allCommands() {
 #ifdef OPSCOPE_WINDOW
   commands.push_back(windowCommand());
 #endif
+  for (Command& command : commands) addCatalogOption(command);
+  commands.push_back(opsCommand());
   return commands;
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
+#include "formats/catalogs.h"
 #include "formats/formats.h"
 #include "runner/inputs.h"
 #include "runner/model_summary.h"
@@ -26,6 +27,8 @@ struct Report {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   ModelSummary summary;
+  std::string against;  // The format whose ops the model's are compared with, if any.
+  std::vector<std::string> withoutCounterpart;
 };
 
 Report reportOn(const Model& model, const Arguments& arguments) {
@@ -41,6 +44,10 @@ Report reportOn(const Model& model, const Arguments& arguments) {
   for (const NamedTensor& output : modelOutputs(model, root, signature)) {
     report.outputs.push_back({output.name, inference.types[output.ref.value],
                               graph.values[output.ref.value].quantization.toString()});
+  }
+  if (arguments.has("--against")) {
+    report.against = formatById(arguments.text("--against")).id;
+    report.withoutCounterpart = opsWithoutCounterpart(model, *catalogForUsers(report.against).catalog);
   }
   return report;
 }
@@ -88,6 +95,9 @@ Json toJson(const Report& report) {
     json["cannot_run"].push_back({{"op", refusal.op}, {"reason", refusal.reason}, {"nodes", nodes}});
   }
   for (const Problem& problem : model.problems) json["problems"].push_back(describe(model, problem));
+  if (!report.against.empty()) {
+    json["against"] = {{"format", report.against}, {"missing", report.withoutCounterpart}};
+  }
   return json;
 }
 
@@ -129,6 +139,15 @@ Table overview(const Report& report) {
   return rows;
 }
 
+void printComparison(const Report& report) {
+  Table rows;
+  for (const std::string& op : report.withoutCounterpart) {
+    rows.push_back({op, std::to_string(report.summary.opCounts.at(op))});
+  }
+  printSection("Ops with no counterpart of that name in " + report.against, rows, SIZE_MAX);
+  if (rows.empty()) printLine("\nEvery op has a counterpart of that name in " + report.against);
+}
+
 void printText(const Report& report) {
   printTable(overview(report));
   printSection("Inputs", toRows(report.inputs));
@@ -152,6 +171,7 @@ void printText(const Report& report) {
   Table problems;
   for (const Problem& problem : report.model.problems) problems.push_back({describe(report.model, problem)});
   printSection("Problems", problems);
+  if (!report.against.empty()) printComparison(report);
 }
 
 int runInfo(const Arguments& arguments) {
@@ -170,6 +190,9 @@ int runInfo(const Arguments& arguments) {
 Command infoCommand() {
   std::vector<Option> options = shapeOptions();
   options.insert(options.begin(), modelOption());
+  options.push_back({.name = "--against",
+                     .valueName = "FORMAT",
+                     .help = "List the ops that this format has no op of the same name for"});
   options.push_back(jsonOption());
   return {"info", "Show a model's inputs, outputs, ops and size, and what cannot run", options, runInfo};
 }

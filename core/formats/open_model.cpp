@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "formats/catalogs.h"
 #include "formats/formats.h"
 #include "model/catalog.h"
 
@@ -59,6 +60,7 @@ ModelPtr readAs(const Format& format, const FilePtr& file, const Task& task) {
   model->catalog = Catalog::shipped(model->formatId);
   format.read(*model, task);
   linkModel(*model);
+  applyUserCatalog(*model);
   return model;
 }
 

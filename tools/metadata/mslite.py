@@ -55,7 +55,9 @@ def read_schema(folder: Path, *names: str) -> Schema:
     field = r"(\w+)\s*:\s*([\w\[\]]+)\s*(?:=\s*([^;\s(]+))?[^;]*;"
     return Schema(
         ops=re.findall(r"\w+", re.findall(r"union PrimitiveType\s*{(.*?)}", text, re.S)[0]),
-        tables={name: re.findall(field, body) for name, body in re.findall(r"table (\w+)\s*{(.*?)}", text, re.S)},
+        tables={
+            name: re.findall(field, body) for name, body in re.findall(r"table (\w+)\s*{(.*?)}", text, re.S)
+        },
         enums={
             name: (SCALARS[storage], enum_values(body))
             for name, storage, body in re.findall(r"enum (\w+)\s*:\s*(\w+)\s*{(.*?)}", text, re.S)

@@ -111,4 +111,29 @@ Values detectionPostProcess(Builder& b, Value codes, Value scores, Value anchors
           b.fromDims({found.count}, DType::Float32)};
 }
 
+Value suppressByClass(Builder& b, Value boxes, Value scores, bool centered, Value maxCount,
+                      Value iouThreshold, Value scoreThreshold) {
+  if (!b.running()) return b.unknown({DType::Int64, Dims{Dim::unknown(), 3}});
+  if (centered) {
+    const Values centreAndSize = b.splitEvenly(boxes, 2, 2);
+    boxes =
+        b.concat({centreAndSize[0] - centreAndSize[1] / 2.0, centreAndSize[0] + centreAndSize[1] / 2.0}, 2);
+  }
+  const int64_t most = maxCount ? std::max<int64_t>(b.integer(maxCount), 0) : 0;
+  const auto overlap = static_cast<float>(iouThreshold ? b.number(iouThreshold) : 0);
+  const auto least = static_cast<float>(scoreThreshold ? b.number(scoreThreshold) : -INFINITY);
+  Values rows = {b.full(DType::Int64, {0, 3}, 0)};
+  for (int64_t image = 0; !scores.size().is(0) && image < scores.dim(0).value(); ++image) {
+    const Value imageBoxes = b.pick(boxes, 0, image);
+    const Value imageScores = b.pick(scores, 0, image);
+    for (int64_t label = 0; label < scores.dim(1).value(); ++label) {
+      const Value kept =
+          b.nonMaxSuppression(imageBoxes, b.pick(imageScores, 0, label), most, overlap, least)[0];
+      const auto column = [&](int64_t value) { return b.broadcast(b.fromDim(value), kept.shape()); };
+      rows.push_back(b.stack({column(image), column(label), kept}, 1));
+    }
+  }
+  return b.concat(rows, 0);
+}
+
 }  // namespace opscope

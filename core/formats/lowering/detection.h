@@ -26,4 +26,10 @@ struct DetectionOptions {
 Values detectionPostProcess(Builder& b, Value codes, Value scores, Value anchors,
                             const DetectionOptions& options);
 
+// ONNX's non-max suppression, image by image and class by class. `boxes` is [images, n, 4], as two corners or
+// `centered` with sizes, and `scores` [images, classes, n]. The three limits have one element each, and may
+// be left out. Gives Int64 rows of (image, class, box).
+Value suppressByClass(Builder& b, Value boxes, Value scores, bool centered, Value maxCount,
+                      Value iouThreshold, Value scoreThreshold);
+
 }  // namespace opscope

@@ -91,7 +91,9 @@ def layers() -> Iterator[Case]:
     small = normal(1, 4, 2, 3)
     up = "ConvTranspose"
     yield single(up, up, small, normal(4, 3, 3, 2), normal(3), pads=[1, 0, 0, 1], **conv)
-    yield single(up + "_extra", up, small, normal(4, 3, 3, 2), output_padding=[1, 0], pads=[1, 0, 1, 0], **conv)
+    yield single(
+        up + "_extra", up, small, normal(4, 3, 3, 2), output_padding=[1, 0], pads=[1, 0, 1, 0], **conv
+    )
     yield single(up + "_depthwise", up, small, normal(4, 1, 3, 2), group=4, **conv)
     for op in ["MaxPool", "AveragePool"]:
         yield single(op, op, image, pads=[1, 0, 1, 1], **conv)
@@ -143,7 +145,9 @@ def movement() -> Iterator[Case]:
     yield single("OneHot", "OneHot", i32([0, 2, -1]), i32([3]), f32([0.5, 2]), axis=0)
     yield single("Shape", "Shape", x)
     for mode in ["constant", "reflect"]:
-        yield single("Pad_" + mode, "Pad", normal(1, 2, 3, 3), i64([0, 0, 1, 2, 0, 0, 0, 1]), f32(2), mode=mode)
+        yield single(
+            "Pad_" + mode, "Pad", normal(1, 2, 3, 3), i64([0, 0, 1, 2, 0, 0, 0, 1]), f32(2), mode=mode
+        )
     for mode in ["DCR", "CRD"]:
         yield single("DepthToSpace_" + mode, "DepthToSpace", normal(1, 8, 1, 2), blocksize=2, mode=mode)
     yield single("SpaceToDepth", "SpaceToDepth", normal(1, 2, 2, 4), blocksize=2)
@@ -168,7 +172,7 @@ def table(name: str, bits: int, weights: Array) -> Case:
 
 
 def approximate(case: Case) -> Case:
-    """This build of the runtime fails on layers with quantized weights, so the float model gives the results."""
+    """Takes the float model's results, where this build of the runtime fails or picks the wrong axis."""
     session = onnxruntime.InferenceSession(case.model)
     names = [output.name for output in session.get_outputs()]
     case.expected = dict(zip(names, session.run(names, case.inputs), strict=True))
@@ -186,7 +190,7 @@ def compressed() -> Iterator[Case]:
     yield table("mixed_bits", 0, normal(8, 256))
     net = Net()
     columns = net.op("Gather", normal(20, 20), net.input(i32([3, 0])), axis=1)
-    yield net.case("weights_gather_columns", [columns], settings=weights_only(8))
+    yield approximate(net.case("weights_gather_columns", [columns], settings=weights_only(8)))
 
     # Square weights with very unequal rows, which only the right channel axis decodes.
     uneven = normal(20, 20) * f32([[1], [0.125], [2], [0.25]] * 5)
@@ -217,7 +221,9 @@ def precisions() -> Iterator[Case]:
     yield network("network_float")
     yield network("network_fp16", fp16=True)
     net = Net()
-    y = net.op("MatMul", net.op("Relu", net.op("MatMul", net.input(normal(3, 8)), normal(8, 4))), normal(4, 4))
+    y = net.op(
+        "MatMul", net.op("Relu", net.op("MatMul", net.input(normal(3, 8)), normal(8, 4))), normal(4, 4)
+    )
     dynamic = "[common_quant_param]\nquant_type=DYNAMIC_QUANT\nbit_num=8\nmin_quant_weight_channel=1\n"
     yield net.case("dynamic_quantization", [y], settings=dynamic)
 

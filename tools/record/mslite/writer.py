@@ -59,12 +59,19 @@ class Stored:
 
 
 def quantized(array: Array, scales: list[float], zero_point: int = 0) -> Stored:
-    return Stored(array, {7: [{0: np.float64(x), 1: np.int32(zero_point), 6: np.bool_(True)} for x in scales]})
+    return Stored(
+        array, {7: [{0: np.float64(x), 1: np.int32(zero_point), 6: np.bool_(True)} for x in scales]}
+    )
 
 
 def tensor_table(name: str, tensor: Stored, constant: bool) -> Table:
     array = tensor.array
-    table = {0: np.int32(0 if constant else 2), 1: np.int32(TYPE_NUMBERS[array.dtype.name]), 3: np.int32(1), 9: name}
+    table = {
+        0: np.int32(0 if constant else 2),
+        1: np.int32(TYPE_NUMBERS[array.dtype.name]),
+        3: np.int32(1),
+        9: name,
+    }
     table[2] = np.array(array.shape, np.int32)
     if constant:
         table[6] = np.frombuffer(array.tobytes(), np.uint8)
@@ -99,10 +106,18 @@ class Op:
         tensors += [tensor_table(f"y{i}", y, False) for i, y in enumerate(self.results)]
         indices = np.arange(len(tensors), dtype=np.uint32)
         inputs, operands, outputs = self.given, *np.split(indices, [len(self.operands)])
-        node = {0: "node", 2: self.primitive(generation), 3: operands, 4: outputs, 5: np.int32(self.quant_type)}
+        node = {
+            0: "node",
+            2: self.primitive(generation),
+            3: operands,
+            4: outputs,
+            5: np.int32(self.quant_type),
+        }
         graph = {0: "main", 1: inputs, 2: outputs, 3: np.zeros(1, np.uint32), 4: indices}
         version = f"MindSpore Lite {'2.0.0' if generation == 2 else '1.1.0'}"
         builder = flatbuffers.Builder()
-        root = emit(builder, {0: "model", 1: version, 3: inputs, 4: outputs, 6: [node], 7: tensors, 8: [graph]})
+        root = emit(
+            builder, {0: "model", 1: version, 3: inputs, 4: outputs, 6: [node], 7: tensors, 8: [graph]}
+        )
         builder.Finish(root, f"MSL{generation}".encode())
         return bytes(builder.Output())

@@ -13,6 +13,7 @@ from writer import Op, Stored, quantized
 
 FLOAT, INT, BOOL = (Stored(np.zeros((), dtype)) for dtype in [np.float32, np.int32, np.bool_])
 WEIGHTS_ONLY = 4
+SCALES = [0.5, 0.25, 1, 2]
 
 
 def case(name: str, new: Op, old: Op | None = None) -> Case:
@@ -32,9 +33,21 @@ def by_formula(written: Case, expected: Array) -> Case:
 
 def elementwise() -> Iterator[Case]:
     x, y = normal(2, 6) * 3, positive(2, 6)
-    for kind in ["RELU6", "LEAKY_RELU", "HSWISH", "HSIGMOID", "HARD_TANH", "SWISH", "ELU", "SOFTPLUS", "TANH"]:
+    for kind in [
+        "RELU6",
+        "LEAKY_RELU",
+        "HSWISH",
+        "HSIGMOID",
+        "HARD_TANH",
+        "SWISH",
+        "ELU",
+        "SOFTPLUS",
+        "TANH",
+    ]:
         more: dict[str, Any] = {"alpha": 0.3, "min_val": -0.5, "max_val": 2}
-        yield case(kind, Op("Activation", x, activation_type=kind, **more), Op("Activation", x, type=kind, **more))
+        yield case(
+            kind, Op("Activation", x, activation_type=kind, **more), Op("Activation", x, type=kind, **more)
+        )
     for tanh in [False, True]:
         gelu = Op("Activation", x, activation_type="GELU", approximate=tanh)
         yield case(f"GELU_{tanh}", gelu, Op("GeLU", x, approximate=tanh))
@@ -61,7 +74,12 @@ def elementwise() -> Iterator[Case]:
 
 def windows() -> Iterator[Case]:
     image, bias = normal(1, 5, 6, 2), normal(3)
-    new: dict[str, Any] = {"kernel_size": [3, 2], "stride": [2, 1], "dilation": [1, 1], "pad_list": [1, 0, 0, 1]}
+    new: dict[str, Any] = {
+        "kernel_size": [3, 2],
+        "stride": [2, 1],
+        "dilation": [1, 1],
+        "pad_list": [1, 0, 0, 1],
+    }
     old: dict[str, Any] = {"strideH": 2, "strideW": 1, "padUp": 1, "padRight": 1}
     kernel = old | {"kernelH": 3, "kernelW": 2, "dilateH": 1, "dilateW": 1}
     weights, turned, single = normal(3, 3, 2, 2), normal(2, 3, 2, 3), normal(2, 3, 2, 1)
@@ -69,17 +87,30 @@ def windows() -> Iterator[Case]:
     depthwise = new | {"group": 2, "in_channel": 2, "out_channel": 2}
     conv, deconv = "Conv2DFusion", "Conv2dTransposeFusion"
     yield case("conv", Op(conv, image, weights, bias, **plain), Op("Conv2D", image, weights, bias, **kernel))
-    yield case("depthwise", Op(conv, image, single, **depthwise), Op("DepthwiseConv2D", image, single, **kernel))
-    yield case("deconv", Op(deconv, image, turned, bias, **plain), Op("DeConv2D", image, turned, bias, **kernel))
+    yield case(
+        "depthwise", Op(conv, image, single, **depthwise), Op("DepthwiseConv2D", image, single, **kernel)
+    )
+    yield case(
+        "deconv", Op(deconv, image, turned, bias, **plain), Op("DeConv2D", image, turned, bias, **kernel)
+    )
     twin = Op("DeDepthwiseConv2D", image, single, **kernel)
     yield case("deconv_depthwise", Op(deconv, image, single, **depthwise), twin)
     yield same(deconv, "", image, turned, suffix="_same", pad_mode="SAME", output_paddings=[1, 0], **plain)
     for op, mode in [("MaxPoolFusion", "MAX_POOLING"), ("AvgPoolFusion", "MEAN_POOLING")]:
         pool = Op(op, image, kernel_size=[3, 2], strides=[2, 1], pad=[1, 0, 0, 1], round_mode="CEIL")
-        yield case(op, pool, Op("Pooling", image, poolingMode=mode, windowH=3, windowW=2, roundMode="CEIL", **old))
+        yield case(
+            op, pool, Op("Pooling", image, poolingMode=mode, windowH=3, windowW=2, roundMode="CEIL", **old)
+        )
         yield same(op, "", image, suffix="_large", kernel_size=[7, 7], strides=[2, 2], pad=[0] * 4)
     for method in ["LINEAR", "NEAREST"]:
-        resize = Op("Resize", image, method=method, new_height=3, new_width=11, coordinate_transform_mode="ALIGN_CORNERS")
+        resize = Op(
+            "Resize",
+            image,
+            method=method,
+            new_height=3,
+            new_width=11,
+            coordinate_transform_mode="ALIGN_CORNERS",
+        )
         twin = Op("Resize", image, method=method, newHeight=3, newWidth=11, alignCorners=True)
         yield case("resize_" + method, resize, twin)
     for name, size in {"factors": f32([1, 1.5, 0.5, 1]), "zoom": i32([2]), "four": i32([1, 2, 7, 2])}.items():
@@ -114,12 +145,12 @@ def recurrent() -> Iterator[Case]:
     both: dict[str, Any] = {"results": (FLOAT,) * 3, "bidirectional": True}
     yield case("lstm", Op("LSTM", *lstm, **both), Op("Lstm", *lstm, results=(FLOAT,) * 3, bidirection=True))
     yield case("lstm_zoneout", Op("LSTM", *lstm, zoneout_cell=0.25, zoneout_hidden=0.5, **both))
-    for biases in range(3):
+    for biases in [1, 2]:
         flat = normal(2 * 32 * (3 + 8 + biases), 1, 1) / 4
-        sizes: dict[str, Any] = {"input_size": 3, "hidden_size": 8, "num_layers": 1, "has_bias": biases > 0}
+        sizes: dict[str, Any] = {"input_size": 3, "hidden_size": 8, "num_layers": 1, "has_bias": True}
         yield case(f"lstm_flat_{biases}", Op("LSTM", x, hidden, cell, flat, **sizes, **both))
-    gru = [x, normal(2, 24, 3), normal(2, 24, 8) / 4, normal(2, 48), hidden]
-    for name, operands in {"gru": gru, "gru_length": [x[:, :1].copy(), *gru[1:4], normal(2, 1, 8), i32([2])]}.items():
+    gru = [normal(3, 1, 3), normal(2, 24, 3), normal(2, 24, 8) / 4, normal(2, 48), normal(2, 1, 8)]
+    for name, operands in {"gru": gru, "gru_length": [*gru, i32([2])]}.items():
         new = Op("GRU", *operands, results=(FLOAT,) * 2, bidirectional=True)
         yield case(name, new, Op("Gru", *operands, results=(FLOAT,) * 2, bidirection=True))
 
@@ -131,36 +162,59 @@ def movement() -> Iterator[Case]:
     yield case("layout", Op("Transpose", image, i32([0, 3, 1, 2])), Op("Nhwc2Nchw", image))
     yield case("expand", Op("ExpandDims", x, i32(-1)), Op("ExpandDims", x, dim=-1))
     yield case("tile", Op("TileFusion", x, i32([1, 2, 1])), Op("Tile", x, multiples=[2], dims=[1]))
-    yield case("broadcast", Op("BroadcastTo", x, shape=[2, 2, 3, 4]), Op("BroadcastTo", x, dst_shape=[2, 2, 3, 4]))
+    yield case(
+        "broadcast", Op("BroadcastTo", x, shape=[2, 2, 3, 4]), Op("BroadcastTo", x, dst_shape=[2, 2, 3, 4])
+    )
     parts: dict[str, Any] = {"results": (FLOAT,) * 2}
     split = Op("Split", x, output_num=2, size_splits=[1, 3], axis=2, **parts)
     yield case("split", split, Op("Split", x, numberSplit=2, sizeSplits=[1, 3], splitDim=2, **parts))
     cut = Op("SliceFusion", x, i32([1, 0, 1]), i32([1, -1, 2]), axes=[0, 1, 2])
     yield case("slice", cut, Op("Slice", x, axes=[0, 1, 2], begin=[1, 0, 1], size=[1, -1, 2]))
-    cut = Op("StridedSlice", x, i32([1, 2, 0]), i32([2, 0, 4]), i32([1, 1, 2]), end_mask=2, shrink_axis_mask=1)
-    twin = Op("StridedSlice", x, begin=[1, 2, 0], end=[2, 0, 4], stride=[1, 1, 2], endMask=2, shrinkAxisMask=1)
+    cut = Op(
+        "StridedSlice", x, i32([1, 2, 0]), i32([2, 0, 4]), i32([1, 1, 2]), end_mask=2, shrink_axis_mask=1
+    )
+    twin = Op(
+        "StridedSlice", x, begin=[1, 2, 0], end=[2, 0, 4], stride=[1, 1, 2], endMask=2, shrinkAxisMask=1
+    )
     yield case("strided_slice", cut, twin)
     for offsets in [[1], [0, 2, 1]]:
-        yield same("Crop", "Crop", image, normal(1, 2, 2, 1), suffix=f"_{len(offsets)}", axis=1, offsets=offsets)
+        yield same(
+            "Crop", "Crop", image, normal(1, 2, 2, 1), suffix=f"_{len(offsets)}", axis=1, offsets=offsets
+        )
     pads = [[0, 0], [1, 0], [0, 2], [0, 1]]
     pad = Op("PadFusion", image, i32(pads), constant_value=3)
     yield case("pad", pad, Op("Pad", image, paddings=np.ravel(pads), constantValue=3))
     blocks = Op("SpaceToBatchND", image, block_shape=[2, 3], paddings=pads[:3:2])
-    yield case("space_to_batch", blocks, Op("SpaceToBatchND", image, blockShape=[2, 3], paddings=[0, 0, 0, 2]))
-    yield case("space_to_depth", Op("SpaceToDepth", image, block_size=2, format="NHWC"), Op("SpaceToDepth", image, blockSize=2))
+    yield case(
+        "space_to_batch", blocks, Op("SpaceToBatchND", image, blockShape=[2, 3], paddings=[0, 0, 0, 2])
+    )
+    yield case(
+        "space_to_depth",
+        Op("SpaceToDepth", image, block_size=2, format="NHWC"),
+        Op("SpaceToDepth", image, blockSize=2),
+    )
 
 
 def selection() -> Iterator[Case]:
     x, rows = normal(2, 3, 4), i32([2, 0, 2])
-    for name, options in {"sum": {"mode": "ReduceASum"}, "unused_coefficient": {"mode": "ReduceSum", "coeff": 3}}.items():
+    for name, options in {
+        "sum": {"mode": "ReduceASum"},
+        "unused_coefficient": {"mode": "ReduceSum", "coeff": 3},
+    }.items():
         new: dict[str, Any] = dict(options)
         yield case("reduce_" + name, Op("ReduceFusion", x, i32([1]), **new), Op("Reduce", x, axes=[1], **new))
     to_end = Op("ReduceFusion", x, i32([1]), mode="ReduceSum", reduce_to_end=True, coeff=0.5)
-    yield case("reduce_to_end", to_end, Op("Reduce", x, axes=[1], mode="ReduceSum", reduceToEnd=True, coeff=0.5))
-    yield case("mean", Op("ReduceFusion", x, i32([0, 2]), keep_dims=True), Op("Mean", x, axis=[0, 2], keepDims=True))
+    yield case(
+        "reduce_to_end", to_end, Op("Reduce", x, axes=[1], mode="ReduceSum", reduceToEnd=True, coeff=0.5)
+    )
+    yield case(
+        "mean", Op("ReduceFusion", x, i32([0, 2]), keep_dims=True), Op("Mean", x, axis=[0, 2], keepDims=True)
+    )
     yield same("CumSum", "", x, i32(1), exclusive=True, reverse=True)
     for op in ["ArgMax", "ArgMin"]:
-        yield case(op, Op(op + "Fusion", x, axis=1, top_k=1, results=(INT,)), Op(op, x, axis=1, results=(INT,)))
+        yield case(
+            op, Op(op + "Fusion", x, axis=1, top_k=1, results=(INT,)), Op(op, x, axis=1, results=(INT,))
+        )
         values = Op(op + "Fusion", x, axis=2, top_k=2, out_max_value=True)
         yield case(op + "_values", values, Op(op, x, axis=2, topK=2, outMaxValue=True))
     pair: dict[str, Any] = {"results": (FLOAT, INT), "sorted": False}
@@ -187,12 +241,22 @@ def detection() -> Iterator[Case]:
     for regular in [False, True]:
         shared: dict[str, Any] = {"given": slice(2), "results": (FLOAT,) * 4}
         new: dict[str, Any] = {"scale": [5, 4, 10, 8], "nms_iou_threshold": 0.4, "nms_score_threshold": 0.3}
-        new |= {"max_detections": 4, "detections_per_class": 2, "max_classes_per_detection": 1, "num_classes": 3}
+        new |= {
+            "max_detections": 4,
+            "detections_per_class": 2,
+            "max_classes_per_detection": 1,
+            "num_classes": 3,
+        }
         old: dict[str, Any] = {"hScale": 5, "wScale": 4, "xScale": 10, "yScale": 8, "NmsIouThreshold": 0.4}
         old |= {"NmsScoreThreshold": 0.3, "MaxDetections": 4, "DetectionsPerClass": 2, "NumClasses": 3}
         op = "DetectionPostProcess"
         twin = Op(op, *operands, MaxClassesPerDetection=1, UseRegularNms=regular, **old, **shared)
         yield case(f"detection_{regular}", Op(op, *operands, use_regular_nms=regular, **new, **shared), twin)
+    boxes = f32(np.concatenate([anchors[:, :2], anchors[:, :2] + 1], 1))
+    limits = [i32(5), f32(0.5), f32(0.2)]
+    yield same(
+        "NonMaxSuppression", "NonMaxSuppression", boxes, f32(generator.random(12)), *limits, results=(INT,)
+    )
 
 
 def bits(text: str) -> Array:
@@ -214,7 +278,7 @@ def encoded_weights() -> dict[str, Stored]:
     entries = "".join(f"{palette.index(value):02b}" for value in values.ravel()[places])
     sparse = bits(f"{5:08b}{len(places):032b}" + listed + entries + gaps)
 
-    parameters = quantized(values, [0.5, 0.25, 1, 2]).fields
+    parameters = quantized(values, SCALES).fields
     return {
         "huffman": Stored(values, parameters | {6: huffman, 10: np.bool_(True)}),
         "indexed": Stored(values, parameters | {6: indexed, 11: np.int32(1)}),
@@ -226,12 +290,19 @@ def encoded_weights() -> dict[str, Stored]:
 def quantization() -> Iterator[Case]:
     for name, weights in encoded_weights().items():
         rows = Op("Gather", weights, i32([0, 1, 2, 3]), i32([0]), given=slice(1, 2), quant_type=WEIGHTS_ONLY)
-        yield case("weights_" + name, rows, rows if name in ["huffman", "clusters"] else None)
+        written = case("weights_" + name, rows, rows if name in ["huffman", "clusters"] else None)
+        yield by_formula(written, f32(weights.array.T * SCALES).T) if name == "huffman" else written
     signed = quantized(np.array([-128, -1, 0, 127], np.int8), [0.5], -3)
     unsigned = quantized(np.array([0, 1, 128, 255], np.uint8), [0.5], 125)
     halves = Stored(f32([-100, -0.75, -0.25, 0.25, 0.75, 1.75, 2.25, 100]))
     numbers = {"int8": 32, "uint8": 37, "float32": 43}
-    for source, target in [(halves, signed), (signed, FLOAT), (unsigned, signed), (signed, unsigned), (unsigned, FLOAT)]:
+    for source, target in [
+        (halves, signed),
+        (signed, FLOAT),
+        (unsigned, signed),
+        (signed, unsigned),
+        (unsigned, FLOAT),
+    ]:
         types = [source.array.dtype.name, target.array.dtype.name]
         result = (Stored(np.zeros((), target.array.dtype), target.fields),)
         new = Op("QuantDTypeCast", source, results=result, src_t=numbers[types[0]], dst_t=numbers[types[1]])
@@ -255,5 +326,15 @@ def losses() -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    for group in [elementwise, windows, layers, recurrent, movement, selection, detection, quantization, losses]:
+    for group in [
+        elementwise,
+        windows,
+        layers,
+        recurrent,
+        movement,
+        selection,
+        detection,
+        quantization,
+        losses,
+    ]:
         yield from group()

@@ -28,7 +28,8 @@ ResizeCoordinates coordinatesOf(const NodeView& node) {
 // A second input holds the height and width, all four sizes, factors for the axes, or Caffe's zoom factor.
 Dims resizedSize(Builder& b, const NodeView& node) {
   if (!node.hasInput(1)) {
-    return {node.integer(spelled(node, "new_height", "newHeight")), node.integer(spelled(node, "new_width", "newWidth"))};
+    return {node.integer(spelled(node, "new_height", "newHeight")),
+            node.integer(spelled(node, "new_width", "newWidth"))};
   }
   const Value x = node.input(0);
   const int64_t count = node.input(1).size().value();
@@ -37,7 +38,8 @@ Dims resizedSize(Builder& b, const NodeView& node) {
   if (isFloat(node.input(1).dtype()) && count > 1) {
     const std::vector<double> factors = b.numbers(node.input(1));
     const auto scaled = [&](int axis) {
-      const float size = static_cast<float>(factors[first + axis - 1]) * static_cast<float>(x.dim(axis).value());
+      const float size =
+          static_cast<float>(factors[first + axis - 1]) * static_cast<float>(x.dim(axis).value());
       if (!(size >= 1 && size < 2e9F)) malformed("its factors give the size {}", size);
       return Dim(std::lround(size));
     };
@@ -57,7 +59,8 @@ Value lowerResize(Builder& b, const NodeView& node) {
   const ResizeOptions options{
       .interpolation = interpolationOf(node),
       .coordinates = coordinates,
-      .rounding = coordinates == ResizeCoordinates::AlignCorners ? NearestRounding::HalfUp : NearestRounding::Floor,
+      .rounding =
+          coordinates == ResizeCoordinates::AlignCorners ? NearestRounding::HalfUp : NearestRounding::Floor,
       .cubicCoefficient = static_cast<float>(node.number(spelled(node, "cubic_coeff", "cubicCoeff")))};
   const Dims size = resizedSize(b, node);
   return resize(b, real(node, 0), {{1, size[0]}, {2, size[1]}}, options);
@@ -66,22 +69,25 @@ Value lowerResize(Builder& b, const NodeView& node) {
 Value lowerCropAndResize(Builder& b, const NodeView& node) {
   const Dims size = dimsInput(node, 3);
   if (size.size() != 2) malformed("its size has {} elements", size.size());
-  return cropAndResize(b, real(node, 0), real(node, 1), node.input(2), size[0], size[1], interpolationOf(node),
-                       node.number("extrapolation_value"));
+  return cropAndResize(b, real(node, 0), real(node, 1), node.input(2), size[0], size[1],
+                       interpolationOf(node), node.number("extrapolation_value"));
 }
 
 Values lowerDetectionPostProcess(Builder& b, const NodeView& node) {
-  const std::vector<double> scales =
-      inOldSet(node) ? std::vector{node.number("hScale"), node.number("wScale"), node.number("xScale"), node.number("yScale")}
-                     : node.numbers("scale");
+  const std::vector<double> scales = inOldSet(node)
+                                         ? std::vector{node.number("hScale"), node.number("wScale"),
+                                                       node.number("xScale"), node.number("yScale")}
+                                         : node.numbers("scale");
   if (scales.size() != 4) malformed("it has {} scales, not 4", scales.size());
   const DetectionOptions options{
       .classCount = node.integer(spelled(node, "num_classes", "NumClasses")),
       .maxDetections = node.integer(spelled(node, "max_detections", "MaxDetections")),
-      .maxClassesPerDetection = node.integer(spelled(node, "max_classes_per_detection", "MaxClassesPerDetection")),
+      .maxClassesPerDetection =
+          node.integer(spelled(node, "max_classes_per_detection", "MaxClassesPerDetection")),
       .detectionsPerClass = node.integer(spelled(node, "detections_per_class", "DetectionsPerClass")),
       .regularSuppression = node.flag(spelled(node, "use_regular_nms", "UseRegularNms")),
-      .scoreThreshold = static_cast<float>(node.number(spelled(node, "nms_score_threshold", "NmsScoreThreshold"))),
+      .scoreThreshold =
+          static_cast<float>(node.number(spelled(node, "nms_score_threshold", "NmsScoreThreshold"))),
       .iouThreshold = static_cast<float>(node.number(spelled(node, "nms_iou_threshold", "NmsIouThreshold"))),
       .yScale = static_cast<float>(scales[3]),
       .xScale = static_cast<float>(scales[2]),
@@ -90,11 +96,25 @@ Values lowerDetectionPostProcess(Builder& b, const NodeView& node) {
   return detectionPostProcess(b, real(node, 0), real(node, 1), real(node, 2), options);
 }
 
+// As in ONNX, but the count limits all classes together. TensorFlow's plain list of boxes gives a plain list.
+Value lowerNonMaxSuppression(Builder& b, const NodeView& node) {
+  const bool plain = node.input(0).rank() == 2;
+  const Value boxes = plain ? b.unsqueeze(real(node, 0), {0}) : real(node, 0);
+  const Value scores = plain ? b.unsqueeze(real(node, 1), {0, 1}) : real(node, 1);
+  const Value count = optionalReal(node, 2);
+  Value rows =
+      suppressByClass(b, boxes, scores, node.flag(spelled(node, "center_point_box", "centerPointBox")), count,
+                      optionalReal(node, 3), optionalReal(node, 4));
+  if (count && b.running()) rows = b.slice(rows, 0, {.stop = b.integer(count)});
+  return b.cast(plain ? b.pick(rows, 1, 2) : rows, DType::Int32);
+}
+
 }  // namespace
 
 void addImageRules(RuleTable& table) {
   addOps(table, {"Resize"}, lowerResize);
   addOps(table, {"CropAndResize"}, lowerCropAndResize);
+  addOps(table, {"NonMaxSuppression"}, lowerNonMaxSuppression);
   addOps(table, {"DetectionPostProcess"}, lowerDetectionPostProcess);
 }
 

@@ -7,7 +7,9 @@
 namespace opscope::mslite {
 namespace {
 
-int64_t directionCount(const NodeView& node) { return node.flag(spelled(node, "bidirectional", "bidirection")) ? 2 : 1; }
+int64_t directionCount(const NodeView& node) {
+  return node.flag(spelled(node, "bidirectional", "bidirection")) ? 2 : 1;
+}
 
 // One direction's state out of [directions, batch, hidden].
 Value stateOf(Builder& b, const NodeView& node, int input, int64_t direction) {
@@ -17,7 +19,8 @@ Value stateOf(Builder& b, const NodeView& node, int input, int64_t direction) {
 
 // The inputs of a layer that came from ONNX or TensorFlow: x, weights, recurrent weights, both biases, state.
 RecurrentLayer separateWeights(Builder& b, const NodeView& node, int64_t direction) {
-  const Values biases = b.splitEvenly(b.pick(b.reshape(real(node, 3), {directionCount(node), -1}), 0, direction), 0, 2);
+  const Values biases =
+      b.splitEvenly(b.pick(b.reshape(real(node, 3), {directionCount(node), -1}), 0, direction), 0, 2);
   return {.inputWeights = b.pick(real(node, 1), 0, direction),
           .recurrentWeights = b.pick(real(node, 2), 0, direction),
           .inputBias = biases[0],
@@ -26,8 +29,8 @@ RecurrentLayer separateWeights(Builder& b, const NodeView& node, int64_t directi
           .reverse = direction == 1};
 }
 
-// An LSTM from MindSpore itself has x, hidden, cell and one flat tensor of weights. With one bias for each gate
-// that holds all input weights, then all recurrent ones; with two it goes direction by direction.
+// An LSTM from MindSpore itself has x, hidden, cell and one flat tensor of weights. With one bias for each
+// gate that holds all input weights, then all recurrent ones; with two it goes direction by direction.
 RecurrentLayer flatWeights(Builder& b, const NodeView& node, int64_t direction) {
   const Value flat = b.reshape(real(node, 3), {-1});
   const Dim directions = directionCount(node);
@@ -80,8 +83,9 @@ Values lowerLstm(Builder& b, const NodeView& node) {
   Values cells;
   for (int64_t direction = 0; direction < directionCount(node); ++direction) {
     const RecurrentLayer layer = flat ? flatWeights(b, node, direction) : separateWeights(b, node, direction);
-    const LstmOptions options{.gateOrder = flat ? "ifco" : "iofc", .initialCell = stateOf(b, node, flat ? 2 : 5, direction)};
-    const LstmResult result = keptHidden == 0 && keptCell == 0
+    const LstmOptions options{.gateOrder = flat ? "ifco" : "iofc",
+                              .initialCell = stateOf(b, node, flat ? 2 : 5, direction)};
+    const LstmResult result = (keptHidden == 0 && keptCell == 0) || !b.running()
                                   ? lstm(b, x, layer, options)
                                   : lstmWithZoneout(b, x, layer, options, keptHidden, keptCell);
     sequences.push_back(result.sequence);
@@ -103,7 +107,8 @@ Values lowerGru(Builder& b, const NodeView& node) {
   if (node.hasInput(5)) {
     // The runtime runs through the whole sequence, and only blanks what is past the length.
     const Value length = b.cast(b.reshape(node.input(5), {}), DType::Int64);
-    output = b.select(b.compare(CompareKind::Less, positionsAlong(output, 0), length), output, b.scalarLike(output, 0));
+    output = b.select(b.compare(CompareKind::Less, positionsAlong(output, 0), length), output,
+                      b.scalarLike(output, 0));
   }
   return {output, b.stack(hiddens, 0)};
 }

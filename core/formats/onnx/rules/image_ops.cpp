@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "formats/lowering/channel_order.h"
+#include "formats/lowering/detection.h"
 #include "formats/lowering/sampling.h"
 #include "formats/onnx/rules/rules.h"
 
@@ -193,31 +194,10 @@ Value roiAlignOp(Builder& b, const NodeView& node) {
   return fromChannelsLast(roiAlign(b, toChannelsLast(node.input(0)), node.input(1), node.input(2), options));
 }
 
-// Gives rows of (image, class, box).
 Value nonMaxSuppression(Builder& b, const NodeView& node) {
-  if (!b.running()) return b.unknown({DType::Int64, Dims{Dim::unknown(), 3}});
-  Value boxes = node.input(0);
-  const Value scores = node.input(1);
-  if (node.flag("center_point_box")) {
-    const Values centreAndSize = b.splitEvenly(boxes, 2, 2);
-    boxes =
-        b.concat({centreAndSize[0] - centreAndSize[1] / 2.0, centreAndSize[0] + centreAndSize[1] / 2.0}, 2);
-  }
-  const int64_t most = isGiven(node, 2) ? std::max<int64_t>(b.integer(node.input(2)), 0) : 0;
-  const auto overlap = static_cast<float>(isGiven(node, 3) ? b.number(node.input(3)) : 0);
-  const auto least = static_cast<float>(isGiven(node, 4) ? b.number(node.input(4)) : -INFINITY);
-  Values rows = {b.full(DType::Int64, {0, 3}, 0)};
-  for (int64_t image = 0; !scores.size().is(0) && image < scores.dim(0).value(); ++image) {
-    const Value imageBoxes = b.pick(boxes, 0, image);
-    const Value imageScores = b.pick(scores, 0, image);
-    for (int64_t label = 0; label < scores.dim(1).value(); ++label) {
-      const Value kept =
-          b.nonMaxSuppression(imageBoxes, b.pick(imageScores, 0, label), most, overlap, least)[0];
-      const auto column = [&](int64_t value) { return b.broadcast(b.fromDim(value), kept.shape()); };
-      rows.push_back(b.stack({column(image), column(label), kept}, 1));
-    }
-  }
-  return b.concat(rows, 0);
+  const auto given = [&](int index) { return isGiven(node, index) ? node.input(index) : Value(); };
+  return suppressByClass(b, node.input(0), node.input(1), node.flag("center_point_box"), given(2), given(3),
+                         given(4));
 }
 
 // These three were experimental in the first operator sets, and old model zoos still hold them.

@@ -1,0 +1,1 @@
+opscope_test(mslite opscope_runner)

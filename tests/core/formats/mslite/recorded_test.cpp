@@ -1,0 +1,136 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <map>
+
+#include "formats/formats.h"
+#include "runner/session.h"
+#include "support/testing.h"
+#include "tensor/npy.h"
+
+// Files and results from the makers' converter and runtime; tools/record/mslite records them.
+namespace opscope::test {
+namespace {
+
+struct RecordedCase {
+  std::string file;
+  double tolerance = 0;
+  std::map<std::string, Tensor> inputs;
+  std::map<std::string, Tensor> outputs;
+};
+
+const std::map<std::string, RecordedCase>& recordedCases() {
+  static const auto cases = [] {
+    std::map<std::string, RecordedCase> all;
+    for (const std::string group : {"onnx", "tensorflow", "written"}) {
+      for (const auto& [key, tensor] : readNpz(testFile("core/formats/mslite/recorded/" + group + ".npz"))) {
+        RecordedCase& recorded = all[key.substr(0, key.find('/'))];
+        const std::string part = key.substr(key.find('/') + 1);
+        if (part == "model") recorded.file = asText(tensor.bytes());
+        if (part == "tolerance") recorded.tolerance = tensor.at(0);
+        if (part.starts_with("input/")) recorded.inputs[part.substr(6)] = tensor;
+        if (part.starts_with("output/")) recorded.outputs[part.substr(7)] = tensor;
+      }
+    }
+    return all;
+  }();
+  return cases;
+}
+
+ModelPtr modelOf(const std::string& file) { return readModel(MappedFile::inMemory("model.ms", file)); }
+
+double largestOf(const Tensor& tensor) {
+  double largest = 0;
+  for (const double value : tensor.toDoubles()) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+void checkResults(const RecordedCase& recorded) {
+  const ModelPtr model = modelOf(recorded.file);
+  const Graph& graph = model->graphs[0];
+  EXPECT_THAT(model->problems, testing::IsEmpty());
+  RunOptions options;
+  for (const ValueId input : graph.inputs)
+    options.feeds[{{}, input}] = recorded.inputs.at(graph.valueName(input));
+  Session session(model, options);
+  const Inference inference = inferShapes(*model, 0);
+  ASSERT_EQ(graph.outputs.size(), recorded.outputs.size());
+  for (const ValueId output : graph.outputs) {
+    const Tensor& expected = recorded.outputs.at(graph.valueName(output));
+    const double allowed = isFloat(expected.dtype()) ? recorded.tolerance * largestOf(expected) : 0;
+    EXPECT_TRUE(isClose(session.run({{{}, output}})[0], expected, 0, allowed));
+    // What is shown without running must hold for the real result.
+    const TensorType& shown = inference.types[output];
+    EXPECT_EQ(commonType(shown, expected.type()), shown) << shown.toString();
+    EXPECT_EQ(shown.dtype, expected.dtype());
+  }
+}
+
+TEST(MsliteRecorded, GivesTheRecordedResults) {
+  ASSERT_GT(recordedCases().size(), 350);
+  for (const auto& [name, recorded] : recordedCases()) {
+    SCOPED_TRACE(name);
+    try {
+      checkResults(recorded);
+    } catch (const Error& error) {
+      ADD_FAILURE() << error.what();
+    }
+  }
+}
+
+TEST(MsliteRecorded, InfersShapesThroughBranchesAndLoops) {
+  for (const char* name : {"tf_if_then", "tf_while_300", "tf_while_nested", "tflite_while"}) {
+    const ModelPtr model = modelOf(recordedCases().at(name).file);
+    EXPECT_EQ(inferShapes(*model, 0).types[model->graphs[0].outputs[0]].toString(), "float32[2, 3]") << name;
+  }
+}
+
+TEST(MsliteRecorded, ShowsCompressedWeightsAsStoredAndAsReal) {
+  const RecordedCase& recorded = recordedCases().at("onnx_weights_3_bits");
+  const ModelPtr model = modelOf(recorded.file);
+  const ValueInfo& table = model->graphs[0].values[model->graphs[0].nodes[0].inputs[0]];
+  const Tensor stored = table.weight.value().load();  // NOLINT(bugprone-unchecked-optional-access)
+  EXPECT_EQ(stored.dtype(), DType::Int8);
+  EXPECT_THAT(stored.toInts(), testing::Each(testing::AllOf(testing::Ge(-4), testing::Le(3))));
+  EXPECT_TRUE(isClose(dequantize(stored, table.quantization), recorded.outputs.begin()->second));
+}
+
+// Whether the file opens. Anything but an Error escapes, and fails the test.
+bool survives(const std::string& file) {
+  ModelPtr model;
+  try {
+    model = modelOf(file);
+  } catch (const Error&) {
+    return false;
+  }
+  inferShapes(*model, 0);
+  for (const Graph& graph : model->graphs) {
+    for (const ValueInfo& value : graph.values) {
+      try {
+        if (value.weight && value.weight->size() < 100'000) value.weight->load();
+      } catch (const Error& error) {
+        EXPECT_NE(error.kind, ErrorKind::System) << error.what();
+      }
+    }
+  }
+  return true;
+}
+
+TEST(MsliteRecorded, SurvivesCutAndCorruptedFiles) {
+  for (const char* name : {"tflite_while", "tflite_int8_conv", "deconv_old", "onnx_weights_mixed_bits",
+                           "weights_sparse", "weights_indexed", "weights_huffman"}) {
+    const std::string& file = recordedCases().at(name).file;
+    EXPECT_FALSE(survives(file.substr(0, file.size() / 2))) << name;
+    int opened = 0;
+    const size_t step = file.size() / 200 * 2 + 1;
+    for (size_t position = 0; position < file.size(); position += step) {
+      std::string damaged = file;
+      damaged[position] = static_cast<char>(damaged[position] ^ (position % 3 == 0 ? 0xFF : 0x04));
+      opened += survives(damaged) ? 1 : 0;
+    }
+    EXPECT_GT(opened, 0) << name;
+  }
+}
+
+}  // namespace
+}  // namespace opscope::test
