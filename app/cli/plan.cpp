@@ -22,9 +22,8 @@ void printListing(const Session& session, const ExecutionPlan& plan) {
     }
   }
   if (!plan.eliminated.empty()) {
-    printMessage(
-        fmt::format("nodes that need no kernel are left out: {} (constant, or only a view of their input)",
-                    plan.eliminated.size()));
+    printMessage(fmt::format("nodes that need no kernel are left out: {} (constants, views and duplicates)",
+                             plan.eliminated.size()));
   }
 }
 

@@ -48,9 +48,9 @@ Json profileJson(const Session& session, const Profile& profile) {
 }
 
 // A group goes by its first node.
-std::string groupName(const Model& model, const PlanGroup& group) {
+std::string groupName(const Model& model, const PlanGroup& group, size_t mostCharacters = SIZE_MAX) {
   if (group.nodes.empty()) return "(an input)";
-  const std::string first = qualifiedName(model, group.nodes[0]);
+  const std::string first = printable(qualifiedName(model, group.nodes[0]), mostCharacters);
   return group.nodes.size() == 1 ? first : fmt::format("{} and {} more", first, group.nodes.size() - 1);
 }
 
@@ -108,7 +108,7 @@ void printProfile(const Session& session, const Profile& profile, size_t most) {
     flops += profile.groups[i].flops;
     groups.push_back(
         {profile.groups[i],
-         {std::to_string(i + 1), groupName(model, group), printable(joined(group.kernels, ", "), 60)}});
+         {std::to_string(i + 1), groupName(model, group, 64), printable(joined(group.kernels, ", "), 60)}});
   }
   nodes.reserve(profile.nodes.size());
   for (const auto& [node, cost] : profile.nodes)

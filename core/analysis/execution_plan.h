@@ -16,7 +16,7 @@ struct PlanGroup {
 
 struct ExecutionPlan {
   std::vector<PlanGroup> groups;  // In the order in which each first runs.
-  // Operations that need no kernel: folded into constants, or only another view of their input.
+  // Operations that need no kernel: constant, only another view of their input, or the same as another.
   std::vector<NodeRef> eliminated;
   int64_t peakBytes = 0;
 };

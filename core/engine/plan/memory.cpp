@@ -8,6 +8,17 @@ namespace {
 
 double ownBytes(const Node& node) { return node.kind == Node::Kind::Cached ? 0 : node.bytes(); }
 
+// A convolution writes out the padding around the pixels that it works on.
+double paddingBytes(const Node& head) {
+  const auto* conv = std::get_if<prim::Conv>(&head.primitive);
+  if (conv == nullptr) return 0;
+  double bytes = 4 * static_cast<double>(head.operands[0].layout.sizes.back());
+  for (size_t i = 0; i < conv->window.size.size(); ++i) {
+    bytes *= 1 + static_cast<double>(conv->window.before[i]) + static_cast<double>(conv->window.after[i]);
+  }
+  return bytes;
+}
+
 // What a kernel holds while it runs: narrow types widened, and weights repacked.
 double workspaceBytes(const Schedule& schedule, const Node& head) {
   const bool isProduct = holds<prim::MatMul, prim::Conv, prim::ConvTranspose>(head.primitive);
@@ -18,7 +29,7 @@ double workspaceBytes(const Schedule& schedule, const Node& head) {
   const auto widenedBytes = [](const Node& node) {
     return elementSize(node.dtype) < 4 ? 4 * static_cast<double>(node.size()) : 0;
   };
-  double bytes = widenedBytes(head);
+  double bytes = widenedBytes(head) + paddingBytes(head);
   for (const View& view : head.operands) bytes += widenedBytes(schedule.node(view.node));
   return isProduct ? bytes + schedule.node(head.operands[1].node).bytes() : bytes;
 }
