@@ -15,7 +15,7 @@ HIDDEN = {"inPlace", "dataType", "dtype"}
 # For each category, the summary of each group of ops.
 SUMMARIES = {
     "Layer": {
-        "conv1d conv2d conv3dnew pointwise_conv2d": "Slides filters over the spatial axes and sums the products.",
+        "conv1d conv2d conv3dnew pointwise_conv2d": "Slides filters over the spatial axes.",
         "depthwise_conv2d": "Convolves each channel with filters of its own.",
         "sconv2d": "A depthwise convolution, then a pointwise one.",
         "deconv2d deconv2d_tf deconv3d deconv3d_tf": "Transposed convolution.",
@@ -90,7 +90,8 @@ SUMMARIES = {
         "gather gather_nd embedding_lookup": "Picks slices by index.",
         "reverse reverse_v2": "Flips a tensor along some axes.",
         "space_to_depth depth_to_space": "Moves blocks of pixels into the channels, or back.",
-        "space_to_batch space_to_batch_nd batch_to_space batch_to_space_nd": "Moves pixels into the batch, or back.",
+        "space_to_batch space_to_batch_nd": "Moves interleaved pixels into the batch.",
+        "batch_to_space batch_to_space_nd": "Interleaves batch entries back into pixels.",
     },
     "Quantization": {
         "fake_quant_with_min_max_args fake_quant_with_min_max_vars": "Rounds to the steps of a quantization."
@@ -122,7 +123,11 @@ def attributes(labels: dict[str, dict[int, str]]) -> list[dict[str, Any]]:
     for kind, type_name in TYPES.items():
         for index, label in sorted(labels.get(kind, {}).items()):
             taken = any(entry["name"] == label for entry in entries)
-            entry = {"name": f"{label} ({type_name} {index})" if taken else label, "type": type_name, "index": index}
+            entry = {
+                "name": f"{label} ({type_name} {index})" if taken else label,
+                "type": type_name,
+                "index": index,
+            }
             entries.append({**entry, "visible": False} if label in HIDDEN else entry)
     return entries
 

@@ -58,7 +58,9 @@ def describe_attribute(attribute: Any, implied: set[str]) -> dict[str, Any]:
     kind = attribute.type.removeprefix("list(").removesuffix(")")
     entry: dict[str, Any] = {"name": attribute.name, "type": TYPE_NAMES.get(kind, kind) + "[]" * is_list}
     if attribute.HasField("default_value") and kind in VALUE_FIELDS:
-        value = getattr(attribute.default_value.list if is_list else attribute.default_value, VALUE_FIELDS[kind])
+        value = getattr(
+            attribute.default_value.list if is_list else attribute.default_value, VALUE_FIELDS[kind]
+        )
         entry["default"] = [plain(item, kind) for item in value] if is_list else plain(value, kind)
     if attribute.name in HIDDEN | implied or (kind == "type" and attribute.name != "DstT"):
         entry["visible"] = False
@@ -99,7 +101,9 @@ def occurs_in_files(name: str) -> bool:
 
 
 def main() -> None:
-    registry = op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList()))
+    registry = op_def_pb2.OpList.FromString(
+        pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())
+    )
     ops = sorted((op for op in registry.op if occurs_in_files(op.name)), key=lambda op: op.name)
     summaries = read_summaries()
     if strays := set(summaries) - {op.name for op in ops}:

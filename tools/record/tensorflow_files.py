@@ -2,8 +2,8 @@
 
 Usage: python tools/record/tensorflow_files.py    (needs the tensorflow package)
 
-Writes one folder for each model to tests/core/formats/tensorflow/recorded/, and beside it an .npz file with the
-arrays "in/NAME" to feed and "out/NAME" to expect.
+Writes one folder for each model to tests/core/formats/tensorflow/recorded/, and beside it an .npz file with
+the arrays "in/NAME" to feed and "out/NAME" to expect.
 """
 
 import os
@@ -38,13 +38,18 @@ def record(name: str, inputs: Tensors, outputs: Tensors) -> None:
 def record_saved_model(name: str, **inputs: Any) -> None:
     pathlib.Path(name, "fingerprint.pb").unlink(missing_ok=True)
     loaded = tf.saved_model.load(name)
-    record(name, inputs, loaded.signatures["serving_default"](**{k: tf.constant(v) for k, v in inputs.items()}))
+    record(
+        name, inputs, loaded.signatures["serving_default"](**{k: tf.constant(v) for k, v in inputs.items()})
+    )
 
 
 class Dense(tf.Module):
     def __init__(self) -> None:
         # Names that are neither unique nor the checkpoint's keys.
-        self.parts = {"kernel": tf.Variable(numbers(3, 40), name="w"), "bias": tf.Variable(numbers(40), name="w")}
+        self.parts = {
+            "kernel": tf.Variable(numbers(3, 40), name="w"),
+            "bias": tf.Variable(numbers(40), name="w"),
+        }
         self.scale = tf.Variable(np.float16(1.5))
         self.label = tf.Variable(["cat", "dog"])
         self.shift = tf.constant(numbers(1, 40))
@@ -64,7 +69,9 @@ def module() -> None:
         "serving_default": tf.function(lambda x: {"y": dense(x)}).get_concrete_function(spec),
     }
     policy = tf.train.experimental.MaxShardSizePolicy(max_shard_size=300)
-    tf.saved_model.save(dense, "module", signatures, tf.saved_model.SaveOptions(experimental_sharding_callback=policy))
+    tf.saved_model.save(
+        dense, "module", signatures, tf.saved_model.SaveOptions(experimental_sharding_callback=policy)
+    )
     record_saved_model("module", x=numbers(2, 3))
 
 
@@ -176,7 +183,9 @@ def graph_def(name: str, functional: bool) -> None:
     (v1.enable_control_flow_v2 if functional else v1.disable_control_flow_v2)()
     with tf.Graph().as_default() as graph, v1.Session() as session:
         x, n = v1.placeholder(tf.float32, [None, 2], "x"), v1.placeholder(tf.int32, [], "n")
-        results = control_flow(x, n) | updates(x, functional) | (tensor_lists(x) if functional else constants())
+        results = (
+            control_flow(x, n) | updates(x, functional) | (tensor_lists(x) if functional else constants())
+        )
         results = {f"result/{key}": tf.identity(value, f"result/{key}") for key, value in results.items()}
         session.run(v1.global_variables_initializer())
         inputs = {"x": numbers(4, 2), "n": np.int32(3)}
@@ -186,7 +195,7 @@ def graph_def(name: str, functional: bool) -> None:
 
 
 def trained_graph(session: Any) -> tuple[Any, Any, Any]:
-    """A graph whose variables no longer have their initial values. One is partitioned; one has another key."""
+    """Its variables no longer have their initial values. One is partitioned, and one has another key."""
     x = v1.placeholder(tf.float32, [None, 2], "x")
     with tf.device("/cpu:1"):
         bias = v1.Variable(tf.zeros([70]), name="bias", use_resource=False)
@@ -196,12 +205,19 @@ def trained_graph(session: Any) -> tuple[Any, Any, Any]:
     session.run(unsaved.initializer)
     for variable in [bias, *kernel]:
         variable.load(numbers(*variable.shape) + len(variable.name), session)
-    return x, y, v1.train.Saver({"renamed": bias, "kernel": list(kernel)}, sharded=True, save_relative_paths=True)
+    return (
+        x,
+        y,
+        v1.train.Saver({"renamed": bias, "kernel": list(kernel)}, sharded=True, save_relative_paths=True),
+    )
 
 
 def version_1() -> None:
     inputs = {"x": numbers(3, 2)}
-    with tf.Graph().as_default() as graph, v1.Session(config=v1.ConfigProto(device_count={"CPU": 2})) as session:
+    with (
+        tf.Graph().as_default() as graph,
+        v1.Session(config=v1.ConfigProto(device_count={"CPU": 2})) as session,
+    ):
         x, y, saver = trained_graph(session)
         pathlib.Path("checkpoint").mkdir()
         saver.save(session, "checkpoint/model.ckpt", global_step=12)
