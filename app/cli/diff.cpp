@@ -1,6 +1,8 @@
 #include <filesystem>
 #include <set>
 
+#include "analysis/diff/error_overlay.h"
+#include "base/files.h"
 #include "cli/diff_report.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
@@ -12,7 +14,8 @@ namespace {
 std::vector<std::string> filesIn(const std::string& folder) {
   std::set<std::string> files;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.')) files.insert(entry.path());
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
+      files.insert(entry.path());
   }
   if (files.empty()) malformed("{}: the folder holds no samples", folder);
   return {files.begin(), files.end()};
@@ -28,7 +31,8 @@ std::vector<std::vector<std::string>> samplesOf(const std::vector<std::string>& 
     if (!std::filesystem::is_directory(path)) continue;
     const std::vector<std::string> files = filesIn(path);
     if (std::exchange(walking, true) && files.size() != samples.size()) {
-      malformed("{} holds {} samples, but another input's folder holds {}", path, files.size(), samples.size());
+      malformed("{} holds {} samples, but another input's folder holds {}", path, files.size(),
+                samples.size());
     }
     samples.resize(files.size(), inputs);
     for (size_t k = 0; k < files.size(); ++k) samples[k][i] = inputs[i].substr(0, pathAt) + files[k];
@@ -51,17 +55,31 @@ const Signature* signatureOfB(const Arguments& arguments, const Model& b) {
   return withContext(b.path, [&] { return b.signature(arguments.text("--signature-b")); });
 }
 
+void drawErrors(const std::string& path, const Comparison& comparison, const ModelPtr& model,
+                const Signature* signature, ModelSide side) {
+  if (path.empty()) return;
+  if (lowerExtension(path) != ".svg") malformed("{}: the picture's name must end in .svg", path);
+  writeFile(path, errorPictureAsSvg(comparison, model, signature, side, terminalProgress()));
+}
+
 int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr& b) {
   std::vector<Comparison> samples;
   for (const std::vector<std::string>& inputs : samplesOf(arguments.all("--input"))) {
-    RunRequest run = withContext(a->path, [&] { return runRequestFrom(arguments.with("--input", inputs), *a); });
+    RunRequest run =
+        withContext(a->path, [&] { return runRequestFrom(arguments.with("--input", inputs), *a); });
     run.options.execution.cacheBytes /= 2;  // Each model gets half.
-    samples.push_back(compareModels({a, run.signature, run.options, run.tensors, b, signatureOfB(arguments, *b), arguments.text("--dump-b"),
-                                     toleranceFrom(arguments, "--rtol"), toleranceFrom(arguments, "--atol")}, terminalProgress()));
+    samples.push_back(compareModels(
+        {a, run.signature, run.options, run.tensors, b, signatureOfB(arguments, *b),
+         arguments.text("--dump-b"), toleranceFrom(arguments, "--rtol"), toleranceFrom(arguments, "--atol")},
+        terminalProgress()));
   }
   const Comparison comparison = combineSamples(samples);
+  drawErrors(arguments.text("--svg"), comparison, a, a->signature(arguments.text("--signature")),
+             ModelSide::A);
+  drawErrors(arguments.text("--svg-b"), comparison, b, signatureOfB(arguments, *b), ModelSide::B);
   for (const std::string& note : comparison.notes) printMessage(note);
-  arguments.has("--json") ? printComparisonJson(comparison, *a, *b) : printComparison(comparison, *a, *b, arguments.has("--all"));
+  arguments.has("--json") ? printComparisonJson(comparison, *a, *b)
+                          : printComparison(comparison, *a, *b, arguments.has("--all"));
   return comparison.firstDivergence ? exitFinding : exitSuccess;
 }
 
@@ -74,15 +92,20 @@ int runDiff(const Arguments& arguments) {
 }  // namespace
 
 Command diffCommand() {
-  return {"diff", "Find where two models part, in numbers or in structure",
-          withRunOptions({{.name = "A", .valueName = "FILE", .help = "The model that is taken as right", .required = true},
-                          {.name = "B", .valueName = "FILE", .help = "The other model, in any format", .required = true},
-                          {"--dump-b", "DIR", "Take B's tensors from its real runtime: .npy files, an .npz, or MindSpore Lite dumps"},
-                          {"--signature-b", "NAME", "B's signature, if it is not that of A"},
-                          {"--rtol", "R", "Relative tolerance; by default it follows from the models' precision"},
-                          {"--atol", "A", "Absolute tolerance"},
-                          {.name = "--all", .help = "List every pair of tensors"}}),
-          runDiff};
+  return {
+      "diff", "Find where two models part, in numbers or in structure",
+      withRunOptions(
+          {{.name = "A", .valueName = "FILE", .help = "The model that is taken as right", .required = true},
+           {.name = "B", .valueName = "FILE", .help = "The other model, in any format", .required = true},
+           {"--dump-b", "DIR",
+            "Take B's tensors from its real runtime: .npy files, an .npz, or MindSpore Lite dumps"},
+           {"--signature-b", "NAME", "B's signature, if it is not that of A"},
+           {"--rtol", "R", "Relative tolerance; by default it follows from the models' precision"},
+           {"--atol", "A", "Absolute tolerance"},
+           {"--svg", "FILE.svg", "Draw A with each node's own error"},
+           {"--svg-b", "FILE.svg", "The same for B"},
+           {.name = "--all", .help = "List every pair of tensors"}}),
+      runDiff};
 }
 
 }  // namespace opscope::cli

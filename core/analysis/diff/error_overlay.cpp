@@ -1,0 +1,58 @@
+#include "analysis/diff/error_overlay.h"
+
+#include <cmath>
+
+#include "analysis/diff/metrics.h"
+#include "diagram/writers.h"
+#include "runner/inputs.h"
+
+namespace opscope {
+namespace {
+
+std::optional<NodeRef> guiltyNode(const Comparison& comparison, ModelSide side) {
+  if (!comparison.firstDivergence) return std::nullopt;
+  const NodeRef& node = side == ModelSide::A ? comparison.firstDivergence->a : comparison.firstDivergence->b;
+  return node.node == noId ? std::nullopt : std::optional(node);
+}
+
+}  // namespace
+
+diagram::Overlay errorOverlay(const Comparison& comparison, const Model& model, ModelSide side) {
+  using diagram::rgb;
+  diagram::Overlay overlay{
+      .title = comparison.firstDivergence ? "Own error, as a share of the signal"
+                                          : "No divergence. Own error, as a share of the signal",
+      .rollUp = diagram::Overlay::RollUp::Maximum,
+      .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}}};
+  std::map<NodeRef, double> errors;
+  for (const TensorPair& pair : comparison.pairs) {
+    const TensorRef& tensor = side == ModelSide::A ? pair.a : pair.b;
+    const NodeId producer = valueAt(model, tensor).producer;
+    if (producer == noId) continue;
+    double& error = errors[{tensor.scope, producer}];
+    error = std::max(error, std::min(relativeError(pair.own.value_or(pair.total)), 1.0));
+  }
+  const std::optional<NodeRef> guilty = guiltyNode(comparison, side);
+  if (guilty)
+    overlay.entries.push_back(
+        {*guilty, errors.contains(*guilty) ? errors.at(*guilty) : 1, rgb(0xa31621), "first divergence"});
+  for (const auto& [node, error] : errors) {
+    if (node != guilty) overlay.entries.push_back({node, error, {}, {}});
+  }
+  return overlay;
+}
+
+std::string errorPictureAsSvg(const Comparison& comparison, const ModelPtr& model, const Signature* signature,
+                              ModelSide side, const Task& task) {
+  const GraphId root = rootGraph(signature);
+  const Inference inference = inferShapes(*model, root, {}, task);
+  const diagram::GroupTreePtr tree = diagram::buildGroupTree(model, root, signature, task);
+  diagram::Options options{.noteRow = true};
+  const std::optional<NodeRef> guilty = guiltyNode(comparison, side);
+  if (guilty && tree->itemOf(*guilty) != noId) reveal(*tree, tree->itemOf(*guilty), options);
+  const diagram::Diagram drawn = buildDiagram(tree, &inference, options, task);
+  const diagram::Shading shading = shade(drawn, errorOverlay(comparison, *model, side));
+  return diagram::toSvg({drawn, diagram::lightTheme(), &shading});
+}
+
+}  // namespace opscope
