@@ -113,6 +113,7 @@ Values recurrent(Builder& b, const NodeView& node, size_t activationCount) {
   const Value x = widened(batchFirst ? b.moveAxis(node.input(0), 0, 1) : node.input(0));
   const Activations activations = activationsOf(node, directions * activationCount);
   std::vector<Values> results;
+  results.reserve(directions);
   for (int i = 0; i < directions; ++i) {
     results.push_back(runDirection(b, node, x, Direction(b, node, i), i == 1 || way == "reverse",
                                    std::span(activations).subspan(i * activationCount, activationCount)));

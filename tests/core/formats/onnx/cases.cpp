@@ -84,6 +84,7 @@ Verdict run(const OnnxCase& onnxCase) {
   const Graph& graph = model->graphs[0];
   Session session(model, feedsFor(graph, onnxCase.inputs));
   std::vector<TensorRef> everything;
+  everything.reserve(graph.values.size());
   for (ValueId value = 0; value < std::ssize(graph.values); ++value) everything.push_back({{}, value});
   const std::vector<TensorResult> results = session.tryRun(everything);
 
