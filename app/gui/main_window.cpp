@@ -17,6 +17,7 @@
 #include "gui/widgets/navigator.h"
 #include "gui/widgets/notices.h"
 #include "gui/widgets/op_browser.h"
+#include "gui/widgets/overlay_panel.h"
 #include "gui/widgets/properties_panel.h"
 #include "gui/widgets/start_page.h"
 
@@ -42,8 +43,9 @@ MainWindow::MainWindow()
       graphView_(new GraphView),
       messages_(new MessageBar),
       activity_(new ActivityBar),
-      navigator_(new Navigator(state())),
       runPanel_(new RunPanel),
+      overlays_(new OverlayPanel(state(), [this] { return runPanel_->setup(); })),
+      navigator_(new Navigator(state(), overlays_)),
       runLink_(new RunLink(state(), *runPanel_, this)) {
   auto* startPage = new StartPage;
   connect(startPage, &StartPage::browseRequested, this, &MainWindow::browse);
@@ -62,7 +64,7 @@ MainWindow::MainWindow()
   makeDocks();
   addMenus(*this);
 
-  for (Job* job : {&openJob_, &exportJob_, &state().job()}) {
+  for (Job* job : {&openJob_, &exportJob_, &overlays_->job(), &state().job()}) {
     activity_->watch(*job);
     connect(job, &Job::failed, messages_, &MessageBar::showMessage);
   }
@@ -104,6 +106,12 @@ void MainWindow::makeDocks() {
   runDock_ = addDock(tr("Run and inspect"), Qt::BottomDockWidgetArea, runPanel_);
   connect(navigator_, &Navigator::finished, graphView_, qOverload<>(&QWidget::setFocus));
   connect(navigator_, &Navigator::failed, messages_, &MessageBar::showMessage);
+  connect(runPanel_, &RunPanel::marksAdded, this, [this] {
+    if (runDock_->isVisible()) showRunDock();
+  });
+  connect(&state(), &GraphState::overlayChanged, this, [this] {
+    if (state().overlay()) navigator_->showTab(overlays_);
+  });
   connect(properties, &PropertiesPanel::followed, this, &MainWindow::follow);
   connect(&state(), &GraphState::selectionChanged, this, [this] {
     if (!state().selection().empty() && std::exchange(propertiesDismissed_, false)) propertiesDock_->show();
@@ -161,8 +169,10 @@ void MainWindow::showPage(bool hasModel) {
   pages_->currentWidget()->setFocus();
   if (hasModel && restoreState(dockState_)) return;
   for (QDockWidget* dock : docks()) dock->setVisible(hasModel);
-  resizeDocks({runDock_}, {height() * 3 / 10}, Qt::Vertical);
+  resizeDocks({runDock_}, {150}, Qt::Vertical);
 }
+
+void MainWindow::browseForOverlay() { overlays_->browse(); }
 
 void MainWindow::browseForExport() {
   if (!state().scene()) return;
@@ -203,13 +213,21 @@ void MainWindow::showOp(const OpLink& op) {
   opBrowser_->showOp(op);
 }
 
-void MainWindow::runSelection() {
+// The dock leaves the room to the graph until it first has a tensor to show.
+void MainWindow::showRunDock() {
   runDock_->show();
+  const int roomy = height() * 38 / 100;
+  if (!std::exchange(runDockGrown_, true) && runDock_->height() < roomy * 2 / 3)
+    resizeDocks({runDock_}, {roomy}, Qt::Vertical);
+}
+
+void MainWindow::runSelection() {
+  showRunDock();
   runLink_->runSelection();
 }
 
 void MainWindow::runAll() {
-  runDock_->show();
+  showRunDock();
   runPanel_->runAll();
 }
 
@@ -217,7 +235,7 @@ void MainWindow::follow(const SheetLink& link) {
   if (const auto* target = std::get_if<Target>(&link)) return state().reveal(*target);
   if (const auto* entry = std::get_if<Entry>(&link)) return state().showEntry(*entry);
   if (const auto* op = std::get_if<OpLink>(&link)) return showOp(*op);
-  runDock_->show();
+  showRunDock();
   if (const auto* stored = std::get_if<StoredLink>(&link)) runLink_->showStored(stored->tensor);
   if (const auto* held = std::get_if<AttributeLink>(&link))
     runPanel_->showWeight(shown(held->name), held->weight, {});
@@ -227,6 +245,7 @@ void MainWindow::follow(const SheetLink& link) {
 void MainWindow::cancelWork() {
   openJob_.cancel();
   exportJob_.cancel();
+  overlays_->job().cancel();
   runPanel_->cancel();
   state().cancel();
 }
@@ -252,6 +271,10 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
   if (!droppedPath(*event).isEmpty()) event->acceptProposedAction();
 }
 
-void MainWindow::dropEvent(QDropEvent* event) { open(droppedPath(*event)); }
+void MainWindow::dropEvent(QDropEvent* event) {
+  const QString path = droppedPath(*event);
+  const bool isOverlay = QStringList{"json", "csv"}.contains(QFileInfo(path).suffix(), Qt::CaseInsensitive);
+  isOverlay&& state().document() ? overlays_->openFile(path) : open(path);
+}
 
 }  // namespace opscope::gui

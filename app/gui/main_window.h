@@ -15,7 +15,9 @@ class GraphView;
 class MessageBar;
 class Navigator;
 class OpBrowser;
+class OverlayPanel;
 class RunLink;
+class RunPanel;
 
 // Puts the parts together, and opens and closes models. menus.h gives it its menus and keys.
 class MainWindow : public QMainWindow {
@@ -36,6 +38,7 @@ class MainWindow : public QMainWindow {
   void browseForFolder();
   void reload();
   void closeModel();
+  void browseForOverlay();
   void browseForExport();
   void exportTo(const QString& path);
 
@@ -60,14 +63,16 @@ class MainWindow : public QMainWindow {
   void showDocument();
   void showPage(bool hasModel);
   void follow(const SheetLink& link);
+  void showRunDock();
   void cancelWork();
 
   QStackedWidget* pages_;
   GraphView* graphView_;
   MessageBar* messages_;
   ActivityBar* activity_;
-  Navigator* navigator_;
   RunPanel* runPanel_;
+  OverlayPanel* overlays_;
+  Navigator* navigator_;
   RunLink* runLink_;
   OpBrowser* opBrowser_ = nullptr;
   QDockWidget* navigatorDock_ = nullptr;
@@ -75,6 +80,7 @@ class MainWindow : public QMainWindow {
   QDockWidget* runDock_ = nullptr;
   QByteArray dockState_;  // How the docks stand with a model open.
   bool propertiesDismissed_ = false;
+  bool runDockGrown_ = false;
   Job openJob_{this};
   Job exportJob_{this};
 };

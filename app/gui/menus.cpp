@@ -61,6 +61,7 @@ class MenuMaker {
     add(menu, tr("Open the &Sample"), "", [&window = window_] { window.open(samplePath()); });
     menu.addSeparator();
     needModel_ << add(menu, tr("Re&load"), "F5", &MainWindow::reload)
+               << add(menu, tr("Open O&verlay…"), "", &MainWindow::browseForOverlay)
                << add(menu, tr("&Export…"), "Ctrl+Shift+E", &MainWindow::browseForExport)
                << add(menu, tr("Model &Properties"), "Ctrl+Return; Ctrl+Enter",
                       &MainWindow::showModelProperties);

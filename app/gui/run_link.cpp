@@ -1,6 +1,26 @@
 #include "gui/run_link.h"
 
+#include <set>
+
+#include "runner/inputs.h"
+
 namespace opscope::gui {
+namespace {
+
+bool generatesInputs(const Document& document, const RunSetup& setup) {
+  std::set<TensorRef> given;
+  for (const RunSetup::Feed& feed : setup.feeds) {
+    if (feed.source.kind == InputSource::Kind::Random) return true;
+    given.insert(feed.tensor);
+  }
+  const std::vector<ModelInput> inputs =
+      modelInputs(*document.model, document.entry.root, document.signature());
+  return std::any_of(inputs.begin(), inputs.end(), [&](const ModelInput& input) {
+    return !input.hasDefault && !given.contains({{.root = document.entry.root}, input.value});
+  });
+}
+
+}  // namespace
 
 RunLink::RunLink(GraphState& state, RunPanel& panel, QObject* parent)
     : QObject(parent), state_(state), panel_(panel) {
@@ -10,7 +30,9 @@ RunLink::RunLink(GraphState& state, RunPanel& panel, QObject* parent)
     panel_.setModel(document->model, document->entry.root, document->signature(), document->dims);
   });
   connect(&state, &GraphState::selectionChanged, this, &RunLink::passSelection);
-  connect(&panel, &RunPanel::marksAdded, &state, &GraphState::addMarks);
+  connect(&panel, &RunPanel::marksAdded, this, [this](const std::vector<TensorMark>& marks) {
+    state_.addMarks(marks, generatesInputs(*state_.document(), panel_.setup()));
+  });
   connect(&panel, &RunPanel::marksCleared, &state, &GraphState::clearMarks);
 }
 

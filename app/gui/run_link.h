@@ -3,6 +3,7 @@
 #include <QObject>
 
 #include "gui/models/graph_state.h"
+#include "inspector/run_panel.h"
 
 namespace opscope::gui {
 

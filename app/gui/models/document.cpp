@@ -82,6 +82,20 @@ std::vector<TensorRef> tensorsLeaving(const diagram::GroupTree& tree,
   return tensors;
 }
 
+int64_t countUnsized(const Model& model, const Inference& inference) {
+  int64_t count = 0;
+  const std::vector<Node>& nodes = model.graphs[inference.graph].nodes;
+  for (const Node& node : nodes) {
+    if (node.role != Role::Operation || node.outputs.empty() || node.outputs[0] == noId) continue;
+    const TensorType& type = inference.types[node.outputs[0]];
+    if (type.dtype < DType::String && type.elementCount().isUnknown()) ++count;
+  }
+  for (const auto& [call, inner] : inference.calls) {
+    if (nodes[call.node].role != Role::Plumbing) count += countUnsized(model, inner);
+  }
+  return count;
+}
+
 Entry matchingEntry(const Model& model, const Document& earlier) {
   if (const Signature* signature = earlier.signature()) {
     for (int32_t i = 0; i < std::ssize(model.signatures); ++i) {
@@ -217,6 +231,7 @@ DocumentPtr makeDocument(std::string path, ModelPtr model, Entry entry, DimSizes
   task.report("Working out shapes");
   try {
     document->inference = std::make_shared<Inference>(inferShapes(*model, entry.root, dims, task));
+    document->unsizedNodes = countUnsized(*model, *document->inference);
   } catch (const Error& error) {  // The graph is still worth drawing.
     document->inference = std::make_shared<Inference>();
     document->inferenceFailure = error.what();

@@ -37,6 +37,7 @@ struct Document {
   std::shared_ptr<const Inference> inference;
   std::string inferenceFailure;
   ModelSummary summary;
+  int64_t unsizedNodes = 0;  // Operations whose size is not known, so that no FLOPs count for them.
   std::vector<std::string> dimensionNames;
   std::vector<std::vector<std::vector<NodeId>>> consumers;  // By graph, then value.
   // The root, each instance of a graph that it calls, then each other graph as a root of its own.

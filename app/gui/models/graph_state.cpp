@@ -268,8 +268,8 @@ void GraphState::setOverlay(OverlayPtr overlay) {
   setOptions(options_);
 }
 
-void GraphState::addMarks(const std::vector<TensorMark>& marks) {
-  marks_.add(*document_, marks);
+void GraphState::addMarks(const std::vector<TensorMark>& marks, bool fromGeneratedInputs) {
+  marks_.add(*document_, marks, fromGeneratedInputs);
   if (scene_) boxMarks_ = marks_.byBox(*scene_);
   emit marksChanged();
   emit viewChanged();
@@ -291,8 +291,11 @@ void GraphState::setCamera(const Camera& camera) {
 }
 
 void GraphState::resize(double width, double height) {
+  const BoxId selected = scene_ && !selection_.empty() ? scene_->boxOf(selection_.back()) : noId;
+  const bool showed = selected != noId && camera_.shows(scene_->boxes.rect(selected));
   camera_.width = width;
   camera_.height = height;
+  if (showed && !camera_.shows(scene_->boxes.rect(selected))) camera_.scrollTo(scene_->boxes.rect(selected));
   if (scene_ && atHome_) goHome();
   emit viewChanged();
 }

@@ -51,7 +51,7 @@ class GraphState : public QObject {
   void step(Step step);
   void setTrace(bool trace);
   void setOverlay(OverlayPtr overlay);
-  void addMarks(const std::vector<TensorMark>& marks);
+  void addMarks(const std::vector<TensorMark>& marks, bool fromGeneratedInputs);
   void clearMarks();
 
   void setCamera(const Camera& camera);

@@ -18,7 +18,8 @@ Health healthOf(const Statistics& statistics, bool isSignal) {
 
 }  // namespace
 
-void Marks::add(const Document& document, const std::vector<TensorMark>& marks) {
+void Marks::add(const Document& document, const std::vector<TensorMark>& marks, bool fromGeneratedInputs) {
+  fromGeneratedInputs_ = fromGeneratedInputs;
   for (const TensorMark& mark : marks) {
     const bool isSignal = isFloat(document.typeOf(mark.tensor).dtype) ||
                           !valueAt(*document.model, mark.tensor).quantization.empty();

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "gui/models/scene.h"
-#include "inspector/run_panel.h"
+#include "inspector/workbench.h"
 
 namespace opscope::gui {
 
@@ -18,13 +18,15 @@ class Marks {
     Health health = Health::Fine;
   };
 
-  void add(const Document& document, const std::vector<TensorMark>& marks);
+  void add(const Document& document, const std::vector<TensorMark>& marks, bool fromGeneratedInputs);
+  bool fromGeneratedInputs() const { return fromGeneratedInputs_; }
   const Mark* find(const TensorRef& tensor) const;
   // By box; null where nothing is known. A closed group shows the worst in it, or else its last result.
   std::vector<const Mark*> byBox(const Scene& scene) const;
 
  private:
   std::map<TensorRef, Mark> marks_;
+  bool fromGeneratedInputs_ = false;
 };
 
 std::string describe(const Marks::Mark& mark);  // "-1.5 to 3, mean 0.2, 12 NaN"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "gui/models/item_text.h"
 #include "gui/models/sheet.h"
 #include "jobs/job.h"
 
@@ -26,7 +27,7 @@ Label itemLabel(const diagram::GroupTree& tree, ItemId item) {
   if (tree.nodeOf(item) == nullptr) return {tree.titleOf(item), kind, Category::Terminal};
   const size_t slash = name.size() < 2 ? std::string::npos : name.rfind('/', name.size() - 2);
   const std::string last = name.substr(slash + 1);
-  const std::string op = tree.titleOf(item);
+  const std::string& op = tree.nodeOf(item)->op;
   return {last, last == op ? "" : op, tree.categoryOf(item)};
 }
 

@@ -6,10 +6,6 @@
 
 namespace opscope::gui {
 
-// Roles that the lists of the window share, beside Qt::DisplayRole.
-inline constexpr int detailRole = Qt::UserRole;        // Faint text.
-inline constexpr int categoryRole = Qt::UserRole + 1;  // A diagram::Category, as an int.
-
 // A model's groups with their nodes, then its other graphs. Rows are made when their parent is first opened.
 class OutlineModel : public QAbstractItemModel {
  public:

@@ -1,52 +1,54 @@
 #include "gui/models/overlay_sources.h"
 
-#include <set>
+#include "analysis/run_overlays.h"
+#include "base/text.h"
+#include "diagram/overlay_sources.h"
+#include "runner/names.h"
 
 namespace opscope::gui {
 namespace {
 
 using diagram::Overlay;
 
-// Calls are left out: the nodes inside them have entries of their own.
-Overlay countPerNode(const Document& document, std::string title,
-                     const std::function<double(const NodeRef&)>& count) {
-  Overlay overlay{.title = std::move(title), .unit = Overlay::Unit::Count};
-  for (diagram::ItemId item = 0; item < std::ssize(document.tree->items); ++item) {
-    const std::optional<NodeRef> node = document.tree->nodeRef(item);
-    if (!node || !nodeAt(*document.model, *node).calledGraphs().empty()) continue;
-    if (const double value = count(*node); value > 0) overlay.entries.push_back({*node, value});
-  }
-  return overlay;
+Overlay parameters(const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+  return diagram::parametersOverlay(*document.tree);
 }
 
-// A weight that several nodes share counts for the first, so that groups add up.
-Overlay parameters(const Document& document, const Task& /*task*/) {
-  std::set<std::pair<GraphId, ValueId>> counted;
-  return countPerNode(document, "Parameters", [&](const NodeRef& node) {
-    double elements = 0;
-    for (const ValueId input : nodeAt(*document.model, node).inputs) {
-      if (input == noId) continue;
-      const TensorRef source = document.sourceOf({node.scope, input});
-      const ValueInfo& value = valueAt(*document.model, source);
-      const Dim size = document.typeOf(source).elementCount();
-      if ((value.weight || value.isVariable()) && size.isInteger() &&
-          counted.emplace(source.scope.graph(), source.value).second) {
-        elements += static_cast<double>(size.value());
-      }
+Overlay flops(const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+  return diagram::flopsOverlay(*document.tree, *document.inference);
+}
+
+OverlayMaker ofARun(bool timed) {
+  return [timed](const Document& document, const RunSetup& setup, const Task& task) {
+    std::vector<std::string> notes;
+    RunOptions options = setup.load(notes);
+    options.execution.cacheBytes = 0;  // Kept results would change both the plan and the times.
+    Session session(document.model, std::move(options));
+    std::vector<TensorRef> outputs;
+    for (const NamedTensor& output :
+         modelOutputs(*document.model, document.entry.root, document.signature())) {
+      outputs.push_back(output.ref);
     }
-    return elements;
-  });
-}
-
-Overlay flops(const Document& document, const Task& /*task*/) {
-  return countPerNode(document, "FLOPs", [&](const NodeRef& node) { return document.flopsOf(node); });
+    return timed ? profileOverlay(profileRun(session, outputs, 0, task))
+                 : planOverlay(planExecution(session, outputs, Fusion::All, task));
+  };
 }
 
 }  // namespace
 
 const std::vector<OverlaySource>& overlaySources() {
-  static const std::vector<OverlaySource> sources{{"Parameters", parameters}, {"FLOPs", flops}};
+  static const std::vector<OverlaySource> sources{{"Parameters", parameters},
+                                                  {"FLOPs", flops},
+                                                  {"Fusion plan", ofARun(false)},
+                                                  {"Time in opscope", ofARun(true)}};
   return sources;
+}
+
+OverlayMaker overlayFromFile(const std::string& path) {
+  return [path](const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+    const diagram::OverlayFile file = diagram::readOverlayFile(path);
+    return withContext(printable(path), [&] { return diagram::matchOverlay(file, *document.tree); });
+  };
 }
 
 }  // namespace opscope::gui

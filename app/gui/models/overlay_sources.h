@@ -2,15 +2,19 @@
 
 #include "diagram/overlay.h"
 #include "gui/models/document.h"
+#include "inspector/workbench.h"
 
 namespace opscope::gui {
 
-// An overlay that the user can pick. `make` runs off the UI thread, and may throw.
+// Runs off the UI thread, and may throw. The setup has the inputs and the device that the user chose.
+using OverlayMaker = std::function<diagram::Overlay(const Document&, const RunSetup&, const Task&)>;
+
 struct OverlaySource {
   std::string name;
-  std::function<diagram::Overlay(const Document&, const Task&)> make;
+  OverlayMaker make;
 };
 
 const std::vector<OverlaySource>& overlaySources();
+OverlayMaker overlayFromFile(const std::string& path);
 
 }  // namespace opscope::gui

@@ -4,6 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "gui/models/item_text.h"
+
 namespace opscope::gui {
 
 void OverlayTable::setOverlay(DocumentPtr document, OverlayPtr overlay) {
@@ -28,6 +30,7 @@ std::string OverlayTable::textOf(int32_t entry, int column) const {
 
 QVariant OverlayTable::data(const QModelIndex& index, int role) const {
   if (role == Qt::DisplayRole) return shown(textOf(order_[index.row()], index.column()), 300);
+  if (role == Qt::ToolTipRole) return plainToolTip(data(index, Qt::DisplayRole).toString());
   return role == Qt::TextAlignmentRole ? headerData(index.column(), Qt::Horizontal, role) : QVariant();
 }
 

@@ -56,7 +56,7 @@ class SheetMaker {
       rows.push_back({"elements", count.isInteger() ? counted(count.value(), "") : count.toString()});
     }
     if (!value.quantization.empty()) rows.push_back({"quantization", value.quantization.toString()});
-    if (const Marks::Mark* mark = marks_.find(ref)) rows.push_back({"last run", describe(*mark)});
+    if (const Marks::Mark* mark = marks_.find(ref)) rows.push_back({"last run", rangeOf(*mark)});
     if (isStored(valueAt(model_, document_.sourceOf(ref))))
       rows.push_back({"values", "Show", "", StoredLink{ref}});
     sheet.add("Tensor", rows);
@@ -89,6 +89,10 @@ class SheetMaker {
   }
 
  private:
+  std::string rangeOf(const Marks::Mark& mark) const {
+    return describe(mark) + (marks_.fromGeneratedInputs() ? " (generated input)" : "");
+  }
+
   Row targetRow(const Target& target) const {
     return {.value = document_.nameOf(target), .detail = kindOf(document_, target), .link = target};
   }
@@ -100,7 +104,7 @@ class SheetMaker {
             document_.typeOf(ref).toString(), Target(ref)};
     if (!value.absence.empty()) row.detail = value.absence;
     if (!value.quantization.empty()) row.detail += " · " + value.quantization.toString();
-    if (const Marks::Mark* mark = marks_.find(ref)) row.detail += " · " + describe(*mark);
+    if (const Marks::Mark* mark = marks_.find(ref)) row.remark = rangeOf(*mark);
     if (isStored(value)) row.link = StoredLink{ref};
     return row;
   }

@@ -25,9 +25,13 @@ std::vector<Row> sizeRows(const Document& document) {
   std::vector<std::string> caveats;
   if (document.dims.size() < document.dimensionNames.size())
     caveats.emplace_back("open dimensions count as 1");
-  if (!summary.refusals.empty()) caveats.emplace_back("without what cannot run");
-  if (document.inferenceFailure.empty())
-    rows.push_back({"FLOPs", formatCount(summary.flops), joined(caveats, "; ")});
+  const bool partial = document.unsizedNodes > 0 || !summary.refusals.empty();
+  if (document.unsizedNodes > 0)
+    caveats.push_back("without " + counted(document.unsizedNodes, "node") + " of unknown size");
+  if (document.inferenceFailure.empty()) {
+    rows.push_back(
+        {"FLOPs", (partial ? "at least " : "") + formatCount(summary.flops), joined(caveats, "; ")});
+  }
   return rows;
 }
 

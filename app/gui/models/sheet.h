@@ -31,6 +31,7 @@ struct Sheet {
     std::string detail;  // Faint, below the value.
     SheetLink link;
     bool faint = false;  // A default that the file does not state.
+    std::string remark;  // A second faint line.
   };
   struct Section {
     std::string title;

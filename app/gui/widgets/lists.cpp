@@ -4,7 +4,7 @@
 #include <QKeyEvent>
 #include <QPainter>
 
-#include "gui/models/outline_model.h"
+#include "gui/models/item_text.h"
 #include "gui/widgets/look.h"
 #include "paint/painter_surface.h"
 
@@ -25,7 +25,8 @@ void LabelDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     painter->drawRoundedRect(QRectF(line.x() + 0.5, line.center().y() - 3.5, 9, 9), 2.5, 2.5);
     line.setLeft(line.left() + 16);
   }
-  const QString text = metrics.elidedText(index.data().toString(), Qt::ElideMiddle, line.width());
+  const QString text = metrics.elidedText(index.data().toString(),
+                                          lines_ == 1 ? Qt::ElideMiddle : Qt::ElideLeft, line.width());
   painter->setPen(QApplication::palette().color(QPalette::Text));
   painter->drawText(line, Qt::AlignLeft | Qt::TextSingleLine, text);
   line = lines_ == 1 ? line.adjusted(metrics.horizontalAdvance(text) + 10, 0, 0, 0)

@@ -181,10 +181,6 @@ QToolButton* buttonFor(QAction* action) {
   return button;
 }
 
-QString plainToolTip(const QString& text) {
-  return "<p style='white-space:pre'>" + text.toHtmlEscaped() + "</p>";
-}
-
 QString withoutMnemonic(const QString& text) { return QString(text).replace(u'&', "&&"); }
 
 }  // namespace opscope::gui

@@ -28,7 +28,6 @@ QIcon icon(Icon which);
 
 QLabel* plainLabel(const QString& text = {}, const char* styleName = "");
 QToolButton* buttonFor(QAction* action);
-QString plainToolTip(const QString& text);     // Qt would take markup in a tool tip for rich text.
 QString withoutMnemonic(const QString& text);  // For menus and buttons, where & is special.
 
 }  // namespace opscope::gui

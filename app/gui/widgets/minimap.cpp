@@ -30,13 +30,13 @@ Minimap::Minimap(GraphState& state, QWidget* canvas) : QWidget(canvas), state_(s
 void Minimap::follow() {
   const Camera& camera = state_.camera();
   if (!state_.scene() || camera.shows(state_.scene()->diagram.bounds.grown(-16))) return hide();
-  const QSizeF room(std::min(camera.width * 0.25, 200.0), std::min(camera.height * 0.4, 220.0));
+  const QSizeF room(std::min(camera.width * 0.18, 160.0), std::min(camera.height * 0.3, 200.0));
   // Most models are far longer than wide. Stretched across, their branches still show.
   const QSize size = toQt(state_.scene()->diagram.bounds)
                          .size()
                          .scaled(room, Qt::KeepAspectRatio)
                          .toSize()
-                         .expandedTo({56, 44}) +
+                         .expandedTo({48, 40}) +
                      QSize(2 * padding, 2 * padding);
   if (size != this->size()) picture_ = {};
   setGeometry({QPoint(camera.width - size.width() - 12, camera.height - size.height() - 12), size});

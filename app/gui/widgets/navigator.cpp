@@ -12,7 +12,6 @@
 #include "gui/models/sheet.h"
 #include "gui/widgets/lists.h"
 #include "gui/widgets/look.h"
-#include "gui/widgets/overlay_panel.h"
 
 namespace opscope::gui {
 namespace {
@@ -35,7 +34,7 @@ LazyList::Row resultRow(const Document& document, const Target& target) {
 
 }  // namespace
 
-Navigator::Navigator(GraphState& state, QWidget* parent)
+Navigator::Navigator(GraphState& state, QWidget* overlayPanel, QWidget* parent)
     : QWidget(parent),
       state_(state),
       query_(new QLineEdit),
@@ -57,12 +56,10 @@ Navigator::Navigator(GraphState& state, QWidget* parent)
   connect(problems_, &LazyList::chosen, this, [this](int row) {
     if (const std::optional<Target> target = problemTargets_[row]) state_.reveal(*target);
   });
-  auto* overlays = new OverlayPanel(state);
-  connect(overlays, &OverlayPanel::failed, this, &Navigator::failed);
   connect(&findJob_, &Job::failed, this, &Navigator::failed);
   tabs_->addTab(makeOutline(), tr("Outline"));
   tabs_->addTab(problems_, tr("Problems"));
-  tabs_->addTab(overlays, tr("Overlay"));
+  tabs_->addTab(overlayPanel, tr("Overlay"));
   tabs_->setUsesScrollButtons(false);
 
   auto* layout = new QVBoxLayout(this);
@@ -151,6 +148,11 @@ bool Navigator::stopFind() {
   query_->clear();
   if (finding) emit finished();
   return finding;
+}
+
+void Navigator::showTab(QWidget* tab) {
+  query_->clear();
+  tabs_->setCurrentWidget(tab);
 }
 
 void Navigator::find() {

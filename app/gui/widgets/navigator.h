@@ -20,10 +20,11 @@ class Navigator : public QWidget {
   Q_OBJECT
 
  public:
-  explicit Navigator(GraphState& state, QWidget* parent = nullptr);
+  Navigator(GraphState& state, QWidget* overlayPanel, QWidget* parent = nullptr);
 
   void startFind();
   bool stopFind();  // False if no search was showing.
+  void showTab(QWidget* tab);
   QSize sizeHint() const override { return {270, 400}; }
 
  signals:

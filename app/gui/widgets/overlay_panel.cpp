@@ -1,11 +1,13 @@
 #include "gui/widgets/overlay_panel.h"
 
 #include <QComboBox>
+#include <QFileDialog>
 #include <QHeaderView>
 #include <QLabel>
 #include <QTableView>
 #include <QVBoxLayout>
 
+#include "diagram/overlay_sources.h"
 #include "gui/models/overlay_table.h"
 #include "gui/models/sheet.h"
 #include "gui/widgets/lists.h"
@@ -21,18 +23,16 @@ std::string noteOn(const diagram::Overlay& overlay) {
     for (const diagram::Overlay::Entry& entry : overlay.entries) total += entry.value.value_or(0);
     if (total != 0) note += ", " + overlay.format(total) + " in all";
   }
-  if (!overlay.unmatched.empty()) {
-    note += ". No node for " + counted(std::ssize(overlay.unmatched), "name") + ", such as " +
-            overlay.unmatched.front();
-  }
+  if (!overlay.unmatched.empty()) note += ". " + diagram::describeUnmatched(overlay);
   return note;
 }
 
 }  // namespace
 
-OverlayPanel::OverlayPanel(GraphState& state, QWidget* parent)
+OverlayPanel::OverlayPanel(GraphState& state, std::function<RunSetup()> setup, QWidget* parent)
     : QWidget(parent),
       state_(state),
+      setup_(std::move(setup)),
       picker_(new QComboBox),
       note_(plainLabel({}, "faint")),
       view_(new QTableView),
@@ -41,9 +41,9 @@ OverlayPanel::OverlayPanel(GraphState& state, QWidget* parent)
   picker_->setAccessibleName(tr("Overlay"));
   picker_->addItem(tr("No overlay"));
   for (const OverlaySource& source : overlaySources()) picker_->addItem(shown(source.name));
-  connect(picker_, &QComboBox::activated, this, [this](int index) {
-    index == 0 ? state_.setOverlay(nullptr) : apply(overlaySources()[index - 1]);
-  });
+  picker_->addItem(tr("From a file…"));
+  picker_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  connect(picker_, &QComboBox::activated, this, &OverlayPanel::pick);
   note_->setWordWrap(true);
   note_->setIndent(6);
   note_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
@@ -57,10 +57,10 @@ OverlayPanel::OverlayPanel(GraphState& state, QWidget* parent)
   view_->setTabKeyNavigation(false);
   view_->setShowGrid(false);
   view_->setWordWrap(false);
-  view_->setTextElideMode(Qt::ElideMiddle);
+  view_->setTextElideMode(Qt::ElideLeft);
   view_->verticalHeader()->hide();
   view_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 9);
-  view_->horizontalHeader()->setDefaultSectionSize(66);
+  view_->horizontalHeader()->setDefaultSectionSize(fontMetrics().horizontalAdvance("0.000 ms") + 10);
   view_->horizontalHeader()->setHighlightSections(false);
   view_->horizontalHeader()->setSectionResizeMode(OverlayTable::NameColumn, QHeaderView::Stretch);
   onUserChoice(view_, [this](const QModelIndex& index) { state_.reveal(table_->nodeAt(index.row())); });
@@ -71,21 +71,38 @@ OverlayPanel::OverlayPanel(GraphState& state, QWidget* parent)
   layout->addWidget(note_);
   layout->addWidget(view_, 1);
   connect(&state, &GraphState::overlayChanged, this, &OverlayPanel::showOverlay);
-  connect(&job_, &Job::failed, this, &OverlayPanel::showOverlay);
-  connect(&job_, &Job::failed, this, &OverlayPanel::failed);
+  connect(&state, &GraphState::documentChanged, &job_, &Job::cancel);
+  connect(&job_, &Job::busyChanged, this,
+          [this](bool busy) { busy ? note_->setText(tr("Working…")) : showOverlay(); });
 }
 
-void OverlayPanel::apply(const OverlaySource& source) {
-  note_->setText(tr("Working…"));
+void OverlayPanel::pick(int index) {
+  job_.cancel();
+  if (index == 0) return state_.setOverlay(nullptr);
+  if (index > std::ssize(overlaySources())) return browse();
+  picker_->setCurrentIndex(index);
+  apply(overlaySources()[index - 1].make);
+}
+
+void OverlayPanel::browse() {
+  const QString folder = QFileInfo(QString::fromStdString(state_.document()->path)).path();
+  const QString path = QFileDialog::getOpenFileName(
+      this, tr("Open an Overlay"), folder, tr("Profiles and node data (*.json *.csv *.txt);;All files (*)"));
+  path.isEmpty() ? showOverlay() : openFile(path);
+}
+
+void OverlayPanel::openFile(const QString& path) { apply(overlayFromFile(path.toStdString())); }
+
+void OverlayPanel::apply(const OverlayMaker& make) {
   job_.start(
-      [document = state_.document(), make = source.make](const Task& task) {
-        return std::make_shared<const diagram::Overlay>(make(*document, task));
+      [document = state_.document(), setup = setup_(), make](const Task& task) {
+        task.report("Making the overlay");
+        return std::make_shared<const diagram::Overlay>(make(*document, setup, task));
       },
       [this](OverlayPtr overlay) { state_.setOverlay(std::move(overlay)); });
 }
 
 void OverlayPanel::showOverlay() {
-  job_.cancel();
   const OverlayPtr& overlay = state_.overlay();
   const QString title = overlay ? shown(overlay->title, 60) : picker_->itemText(0);
   picker_->setPlaceholderText(title);

@@ -18,16 +18,19 @@ class OverlayPanel : public QWidget {
   Q_OBJECT
 
  public:
-  explicit OverlayPanel(GraphState& state, QWidget* parent = nullptr);
+  OverlayPanel(GraphState& state, std::function<RunSetup()> setup, QWidget* parent = nullptr);
 
- signals:
-  void failed(const QString& message);
+  void browse();
+  void openFile(const QString& path);
+  Job& job() { return job_; }
 
  private:
-  void apply(const OverlaySource& source);
+  void pick(int index);
+  void apply(const OverlayMaker& make);
   void showOverlay();
 
   GraphState& state_;
+  std::function<RunSetup()> setup_;
   QComboBox* picker_;
   QLabel* note_;
   QTableView* view_;

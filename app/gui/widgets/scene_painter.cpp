@@ -24,7 +24,7 @@ std::vector<int32_t> sorted(std::vector<int32_t> ids) {
 
 std::optional<Color> highlightColor(Emphasis emphasis, const Theme& theme) {
   if (emphasis == Emphasis::Selected) return theme.selection;
-  if (emphasis == Emphasis::Related) return diagram::mixed(theme.selection, theme.background, 0.4);
+  if (emphasis == Emphasis::Related) return diagram::mixed(theme.selection, theme.background, 0.25);
   return std::nullopt;
 }
 
@@ -45,19 +45,19 @@ std::string_view healthWord(const Marks::Mark& mark) {
 
 // A tag on the box's right side: a histogram, or a word where something is wrong.
 void drawMark(diagram::Surface& surface, const Rect& box, const Marks::Mark& mark, const Theme& theme) {
-  const Rect tag{box.right() - 3, box.bottom() - 16, 27, 14};
+  const Rect tag{box.right() + 2, box.bottom() - 18, 28, 16};
   const Color color = healthColor(mark.health);
   if (mark.health != Health::Fine) {
     const diagram::Font font{9, true};
     surface.roundedRect(tag, 3, 3, color, {});
-    surface.text({tag.center().x - diagram::textWidth(healthWord(mark), font) / 2, tag.y + 10},
+    surface.text({tag.center().x - diagram::textWidth(healthWord(mark), font) / 2, tag.y + 11},
                  healthWord(mark), font, diagram::rgb(0xffffff));
     return;
   }
-  surface.roundedRect(tag, 3, 3, theme.boxFill, diagram::Stroke{theme.boxBorder, 0.75});
+  surface.roundedRect(tag, 3, 3, diagram::mixed(color, theme.background, 0.85), {});
   const std::vector<int64_t>& bins = mark.summary.histogram;
   if (bins.empty()) return;
-  const Rect plot = tag.grown(-2.5);
+  const Rect plot = tag.grown(-2);
   const auto tallest = static_cast<double>(std::max<int64_t>(*std::max_element(bins.begin(), bins.end()), 1));
   const double width = plot.width / static_cast<double>(bins.size());
   std::vector<Point> corners{{plot.x, plot.bottom()}};
@@ -97,6 +97,10 @@ void paintDetail(paint::PainterSurface& surface, const GraphState& state, const 
              prepare(highlights.ofStub(diagram.stubs[id]), Hit::Kind::Stub, id));
   }
   for (const int32_t id : sorted(scene.boxes.overlapping(area))) {
+    if (highlights.boxes[id] == Emphasis::Selected) {
+      surface.fade(theme.background, 0.6);
+      surface.roundedRect(diagram.boxes[id].rect.grown(3), 8, 8, {}, diagram::Stroke{theme.selection, 3});
+    }
     drawBox(surface, diagram.boxes[id], theme, tintOf(state, id),
             prepare(highlights.boxes[id], Hit::Kind::Box, id));
     if (const Marks::Mark* mark = state.boxMarks()[id])
@@ -262,6 +266,13 @@ void paintScene(QPainter& painter, paint::GlyphCache& glyphs, const GraphState& 
     painter.resetTransform();
   } else {
     paintLandmarks(surface, state, theme);
+  }
+  if (state.marks().fromGeneratedInputs()) {
+    constexpr std::string_view note = "Marks are from generated input";
+    const diagram::Font font{11};
+    surface.roundedRect({10, 10, diagram::textWidth(note, font) + 16, 22}, 5, 5, theme.boxFill,
+                        diagram::Stroke{theme.frameBorder});
+    surface.text({18, 25}, note, font, theme.faintText);
   }
   if (const ShadingPtr& shading = state.shading()) {
     drawLegend(surface, shading->legend, {12, camera.height - 12 - legendBounds(shading->legend).height},

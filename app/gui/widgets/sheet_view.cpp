@@ -21,8 +21,7 @@ QTextCharFormat ink(QPalette::ColorRole role, double size = 1, QFont::Weight wei
 void startBlock(QTextCursor& cursor, double spaceAbove) {
   QTextBlockFormat format;
   format.setTopMargin(spaceAbove);
-  // A table leaves an empty block behind it.
-  cursor.atBlockStart() ? cursor.setBlockFormat(format) : cursor.insertBlock(format);
+  cursor.insertBlock(format);
 }
 
 QTextLength percent(double share) { return QTextLength(QTextLength::PercentageLength, share); }
@@ -109,31 +108,35 @@ void SheetView::writeWarning(QTextCursor& cursor, const Sheet::Row& warning) {
 }
 
 void SheetView::writeSection(QTextCursor& cursor, const Sheet::Section& section) {
-  startBlock(cursor, 16);
-  write(cursor, section.title, ink(QPalette::Text, 1, QFont::DemiBold));
   const bool labelled = std::any_of(section.rows.begin(), section.rows.end(),
                                     [](const Sheet::Row& row) { return !row.label.empty(); });
   QTextTableFormat format = fullWidthTable();
-  format.setTopMargin(4);
-  if (labelled) format.setColumnWidthConstraints({percent(34), percent(66)});
+  format.setTopMargin(12);
+  if (labelled) format.setColumnWidthConstraints({percent(32), percent(68)});
   QTextTableCellFormat cellFormat;
   cellFormat.setTopPadding(3);
   cellFormat.setBottomPadding(3);
   cellFormat.setRightPadding(6);
-  QTextTable* table = cursor.insertTable(std::ssize(section.rows), labelled ? 2 : 1, format);
+  QTextTable* table = cursor.insertTable(1 + std::ssize(section.rows), labelled ? 2 : 1, format);
+  table->mergeCells(0, 0, 1, table->columns());
   const auto cellAt = [&](int row, int column) {
     table->cellAt(row, column).setFormat(cellFormat);
     return table->cellAt(row, column).firstCursorPosition();
   };
-  for (int i = 0; i < table->rows(); ++i) {
-    const Sheet::Row& row = section.rows[i];
-    QTextCursor cell = cellAt(i, 0);
-    write(cell, row.label, ink(QPalette::PlaceholderText));
+  QTextCursor cell = cellAt(0, 0);
+  write(cell, section.title, ink(QPalette::Text, 1, QFont::DemiBold));
+  for (int i = 1; i < table->rows(); ++i) {
+    const Sheet::Row& row = section.rows[i - 1];
+    cell = cellAt(i, 0);
+    // A zero-width space lets a long name break between its words.
+    cell.insertText(shown(row.label, 200).replace(u'_', "_\u200b"), ink(QPalette::PlaceholderText));
     cell = cellAt(i, table->columns() - 1);
     write(cell, row.value, ink(row.faint ? QPalette::PlaceholderText : QPalette::Text), row.link);
-    if (row.detail.empty()) continue;
-    startBlock(cell, 1);
-    write(cell, row.detail, ink(QPalette::PlaceholderText));
+    for (const std::string& line : {row.detail, row.remark}) {
+      if (line.empty()) continue;
+      startBlock(cell, 1);
+      write(cell, line, ink(QPalette::PlaceholderText));
+    }
   }
   cursor.movePosition(QTextCursor::End);
 }

@@ -1,0 +1,6 @@
+if(NOT OPSCOPE_WINDOW)
+  return()
+endif()
+find_package(Qt6 REQUIRED COMPONENTS Test)
+opscope_test(gui opscope_gui Qt6::Test)
+add_dependencies(gui_test opscope)

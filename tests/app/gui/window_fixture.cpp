@@ -1,0 +1,232 @@
+#include "app/gui/window_fixture.h"
+
+#include <fmt/core.h>
+#include <qtest_widgets.h>
+#include <qtestkeyboard.h>
+#include <qtestmouse.h>
+
+#include <QAbstractItemView>
+#include <QAction>
+#include <QComboBox>
+#include <QTextBrowser>
+
+#include "gui/widgets/canvas.h"
+#include "gui/widgets/graph_view.h"
+#include "gui/widgets/look.h"
+
+namespace opscope::gui {
+namespace {
+
+class QtEnvironment : public testing::Environment {
+ public:
+  void SetUp() override {
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    qputenv("XDG_CONFIG_HOME", config_.path().c_str());
+    application_ = std::make_unique<QApplication>(count_, arguments_.data());
+    // The offscreen platform warns of each thing that it does not do.
+    qInstallMessageHandler([](QtMsgType, const QMessageLogContext&, const QString& text) {
+      if (!text.startsWith("This plugin does not support")) std::fprintf(stderr, "%s\n", qPrintable(text));
+    });
+    applyLook(ColorScheme::Light);
+  }
+  void TearDown() override { application_.reset(); }
+
+ private:
+  test::ScratchFolder config_;
+  std::string name_ = "gui_test";
+  std::array<char*, 2> arguments_{name_.data(), nullptr};
+  int count_ = 1;
+  std::unique_ptr<QApplication> application_;
+};
+
+const auto* const environment = testing::AddGlobalTestEnvironment(new QtEnvironment);
+
+constexpr const char* input = R"(node { name: "x" op: "Placeholder"
+  attr { key: "dtype" value { type: DT_FLOAT } }
+  attr { key: "shape" value { shape { dim { size: -1 } dim { size: 3 } } } } }
+)";
+
+}  // namespace
+
+std::string nodeText(const std::string& name, const std::string& op, const std::vector<std::string>& inputs,
+                     const std::string& attributes) {
+  std::string text = fmt::format(R"(node {{ name: "{}" op: "{}" )", name, op);
+  for (const std::string& source : inputs) text += fmt::format(R"(input: "{}" )", source);
+  return text + R"(attr { key: "T" value { type: DT_FLOAT } } )" + attributes + " }\n";
+}
+
+std::string diamondGraph() {
+  const std::string weights =
+      R"(node { name: "weights" op: "Const" attr { key: "dtype" value { type: DT_FLOAT } }
+    attr { key: "value" value { tensor { dtype: DT_FLOAT tensor_shape { dim { size: 3 } } float_val: [1, -2, 3] } } } })";
+  return input + weights + nodeText("scaled", "Mul", {"x", "weights"}) +
+         nodeText("left", "Relu", {"scaled"}) + nodeText("right", "Neg", {"scaled"}) +
+         nodeText("sum", "AddV2", {"left", "right"});
+}
+
+std::string deepGraph(int layers, bool alike) {
+  const std::array ops{"Relu", "Tanh", "Sigmoid", "Neg", "Abs", "Square", "Softplus"};
+  std::string text = input;
+  std::string last = "x";
+  for (int layer = 0; layer < layers; ++layer) {
+    for (int step = 0, kind = alike ? 0 : layer; step < 4; ++step, kind /= 3) {
+      const std::string name = fmt::format("layer_{}/step_{}", layer, step);
+      text += nodeText(name, ops[step + kind % 3], {std::exchange(last, name)});
+    }
+  }
+  return text;
+}
+
+void WindowTest::SetUp() {
+  settings().clear();
+  startWindow();
+}
+
+void WindowTest::startWindow() {
+  window = std::make_unique<MainWindow>();
+  window->show();
+  window->activateWindow();
+  ASSERT_TRUE(QTest::qWaitForWindowActive(window.get()));
+}
+
+void WindowTest::settle() {
+  const auto idle = [&] {
+    const QList<Job*> jobs = window->findChildren<Job*>();
+    return !window->busy() && std::none_of(jobs.begin(), jobs.end(), [](Job* job) { return job->busy(); });
+  };
+  QCoreApplication::processEvents();
+  ASSERT_TRUE(QTest::qWaitFor(idle, 120'000));
+  QCoreApplication::processEvents();
+}
+
+void WindowTest::openGraph(const std::string& text, const std::string& fileName) {
+  window->open(QString::fromStdString(folder.write(fileName, text)));
+  settle();
+}
+
+GraphState& WindowTest::state() { return window->graphView().state(); }
+QWidget& WindowTest::canvas() { return window->graphView().canvas(); }
+
+QWidget& WindowTest::partNamed(const char* name) {
+  auto* widget = window->findChild<QWidget*>(name);
+  if (widget == nullptr) throw std::runtime_error(std::string("the window has no ") + name);
+  return *widget;
+}
+
+NodeRef WindowTest::node(const std::string& name) {
+  const Document& document = *state().document();
+  for (const Scope& scope : document.scopes) {
+    for (NodeId id = 0; id < std::ssize(document.model->graphs[scope.graph()].nodes); ++id) {
+      if (document.nameOf(NodeRef{scope, id}) == name) return {scope, id};
+    }
+  }
+  throw std::runtime_error("the model has no node " + name);
+}
+
+QPoint WindowTest::onScreen(diagram::Point point) {
+  return paint::toQt(state().camera().toScreen(point)).toPoint();
+}
+
+QPoint WindowTest::pointOn(const Target& target) {
+  const diagram::Rect rect = scene().rectOf(target).value();
+  return onScreen({rect.center().x, rect.y + 10});
+}
+
+void WindowTest::click(const std::string& name, Qt::KeyboardModifiers modifiers) {
+  clickAt(pointOn(node(name)), modifiers);
+}
+
+void WindowTest::clickAt(QPoint point, Qt::KeyboardModifiers modifiers) {
+  ASSERT_TRUE(canvas().rect().contains(point));
+  canvas().setFocus();
+  QTest::mouseClick(&canvas(), Qt::LeftButton, modifiers, point);
+  settle();
+}
+
+void WindowTest::doubleClickAt(QPoint point) {
+  clickAt(point);
+  QTest::mouseDClick(&canvas(), Qt::LeftButton, {}, point);
+  QTest::mouseRelease(&canvas(), Qt::LeftButton, {}, point);
+  settle();
+}
+
+void WindowTest::drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers) {
+  QTest::mousePress(&canvas(), Qt::LeftButton, modifiers, from);
+  QMouseEvent move(QEvent::MouseMove, to, canvas().mapToGlobal(to), Qt::NoButton, Qt::LeftButton, modifiers);
+  QCoreApplication::sendEvent(&canvas(), &move);
+  QTest::mouseRelease(&canvas(), Qt::LeftButton, modifiers, to);
+  settle();
+}
+
+void WindowTest::turnWheel(QPoint at, int notches, Qt::KeyboardModifiers modifiers) {
+  QWheelEvent event(at, canvas().mapToGlobal(at), {}, {0, 120 * notches}, {}, modifiers, Qt::NoScrollPhase,
+                    false);
+  QCoreApplication::sendEvent(&canvas(), &event);
+}
+
+void WindowTest::press(const char* keys) {
+  QWidget* focused = QApplication::focusWidget();
+  QTest::keySequence(focused != nullptr ? focused : window.get(), QKeySequence(keys));
+  settle();
+}
+
+void WindowTest::type(const char* text) {
+  QTest::keyClicks(QApplication::focusWidget(), text);
+  settle();
+}
+
+void WindowTest::choose(const char* picker, const QString& item) {
+  auto& box = part<QComboBox>(picker);
+  ASSERT_GE(box.findText(item), 0) << item.toStdString();
+  box.setCurrentText(item);
+  emit box.activated(box.currentIndex());
+  settle();
+}
+
+void WindowTest::clickLink(const QString& text) {
+  auto& sheet = part<QTextBrowser>("properties");
+  QTextCursor cursor = sheet.document()->find(text, 0, QTextDocument::FindCaseSensitively);
+  while (!cursor.isNull() && !cursor.charFormat().isAnchor()) cursor = sheet.document()->find(text, cursor);
+  ASSERT_FALSE(cursor.isNull()) << "no link " << text.toStdString() << " in " << propertiesText();
+  cursor.setPosition(cursor.selectionStart());
+  sheet.setTextCursor(cursor);
+  QTest::mouseClick(sheet.viewport(), Qt::LeftButton, {}, sheet.cursorRect().center() + QPoint(3, 0));
+  settle();
+}
+
+void WindowTest::clickRow(const char* view, int row) {
+  auto& list = part<QAbstractItemView>(view);
+  list.doItemsLayout();
+  QTest::mouseClick(list.viewport(), Qt::LeftButton, {},
+                    list.visualRect(list.model()->index(row, 0)).center());
+  settle();
+}
+
+void WindowTest::trigger(const QString& menuItem) {
+  for (QAction* action : window->findChildren<QAction*>()) {
+    if (action->text().remove(u'&') != menuItem) continue;
+    action->trigger();
+    return settle();
+  }
+  FAIL() << "no menu item " << menuItem.toStdString();
+}
+
+std::vector<std::string> WindowTest::selectedNames() {
+  std::vector<std::string> names;
+  for (const Target& target : state().selection()) names.push_back(state().document()->nameOf(target));
+  return names;
+}
+
+std::vector<std::string> WindowTest::rowsOf(const char* view) {
+  const QAbstractItemModel& model = *part<QAbstractItemView>(view).model();
+  std::vector<std::string> rows(model.rowCount());
+  for (int row = 0; row < std::ssize(rows); ++row)
+    rows[row] = model.index(row, 0).data().toString().toStdString();
+  return rows;
+}
+
+std::string WindowTest::propertiesText() {
+  return part<QTextBrowser>("properties").toPlainText().toStdString();
+}
+
+}  // namespace opscope::gui
