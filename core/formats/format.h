@@ -8,6 +8,7 @@
 namespace opscope {
 
 class RuleTable;
+struct PartWriter;
 
 // How sure a format is that a file is its own.
 enum class Match : uint8_t {
@@ -27,6 +28,8 @@ struct Format {
   const RuleTable& (*rules)();
   // The model file that a folder stands for, or "". Null for a format that has no folders.
   std::string (*fileInFolder)(const std::string& folder) = nullptr;
+  // Null for a format that opscope does not write.
+  const PartWriter* partWriter = nullptr;
 };
 
 }  // namespace opscope
