@@ -122,7 +122,7 @@ DynamicQuant | input | Quantizes to int8 with a range taken from the data.
 OnnxInt8Quantize | input | Converts real numbers to int8.
 OnnxInt8Dequantize | input | Converts int8 to real numbers.
 FakeQuantWithMinMaxVars FakeQuantWithMinMax | input min max | Rounds to the levels of a range, in float.
-FakeQuantWithMinMaxVarsPerChannel FakeQuantWithMinMaxPerChannel | input min max | Rounds each channel to levels.
+FakeQuantWithMinMaxVarsPerChannel FakeQuantWithMinMaxPerChannel | input min max | Rounds by channel.
 [Control]
 PartialFusion Partial | arguments* > closure | Binds arguments to a subgraph.
 Call | closure arguments* > outputs* | Runs the subgraph that a closure stands for.
@@ -195,7 +195,7 @@ Unique | input > values indices | The distinct values, in order of appearance.
 InvertPermutation | input | The permutation that undoes the given one.
 UnsortedSegmentSum | input ids count? | Sums the slices that share an id.
 SparseSegmentSum | input indices ids | Picks rows and sums those that share an id.
-SparseFillEmptyRows | indices values shape default > outputs* | Gives each empty row of a sparse tensor a value.
+SparseFillEmptyRows | indices values shape default > outputs* | Fills empty rows of a sparse tensor.
 SparseReshape | indices shape new_shape > indices shape | Gives a sparse tensor another shape.
 NonMaxSuppression | boxes scores count? overlap? threshold? | Keeps the best boxes that do not overlap.
 DetectionPostProcess | codes scores anchors > boxes classes scores count | Decodes and filters an SSD's boxes.
@@ -213,8 +213,8 @@ CustomPredict | inputs* > labels weights | Ranks replies.
 Custom BlackBox GenOP | inputs* > outputs* | An op or a compiled model that a vendor's library runs.
 AllGather | input | Joins a tensor from all devices.
 ReduceScatter | input | Combines a tensor from all devices and hands each a part.
-SoftmaxCrossEntropyWithLogits SoftmaxCrossEntropy | logits labels > loss gradient | Cross entropy of a softmax.
-SparseSoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropy | logits labels | Cross entropy for class numbers.
+SoftmaxCrossEntropyWithLogits SoftmaxCrossEntropy | logits labels > loss gradient | Softmax cross entropy.
+SparseSoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropy | logits labels | Cross entropy by class.
 SigmoidCrossEntropyWithLogits | logits labels | Cross entropy of a sigmoid.
 BinaryCrossEntropy | probabilities labels weights? | Cross entropy of probabilities.
 SmoothL1Loss | predictions targets | A loss that is quadratic near zero and linear beyond.

@@ -1,11 +1,11 @@
 """What the files that describe cases share."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-Array = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray[Any, Any]
 generator = np.random.default_rng(0)
 
 

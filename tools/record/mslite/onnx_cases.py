@@ -83,7 +83,7 @@ def elementwise() -> Iterator[Case]:
 
 def layers() -> Iterator[Case]:
     image = normal(1, 4, 5, 6)
-    conv = {"kernel_shape": [3, 2], "strides": [2, 1]}
+    conv: dict[str, Any] = {"kernel_shape": [3, 2], "strides": [2, 1]}
     yield single("Conv", "Conv", image, normal(3, 4, 3, 2), normal(3), pads=[1, 0, 2, 1], **conv)
     yield single("Conv_group", "Conv", image, normal(6, 2, 3, 2), group=2, auto_pad="SAME_UPPER", **conv)
     yield single("Conv_dilated", "Conv", image, normal(4, 1, 3, 2), group=4, dilations=[1, 2], **conv)

@@ -3,8 +3,8 @@
 usage: record.py LITE_PYTHON GROUP...
 
 LITE_PYTHON is a Python 3.7 with mindspore-lite 2.0.0 and numpy. This script itself needs numpy, onnx,
-onnxruntime, tensorflow and flatbuffers. Each group becomes tests/core/formats/mslite/recorded/GROUP.npz, with the
-entries CASE/model, CASE/tolerance, CASE/input/NAME and CASE/output/NAME.
+onnxruntime, tensorflow and flatbuffers. Each group becomes tests/core/formats/mslite/recorded/GROUP.npz,
+with the entries CASE/model, CASE/tolerance, CASE/input/NAME and CASE/output/NAME.
 """
 
 import argparse

@@ -105,7 +105,7 @@ class Op:
         tensors = [tensor_table(f"x{i}", x, i not in self.given) for i, x in enumerate(self.operands)]
         tensors += [tensor_table(f"y{i}", y, False) for i, y in enumerate(self.results)]
         indices = np.arange(len(tensors), dtype=np.uint32)
-        inputs, operands, outputs = self.given, *np.split(indices, [len(self.operands)])
+        inputs, operands, outputs = self.given, indices[: len(self.operands)], indices[len(self.operands) :]
         node = {
             0: "node",
             2: self.primitive(generation),

@@ -197,11 +197,11 @@ def movement() -> Iterator[Case]:
 
 def selection() -> Iterator[Case]:
     x, rows = normal(2, 3, 4), i32([2, 0, 2])
-    for name, options in {
+    reductions: dict[str, dict[str, Any]] = {
         "sum": {"mode": "ReduceASum"},
         "unused_coefficient": {"mode": "ReduceSum", "coeff": 3},
-    }.items():
-        new: dict[str, Any] = dict(options)
+    }
+    for name, new in reductions.items():
         yield case("reduce_" + name, Op("ReduceFusion", x, i32([1]), **new), Op("Reduce", x, axes=[1], **new))
     to_end = Op("ReduceFusion", x, i32([1]), mode="ReduceSum", reduce_to_end=True, coeff=0.5)
     yield case(

@@ -12,7 +12,8 @@ namespace {
 // Integers without parameters would be summed as if they were the real numbers.
 Value floatInput(const NodeView& node, int index) {
   const Value x = real(node, index);
-  if (!isFloat(x.dtype())) malformed("input {} is {} but has no quantization parameters", index, dtypeName(x.dtype()));
+  if (!isFloat(x.dtype()))
+    malformed("input {} is {} but has no quantization parameters", index, dtypeName(x.dtype()));
   return x;
 }
 
@@ -64,7 +65,8 @@ void readPadding(WindowSpec& window, const NodeView& node, std::string_view list
 }
 
 WindowSpec convolutionWindow(const NodeView& node) {
-  WindowSpec window{.strides = steps(node, "stride", "stride"), .dilations = steps(node, "dilation", "dilate")};
+  WindowSpec window{.strides = steps(node, "stride", "stride"),
+                    .dilations = steps(node, "dilation", "dilate")};
   readPadding(window, node, "pad_list");
   if (padMode(node) == "VALID") window.before = window.after = {0, 0};
   return window;
@@ -74,7 +76,7 @@ WindowSpec convolutionWindow(const NodeView& node) {
 Ints weightOrder(const NodeView& node) {
   const Value weights = node.input(1);
   if (weights.rank() != 4) malformed("its weights have the shape {}", toString(weights.shape()));
-  const Ints order = node.has("weight_layout") ? Ints{2, 3, 1, 0} : Ints{1, 2, 3, 0};
+  Ints order = node.has("weight_layout") ? Ints{2, 3, 1, 0} : Ints{1, 2, 3, 0};
   const Ints kernel = pairAttribute(node, "kernel_size", "kernel");
   for (size_t i = 0; i < 2; ++i) {
     if (kernel[i] > 0 && weights.dim(order[i]).differsFrom(kernel[i])) {
@@ -105,7 +107,8 @@ Value lowerConvolution(Builder& b, const NodeView& node) {
 Value lowerTransposedConvolution(Builder& b, const NodeView& node) {
   const Value x = floatInput(node, 0);
   Value weights = b.transpose(floatInput(node, 1), weightOrder(node));
-  const int64_t groups = isDepthwiseOp(node) ? weights.dim(3).value() : std::max<int64_t>(node.integer("group"), 1);
+  const int64_t groups =
+      isDepthwiseOp(node) ? weights.dim(3).value() : std::max<int64_t>(node.integer("group"), 1);
   if (groups > 1) {
     if ((weights.dim(2) * weights.dim(3)).differsFrom(groups)) {
       unsupported("a transposed convolution must have one group, or one for each channel");
@@ -149,7 +152,8 @@ void extendForOverhang(WindowSpec& window, Value x, bool roundUp) {
 }
 
 Value lowerPooling(Builder& b, const NodeView& node) {
-  const bool maximum = inOldSet(node) ? node.text("poolingMode") == "MAX_POOLING" : node.op() == "MaxPoolFusion";
+  const bool maximum =
+      inOldSet(node) ? node.text("poolingMode") == "MAX_POOLING" : node.op() == "MaxPoolFusion";
   const PoolKind kind = maximum ? PoolKind::Max : PoolKind::Average;
   const std::optional<QuantizedResult> result = fixedPointResult(node);
   const Value x = node.input(0);
@@ -159,7 +163,8 @@ Value lowerPooling(Builder& b, const NodeView& node) {
     if (!result) return b.reduce(maximum ? ReduceKind::Max : ReduceKind::Mean, real(node, 0), {1, 2}, true);
     window.size = {x.dim(1).value(), x.dim(2).value()};
   } else {
-    window = {.size = pairAttribute(node, "kernel_size", "window"), .strides = steps(node, "strides", "stride")};
+    window = {.size = pairAttribute(node, "kernel_size", "window"),
+              .strides = steps(node, "strides", "stride")};
     readPadding(window, node, "pad");
     const bool roundUp = node.text(spelled(node, "round_mode", "roundMode")) == "CEIL";
     if (window.padding == Padding::Explicit) extendForOverhang(window, x, roundUp);
@@ -167,7 +172,8 @@ Value lowerPooling(Builder& b, const NodeView& node) {
   if (!maximum && node.integer("avgMode", 0) == 1) {
     return b.pool(PoolKind::Sum, floatInput(node, 0), window) / static_cast<double>(product(window.size));
   }
-  return result ? fixedPool(b, kind, quantizedInput(node, 0), window, *result) : b.pool(kind, floatInput(node, 0), window);
+  return result ? fixedPool(b, kind, quantizedInput(node, 0), window, *result)
+                : b.pool(kind, floatInput(node, 0), window);
 }
 
 Value lowerFullConnection(Builder& b, const NodeView& node) {
@@ -177,7 +183,8 @@ Value lowerFullConnection(Builder& b, const NodeView& node) {
   Dims rows = {-1, weights.dim(1)};
   if (node.flag(spelled(node, "use_axis", "useAxis"))) {
     const int64_t axis = node.integer("axis");
-    if (axis < 1 || axis > x.rank()) malformed("its axis {} does not fit the shape {}", axis, toString(x.shape()));
+    if (axis < 1 || axis > x.rank())
+      malformed("its axis {} does not fit the shape {}", axis, toString(x.shape()));
     rows.assign(x.shape().begin(), x.shape().begin() + axis);
     rows.push_back(weights.dim(1));
   }
@@ -220,7 +227,8 @@ Value vectorInput(const NodeView& node, int index) {
 }
 
 Value lowerBatchNorm(Builder& /*b*/, const NodeView& node) {
-  return batchNorm(real(node, 0), {}, {}, vectorInput(node, 1), vectorInput(node, 2), node.number("epsilon"), -1);
+  return batchNorm(real(node, 0), {}, {}, vectorInput(node, 1), vectorInput(node, 2), node.number("epsilon"),
+                   -1);
 }
 
 Value lowerFusedBatchNorm(Builder& /*b*/, const NodeView& node) {
@@ -272,8 +280,8 @@ Value lowerL2Norm(Builder& /*b*/, const NodeView& node) {
 Value lowerLocalResponseNorm(Builder& /*b*/, const NodeView& node) {
   if (node.text("norm_region", "") == "WITHIN_CHANNEL") unsupported("it normalizes within each channel");
   const int64_t radius = node.integer("depth_radius");
-  return localResponseNorm(real(node, 0),
-                           {radius, radius, node.number("bias"), node.number("alpha"), node.number("beta")}, -1);
+  return localResponseNorm(
+      real(node, 0), {radius, radius, node.number("bias"), node.number("alpha"), node.number("beta")}, -1);
 }
 
 }  // namespace
