@@ -61,7 +61,7 @@ OPSCOPE_VECTORIZED Summary summarize(const T* values, int count) {
   for (int i = 0; i < count; ++i) {
     const T x = values[i];
     finite += isFinite(x);
-    nan += x != x;
+    nan += std::isnan(x);
     zeros += x == 0;
     const T low = isFinite(x) ? x : top;
     const T high = isFinite(x) ? x : -top;

@@ -59,7 +59,9 @@ def launch(command: list[str]) -> tuple[Any, float, float]:
 
 def measure(once: list[str], warm: list[str], starts: int) -> Measurement:
     warm_ms = launch(warm)[0]["total_ms"]  # This also brings the files into the page cache.
-    return Measurement(*min((start, warm_ms, peak) for _, start, peak in (launch(once) for _ in range(starts))))
+    return Measurement(
+        *min((start, warm_ms, peak) for _, start, peak in (launch(once) for _ in range(starts)))
+    )
 
 
 def peer_command(**job: Any) -> list[str]:

@@ -72,7 +72,9 @@ def main() -> None:
     ResNet50().save(write_case(root / "resnet50", {"image": RANDOM.random((1, 3, 224, 224), np.float32)}))
     tokens = RANDOM.integers(1000, 30000, (1, 128))
     text = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}
-    shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), write_case(root / "minilm", text))
+    shutil.copy(
+        hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), write_case(root / "minilm", text)
+    )
 
 
 if __name__ == "__main__":

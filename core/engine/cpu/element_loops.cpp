@@ -99,7 +99,7 @@ OPSCOPE_VECTORIZED void fastCast(const ElementLoop&, Pointers operands, void* re
       const int32_t clamped = x >= 0x1p31F ? INT32_MAX : whole;
       return math::isNan(x) ? 0 : clamped;
     } else {
-      return x;
+      return x + 0;  // Promotes int8_t as a number, not as a character.
     }
   });
 }

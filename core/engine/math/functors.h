@@ -22,7 +22,8 @@ OPSCOPE_HOST_DEVICE inline bool isNegative(T x) {
 
 template <class T>
 OPSCOPE_HOST_DEVICE inline bool isNan(T x) {
-  return x != x;
+  if constexpr (std::is_floating_point_v<T>) return std::isnan(x);
+  return false;
 }
 
 // A NaN on either side wins. std::max and fmax can both lose it.
