@@ -1,0 +1,1 @@
+opscope_test(analysis opscope_analysis)

@@ -1,0 +1,1 @@
+opscope_test(runner opscope_runner)

@@ -1,0 +1,1 @@
+opscope_test(tensor opscope_tensor)

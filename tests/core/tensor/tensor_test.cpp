@@ -1,0 +1,175 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "support/testing.h"
+#include "tensor/convert.h"
+#include "tensor/npy.h"
+#include "tensor/quantization.h"
+#include "tensor/small_float.h"
+#include "tensor/weight.h"
+
+namespace opscope::test {
+namespace {
+
+using testing::ElementsAre;
+using namespace std::string_literals;
+
+TEST(Dim, KeepsProductsOfNames) {
+  const Dim batch = Dim::named("batch");
+  const Dim steps = Dim::named("steps");
+  EXPECT_EQ((batch * 16).toString(), "16*batch");
+  EXPECT_EQ(steps * batch * 4 / (batch * 2), steps * 2);
+  EXPECT_EQ(batch + batch, batch * 2);
+  EXPECT_TRUE((batch - batch).is(0));
+}
+
+TEST(Dim, NeverGuesses) {
+  const Dim batch = Dim::named("batch");
+  EXPECT_TRUE((batch + 1).isUnknown());
+  EXPECT_TRUE((batch / 2).isUnknown());
+  EXPECT_FALSE(Dim::unknown().sameAs(Dim::unknown()));
+  EXPECT_THROW(batch.value(), NotKnown);
+  EXPECT_TRUE(failsWith("64 bits", [] { return Dim(INT64_MAX) * 2; }));
+}
+
+TEST(Dim, DividesLikePython) {
+  EXPECT_TRUE((Dim(-7) / 2).is(-4));
+  EXPECT_TRUE(ceilDiv(7, 2).is(4));
+}
+
+// Bit patterns from IEEE 754 and the OCP 8-bit floating point specification.
+TEST(SmallFloats, RoundToTheNearestEvenCode) {
+  struct Case {
+    DType type;
+    double value;
+    int code;
+  };
+  for (const Case& row : std::vector<Case>{{DType::Float16, 1, 0x3c00},
+                                           {DType::Float16, 65519, 0x7bff},
+                                           {DType::Float16, 65520, 0x7c00},
+                                           {DType::Float16, 0x1p-24, 0x0001},
+                                           {DType::Float16, 0x1p-25, 0x0000},
+                                           {DType::Float16, 1 + 0x1p-11, 0x3c00},
+                                           {DType::Float16, 1 + 0x3p-11, 0x3c02},
+                                           {DType::Float16, -0.0, 0x8000},
+                                           {DType::BFloat16, -2, 0xc000},
+                                           {DType::Float8E4M3FN, 448, 0x7e},
+                                           {DType::Float8E4M3FN, 1000, 0x7f},
+                                           {DType::Float8E4M3FNUZ, -0.0, 0x00},
+                                           {DType::Float8E5M2, INFINITY, 0x7c},
+                                           {DType::Float4E2M1, -100, 0xf}}) {
+    EXPECT_EQ(encodeSmallFloat(row.type, row.value), row.code) << dtypeName(row.type) << " " << row.value;
+  }
+}
+
+TEST(SmallFloats, EveryHalfSurvivesTheRoundTrip) {
+  const float* values = smallFloatValues(DType::Float16);
+  for (int code = 0; code < 65536; ++code) {
+    if (std::isnan(values[code])) continue;
+    ASSERT_EQ(encodeSmallFloat(DType::Float16, values[code]), code);
+  }
+}
+
+TEST(Convert, TruncatesFloatsAndWrapsIntegers) {
+  EXPECT_THAT(convert(floats({4}, {-1.9, 2.9, NAN, 1e20}), DType::Int32).toInts(),
+              ElementsAre(-1, 2, 0, INT32_MAX));
+  EXPECT_THAT(Tensor::fromInts(DType::Int8, {2}, {200, -129}).toInts(), ElementsAre(-56, 127));
+  EXPECT_THAT(Tensor::fromInts(DType::Int4, {2}, {7, 8}).toInts(), ElementsAre(7, -8));
+}
+
+TEST(Tensor, RefusesImpossibleSizesAtOnce) {
+  EXPECT_TRUE(failsWith("limit for one tensor", [] { Tensor::zeros(DType::Float32, {1 << 20, 1 << 20}); }));
+  EXPECT_TRUE(failsWith("negative", [] { Tensor::zeros(DType::Float32, {-1}); }));
+}
+
+TEST(Quantization, AppliesEachChannelsOwnScale) {
+  const Quantization perColumn{.scales = {0.5, 2}, .zeroPoints = {1, -1}, .axis = 1};
+  const Tensor stored = Tensor::fromInts(DType::Int8, {2, 2}, {1, 1, 3, -1});
+  EXPECT_TRUE(isClose(dequantize(stored, perColumn), floats({2, 2}, {0, 4, 1, 0})));
+  EXPECT_THAT(quantize(floats({1, 2}, {1000, 4.2}), perColumn, DType::Int8).toInts(), ElementsAre(127, 1));
+  EXPECT_TRUE(failsWith("do not fit", [&] { dequantize(stored.reshaped({4, 1}), perColumn); }));
+}
+
+std::string npyFile(const std::string& header, const std::string& data) {
+  return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+TEST(Npy, ReadsEitherByteOrderAndAxisOrder) {
+  const Tensor expected = Tensor::fromInts(DType::Int16, {2, 3}, {1, 2, 3, 4, 5, 6});
+  const std::string bigEndian =
+      npyFile("{'descr': '>i2', 'fortran_order': False, 'shape': (2, 3), }", "\0\1\0\2\0\3\0\4\0\5\0\6"s);
+  const std::string columnMajor =
+      npyFile("{'descr': '<i2', 'fortran_order': True, 'shape': (2L, 3L), }", "\1\0\4\0\2\0\5\0\3\0\6\0"s);
+  EXPECT_TRUE(isClose(parseNpy(asBytes(bigEndian)), expected));
+  EXPECT_TRUE(isClose(parseNpy(asBytes(columnMajor)), expected));
+}
+
+TEST(Npy, NamesWhatIsWrong) {
+  const auto parse = [](const std::string& file) { return [file] { parseNpy(asBytes(file)); }; };
+  EXPECT_TRUE(failsWith("needs 8 bytes",
+                        parse(npyFile("{'descr': '<f4', 'fortran_order': False, 'shape': (2,), }", "abc"))));
+  EXPECT_TRUE(
+      failsWith("'|O'", parse(npyFile("{'descr': '|O', 'fortran_order': False, 'shape': (), }", "abc"))));
+  const std::string whole = encodeNpy(floats({2}, {1, 2}));
+  for (size_t length = 0; length < whole.size(); ++length)
+    EXPECT_TRUE(failsWith("", parse(whole.substr(0, length))));
+}
+
+TEST(Npz, KeepsNamesAndValues) {
+  const ScratchFolder folder;
+  const NamedTensors saved = {{"a/b:0", floats({2}, {1, NAN})},
+                              {"输入", Tensor::fromInts(DType::Int64, {}, {INT64_MAX})}};
+  writeNpz(folder.path("t.npz"), saved);
+  const NamedTensors loaded = readNpz(folder.path("t.npz"));
+  ASSERT_EQ(loaded.size(), 2);
+  for (size_t i = 0; i < 2; ++i) {
+    EXPECT_EQ(loaded[i].first, saved[i].first);
+    EXPECT_TRUE(isClose(loaded[i].second, saved[i].second));
+  }
+}
+
+TEST(Weight, RefusesAFileThatWasShortenedAfterOpening) {
+  const ScratchFolder folder;
+  const FilePtr file = MappedFile::open(folder.write("w.bin", std::string(1 << 16, '\0')));
+  const Weight weight = Weight::inFile(DType::UInt8, {1 << 16}, file, file->bytes());
+  EXPECT_EQ(weight.load().size(), 1 << 16);
+  ASSERT_EQ(truncate(file->path().c_str(), 10), 0);
+  EXPECT_TRUE(failsWith("has changed", [&] { weight.load(); }));
+}
+
+TEST(Files, AModelReadsNothingOutsideItsFolder) {
+  const ScratchFolder folder;
+  const std::string model = folder.write("model/m.onnx", "m");
+  const std::string other = folder.write("other.bin", "x");
+  folder.write("model/data/w.bin", "w");
+  ASSERT_EQ(symlink(other.c_str(), folder.path("model/link.bin").c_str()), 0);
+  EXPECT_EQ(openBeside(model, "data/w.bin")->size(), 1);
+  for (const std::string& location : {"../other.bin"s, other, "link.bin"s, "data/../../other.bin"s}) {
+    EXPECT_TRUE(failsWith("outside", [&] { openBeside(model, location); })) << location;
+  }
+}
+
+TEST(Files, AFailedWriteLeavesTheOldFile) {
+  const ScratchFolder folder;
+  const std::string path = folder.write("out.txt", "old");
+  EXPECT_TRUE(failsWith("full", [&] {
+    replaceFile(path, [](const std::string& temporary) {
+      writeFile(temporary, "half");
+      malformed("the disk is full");
+    });
+  }));
+  EXPECT_EQ(readFile(path), "old");
+}
+
+TEST(Text, EscapesWhatATerminalWouldObey) {
+  EXPECT_EQ(printable("a\x1b[2J\xff卷积\xc2\x9b"), "a\\x1b[2J\\xff卷积\\xc2\\x9b");
+  EXPECT_EQ(printable("卷积层", 2), "卷积…");
+}
+
+}  // namespace
+}  // namespace opscope::test
