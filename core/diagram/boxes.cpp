@@ -81,14 +81,7 @@ std::string typeLabel(const TensorType& type) {
 
 std::string headingOf(const Group& group) {
   const double room = widestText - (group.kind == GroupKind::Repeat ? repeatCountWidth : 0);
-  const size_t dots = group.title.find(rangeDots);
-  std::string title = elided(group.title, groupFont, room);
-  if (title != group.title && dots != std::string::npos) {
-    const std::string last = elided(group.title.substr(dots + rangeDots.size()), groupFont, room / 2);
-    const std::string first = elided(group.title.substr(0, dots), groupFont,
-                                     room - textWidth(last, groupFont) - textWidth(rangeDots, groupFont));
-    title = first + (first.ends_with("…") ? " " : std::string(rangeDots)) + last;
-  }
+  const std::string title = elided(group.title, groupFont, room);
   return group.kind == GroupKind::Repeat ? fmt::format("{} ×{}", title, group.repeats) : title;
 }
 

@@ -71,9 +71,6 @@ enum class GroupKind : uint8_t {
   Aside,   // Plumbing, or what the signature does not need.
 };
 
-// Between the first and the last member, in the title of a block whose members' names have nothing in common.
-inline constexpr std::string_view rangeDots = " … ";
-
 struct Group {
   GroupKind kind = GroupKind::NameScope;
   std::string key;    // Unique, and the same each time that the file is opened: "encoder/layer_3".

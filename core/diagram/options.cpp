@@ -46,7 +46,8 @@ void openOverview(const GroupTree& tree, GroupId top, const Options& options,
     const bool dominates =
         2 * items > total ||
         (4 * items > total && 5 * items > 4 * tree.groups[std::max(group.parent, rootGroup)].itemCount);
-    const bool wrapsAll = 10 * items > 9 * total || (dominates && after <= mostOverviewBoxes);
+    const bool wrapsAll =
+        10 * items > 9 * total || (dominates && group.kind != GroupKind::Block && after <= mostOverviewBoxes);
     const bool fits = 8 * items > total && after <= overviewBoxes;
     const bool eligible = group.kind != GroupKind::Repeat && !isHeldBack(group, options);
     if (id != top && !(eligible && (wrapsAll || fits))) continue;

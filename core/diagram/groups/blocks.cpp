@@ -10,6 +10,7 @@ namespace {
 // So many boxes fit a screen. A group with more members is divided into blocks.
 constexpr size_t comfortable = 14;
 constexpr size_t leastSectionUnits = 4;
+constexpr size_t longestLabel = 14;
 constexpr int deepestBlock = 12;
 
 // What the names start with, in whole words and numbers: "conv2_block" for conv2_block1 and conv2_block12.
@@ -80,26 +81,17 @@ class Round {
     return units;
   }
 
-  // Its outermost scope, or where it has none its op.
-  std::string labelOf(const Unit& unit) const {
-    if (isGroup(unit.member)) return tree_.groups[groupOf(unit.member)].title;
-    const size_t slash = unit.name.find('/');
-    return slash != std::string::npos ? printable(unit.name.substr(0, slash)) : tree_.titleOf(unit.member);
-  }
-
   // Where the members' names tell nothing, the first and the last of them do.
   std::string titleFor(GroupKind kind, const std::vector<Unit>& members, const std::string& stem) const {
     if (stem.size() > 1 && (stem != level_.stem || kind == GroupKind::Repeat)) return printable(stem);
-    const std::string first = labelOf(members.front());
-    const std::string last = labelOf(members.back());
-    if (first == last) return first;
-    const size_t lastDots = last.rfind(rangeDots);
-    return first.substr(0, first.find(rangeDots)).append(rangeDots) +
-           last.substr(lastDots == std::string::npos ? 0 : lastDots + rangeDots.size());
+    const std::string& first = members.front().firstLabel;
+    return first == members.back().lastLabel ? first : first + " … " + members.back().lastLabel;
   }
 
   Unit addGroupOf(GroupKind kind, const std::vector<Unit>& members) {
-    Unit unit = {.name = sharedStem(members)};
+    Unit unit = {.name = sharedStem(members),
+                 .firstLabel = members.front().firstLabel,
+                 .lastLabel = members.back().lastLabel};
     const std::string title = titleFor(kind, members, unit.name);
     const GroupId group = addGroup(tree_, kind, level_.group, level_.scope + "[" + title + "]", title);
     unit.member = groupMember(group);
@@ -218,15 +210,32 @@ std::string nameWithin(const GroupTree& tree, const Group& group, Member member)
   return std::string(path.substr(path.starts_with('/') ? 1 : 0));
 }
 
+// A unit goes by its outermost scope. Where it has none, or one with a long name, its ops tell more.
+Unit unitOf(const GroupTree& tree, const Group& group, Member member) {
+  const Group* inner = isGroup(member) ? &tree.groups[groupOf(member)] : nullptr;
+  const Category category = inner != nullptr ? inner->category : tree.categoryOf(member);
+  Unit unit = {.member = member,
+               .structure = structureOf(tree, member),
+               .items = inner != nullptr ? inner->itemCount : 1,
+               .name = nameWithin(tree, group, member),
+               .follows = category == Category::Activation || category == Category::Normalization};
+  const size_t length = std::min(unit.name.find('/'), inner != nullptr ? unit.name.size() : SIZE_MAX);
+  if (length > 0 && length <= longestLabel) {
+    unit.firstLabel = unit.lastLabel = printable(unit.name.substr(0, length));
+  } else if (inner != nullptr && inner->kind == GroupKind::NameScope) {
+    const std::vector<ItemId> items = tree.itemsIn(groupOf(member));
+    unit.firstLabel = tree.titleOf(*std::min_element(items.begin(), items.end()));
+    unit.lastLabel = tree.titleOf(*std::max_element(items.begin(), items.end()));
+  } else {
+    unit.firstLabel = unit.lastLabel = tree.titleOf(inner != nullptr ? inner->call : member);
+  }
+  return unit;
+}
+
 Level levelOf(const GroupTree& tree, GroupId group, Siblings siblings) {
   Level level = {.group = group, .scope = tree.groups[group].key, .arcs = std::move(siblings.arcs)};
-  for (const Member member : siblings.members) {
-    const Group* inner = isGroup(member) ? &tree.groups[groupOf(member)] : nullptr;
-    const Category category = inner != nullptr ? inner->category : tree.categoryOf(member);
-    level.units.push_back({member, structureOf(tree, member), inner != nullptr ? inner->itemCount : 1,
-                           nameWithin(tree, tree.groups[group], member),
-                           category == Category::Activation || category == Category::Normalization});
-  }
+  for (const Member member : siblings.members)
+    level.units.push_back(unitOf(tree, tree.groups[group], member));
   level.stem = sharedStem(level.units);
   return level;
 }

@@ -14,6 +14,7 @@ constexpr size_t leastCountOfSmallBlocks = 12;
 constexpr size_t leastCountAnywhere = 5;
 constexpr size_t leastReach = 16;
 constexpr size_t leastSharedSteps = 3;
+constexpr int64_t dwarfingRatio = 16;
 constexpr size_t leastHubDegree = 6;
 
 // The path that holds the most items. Ties go by structure, so that like blocks choose alike.
@@ -38,7 +39,8 @@ std::vector<int32_t> spineOf(const std::vector<Unit>& units, const Dag& dag) {
 }
 
 // By unit: the first step that needs it, or for a dead end the last that it needs. noId if it is shared.
-std::vector<int32_t> positionsAlong(const std::vector<int32_t>& spine, const Dag& dag) {
+std::vector<int32_t> positionsAlong(const std::vector<Unit>& units, const std::vector<int32_t>& spine,
+                                    const Dag& dag) {
   constexpr int32_t unplaced = INT32_MAX;
   std::vector<int32_t> position(dag.order.size(), unplaced);
   for (int32_t i = 0; i < std::ssize(spine); ++i) position[spine[i]] = i;
@@ -52,7 +54,11 @@ std::vector<int32_t> positionsAlong(const std::vector<int32_t>& spine, const Dag
     }
     std::sort(users.begin(), users.end());
     users.erase(std::unique(users.begin(), users.end()), users.end());
-    if (!users.empty()) position[unit] = users.size() >= leastSharedSteps ? noId : users.front();
+    if (users.empty()) continue;
+    // A small way into a large unit would make the first of several layers differ from the others.
+    const bool leadsIn = users.front() != noId && dag.graph.predecessors(unit).empty() &&
+                         units[spine[users.front()]].items >= dwarfingRatio * units[unit].items;
+    position[unit] = users.size() >= leastSharedSteps || leadsIn ? noId : users.front();
   }
   for (const int32_t unit : dag.order) {
     if (position[unit] != unplaced) continue;
@@ -65,7 +71,7 @@ std::vector<int32_t> positionsAlong(const std::vector<int32_t>& spine, const Dag
 
 std::vector<Step> stepsAlongSpine(const std::vector<Unit>& units, const Dag& dag) {
   const std::vector<int32_t> spine = spineOf(units, dag);
-  const std::vector<int32_t> position = positionsAlong(spine, dag);
+  const std::vector<int32_t> position = positionsAlong(units, spine, dag);
   std::vector<Step> steps(spine.size());
   for (size_t i = 0; i < spine.size(); ++i) steps[i].units = {spine[i]};
   std::vector<int32_t> change(spine.size() + 2);

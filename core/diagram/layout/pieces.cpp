@@ -17,6 +17,9 @@ constexpr int64_t leastSlots = 100;
 constexpr size_t mostGraphvizSlots = 1200;
 constexpr size_t mostGraphvizJoins = 1600;
 constexpr size_t widestSeam = 16;
+constexpr size_t leastRanksToDrift = 100;
+constexpr size_t widestGapToShift = 6;
+constexpr double furthestDrift = 150;
 constexpr int widthStep = 8;  // Widths are rounded up to this, so that more pieces are equal.
 
 struct Band {
@@ -180,6 +183,26 @@ void settle(Layers& layers) {
   }
 }
 
+// Where each block ends a little to the side of its start, a deep network runs off diagonally. It is led back
+// at narrow gaps that no long edge passes straight through.
+void stopDrift(Layers& layers) {
+  const auto passesThrough = [&](int32_t index) {
+    const Segment& segment = layers.segments[index];
+    return layers.slots[segment.upper].vertex < 0 && layers.slots[segment.lower].vertex < 0;
+  };
+  double shift = 0;
+  for (size_t rank = 1; rank < layers.ranks.size() && !layers.ranks[rank].empty(); ++rank) {
+    const std::vector<int32_t>& gap = layers.gaps[rank - 1];
+    if (gap.size() <= widestGapToShift && std::none_of(gap.begin(), gap.end(), passesThrough)) {
+      const double left = layers.slots[layers.ranks[rank].front()].x + shift;
+      const double right = layers.slots[layers.ranks[rank].back()].x + shift;
+      if (left > furthestDrift) shift -= left;
+      if (right < -furthestDrift) shift -= right;
+    }
+    for (const int32_t slot : layers.ranks[rank]) layers.slots[slot].x += shift;
+  }
+}
+
 }  // namespace
 
 void placeSlots(std::span<Layers> graphs, const Task& task) {
@@ -199,6 +222,7 @@ void placeSlots(std::span<Layers> graphs, const Task& task) {
       stitch(graphs[i], pieces[i][k].first, *pieces[i][k].second, k == 0);
     matchPorts(graphs[i]);
     settle(graphs[i]);
+    if (graphs[i].ranks.size() >= leastRanksToDrift) stopDrift(graphs[i]);
   }
 }
 
