@@ -19,21 +19,25 @@ namespace {
 struct Sides {
   Sides(const ComparisonRequest& request, const Task& task) {
     const auto runA = [&](const RunOptions& options) {
-      return withContext(request.a->path, [&] { return std::make_unique<RunSide>(request.a, options, request.outputs, task); });
+      return withContext(request.a->path, [&] {
+        return std::make_unique<RunSide>(request.a, options, request.outputs, task);
+      });
     };
     if (!request.dumpB.empty()) {
       auto dump = std::make_unique<DumpSide>(request.b, request.signatureB, request.dumpB);
       a = runA(feedFromDump(request, *dump, notes));
       refuseGeneratedInputs(*a, "the dump does not hold it; give it with --input");
       if (!dump->unmatchedFiles.empty()) {
-        notes.push_back(fmt::format("{} of the dump's tensors match nothing in B, such as {}", dump->unmatchedFiles.size(), inQuotes(dump->unmatchedFiles[0])));
+        notes.push_back(fmt::format("{} of the dump's tensors match nothing in B, such as {}",
+                                    dump->unmatchedFiles.size(), inQuotes(dump->unmatchedFiles[0])));
       }
       b = std::move(dump);
     } else {
       a = runA(request.options);
       const RunOptions options = feedLikeA(request, *a, notes, task);
       const std::vector<NamedTensor> outputs = modelOutputs(*request.b, options.root, request.signatureB);
-      auto running = withContext(request.b->path, [&] { return std::make_unique<RunSide>(request.b, options, outputs, task); });
+      auto running = withContext(
+          request.b->path, [&] { return std::make_unique<RunSide>(request.b, options, outputs, task); });
       refuseGeneratedInputs(*running, "no input of A fits it");
       for (const std::string& note : summarizeNotes(running->session.notes())) notes.push_back("B: " + note);
       b = std::move(running);
@@ -45,7 +49,8 @@ struct Sides {
     for (const RunNote& note : side.session.notes()) {
       if (note.kind != RunNote::Kind::GeneratedInput) continue;
       const Model& model = side.session.model();
-      malformed("{}: input {} must get the same data as its partner, but {}", model.path, inQuotes(qualifiedName(model, note.tensor)), cause);
+      malformed("{}: input {} must get the same data as its partner, but {}", model.path,
+                inQuotes(qualifiedName(model, note.tensor)), cause);
     }
   }
 
@@ -65,7 +70,12 @@ struct Entry {
 class Comparer {
  public:
   Comparer(const ComparisonRequest& request, const Task& task)
-      : request_(request), task_(task), sides_(request, task), a_(*sides_.a), b_(*sides_.b), tolerances_(request),
+      : request_(request),
+        task_(task),
+        sides_(request, task),
+        a_(*sides_.a),
+        b_(*sides_.b),
+        tolerances_(request),
         batchBytes_(std::max<int64_t>(request.options.execution.cacheBytes / 8, 1 << 20)) {}
 
   Comparison compare() {
@@ -73,13 +83,16 @@ class Comparer {
     for (const Candidate& ends : pairing.candidates) {
       const SideTensor& a = a_.tensors[ends.a];
       const SideTensor& b = b_.tensors[ends.b];
-      entries_.push_back({ends, {a.ref, b.ref, ends.certainty, ends.permutation, ends.isOutput}, tolerances_.forPair(a, b)});
+      entries_.push_back(
+          {ends, {a.ref, b.ref, ends.certainty, ends.permutation, ends.isOutput}, tolerances_.forPair(a, b)});
     }
     inBatches("Comparing", &Comparer::measureTotal);
     dropLookalikes();
     inBatches("Separating inherited error", &Comparer::measureOwn);
-    Comparison result{.firstDivergence = findDivergence(pairing), .tolerance = tolerances_.describe(),
-                      .quantized = tolerances_.oneSideQuantized(), .notes = sides_.notes};
+    Comparison result{.firstDivergence = findDivergence(pairing),
+                      .tolerance = tolerances_.describe(),
+                      .quantized = tolerances_.oneSideQuantized(),
+                      .notes = sides_.notes};
     checkOutputs(result);
     for (const Entry& entry : entries_) result.pairs.push_back(entry.pair);
     result.unpairedA = unpaired(a_, &Candidate::a);
@@ -90,7 +103,8 @@ class Comparer {
  private:
   void inBatches(std::string_view stage, void (Comparer::*work)(std::span<Entry>)) {
     for (size_t first = 0, end = 0; first < entries_.size(); first = end) {
-      for (size_t bytes = 0; end < entries_.size() && bytes < batchBytes_; ++end) bytes += realBytes(a_.tensors[entries_[end].ends.a]);
+      for (size_t bytes = 0; end < entries_.size() && bytes < batchBytes_; ++end)
+        bytes += realBytes(a_.tensors[entries_[end].ends.a]);
       task_.report(stage, static_cast<double>(first) / static_cast<double>(entries_.size()));
       (this->*work)(std::span(entries_).subspan(first, end - first));
     }
@@ -103,7 +117,8 @@ class Comparer {
     for (const Entry* entry : entries) indices.push_back(entry->ends.b);
     std::vector<Tensor> values = b_.fetch(indices, task_);
     for (size_t i = 0; i < values.size(); ++i) {
-      values[i] = reordered(values[i], entries[i]->ends.permutation).reshaped(a_.tensors[entries[i]->ends.a].shape);
+      values[i] =
+          reordered(values[i], entries[i]->ends.permutation).reshaped(a_.tensors[entries[i]->ends.a].shape);
     }
     return values;
   }
@@ -120,11 +135,15 @@ class Comparer {
     for (size_t i = 0; i < batch.size(); ++i) {
       TensorPair& pair = batch[i].pair;
       pair.total = measure(valuesA[i], valuesB[i], batch[i].tolerance);
-      if (pair.total.withinTolerance && batch[i].tolerance.noise == 0) pair.certainty = TensorPair::Certainty::Sure;
+      // No two different tensors agree to four digits by chance.
+      if (relativeError(pair.total) < 1e-4 || (pair.total.withinTolerance && batch[i].tolerance.noise == 0)) {
+        pair.certainty = TensorPair::Certainty::Sure;
+      }
       const SideTensor& a = a_.tensors[batch[i].ends.a];
       const SideTensor& b = b_.tensors[batch[i].ends.b];
       if (!b.quantization.empty()) pair.saturation = saturation(valuesA[i], b.quantization, b.dtype);
-      if (b.quantization.empty() && !a.quantization.empty()) pair.saturation = saturation(valuesB[i], a.quantization, a.dtype);
+      if (b.quantization.empty() && !a.quantization.empty())
+        pair.saturation = saturation(valuesB[i], a.quantization, a.dtype);
     }
   }
 
@@ -156,8 +175,10 @@ class Comparer {
         const bool healed = after[a] >= 0 && after[a] * (noisy ? 3 : 30) < error;
         const bool outdone = partner_[a] != &*entry;
         // Under noise a name is no evidence: a converter gives a fused layer the name of its first node.
-        const bool borrowed = noisy && entry->pair.certainty == TensorPair::Certainty::ByName && takenInB.contains(entry->ends.b);
-        if (!entry->pair.isOutput && (borrowed || (!entry->pair.total.withinTolerance && (healed || outdone)))) {
+        const bool borrowed = noisy && entry->pair.certainty == TensorPair::Certainty::ByName &&
+                              takenInB.contains(entry->ends.b);
+        if (!entry->pair.isOutput &&
+            (borrowed || (!entry->pair.total.withinTolerance && (healed || outdone)))) {
           dropped.insert(&*entry);
         } else {
           onward = std::max(onward, error);
@@ -186,12 +207,14 @@ class Comparer {
     std::set<size_t> boundary;
     for (const Entry& entry : batch) {
       needed.push_back(&entry);
-      for (const size_t parent : a_.nearest(entry.ends.a, [&](size_t a) { return partner_[a] != nullptr; })) boundary.insert(parent);
+      for (const size_t parent : a_.nearest(entry.ends.a, [&](size_t a) { return partner_[a] != nullptr; }))
+        boundary.insert(parent);
     }
     for (const size_t a : boundary) needed.push_back(partner_[a]);
     const std::vector<Tensor> valuesB = fetchB(needed);
     RunOptions options = a_.session.options();
-    options.execution.cacheBytes = std::min<int64_t>(options.execution.cacheBytes, static_cast<int64_t>(batchBytes_));
+    options.execution.cacheBytes =
+        std::min<int64_t>(options.execution.cacheBytes, static_cast<int64_t>(batchBytes_));
     for (size_t i = batch.size(); i < needed.size(); ++i) {
       const SideTensor& target = a_.tensors[needed[i]->ends.a];
       options.feeds[target.ref] = asFeed(valuesB[i], target);
@@ -201,13 +224,15 @@ class Comparer {
       std::vector<Slot> slots;
       for (const Entry& entry : batch) {
         const bool isFed = boundary.contains(entry.ends.a);
-        slots.push_back(isFed ? forced.lowerWithoutFeed(entry.pair.a, task_) : forced.lower(entry.pair.a, task_));
+        slots.push_back(isFed ? forced.lowerWithoutFeed(entry.pair.a, task_)
+                              : forced.lower(entry.pair.a, task_));
         if (slots.back() < 0) return;
       }
       const std::vector<Tensor> values = forced.executor().evaluate(slots, task_);
       for (size_t i = 0; i < batch.size(); ++i) {
         if (values[i].size() != valuesB[i].size()) continue;
-        batch[i].pair.own = measure(realValues(values[i], a_.tensors[batch[i].ends.a].quantization), valuesB[i], batch[i].tolerance);
+        batch[i].pair.own = measure(realValues(values[i], a_.tensors[batch[i].ends.a].quantization),
+                                    valuesB[i], batch[i].tolerance);
       }
     } catch (const Error&) {
       // B's values can be out of range for A, as indices. Those pairs are judged by their total error.
@@ -222,22 +247,30 @@ class Comparer {
       if (entries_[i].ends.b != b) inB.insert(entries_[i].ends.b);
     }
     return {a_.firstNodeBefore(a, [&](size_t other) { return inA.contains(other); }),
-            b_.firstNodeBefore(b, [&](size_t other) { return inB.contains(other); }), std::move(reason), {}};
+            b_.firstNodeBefore(b, [&](size_t other) { return inB.contains(other); }),
+            std::move(reason),
+            {}};
   }
 
   std::optional<Divergence> findDivergence(const Pairing& pairing) const {
-    const auto first = [&](const auto& diverges) -> size_t { return std::find_if(entries_.begin(), entries_.end(), diverges) - entries_.begin(); };
+    const auto first = [&](const auto& diverges) -> size_t {
+      return std::find_if(entries_.begin(), entries_.end(), diverges) - entries_.begin();
+    };
     size_t index = first([](const Entry& entry) { return !entry.verdict().withinTolerance; });
-    const bool outputsDiffer = first([](const Entry& entry) { return entry.pair.isOutput && !entry.pair.total.withinTolerance; }) < entries_.size();
+    const bool outputsDiffer = first([](const Entry& entry) {
+                                 return entry.pair.isOutput && !entry.pair.total.withinTolerance;
+                               }) < entries_.size();
     if (index == entries_.size() && outputsDiffer && tolerances_.chosenByUser()) {
       index = first([](const Entry& entry) { return !entry.pair.total.withinTolerance; });
     }
     if (index < entries_.size()) {
       const Entry& entry = entries_[index];
       const Difference& shown = entry.verdict().withinTolerance ? entry.pair.total : entry.verdict();
-      Divergence found = divergenceAt(entry.ends.a, entry.ends.b,
-                                      fmt::format("{} and {} differ by up to {:.3g}", inQuotes(qualifiedName(*request_.a, entry.pair.a)),
-                                                  inQuotes(qualifiedName(*request_.b, entry.pair.b)), shown.largest), index);
+      Divergence found = divergenceAt(
+          entry.ends.a, entry.ends.b,
+          fmt::format("{} and {} differ by up to {:.3g}", inQuotes(qualifiedName(*request_.a, entry.pair.a)),
+                      inQuotes(qualifiedName(*request_.b, entry.pair.b)), shown.largest),
+          index);
       found.pair = index;
       return found;
     }
@@ -245,8 +278,10 @@ class Comparer {
     const SideOutput& a = a_.outputs[pairing.misshapenOutputs[0].first];
     const SideOutput& b = b_.outputs[pairing.misshapenOutputs[0].second];
     return divergenceAt(a.tensor, b.tensor,
-                        fmt::format("output {} has the shape {}, but {} has {}", inQuotes(a.name), toString(a_.tensors[a.tensor].shape),
-                                    inQuotes(b.name), toString(b_.tensors[b.tensor].shape)), entries_.size());
+                        fmt::format("output {} has the shape {}, but {} has {}", inQuotes(a.name),
+                                    toString(a_.tensors[a.tensor].shape), inQuotes(b.name),
+                                    toString(b_.tensors[b.tensor].shape)),
+                        entries_.size());
   }
 
   std::set<size_t> pairedIn(size_t Candidate::*side) const {
@@ -255,12 +290,14 @@ class Comparer {
     return paired;
   }
 
-  std::vector<std::string> uncomparedOutputs(const Side& side, size_t Candidate::*end, const std::string& label) const {
+  std::vector<std::string> uncomparedOutputs(const Side& side, size_t Candidate::*end,
+                                             const std::string& label) const {
     const std::set<size_t> paired = pairedIn(end);
     std::vector<std::string> reasons;
     for (const std::string& reason : side.missingOutputs) reasons.push_back(label + reason);
     for (const SideOutput& output : side.outputs) {
-      if (!paired.contains(output.tensor)) reasons.push_back(label + "output " + inQuotes(output.name) + " has no partner");
+      if (!paired.contains(output.tensor))
+        reasons.push_back(label + "output " + inQuotes(output.name) + " has no partner");
     }
     return reasons;
   }
@@ -299,14 +336,17 @@ class Comparer {
 };
 
 Tensor fetchOne(Side& side, const TensorRef& ref, const Task& task) {
-  const auto found = std::find_if(side.tensors.begin(), side.tensors.end(), [&](const SideTensor& tensor) { return tensor.ref == ref; });
+  const auto found = std::find_if(side.tensors.begin(), side.tensors.end(),
+                                  [&](const SideTensor& tensor) { return tensor.ref == ref; });
   if (found == side.tensors.end()) malformed("with these inputs the tensor is not computed");
   return side.fetch({static_cast<size_t>(found - side.tensors.begin())}, task)[0];
 }
 
 }  // namespace
 
-Comparison compareModels(const ComparisonRequest& request, const Task& task) { return Comparer(request, task).compare(); }
+Comparison compareModels(const ComparisonRequest& request, const Task& task) {
+  return Comparer(request, task).compare();
+}
 
 PairValues valuesOf(const ComparisonRequest& request, const TensorPair& pair, const Task& task) {
   const Sides sides(request, task);
@@ -315,7 +355,9 @@ PairValues valuesOf(const ComparisonRequest& request, const TensorPair& pair, co
   std::vector<double> difference = a.toDoubles();
   const std::vector<double> subtrahend = b.toDoubles();
   std::transform(difference.begin(), difference.end(), subtrahend.begin(), difference.begin(), std::minus());
-  return {a, b, Tensor::fromDoubles(a.dtype() == DType::Float64 ? a.dtype() : DType::Float32, a.shape(), difference)};
+  return {
+      a, b,
+      Tensor::fromDoubles(a.dtype() == DType::Float64 ? a.dtype() : DType::Float32, a.shape(), difference)};
 }
 
 }  // namespace opscope

@@ -49,7 +49,7 @@ struct Comparison {
   // Computed tensors with no partner, such as those of a batch norm that the other model has folded.
   std::vector<TensorRef> unpairedA;
   std::vector<TensorRef> unpairedB;
-  std::string tolerance;  // In words.
+  std::string tolerance;   // In words.
   bool quantized = false;  // One side is quantized and the other is not.
   int samples = 1;
   std::vector<std::string> notes;
@@ -58,7 +58,7 @@ struct Comparison {
 struct ComparisonRequest {
   ModelPtr a;
   const Signature* signatureA = nullptr;
-  RunOptions options;              // For A. B gets the same inputs, device and seed.
+  RunOptions options;                // For A. B gets the same inputs, device and seed.
   std::vector<NamedTensor> outputs;  // Of A.
   ModelPtr b;
   const Signature* signatureB = nullptr;
@@ -81,6 +81,7 @@ struct PairValues {
   Tensor b;
   Tensor difference;
 };
-PairValues valuesOf(const ComparisonRequest& request, const TensorPair& pair, const Task& task = Task::none());
+PairValues valuesOf(const ComparisonRequest& request, const TensorPair& pair,
+                    const Task& task = Task::none());
 
 }  // namespace opscope

@@ -26,7 +26,9 @@ struct Recorded {
 // File names cannot hold every character, and each script replaces them in its own way.
 std::string plainName(std::string_view name) {
   std::string plain(name);
-  std::replace_if(plain.begin(), plain.end(), [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; }, '_');
+  std::replace_if(
+      plain.begin(), plain.end(),
+      [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; }, '_');
   return plain;
 }
 
@@ -52,17 +54,21 @@ std::optional<Recorded> readMindSporeDump(const std::filesystem::path& path) {
   for (int64_t size = 0; takeNumber(rest, size);) shape.push_back(size);
   const std::optional<DType> dtype = parseDType(lowerCase(rest.substr(0, rest.find_first_of("_."))));
   // Packed layouts such as NC4HW4 pad and interleave their channels.
-  if (!dtype || rest.find("C4") != std::string_view::npos || rest.find("C8") != std::string_view::npos) return std::nullopt;
+  if (!dtype || rest.find("C4") != std::string_view::npos || rest.find("C8") != std::string_view::npos)
+    return std::nullopt;
   const Weight data(*dtype, shape, [path, dtype, shape] {
-    return withContext(path.string(), [&] { return Tensor::fromBytes(*dtype, shape, MappedFile::open(path)->bytes()); });
+    return withContext(path.string(),
+                       [&] { return Tensor::fromBytes(*dtype, shape, MappedFile::open(path)->bytes()); });
   });
-  return Recorded{file, file.substr(0, sideAt), file.substr(sideAt + 1, positionAt - sideAt - 1), position, data};
+  return Recorded{file, file.substr(0, sideAt), file.substr(sideAt + 1, positionAt - sideAt - 1), position,
+                  data};
 }
 
 std::vector<Recorded> readDump(const std::string& location, std::vector<std::string>& skipped) {
   std::vector<Recorded> recorded;
   if (!std::filesystem::is_directory(location)) {
-    for (const auto& [name, tensor] : readNpz(location)) recorded.push_back({name, name, "", 0, Weight(tensor)});
+    for (const auto& [name, tensor] : readNpz(location))
+      recorded.push_back({name, name, "", 0, Weight(tensor)});
     return recorded;
   }
   const std::filesystem::recursive_directory_iterator walk(location);
@@ -71,7 +77,8 @@ std::vector<Recorded> readDump(const std::string& location, std::vector<std::str
     if (extension == ".npy") {
       const Tensor tensor = readNpy(path);  // Read again when it is needed: together they may not fit.
       const std::string name = path.lexically_relative(location).replace_extension();
-      recorded.push_back({name + extension, name, "", 0, Weight(tensor.dtype(), tensor.shape(), [path] { return readNpy(path); })});
+      recorded.push_back({name + extension, name, "", 0,
+                          Weight(tensor.dtype(), tensor.shape(), [path] { return readNpy(path); })});
     } else if (extension == ".bin") {
       const std::optional<Recorded> raw = readMindSporeDump(path);
       raw ? recorded.push_back(*raw) : skipped.push_back(path.filename());
@@ -102,7 +109,8 @@ class NameIndex {
     if (!nodes_.contains(plain) || nodes_.at(plain) == noId) return noId;
     const Node& node = graph_.nodes[nodes_.at(plain)];
     const std::vector<ValueId>& values = recorded.side == "input" ? node.inputs : node.outputs;
-    return recorded.position >= 0 && recorded.position < std::ssize(values) ? values[recorded.position] : noId;
+    return recorded.position >= 0 && recorded.position < std::ssize(values) ? values[recorded.position]
+                                                                            : noId;
   }
 
  private:
@@ -119,7 +127,8 @@ class NameIndex {
 
 }  // namespace
 
-DumpSide::DumpSide(ModelPtr model, const Signature* signature, const std::string& path) : model_(std::move(model)) {
+DumpSide::DumpSide(ModelPtr model, const Signature* signature, const std::string& path)
+    : model_(std::move(model)) {
   const Scope scope{.root = rootGraph(signature)};
   const Graph& graph = model_->graphs[scope.root];
   const NameIndex index(graph, signature);
@@ -132,16 +141,21 @@ DumpSide::DumpSide(ModelPtr model, const Signature* signature, const std::string
     } else if (graphInputs.contains(value)) {
       inputs.emplace(value, recorded.data);
     } else if (graph.values[value].producer != noId && !graph.values[value].weight) {
-      const auto entry = computed.emplace(std::pair(graph.values[value].producer, value), recorded.data).first;
+      const auto entry =
+          computed.emplace(std::pair(graph.values[value].producer, value), recorded.data).first;
       if (recorded.side != "input") entry->second = recorded.data;
     }
   }
-  if (computed.empty()) malformed("{}: nothing in it is named after a tensor or node of {}", path, model_->path);
+  if (computed.empty())
+    malformed("{}: nothing in it is named after a tensor or node of {}", path, model_->path);
   std::map<ValueId, size_t> positions;
   for (const auto& [place, data] : computed) {
     const ValueInfo& info = graph.values[place.second];
     positions[place.second] = tensors.size();
-    tensors.push_back({{scope, place.second}, {info.name, graph.nodes[place.first].name}, data.shape(), data.dtype(),
+    tensors.push_back({{scope, place.second},
+                       {info.name, graph.nodes[place.first].name},
+                       data.shape(),
+                       data.dtype(),
                        isInteger(data.dtype()) ? info.quantization : Quantization()});
     data_.push_back(data);
   }

@@ -25,7 +25,8 @@ struct Sums {
   double excess = 0;  // How far the worst element is past its tolerance.
 };
 
-OPSCOPE_VECTORIZED void accumulate(const double* a, const double* b, int64_t count, double rtol, double floor, Sums& sums) {
+OPSCOPE_VECTORIZED void accumulate(const double* a, const double* b, int64_t count, double rtol, double floor,
+                                   Sums& sums) {
   double aa = 0;
   double bb = 0;
   double ab = 0;
@@ -67,24 +68,31 @@ Difference measure(const Tensor& a, const Tensor& b, const Tolerance& tolerance)
   std::array<double, blockSize> blockB;
   for (int64_t start = 0; start < a.size(); start += blockSize) {
     const int64_t count = std::min(blockSize, a.size() - start);
-    convertElements(a.dtype(), &a.bytes()[start * elementSize(a.dtype())], DType::Float64, blockA.data(), count);
-    convertElements(b.dtype(), &b.bytes()[start * elementSize(b.dtype())], DType::Float64, blockB.data(), count);
+    convertElements(a.dtype(), &a.bytes()[start * elementSize(a.dtype())], DType::Float64, blockA.data(),
+                    count);
+    convertElements(b.dtype(), &b.bytes()[start * elementSize(b.dtype())], DType::Float64, blockB.data(),
+                    count);
     accumulate(blockA.data(), blockB.data(), count, tolerance.rtol, magnitude, sums);
   }
   const auto count = static_cast<double>(std::max<int64_t>(a.size(), 1));
   const double norms = std::sqrt(sums.aa) * std::sqrt(sums.bb);
   return {.largest = sums.largest,
-          .cosine = norms > 0 ? sums.ab / norms : sums.error == 0 ? 1 : 0,
+          .cosine = norms > 0         ? sums.ab / norms
+                    : sums.error == 0 ? 1
+                                      : 0,
           .signalToNoise = sums.error == 0 ? HUGE_VAL : 10 * std::log10(sums.aa / sums.error),
-          .withinTolerance = tolerance.noise > 0 ? std::sqrt(sums.error / count) <= tolerance.atol + tolerance.noise * std::sqrt(sums.aa / count)
-                                                 : sums.excess <= tolerance.atol};
+          .withinTolerance = tolerance.noise > 0
+                                 ? std::sqrt(sums.error / count) <=
+                                       tolerance.atol + tolerance.noise * std::sqrt(sums.aa / count)
+                                 : sums.excess <= tolerance.atol};
 }
 
 double relativeError(const Difference& difference) { return std::pow(10, -difference.signalToNoise / 20); }
 
 double saturation(const Tensor& real, const Quantization& quantization, DType stored) {
   if (quantization.scales.size() != 1 || real.size() == 0) return 0;
-  const double zeroPoint = quantization.zeroPoints.empty() ? 0 : static_cast<double>(quantization.zeroPoints[0]);
+  const double zeroPoint =
+      quantization.zeroPoints.empty() ? 0 : static_cast<double>(quantization.zeroPoints[0]);
   const double lowest = (lowestValue(stored) - 1 - zeroPoint) * quantization.scales[0];
   const double highest = (highestValue(stored) + 1 - zeroPoint) * quantization.scales[0];
   if (!(lowest < highest) || !std::isfinite(highest - lowest)) return 0;

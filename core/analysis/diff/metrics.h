@@ -28,7 +28,8 @@ Tensor realValues(const Tensor& stored, const Quantization& quantization);
 Tensor reordered(const Tensor& tensor, const Ints& permutation);
 Ints reordered(const Ints& shape, const Ints& permutation);
 
-// The ways in which B's axes may have been reordered from A's: not at all, or between channels first and last.
+// The ways in which B's axes may have been reordered from A's: not at all, or between channels first and
+// last.
 std::vector<Ints> layoutsOf(const Ints& shape);
 
 Ints withoutOnes(Ints shape);

@@ -28,7 +28,8 @@ Samples sample(const Tensor& tensor, const Ints& permutation) {
   Samples samples{permutation, {}};
   const Ints shape = reordered(tensor.shape(), permutation);
   Ints strides(tensor.rank(), 1);
-  for (int axis = tensor.rank() - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * tensor.shape()[axis];
+  for (int axis = tensor.rank() - 1; axis > 0; --axis)
+    strides[axis - 1] = strides[axis] * tensor.shape()[axis];
   strides = reordered(strides, permutation);
   uint64_t state = 0;
   double sum = 0;
@@ -36,7 +37,8 @@ Samples sample(const Tensor& tensor, const Ints& permutation) {
     state = state * 6364136223846793005 + 1442695040888963407;
     int64_t position = tensor.size() <= sampleCount ? i : static_cast<int64_t>((state >> 16) % tensor.size());
     int64_t flat = 0;
-    for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) flat += position % shape[axis] * strides[axis];
+    for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
+      flat += position % shape[axis] * strides[axis];
     // Masks are written as -Inf, -1e9 or -1e4, and must not drown the rest.
     const double value = std::clamp(tensor.at(flat), -1e4, 1e15);
     samples.values.push_back(std::isnan(value) ? 0 : static_cast<float>(value));
@@ -51,9 +53,11 @@ Samples sample(const Tensor& tensor, const Ints& permutation) {
 double distance(const Samples& a, const Samples& b) {
   float error = 0;
 #pragma omp simd reduction(+ : error)
-  for (size_t i = 0; i < a.values.size(); ++i) error += (a.values[i] - b.values[i]) * (a.values[i] - b.values[i]);
+  for (size_t i = 0; i < a.values.size(); ++i)
+    error += (a.values[i] - b.values[i]) * (a.values[i] - b.values[i]);
   // A shared offset makes no two tensors alike, but rounding errors grow with it.
-  return error == 0 ? 0 : std::sqrt(error / (std::max(a.spread, b.spread) + 1e-3 * std::max(a.energy, b.energy)));
+  return error == 0 ? 0
+                    : std::sqrt(error / (std::max(a.spread, b.spread) + 1e-3 * std::max(a.energy, b.energy)));
 }
 
 struct Link {
@@ -65,11 +69,13 @@ class Pairer {
  public:
   Pairer(Side& a, Side& b, size_t batchBytes, const Task& task) : a_(a), b_(b), task_(task) {
     task.report("Running A");
-    a.forEach(batchBytes, task, [&](size_t, const Tensor& tensor) { samplesA_.push_back(sample(tensor, {})); });
+    a.forEach(batchBytes, task,
+              [&](size_t, const Tensor& tensor) { samplesA_.push_back(sample(tensor, {})); });
     task.report("Running B");
     b.forEach(batchBytes, task, [&](size_t index, const Tensor& tensor) {
       std::vector<Samples>& layouts = samplesB_.emplace_back();
-      for (const Ints& permutation : layoutsOf(tensor.shape())) layouts.push_back(sample(tensor, permutation));
+      for (const Ints& permutation : layoutsOf(tensor.shape()))
+        layouts.push_back(sample(tensor, permutation));
       bySize_[tensor.size()].push_back(index);
       for (const std::string& name : b.tensors[index].names) byName_[bareName(name)].insert(index);
     });
@@ -79,7 +85,8 @@ class Pairer {
   Pairing pair() {
     pairOutputs();
     pairByValue();
-    std::stable_sort(result_.candidates.begin(), result_.candidates.end(), [](const Candidate& x, const Candidate& y) { return x.a < y.a; });
+    std::stable_sort(result_.candidates.begin(), result_.candidates.end(),
+                     [](const Candidate& x, const Candidate& y) { return x.a < y.a; });
     return std::move(result_);
   }
 
@@ -91,7 +98,8 @@ class Pairer {
     if (sizeA(a) != product(b_.tensors[b].shape)) return best;
     for (const Samples& layout : samplesB_[b]) {
       // Where values cannot tell, the layout that gives A's shape is the likely one.
-      const bool fits = withoutOnes(reordered(b_.tensors[b].shape, layout.permutation)) == withoutOnes(a_.tensors[a].shape);
+      const bool fits =
+          withoutOnes(reordered(b_.tensors[b].shape, layout.permutation)) == withoutOnes(a_.tensors[a].shape);
       const double apart = distance(samplesA_[a], layout);
       const double cost = apart < similarEnough ? apart : std::min(apart, 10.0) + (fits ? 0 : 10);
       if (best.layout == nullptr || cost < best.distance) best = {cost, &layout};
@@ -102,13 +110,15 @@ class Pairer {
   std::set<size_t> namesakes(size_t a) const {
     std::set<size_t> found;
     for (const std::string& name : a_.tensors[a].names) {
-      if (const auto entry = byName_.find(bareName(name)); entry != byName_.end()) found.insert(entry->second.begin(), entry->second.end());
+      if (const auto entry = byName_.find(bareName(name)); entry != byName_.end())
+        found.insert(entry->second.begin(), entry->second.end());
     }
     return found;
   }
 
   void add(size_t a, size_t b, TensorPair::Certainty certainty, bool isOutput = false) {
-    if (added_.insert({a, b}).second) result_.candidates.push_back({a, b, link(a, b).layout->permutation, certainty, isOutput});
+    if (added_.insert({a, b}).second)
+      result_.candidates.push_back({a, b, link(a, b).layout->permutation, certainty, isOutput});
   }
 
   // By name where the outputs share one; otherwise the closest in value, then in shape, then in order.
@@ -118,8 +128,13 @@ class Pairer {
       for (size_t k = 0; k < b_.outputs.size(); ++k) {
         const double apart = std::min(link(a_.outputs[i].tensor, b_.outputs[k].tensor).distance, 100.0);
         const bool named = bareName(a_.outputs[i].name) == bareName(b_.outputs[k].name);
-        // Converters hand out names such as Identity_1 in an order of their own, so equal values outrank names.
-        ranked.emplace((apart < similarEnough ? apart : named ? 1 : 2 + apart) + (named ? 0 : 1e-6) + (i == k ? 0 : 1e-7), std::pair(i, k));
+        // Converters hand out names such as Identity_1 in an order of their own, so equal values outrank
+        // names.
+        ranked.emplace((apart < similarEnough ? apart
+                        : named               ? 1
+                                              : 2 + apart) +
+                           (named ? 0 : 1e-6) + (i == k ? 0 : 1e-7),
+                       std::pair(i, k));
       }
     }
     std::set<size_t> takenA;
@@ -129,7 +144,9 @@ class Pairer {
       const size_t a = a_.outputs[ends.first].tensor;
       const size_t b = b_.outputs[ends.second].tensor;
       // With outputs left over on one side, those that are unlike in name and value need not belong together.
-      if (cost >= 2 && a_.outputs.size() != b_.outputs.size() && (link(a, b).layout == nullptr || equalsInnerTensor(b))) continue;
+      if (cost >= 2 && a_.outputs.size() != b_.outputs.size() &&
+          (link(a, b).layout == nullptr || equalsInnerTensor(b)))
+        continue;
       takenA.insert(ends.first);
       takenB.insert(ends.second);
       if (link(a, b).layout == nullptr) {
@@ -152,13 +169,17 @@ class Pairer {
   void forEachRival(size_t a, Visit visit) const {
     const auto rivals = bySize_.find(sizeA(a));
     // A tensor of one repeated value equals every other such, so it tells nothing.
-    if (rivals == bySize_.end() || (samplesA_[a].spread == 0 && (sizeA(a) > 1 || samplesA_[a].energy == 0))) return;
-    // Among very many tensors of one size, only those at about the same depth are tried, so time stays linear.
+    if (rivals == bySize_.end() || (samplesA_[a].spread == 0 && (sizeA(a) > 1 || samplesA_[a].energy == 0)))
+      return;
+    // Among very many tensors of one size, only those at about the same depth are tried, so time stays
+    // linear.
     constexpr ptrdiff_t reach = 400;
     const std::vector<size_t>& all = rivals->second;
-    const auto middle = std::lower_bound(all.begin(), all.end(), a * b_.tensors.size() / a_.tensors.size()) - all.begin();
+    const auto middle =
+        std::lower_bound(all.begin(), all.end(), a * b_.tensors.size() / a_.tensors.size()) - all.begin();
     const double limit = sizeA(a) >= fewestForSimilarity ? similarEnough : equalEnough;
-    for (ptrdiff_t i = std::max<ptrdiff_t>(middle - reach, 0); i < std::min(middle + reach, std::ssize(all)); ++i) {
+    for (ptrdiff_t i = std::max<ptrdiff_t>(middle - reach, 0); i < std::min(middle + reach, std::ssize(all));
+         ++i) {
       if (const double apart = link(a, all[i]).distance; apart < limit) visit(all[i], apart);
     }
   }
@@ -183,7 +204,8 @@ class Pairer {
       for (const auto& [apart, b] : rivals[a]) {
         if (apart > 1.02 * std::min(rivals[a][0].first, closestToB[b]) + 1e-6) continue;
         if (!fallback[b]) fallback[b] = a;
-        const int merit = (named.contains(b) ? 4 : 0) + (a_.tensors[a].shape == b_.tensors[b].shape ? 2 : 0) + (paired[b] ? 0 : 1);
+        const int merit = (named.contains(b) ? 4 : 0) + (a_.tensors[a].shape == b_.tensors[b].shape ? 2 : 0) +
+                          (paired[b] ? 0 : 1);
         if (!best || merit > best->first) best = {merit, b};
       }
       if (best) {
@@ -219,6 +241,8 @@ std::string bareName(std::string_view name) {
   return std::string(name.starts_with(prefix) ? name.substr(prefix.size()) : name);
 }
 
-Pairing pairTensors(Side& a, Side& b, size_t batchBytes, const Task& task) { return Pairer(a, b, batchBytes, task).pair(); }
+Pairing pairTensors(Side& a, Side& b, size_t batchBytes, const Task& task) {
+  return Pairer(a, b, batchBytes, task).pair();
+}
 
 }  // namespace opscope

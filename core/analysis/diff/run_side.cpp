@@ -9,9 +9,12 @@
 
 namespace opscope {
 
-size_t realBytes(const SideTensor& tensor) { return product(tensor.shape) * std::max<size_t>(elementSize(tensor.dtype), 4); }
+size_t realBytes(const SideTensor& tensor) {
+  return product(tensor.shape) * std::max<size_t>(elementSize(tensor.dtype), 4);
+}
 
-void Side::forEach(size_t batchBytes, const Task& task, const std::function<void(size_t, const Tensor&)>& visit) {
+void Side::forEach(size_t batchBytes, const Task& task,
+                   const std::function<void(size_t, const Tensor&)>& visit) {
   for (size_t next = 0; next < tensors.size();) {
     std::vector<size_t> batch;
     for (size_t bytes = 0; next < tensors.size() && bytes < batchBytes; ++next) {
@@ -48,7 +51,8 @@ RunSide::RunSide(ModelPtr model, RunOptions options, const std::vector<NamedTens
   for (const std::vector<NodeResult>& results : {distinctResults(session), all}) {
     for (const NodeResult& result : results) {
       const bool computed = session.program().producer(result.slot).origin >= 0;
-      if (varies_[result.slot] && computed && repeats[result.tensor] == 1) once.try_emplace(result.slot, result.tensor);
+      if (varies_[result.slot] && computed && repeats[result.tensor] == 1)
+        once.try_emplace(result.slot, result.tensor);
     }
   }
   for (size_t i = 0; i < wanted.size(); ++i) {
@@ -60,7 +64,8 @@ RunSide::RunSide(ModelPtr model, RunOptions options, const std::vector<NamedTens
     const Graph& graph = session.model().graphs[result.tensor.scope.graph()];
     const ValueInfo& info = graph.values[result.tensor.value];
     SideTensor& tensor = tensors[bySlot_.at(result.slot)];
-    if (repeats[result.tensor] == 1) tensor.names.insert(tensor.names.end(), {info.name, graph.nodes[info.producer].name});
+    if (repeats[result.tensor] == 1)
+      tensor.names.insert(tensor.names.end(), {info.name, graph.nodes[info.producer].name});
   }
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (outputSlots[i] >= 0) outputs.push_back({wanted[i].name, bySlot_.at(outputSlots[i])});
@@ -83,14 +88,20 @@ void RunSide::findVaryingSlots(const std::vector<int32_t>& outputSlots) {
     const std::vector<Slot>& operands = program.producer(slot).operands;
     // With no inputs at all there is no telling weights from data, so everything takes part.
     varies_[slot] = needed[slot] && (roots.contains(slot) || (roots.empty() && !operands.empty()) ||
-                                     std::any_of(operands.begin(), operands.end(), [&](Slot operand) -> bool { return varies_[operand]; }));
+                                     std::any_of(operands.begin(), operands.end(),
+                                                 [&](Slot operand) -> bool { return varies_[operand]; }));
   }
 }
 
 void RunSide::add(const TensorRef& ref, int32_t slot) {
   const TensorType& type = session.program().type(slot);
   const Quantization& quantization = valueAt(session.model(), ref).quantization;
-  tensors.push_back({ref, {}, toInts(*type.shape), type.dtype, isInteger(type.dtype) ? quantization : Quantization(), slot});
+  tensors.push_back({ref,
+                     {},
+                     toInts(*type.shape),
+                     type.dtype,
+                     isInteger(type.dtype) ? quantization : Quantization(),
+                     slot});
   bySlot_[slot] = tensors.size() - 1;
 }
 
@@ -98,14 +109,19 @@ std::vector<Tensor> RunSide::fetch(const std::vector<size_t>& indices, const Tas
   std::vector<Slot> slots;
   slots.reserve(indices.size());
   for (const size_t index : indices) slots.push_back(tensors[index].slot);
-  std::vector<Tensor> values = withContext(session.model().path, [&] { return session.executor().evaluate(slots, task); });
-  for (size_t i = 0; i < values.size(); ++i) values[i] = realValues(values[i], tensors[indices[i]].quantization);
+  std::vector<Tensor> values =
+      withContext(session.model().path, [&] { return session.executor().evaluate(slots, task); });
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = realValues(values[i], tensors[indices[i]].quantization);
   return values;
 }
 
-std::vector<size_t> RunSide::nearest(size_t index, const std::function<bool(size_t)>& isBoundary, std::vector<int32_t>* passed) const {
+std::vector<size_t> RunSide::nearest(size_t index, const std::function<bool(size_t)>& isBoundary,
+                                     std::vector<int32_t>* passed) const {
   std::vector<size_t> found;
-  const auto stopsAt = [&](Slot slot) { return !varies_[slot] || (bySlot_.contains(slot) && isBoundary(bySlot_.at(slot))); };
+  const auto stopsAt = [&](Slot slot) {
+    return !varies_[slot] || (bySlot_.contains(slot) && isBoundary(bySlot_.at(slot)));
+  };
   for (const Slot slot : nearestAncestors(session.program(), tensors[index].slot, stopsAt, passed)) {
     if (varies_[slot]) found.push_back(bySlot_.at(slot));
   }

@@ -45,8 +45,9 @@ Comparison combineSamples(const std::vector<Comparison>& samples) {
   const auto depth = [](const Comparison& sample) {
     return sample.firstDivergence ? sample.firstDivergence->pair.value_or(sample.pairs.size()) : SIZE_MAX;
   };
-  Comparison combined = *std::min_element(samples.begin(), samples.end(),
-                                          [&](const Comparison& x, const Comparison& y) { return depth(x) < depth(y); });
+  Comparison combined =
+      *std::min_element(samples.begin(), samples.end(),
+                        [&](const Comparison& x, const Comparison& y) { return depth(x) < depth(y); });
   std::map<std::pair<TensorRef, TensorRef>, std::vector<const TensorPair*>> seen;
   for (const Comparison& sample : samples) {
     for (const TensorPair& pair : sample.pairs) seen[{pair.a, pair.b}].push_back(&pair);

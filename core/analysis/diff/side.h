@@ -9,7 +9,7 @@ namespace opscope {
 
 // A tensor that depends on the inputs and is computed once, so that it can have a partner.
 struct SideTensor {
-  TensorRef ref;  // As its own node gives it.
+  TensorRef ref;                   // As its own node gives it.
   std::vector<std::string> names;  // Of that node and tensor, and of those that only pass it on.
   Ints shape;
   DType dtype = DType::Unknown;
@@ -47,7 +47,8 @@ class RunSide : public Side {
   std::vector<Tensor> fetch(const std::vector<size_t>& indices, const Task& task) override;
   NodeRef firstNodeBefore(size_t index, const std::function<bool(size_t)>& agrees) const override;
   // The nearest tensors on the ways back for which `isBoundary` holds.
-  std::vector<size_t> nearest(size_t index, const std::function<bool(size_t)>& isBoundary, std::vector<int32_t>* passed = nullptr) const;
+  std::vector<size_t> nearest(size_t index, const std::function<bool(size_t)>& isBoundary,
+                              std::vector<int32_t>* passed = nullptr) const;
 
   Session session;
 
