@@ -59,6 +59,7 @@ Command nanCommand();
 Command diffCommand();
 Command planCommand();
 Command profileCommand();
+Command devicesCommand();
 Command windowCommand();
 
 }  // namespace opscope::cli

@@ -38,6 +38,7 @@ std::vector<Command> allCommands() {
   commands.push_back(diffCommand());
   commands.push_back(planCommand());
   commands.push_back(profileCommand());
+  commands.push_back(devicesCommand());
 #ifdef OPSCOPE_WINDOW
   commands.push_back(windowCommand());
 #endif

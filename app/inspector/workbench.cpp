@@ -4,6 +4,7 @@
 
 #include "analysis/tensor_stream.h"
 #include "base/text.h"
+#include "engine/device.h"
 
 namespace opscope::gui {
 
@@ -72,13 +73,15 @@ std::vector<TensorMark> Workbench::marks(const Task& task) {
     unmarked.emplace(result.slot, result.tensor);
     slots.push_back(result.slot);
   }
-  streamSlots(session(), slots, task, [&](int32_t slot, const Tensor& stored) {
+  streamSlots(session(), slots, task, [&](int32_t slot, const DeviceTensor& stored) {
     for (auto [entry, end] = unmarked.equal_range(slot); entry != end; ++entry) {
       const Quantization& quantization = valueAt(*setup_.model, entry->second).quantization;
-      const Tensor tensor = quantization.empty() ? stored : dequantize(stored, quantization);
-      TensorMark mark{entry->second, computeStatistics(tensor), {}};
+      const DeviceTensor tensor =
+          quantization.empty() ? stored
+                               : DeviceTensor{openDevice("cpu"), dequantize(stored.download(), quantization)};
+      TensorMark mark{entry->second, tensor.statistics(), {}};
       if (!std::isnan(mark.statistics.min))
-        mark.histogram = computeHistogram(tensor, mark.statistics.min, mark.statistics.max, bins);
+        mark.histogram = tensor.histogram(mark.statistics.min, mark.statistics.max, bins);
       marks_[entry->second] = std::move(mark);
     }
     return true;

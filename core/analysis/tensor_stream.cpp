@@ -55,7 +55,8 @@ std::vector<bool> ancestorsOf(const Program& program, const std::vector<int32_t>
   return needed;
 }
 
-std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot, const std::function<bool(int32_t)>& isBoundary,
+std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot,
+                                      const std::function<bool(int32_t)>& isBoundary,
                                       std::vector<int32_t>* passed) {
   std::vector<Slot> boundary;
   std::vector<Slot> pending = {slot};
@@ -72,17 +73,19 @@ std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot, cons
 }
 
 std::string describeNode(const Model& model, const NodeRef& node) {
-  return fmt::format("node {} ({})", inQuotes(qualifiedName(model, node)), printable(nodeAt(model, node).op, 100));
+  return fmt::format("node {} ({})", inQuotes(qualifiedName(model, node)),
+                     printable(nodeAt(model, node).op, 100));
 }
 
 Ints unflatten(const Ints& shape, int64_t flatIndex) {
   Ints index(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; flatIndex /= shape[axis]) index[axis] = flatIndex % shape[axis];
+  for (size_t axis = shape.size(); axis-- > 0; flatIndex /= shape[axis])
+    index[axis] = flatIndex % shape[axis];
   return index;
 }
 
 void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
-                 const std::function<bool(int32_t, const Tensor&)>& visit) {
+                 const std::function<bool(int32_t, const DeviceTensor&)>& visit) {
   std::sort(slots.begin(), slots.end());
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
   // Most of the cache is left for earlier tensors that later batches start from.
@@ -94,8 +97,8 @@ void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
       bytes += checkedByteSize(type.dtype, toInts(*type.shape));
     }
     task.report("Scanning tensors", static_cast<double>(first) / static_cast<double>(slots.size()));
-    const std::vector<Tensor> tensors =
-        session.executor().evaluate(std::span(slots).subspan(first, end - first), task);
+    const std::vector<DeviceTensor> tensors =
+        session.executor().evaluateOnDevice(std::span(slots).subspan(first, end - first), task);
     for (size_t i = first; i < end; ++i) {
       if (!visit(slots[i], tensors[i - first])) return;
     }

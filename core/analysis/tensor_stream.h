@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "engine/device_tensor.h"
 #include "runner/session.h"
 
 namespace opscope {
@@ -28,7 +29,8 @@ std::vector<bool> ancestorsOf(const Program& program, const std::vector<int32_t>
 
 // The slots at which the ways back from `slot` first meet `isBoundary`. The others on those ways, `slot`
 // included, go to `passed`.
-std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot, const std::function<bool(int32_t)>& isBoundary,
+std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot,
+                                      const std::function<bool(int32_t)>& isBoundary,
                                       std::vector<int32_t>* passed = nullptr);
 
 // "node 'call/fc1' (Gemm)"
@@ -40,6 +42,6 @@ Ints unflatten(const Ints& shape, int64_t flatIndex);
 // Computes slots a batch at a time, in the program's order, so that memory stays near the session's cache
 // budget however large they are together. `visit` gets each slot once, and returns false to stop.
 void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
-                 const std::function<bool(int32_t slot, const Tensor&)>& visit);
+                 const std::function<bool(int32_t slot, const DeviceTensor&)>& visit);
 
 }  // namespace opscope

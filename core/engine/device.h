@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/chain.h"
+#include "tensor/statistics.h"
 
 namespace opscope {
 
@@ -61,6 +62,9 @@ class Device {
   // queued kernels.
   virtual Tensor upload(const Tensor& host) = 0;
   virtual Tensor download(const Tensor& buffer) = 0;
+  // As computeStatistics and computeHistogram, which by default get a downloaded copy.
+  virtual Statistics statistics(const Tensor& buffer);
+  virtual Ints histogram(const Tensor& buffer, double lowest, double highest, int bins);
 
   // A group that the device does not support runs on the CPU, and the plan shows it. Every device supports
   // the group that copies a dense read.

@@ -54,7 +54,7 @@ struct Executor::State {
     cache.insert(node.slot, {buffer, node.order, node.constant});
   }
 
-  std::vector<Tensor> run(std::span<const Slot> slots, const Task& task) {
+  plan::Machine run(std::span<const Slot> slots, const Task& task) {
     countReaders();
     const plan::History history{cache, readers};
     plan::Machine machine = machineFor(slots, options.cacheBytes > 0 ? &history : nullptr);
@@ -67,14 +67,14 @@ struct Executor::State {
       remember(schedule.node(step.result()), machine.buffer(step.result()));
       machine.releaseExpired(step);
     }
-    return machine.results();
+    return machine;
   }
 
   // A result whose size nobody knows yet cannot be planned.
   Tensor runUnsized(Slot slot, const Task& task) {
     if (const plan::CachedResult* cached = cache.find(slot)) return device->download(cached->buffer);
     const Instruction& instruction = program.producer(slot);
-    const std::vector<Tensor> operands = run(instruction.operands, task);
+    const std::vector<Tensor> operands = run(instruction.operands, task).results();
     try {
       const std::vector<Tensor> results = cpu::compute(instruction.primitive, operands, {});
       Tensor wanted;
@@ -107,11 +107,23 @@ std::vector<Tensor> Executor::evaluate(std::span<const Slot> slots, const Task& 
   std::vector<Slot> sized;
   std::copy_if(slots.begin(), slots.end(), std::back_inserter(sized), isSized);
   try {
-    std::vector<Tensor> results = state_->run(sized, task);
+    std::vector<Tensor> results = state_->run(sized, task).results();
     for (size_t i = 0; i < slots.size(); ++i) {
       if (!isSized(slots[i]))
         results.insert(results.begin() + static_cast<int64_t>(i), state_->runUnsized(slots[i], task));
     }
+    return results;
+  } catch (const std::bad_alloc&) {
+    overLimit("the run is out of memory");
+  }
+}
+
+std::vector<DeviceTensor> Executor::evaluateOnDevice(std::span<const Slot> slots, const Task& task) {
+  const ThreadCount threads(state_->options.threads);
+  try {
+    std::vector<DeviceTensor> results;
+    for (const Tensor& buffer : state_->run(slots, task).resultBuffers())
+      results.push_back({state_->device, buffer});
     return results;
   } catch (const std::bad_alloc&) {
     overLimit("the run is out of memory");

@@ -5,12 +5,11 @@
 #include <vector>
 
 #include "base/task.h"
+#include "engine/device_tensor.h"
 #include "engine/execution_options.h"
 #include "engine/program.h"
 
 namespace opscope {
-
-class Device;
 
 // What the engine does to compute some slots from nothing.
 struct RunPlan {
@@ -57,6 +56,8 @@ class Executor {
   // Runs only what the slots depend on and what is not cached. The tensors are in host memory. A run that
   // cannot fit in memory is refused before it starts.
   std::vector<Tensor> evaluate(std::span<const Slot> slots, const Task& task);
+  // Leaves the results on the device. The slots must be numeric and have known shapes.
+  std::vector<DeviceTensor> evaluateOnDevice(std::span<const Slot> slots, const Task& task);
 
   RunPlan plan(std::span<const Slot> slots) const;
   // The executor must outlive the run.

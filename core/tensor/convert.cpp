@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <limits>
 
 #include "base/error.h"
+#include "tensor/cast_element.h"
 #include "tensor/small_float.h"
 
 // Elements pass in blocks through one of four wide types, so that N types need 8 N loops, not N squared.
@@ -13,27 +13,6 @@ namespace opscope {
 namespace {
 
 constexpr int64_t blockSize = 1024;
-
-template <class Integer, class Float>
-Integer truncated(Float value) {
-  using Limits = std::numeric_limits<Integer>;
-  if (value >= static_cast<Float>(Limits::max())) return Limits::max();
-  if (value <= static_cast<Float>(Limits::min())) return Limits::min();
-  return value == value ? static_cast<Integer>(value) : 0;
-}
-
-template <class To, class From>
-To castElement(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    if constexpr (std::is_same_v<To, uint64_t>)
-      return value < 0 ? truncated<int64_t>(value) : truncated<To>(value);
-    if constexpr (sizeof(To) == 8 || std::is_same_v<To, uint32_t>)
-      return static_cast<To>(truncated<int64_t>(value));
-    return static_cast<To>(truncated<int32_t>(value));
-  } else {
-    return static_cast<To>(value);
-  }
-}
 
 template <class From, class To, class Function>
 void mapElements(const void* source, void* target, int64_t count, Function function) {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "tensor/bins.h"
 #include "tensor/convert.h"
 
 namespace opscope {
@@ -89,31 +90,11 @@ OPSCOPE_VECTORIZED Summary summarize(const T* values, int count) {
   return summary;
 }
 
-struct Bins {
-  double lowest;
-  double highest;
-  int count;
-};
-
 // Elements that belong in no bin get the index past the last.
 template <class T>
 OPSCOPE_VECTORIZED void findBins(const T* values, int count, Bins bins, int32_t* indices) {
-  // Halves keep the width of the widest range finite.
-  const double shrink = isFinite(bins.highest - bins.lowest) ? 1 : 0.5;
-  const double start = bins.lowest * shrink;
-  const double width = bins.highest > bins.lowest ? bins.highest * shrink - start : 1;
-  const double parts = bins.count;
-  const double stretch = width < 1e-290 ? 0x1p200 : 1;
-  // Rounded up, so that a value on an edge falls in the bin that starts there.
-  const double density = std::nextafter(parts / (width * stretch), infinity);
 #pragma omp simd
-  for (int i = 0; i < count; ++i) {
-    const double x = values[i];
-    const double position = (x * shrink - start) * stretch * density;
-    const double inside = position < parts - 1 ? position : parts - 1;
-    const double notBelow = x >= bins.lowest ? inside : parts;
-    indices[i] = static_cast<int32_t>(x <= bins.highest ? notBelow : parts);
-  }
+  for (int i = 0; i < count; ++i) indices[i] = bins.indexOf(values[i]);
 }
 
 // Calls visit(values, count) for blocks [first, end), as floats or doubles.

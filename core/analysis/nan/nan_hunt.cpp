@@ -56,16 +56,20 @@ class Hunt {
   void watch(const std::vector<TensorRef>& outputs, const std::vector<Slot>& targets) {
     const std::vector<bool> needed = ancestorsOf(program(), targets);
     const auto add = [&](Slot slot, const TensorRef& tensor, const NodeRef& node) {
-      if (slot < 0 || !needed[slot] || !isFloat(program().type(slot).dtype) || watched_.contains(slot)) return;
+      if (slot < 0 || !needed[slot] || !isFloat(program().type(slot).dtype) || watched_.contains(slot))
+        return;
       // A stored tensor that is a node of its own answers for itself.
       const NodeId producer = valueAt(session_.model(), tensor).producer;
-      watched_[slot].place = {tensor, producer == noId ? node : NodeRef{tensor.scope, producer}, isComputed(slot)};
+      watched_[slot].place = {tensor, producer == noId ? node : NodeRef{tensor.scope, producer},
+                              isComputed(slot)};
     };
-    for (const NodeResult& result : distinctResults(session_)) add(result.slot, result.tensor, session_.step(result.step).node);
+    for (const NodeResult& result : distinctResults(session_))
+      add(result.slot, result.tensor, session_.step(result.step).node);
     for (Origin origin = 0; origin < session_.stepCount(); ++origin) {
       const Session::Step step = session_.step(origin);
       const std::vector<ValueId>& inputs = nodeAt(session_.model(), step.node).inputs;
-      for (size_t i = 0; i < inputs.size(); ++i) add(step.inputSlots[i], {step.node.scope, inputs[i]}, step.node);
+      for (size_t i = 0; i < inputs.size(); ++i)
+        add(step.inputSlots[i], {step.node.scope, inputs[i]}, step.node);
     }
     for (size_t i = 0; i < outputs.size(); ++i) add(targets[i], outputs[i], {outputs[i].scope, noId});
   }
@@ -75,9 +79,9 @@ class Hunt {
     slots.reserve(watched_.size());
     for (const auto& [slot, watched] : watched_) slots.push_back(slot);
     std::map<TensorRef, double> largest;
-    streamSlots(session_, slots, task_, [&](Slot slot, const Tensor& tensor) {
+    streamSlots(session_, slots, task_, [&](Slot slot, const DeviceTensor& tensor) {
       NanOrigin& place = watched_.at(slot).place;
-      place.statistics = computeStatistics(tensor);
+      place.statistics = tensor.statistics();
       const double magnitude = std::max(-place.statistics.min, place.statistics.max);
       if (session_.options().roundToHalf && magnitude >= highestValue(DType::Float16) / 4) {
         largest[place.tensor] = std::max(largest[place.tensor], magnitude);
@@ -86,11 +90,13 @@ class Hunt {
     });
     report_.tensorsChecked = std::ssize(slots);
     for (const auto& [tensor, magnitude] : largest) report_.nearLimit.push_back({tensor, magnitude});
-    std::stable_sort(report_.nearLimit.begin(), report_.nearLimit.end(), [](const auto& a, const auto& b) { return a.largest > b.largest; });
+    std::stable_sort(report_.nearLimit.begin(), report_.nearLimit.end(),
+                     [](const auto& a, const auto& b) { return a.largest > b.largest; });
   }
 
   std::vector<Slot> badParents(Slot slot) const {
-    std::vector<Slot> parents = nearestAncestors(program(), slot, [&](Slot other) { return watched_.contains(other); });
+    std::vector<Slot> parents =
+        nearestAncestors(program(), slot, [&](Slot other) { return watched_.contains(other); });
     std::erase_if(parents, [&](Slot parent) { return !isBad(parent); });
     return parents;
   }
@@ -101,7 +107,8 @@ class Hunt {
       origins_.push_back(slot);
       if (!session_.options().roundToHalf || program().type(slot).dtype != DType::Float32) continue;
       // Rounding is a cast to float16 and back.
-      const Statistics before = computeStatistics(evaluate(program().producer(program().producer(slot).operands[0]).operands[0]));
+      const Statistics before =
+          computeStatistics(evaluate(program().producer(program().producer(slot).operands[0]).operands[0]));
       const double magnitude = std::max(-before.min, before.max);
       if (magnitude > highestValue(DType::Float16)) watched.place.unrounded = magnitude;
     }
@@ -118,7 +125,8 @@ class Hunt {
   }
 
   std::optional<Element> soleComputedOrigin(Slot target) const {
-    if (origins_.size() != 1 || !watched_.at(origins_[0]).place.computed || origins_[0] > target) return std::nullopt;
+    if (origins_.size() != 1 || !watched_.at(origins_[0]).place.computed || origins_[0] > target)
+      return std::nullopt;
     return mostSuspectElement(origins_[0], evaluate(origins_[0]));
   }
 
@@ -132,11 +140,14 @@ class Hunt {
       if (watched_.contains(element.slot)) earliest = element;
       if (std::isnan(element.value)) firstNan = earliest;
       const Primitive& primitive = program().producer(element.slot).primitive;
-      if (std::holds_alternative<prim::MatMul>(primitive) || std::holds_alternative<prim::Conv>(primitive)) firstNan.reset();
-      const std::vector<Element> contributors = contributorsTo(element, program(), session_.executor(), task_);
+      if (std::holds_alternative<prim::MatMul>(primitive) || std::holds_alternative<prim::Conv>(primitive))
+        firstNan.reset();
+      const std::vector<Element> contributors =
+          contributorsTo(element, program(), session_.executor(), task_);
       if (contributors.empty()) break;
-      element = *std::min_element(contributors.begin(), contributors.end(),
-                                  [](const Element& a, const Element& b) { return isMoreSuspect(a.value, b.value); });
+      element = *std::min_element(
+          contributors.begin(), contributors.end(),
+          [](const Element& a, const Element& b) { return isMoreSuspect(a.value, b.value); });
     }
     // A stored -Inf is there on purpose. The fault lies with the node that made NaN of it.
     const NanOrigin& origin = watched_.at(earliest.slot).place;
@@ -145,7 +156,8 @@ class Hunt {
   }
 
   NanReport::Sample sampleOf(const Element& element) const {
-    return {watched_.at(element.slot).place.tensor, unflatten(toInts(*program().type(element.slot).shape), element.index), element.value};
+    return {watched_.at(element.slot).place.tensor,
+            unflatten(toInts(*program().type(element.slot).shape), element.index), element.value};
   }
 
   void describe(const Element& culprit) {
@@ -154,7 +166,8 @@ class Hunt {
     constexpr size_t mostCauses = 6;
     std::deque<Element> pending = {culprit};
     std::vector<Slot> shown;
-    for (int budget = 64; budget > 0 && !pending.empty() && report_.culprit->computed; --budget, pending.pop_front()) {
+    for (int budget = 64; budget > 0 && !pending.empty() && report_.culprit->computed;
+         --budget, pending.pop_front()) {
       for (const Element& element : contributorsTo(pending.front(), program(), session_.executor(), task_)) {
         if (!watched_.contains(element.slot)) {
           pending.push_back(element);

@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "engine/cpu/image_rows.h"
-#include "engine/math/functors.h"
+#include "engine/math/totals.h"
 
 namespace opscope::cpu {
 namespace {
@@ -29,30 +29,13 @@ void takeMaxima(const PoolRow<T>& in, T* result) {
   }
 }
 
-int64_t divisorAt(PoolKind kind, const math::WindowGeometry& geometry, const ImageRow& row, int64_t x) {
-  if (kind == PoolKind::Sum) return 1;
-  const auto count = [&](const math::WindowAxis& axis, int64_t position) {
-    return (kind == PoolKind::Average ? axis.realTaps(position) : axis.paddedTaps(position)).count();
-  };
-  return count(geometry.depth, row.z) * count(geometry.height, row.y) * count(geometry.width, x);
-}
-
-template <class T, class Sum>
-T quotient(Sum sum, int64_t count) {
-  const auto divisor = static_cast<Sum>(count);
-  if constexpr (std::is_floating_point_v<T>) return static_cast<T>(sum / divisor);
-  if (count == 0) return 0;
-  return static_cast<T>((math::isNegative(sum) ? sum - divisor / 2 : sum + divisor / 2) / divisor);
-}
-
 template <class T>
 void takeSums(PoolKind kind, const PoolRow<T>& in, T* result) {
-  using Sum =
-      std::conditional_t<std::is_floating_point_v<T>, double, std::conditional_t<sizeof(T) == 4, int64_t, T>>;
+  using Sum = math::Total<T>;
   constexpr int64_t stripWidth = 256;
   std::array<Sum, stripWidth> sums;
   for (int64_t x = 0; x < in.geometry.width.output; ++x) {
-    const int64_t divisor = divisorAt(kind, in.geometry, in.row, x);
+    const int64_t divisor = math::poolDivisor(kind, in.geometry, in.row.z, in.row.y, x);
     for (int64_t first = 0; first < in.channels; first += stripWidth) {
       const int64_t width = std::min(stripWidth, in.channels - first);
       std::fill_n(sums.begin(), width, 0);
@@ -60,7 +43,7 @@ void takeSums(PoolKind kind, const PoolRow<T>& in, T* result) {
         const T* values = in.image + pixel * in.channels + first;
         for (int64_t c = 0; c < width; ++c) sums[c] = math::binary<Sum>(BinaryKind::Add, sums[c], values[c]);
       });
-      for (int64_t c = 0; c < width; ++c) *result++ = quotient<T>(sums[c], divisor);
+      for (int64_t c = 0; c < width; ++c) *result++ = math::poolQuotient<T>(sums[c], divisor);
     }
   }
 }

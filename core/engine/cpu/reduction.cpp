@@ -1,13 +1,8 @@
 #include "engine/cpu/kernels.h"
-#include "engine/math/functors.h"
+#include "engine/math/totals.h"
 
 namespace opscope::cpu {
 namespace {
-
-// Sums are kept in 64 bits, so that long ones neither drift nor overflow on the way to a mean.
-template <class T>
-using Total =
-    std::conditional_t<std::is_floating_point_v<T>, double, std::conditional_t<sizeof(T) == 4, int64_t, T>>;
 
 // What a reduction of no elements gives.
 Tensor identityOf(ReduceKind kind, DType dtype) {
@@ -20,9 +15,6 @@ Tensor identityOf(ReduceKind kind, DType dtype) {
 
 constexpr int64_t lanes = 32;
 constexpr int64_t stripWidth = 256;
-// Up to so many rows are added in order in float32, as numpy and ONNX Runtime add them. A model that takes
-// a variance as E[x^2] - E[x]^2 shows that rounding in its third digit.
-constexpr int64_t mostRowsInFloat = 1024;
 
 // totals[i] is column i of `rows` rows, combined.
 template <BinaryKind kind, class T, class Sum>
@@ -54,7 +46,7 @@ int64_t countStrips(const AxisSplit& split) { return (split.inner + stripWidth -
 
 template <BinaryKind kind, class T>
 void reduceStrips(const T* x, const AxisSplit& split, bool mean, T* result, int64_t begin, int64_t end) {
-  using Sum = std::conditional_t<kind == BinaryKind::Add, Total<T>, T>;
+  using Sum = std::conditional_t<kind == BinaryKind::Add, math::Total<T>, T>;
   const auto finish = [&](Sum total) {
     return static_cast<T>(mean ? total / static_cast<Sum>(split.length) : total);
   };
@@ -69,7 +61,7 @@ void reduceStrips(const T* x, const AxisSplit& split, bool mean, T* result, int6
     const int64_t width = std::min(stripWidth, split.inner - first);
     const T* rows = x + outer * split.length * split.inner + first;
     T* strip = result + outer * split.inner + first;
-    if (std::is_same_v<T, float> && split.length <= mostRowsInFloat) {
+    if (std::is_same_v<T, float> && split.length <= math::mostRowsInFloat) {
       combineRows<kind>(rows, split.length, split.inner, width, strip);
       std::transform(strip, strip + width, strip, finish);
     } else {

@@ -117,11 +117,18 @@ Kernel Machine::onHost(const Step& step, const Group& group, std::vector<Tensor>
   };
 }
 
+std::vector<Tensor> Machine::resultBuffers() const {
+  std::vector<Tensor> buffers;
+  buffers.reserve(schedule_.flow.results.size());
+  for (const View& view : schedule_.flow.results)
+    buffers.push_back(buffers_[view.node].reshaped(view.layout.sizes));
+  return buffers;
+}
+
 std::vector<Tensor> Machine::results() const {
-  std::vector<Tensor> results;
-  for (const View& view : schedule_.flow.results) {
-    const Tensor& tensor = buffers_[view.node];
-    results.push_back((staysOnHost(tensor) ? tensor : device_.download(tensor)).reshaped(view.layout.sizes));
+  std::vector<Tensor> results = resultBuffers();
+  for (Tensor& result : results) {
+    if (!staysOnHost(result)) result = device_.download(result);
   }
   return results;
 }

@@ -23,7 +23,8 @@ class Machine {
   Kernel bind(const Step& step, const Tensor& result);
   void releaseExpired(const Step& step);
 
-  std::vector<Tensor> results() const;
+  std::vector<Tensor> resultBuffers() const;
+  std::vector<Tensor> results() const;  // In host memory.
   RunPlan describe() const;
 
   // Puts the node's name before an Error that `work` throws.

@@ -1,0 +1,1 @@
+opscope_library(device_check PUBLIC opscope_engine)

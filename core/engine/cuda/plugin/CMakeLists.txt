@@ -1,0 +1,24 @@
+find_package(CUDAToolkit 12 QUIET)
+if(NOT CUDAToolkit_FOUND)
+  message(STATUS "No CUDA Toolkit 12 or later: building without the CUDA plugin")
+  return()
+endif()
+
+set(OPSCOPE_CUDA_ARCHITECTURES 90 CACHE STRING "The GPUs to compile for, written as CMAKE_CUDA_ARCHITECTURES is")
+set(CMAKE_CUDA_ARCHITECTURES ${OPSCOPE_CUDA_ARCHITECTURES})
+set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "The CUDA compiler")
+enable_language(CUDA)
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake knows this only from 3.25.2.
+
+add_library(opscope_cuda_plugin MODULE entries.cu runtime.cpp)
+set_target_properties(opscope_cuda_plugin PROPERTIES
+  OUTPUT_NAME cuda PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/opscope
+  CUDA_STANDARD 20 CUDA_EXTENSIONS OFF CUDA_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+# Kernels call the constexpr parts of the standard library. Without fused multiply-adds they round as the twin does.
+target_compile_options(opscope_cuda_plugin PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false>")
+list(JOIN OPSCOPE_CUDA_ARCHITECTURES "," architectures)
+set_source_files_properties(runtime.cpp PROPERTIES COMPILE_DEFINITIONS
+  "${version_definition};OPSCOPE_CUDA_ARCHITECTURES=\"${architectures}\"")
+target_include_directories(opscope_cuda_plugin PRIVATE ${CMAKE_SOURCE_DIR}/core)
+target_link_libraries(opscope_cuda_plugin PRIVATE opscope_warnings fmt::fmt CUDA::cudart_static CUDA::cublas)
+install(TARGETS opscope_cuda_plugin DESTINATION lib/opscope)

@@ -1,0 +1,32 @@
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "engine/cuda/cuda_device.h"
+#include "engine/cuda/gpu.h"
+
+namespace opscope::cuda {
+
+std::shared_ptr<Gpu> openGpu() { return openGpu(installedPath("lib/opscope/cuda.so")); }
+
+std::shared_ptr<Gpu> openGpu(const std::string& pluginPath) {
+  if (access(pluginPath.c_str(), F_OK) != 0) {
+    unsupported(
+        "the CUDA plugin {} is missing; it is built where the CUDA Toolkit, 12 or later, is installed",
+        pluginPath);
+  }
+  // It is never closed: buffers, and the CUDA runtime's own threads, may outlive any owner.
+  void* plugin = dlopen(pluginPath.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (plugin == nullptr) unsupported("the CUDA plugin cannot be loaded: {}", dlerror());
+  auto* version = reinterpret_cast<PluginVersion*>(dlsym(plugin, "opscopeCudaVersion"));
+  auto* open = reinterpret_cast<PluginOpen*>(dlsym(plugin, "opscopeCudaOpen"));
+  if (version == nullptr || open == nullptr) unsupported("{} is not opscope's CUDA plugin", pluginPath);
+  if (std::string_view(version()) != OPSCOPE_CUDA_VERSION) {
+    unsupported("the CUDA plugin {} has the version {}, but this program needs {}", pluginPath, version(),
+                OPSCOPE_CUDA_VERSION);
+  }
+  return std::shared_ptr<Gpu>(open());
+}
+
+}  // namespace opscope::cuda
