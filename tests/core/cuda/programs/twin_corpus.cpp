@@ -38,7 +38,7 @@ bool runCase(const std::string& folder) {
   const std::vector<Tensor> expected = session.executor().evaluate(slots, Task::none());
   std::string failure = twin->brokenGuards > 0 ? "a kernel wrote outside its buffer" : "";
   for (size_t i = 0; i < slots.size() && failure.empty(); ++i)
-    failure = cuda::describeDifference(actual[i], expected[i], 1e-3);
+    failure = cuda::describeDifference(actual[i], expected[i], about.value("rtol", 1e-3));
 
   const std::vector<RunPlan::Step> steps = onTwin.plan(slots).steps;
   std::set<std::string> onCpu;
