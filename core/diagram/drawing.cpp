@@ -109,7 +109,7 @@ void drawBox(Surface& surface, const Box& box, const Theme& theme, const Tint* t
              std::optional<Color> highlight) {
   const Color header = boxColor(box, theme, tint);
   const bool pale = box.category == Category::Terminal || box.category == Category::Constant ||
-                    box.category == Category::Aside || (tint != nullptr && !tint->color);
+                    box.category == Category::Aside || tint != nullptr;
   const Stroke border = {highlight.value_or(pale ? theme.boxBorder : header), highlight ? 2.5 : 1};
   const double radius =
       box.category == Category::Terminal && box.rows.size() == 1 ? box.rect.height / 2 : boxRadius;
@@ -117,7 +117,7 @@ void drawBox(Surface& surface, const Box& box, const Theme& theme, const Tint* t
     surface.roundedRect(box.rect.moved({sheet * pileStep, sheet * pileStep}), radius, radius, theme.boxFill,
                         Stroke{border.color});
   }
-  const Color body = tint != nullptr && tint->color ? mixed(theme.boxFill, header, 0.2) : theme.boxFill;
+  const Color body = tint != nullptr && tint->color ? mixed(theme.boxFill, header, 0.1) : theme.boxFill;
   surface.roundedRect(box.rect, radius, radius, box.rows.size() == 1 ? header : body, border);
   for (const Row& row : box.rows) drawRow(surface, box, row, theme, tint);
   // Headers cover the inner half of the border.

@@ -47,6 +47,7 @@ class Folder {
     hostOperations(Standing::Unneeded);
     hostOperations(Standing::Plumbing);
     hostLeftovers();
+    keepLonePlumbing();
     return std::move(result_);
   }
 
@@ -151,6 +152,15 @@ class Folder {
     hostEach([&](NodeId node) { return hostBehind(node); });
     hostEach([&](NodeId node) { return isUnused(node) ? node : noId; });
     hostEach([](NodeId node) { return node; });
+  }
+
+  // A group would take more room than the one box that it hides.
+  void keepLonePlumbing() {
+    std::vector<NodeId> boxes;
+    for (NodeId node = 0; node < count_; ++node) {
+      if (result_.host[node] == node && result_.standing[node] == Standing::Plumbing) boxes.push_back(node);
+    }
+    if (boxes.size() == 1) result_.standing[boxes.front()] = Standing::Main;
   }
 
   const Graph& graph_;

@@ -60,11 +60,18 @@ std::vector<int32_t> positionsAlong(const std::vector<Unit>& units, const std::v
                          units[spine[users.front()]].items >= dwarfingRatio * units[unit].items;
     position[unit] = users.size() >= leastSharedSteps || leadsIn ? noId : users.front();
   }
+  std::vector<int32_t> apart;  // Neither before nor after anything that has a place.
   for (const int32_t unit : dag.order) {
     if (position[unit] != unplaced) continue;
     position[unit] = noId;
     for (const int32_t before : dag.graph.predecessors(unit))
       position[unit] = std::max(position[unit], position[before]);
+    if (position[unit] == noId) apart.push_back(unit);
+  }
+  for (auto unit = apart.rbegin(); unit != apart.rend(); ++unit) {
+    int32_t first = unplaced;
+    for (const int32_t next : dag.graph.successors(*unit)) first = std::min(first, position[next]);
+    if (first != unplaced) position[*unit] = first;
   }
   return position;
 }

@@ -13,13 +13,16 @@ namespace opscope::diagram {
 namespace {
 
 constexpr int64_t preferredSlots = 400;
+// A seam of two slots can always be matched by mirroring. A wider one may cost crossings, so those are rarer.
 constexpr int64_t leastSlots = 100;
+constexpr int64_t leastSlotsByWideSeam = 250;
 constexpr size_t mostGraphvizSlots = 1200;
 constexpr size_t mostGraphvizJoins = 1600;
 constexpr size_t widestSeam = 16;
 constexpr size_t leastRanksToDrift = 100;
 constexpr size_t widestGapToShift = 6;
 constexpr double furthestDrift = 150;
+constexpr double longestStepBack = 300;
 constexpr int widthStep = 8;  // Widths are rounded up to this, so that more pieces are equal.
 
 struct Band {
@@ -52,7 +55,8 @@ class Cutter {
   // Cuts at all of the narrowest ranks, so that a repeated structure gives repeated pieces.
   void divide(Band band) {
     const auto leavesEnough = [&](int32_t rank) {
-      return std::min(slotsIn({band.first, rank}), slotsIn({rank, band.last})) >= leastSlots;
+      return std::min(slotsIn({band.first, rank}), slotsIn({rank, band.last})) >=
+             (widthOf(rank) <= 2 ? leastSlots : leastSlotsByWideSeam);
     };
     size_t narrowest = SIZE_MAX;
     for (int32_t rank = band.first + 1; rank < band.last && slotsIn(band) > preferredSlots; ++rank) {
@@ -137,6 +141,10 @@ void stitch(Layers& layers, Band band, const Positions& positions, bool isFirst)
     agreement += layers.slots[seam[i]].x * (positions[i] - top);
   }
   const bool mirror = seam.size() > 1 ? agreement < 0 : drift * anchor > 1;
+  // Edges bend at a wide seam anyway, so it is a place to lead a drifting graph back.
+  if (seam.size() > 2)
+    anchor -= std::clamp(anchor - std::clamp(anchor, -furthestDrift, furthestDrift), -longestStepBack,
+                         longestStepBack);
   auto position = positions.begin();
   for (int32_t rank = band.first; rank <= band.last; ++rank) {
     for (const int32_t slot : layers.ranks[rank])

@@ -137,7 +137,7 @@ TEST(Signatures, WhatIsNotNeededIsSetAsideButCounted) {
   const ValueId x = sketch.input("x");
   const ValueId y = sketch.node("Relu", "relu", {x});
   sketch.node("Mean", "loss", {y});
-  sketch.node("Save", "save", {y}, Role::Plumbing);
+  sketch.node("Merge", "merge", {sketch.node("Save", "save", {y}, Role::Plumbing)}, Role::Plumbing);
   sketch.model().signatures = {{"serve", 0, {{"in", x}}, {{"out", y}}}};
   const GroupTreePtr tree = sketch.tree();
 
@@ -145,7 +145,7 @@ TEST(Signatures, WhatIsNotNeededIsSetAsideButCounted) {
   EXPECT_THAT(titlesOf(drawn),
               UnorderedElementsAre("x", "Relu", "out", "Outside the signature", "Saving and set-up"));
   EXPECT_THAT(edgesOf(drawn), UnorderedElementsAre("x>relu", "relu>out"));
-  EXPECT_EQ(nodesShown(drawn), 3);
+  EXPECT_EQ(nodesShown(drawn), 4);
   EXPECT_THAT(edgesOf(draw(tree, {.showPlumbing = true})), Contains("relu>loss"));
 }
 
