@@ -7,7 +7,7 @@ namespace opscope::cli {
 Command windowCommand() {
   return {.options = {{.name = "MODEL",
                        .valueName = "MODEL",
-                       .help = "A model to open in the window",
+                       .help = "A model to open in the window; a second is compared with it",
                        .repeatable = true},
                       {.name = "--sample", .help = "Open the sample model in the window"}},
           .run = [](const Arguments& arguments) {

@@ -48,12 +48,10 @@ int runWindow(const WindowRequest& request) {
   QStringList paths;
   if (request.sample) paths << samplePath();
   for (const std::string& model : request.models) paths << QString::fromStdString(model);
-  std::vector<std::unique_ptr<MainWindow>> windows;
-  do {
-    MainWindow& window = *windows.emplace_back(std::make_unique<MainWindow>());
-    window.show();
-    if (!paths.empty()) window.open(paths.takeFirst());
-  } while (!paths.empty());
+  MainWindow window;
+  window.show();
+  if (!paths.empty()) window.open(paths[0]);
+  if (paths.size() > 1) window.compareWith(paths[1]);
   return QApplication::exec();
 }
 

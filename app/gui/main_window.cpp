@@ -4,12 +4,15 @@
 #include <QDropEvent>
 #include <QFileDialog>
 #include <QMimeData>
+#include <QSplitter>
 #include <QStackedWidget>
 #include <QVBoxLayout>
 
 #include "formats/formats.h"
+#include "gui/comparer.h"
 #include "gui/menus.h"
 #include "gui/models/export_view.h"
+#include "gui/nan_finder.h"
 #include "gui/run_link.h"
 #include "gui/widgets/canvas.h"
 #include "gui/widgets/graph_view.h"
@@ -34,6 +37,29 @@ QString modelFilter() {
 
 QString lastFolder() { return QFileInfo(recentFiles().value(0)).path(); }
 
+std::string cleanPath(const QString& path) {
+  return QDir::cleanPath(QFileInfo(path).absoluteFilePath()).toStdString();
+}
+
+QString askForModel(QWidget* parent, const QString& title) {
+  return QFileDialog::getOpenFileName(parent, title, lastFolder(), modelFilter(), nullptr,
+                                      QFileDialog::HideNameFilterDetails);
+}
+
+// `second` takes half of the room while `other` has a model.
+QSplitter* pairUp(Qt::Orientation orientation, QWidget* first, QWidget* second, const GraphState& other) {
+  auto* splitter = new QSplitter(orientation);
+  splitter->addWidget(first);
+  splitter->addWidget(second);
+  splitter->setChildrenCollapsible(false);
+  second->hide();
+  QObject::connect(&other, &GraphState::documentChanged, second, [splitter, second, &other] {
+    second->setVisible(other.document() != nullptr);
+    splitter->setSizes({10'000, 10'000});
+  });
+  return splitter;
+}
+
 QString droppedPath(const QDropEvent& event) { return event.mimeData()->urls().value(0).toLocalFile(); }
 
 }  // namespace
@@ -41,38 +67,23 @@ QString droppedPath(const QDropEvent& event) { return event.mimeData()->urls().v
 MainWindow::MainWindow()
     : pages_(new QStackedWidget),
       graphView_(new GraphView),
-      messages_(new MessageBar),
+      otherView_(new GraphView),
+      messages_(new MessageBar("messageBar")),
+      report_(new MessageBar("reportBar")),
       activity_(new ActivityBar),
       runPanel_(new RunPanel),
       overlays_(new OverlayPanel(state(), [this] { return runPanel_->setup(); })),
       navigator_(new Navigator(state(), overlays_)),
-      runLink_(new RunLink(state(), *runPanel_, this)) {
-  auto* startPage = new StartPage;
-  connect(startPage, &StartPage::browseRequested, this, &MainWindow::browse);
-  connect(startPage, &StartPage::openRequested, this, &MainWindow::open);
-  pages_->addWidget(startPage);
-  pages_->addWidget(graphView_);
-  auto* center = new QWidget;
-  auto* column = new QVBoxLayout(center);
-  column->setContentsMargins({});
-  column->setSpacing(0);
-  column->addWidget(messages_);
-  column->addWidget(pages_, 1);
-  setCentralWidget(center);
+      runLink_(new RunLink(state(), *runPanel_, this)),
+      nanFinder_(new NanFinder(state(), *runPanel_, this)),
+      comparer_(new Comparer(state(), otherView_->state(), *runPanel_, this)) {
+  makeCenter();
+  makeDocks();
   setStatusBar(activity_);
   setAcceptDrops(true);
-  makeDocks();
   addMenus(*this);
-
-  for (Job* job : {&openJob_, &exportJob_, &overlays_->job(), &state().job()}) {
-    activity_->watch(*job);
-    connect(job, &Job::failed, messages_, &MessageBar::showMessage);
-  }
-  connect(activity_, &ActivityBar::cancelRequested, this, &MainWindow::cancelWork);
+  connectWork();
   connect(&state(), &GraphState::documentChanged, this, &MainWindow::showDocument);
-  connect(&graphView_->canvas(), &Canvas::weightClicked, this,
-          [this](const TensorRef& tensor) { follow(StoredLink{tensor}); });
-
   resize(1400, 900);
   restoreGeometry(settings().value("geometry").toByteArray());
   dockState_ = settings().value("docks").toByteArray();
@@ -82,7 +93,7 @@ MainWindow::MainWindow()
 
 // The panels refer to the graph's state, so they go first.
 MainWindow::~MainWindow() {
-  delete runLink_;
+  qDeleteAll(QList<QObject*>{comparer_, nanFinder_, runLink_});
   qDeleteAll(docks());
 }
 
@@ -99,10 +110,57 @@ QDockWidget* MainWindow::addDock(const QString& title, Qt::DockWidgetArea area, 
   return dock;
 }
 
+void MainWindow::makeCenter() {
+  auto* startPage = new StartPage;
+  connect(startPage, &StartPage::browseRequested, this, &MainWindow::browse);
+  connect(startPage, &StartPage::openRequested, this, &MainWindow::open);
+  pages_->addWidget(startPage);
+  pages_->addWidget(pairUp(Qt::Horizontal, graphView_, otherView_, otherView_->state()));
+  for (GraphView* view : {graphView_, otherView_}) {
+    connect(&view->canvas(), &Canvas::weightClicked, this,
+            [this, view](const TensorRef& tensor) { follow(view->state(), StoredLink{tensor}); });
+  }
+  auto* center = new QWidget;
+  auto* column = new QVBoxLayout(center);
+  column->setContentsMargins({});
+  column->setSpacing(0);
+  column->addWidget(messages_);
+  column->addWidget(report_);
+  column->addWidget(pages_, 1);
+  setCentralWidget(center);
+}
+
+void MainWindow::connectWork() {
+  const QList<Job*> jobs{&openJob_,          &exportJob_,    &overlays_->job(),
+                         &nanFinder_->job(), &state().job(), &otherView_->state().job()};
+  for (Job* job : jobs + comparer_->jobs()) {
+    activity_->watch(*job);
+    connect(job, &Job::failed, messages_, &MessageBar::showMessage);
+  }
+  connect(activity_, &ActivityBar::cancelRequested, this, &MainWindow::cancelWork);
+  connect(&openJob_, &Job::failed, this, [this] {
+    if (!state().document()) comparer_->stop();
+  });
+  connect(runPanel_, &RunPanel::marksCleared, report_, &QWidget::hide);
+  connect(nanFinder_, &NanFinder::reported, report_, &MessageBar::showLines);
+  connect(comparer_, &Comparer::reported, report_, &MessageBar::showLines);
+  connect(nanFinder_, &NanFinder::showingTensors, this, &MainWindow::showRunDock);
+  connect(comparer_, &Comparer::showingTensors, this, &MainWindow::showRunDock);
+}
+
+QWidget* MainWindow::makeProperties() {
+  const auto panelOf = [this](GraphState& graph) {
+    auto* panel = new PropertiesPanel(graph);
+    connect(panel, &PropertiesPanel::followed, this,
+            [this, &graph](const SheetLink& link) { follow(graph, link); });
+    return panel;
+  };
+  return pairUp(Qt::Vertical, panelOf(state()), panelOf(otherView_->state()), otherView_->state());
+}
+
 void MainWindow::makeDocks() {
-  auto* properties = new PropertiesPanel(state());
   navigatorDock_ = addDock(tr("Navigate"), Qt::LeftDockWidgetArea, navigator_);
-  propertiesDock_ = addDock(tr("Properties"), Qt::RightDockWidgetArea, properties);
+  propertiesDock_ = addDock(tr("Properties"), Qt::RightDockWidgetArea, makeProperties());
   runDock_ = addDock(tr("Run and inspect"), Qt::BottomDockWidgetArea, runPanel_);
   connect(navigator_, &Navigator::finished, graphView_, qOverload<>(&QWidget::setFocus));
   connect(navigator_, &Navigator::failed, messages_, &MessageBar::showMessage);
@@ -112,24 +170,24 @@ void MainWindow::makeDocks() {
   connect(&state(), &GraphState::overlayChanged, this, [this] {
     if (state().overlay()) navigator_->showTab(overlays_);
   });
-  connect(properties, &PropertiesPanel::followed, this, &MainWindow::follow);
+
   connect(&state(), &GraphState::selectionChanged, this, [this] {
     if (!state().selection().empty() && std::exchange(propertiesDismissed_, false)) propertiesDock_->show();
   });
 }
 
-void MainWindow::open(const QString& path) {
-  load(QDir::cleanPath(QFileInfo(path).absoluteFilePath()).toStdString(), nullptr);
-}
+void MainWindow::open(const QString& path) { load(cleanPath(path), nullptr); }
 
 void MainWindow::reload() {
   if (const DocumentPtr document = state().document()) load(document->path, document);
+  comparer_->reload();
 }
 
 void MainWindow::load(const std::string& path, const DocumentPtr& earlier) {
+  messages_->hide();
   openJob_.start([path, earlier](const Task& task) { return openDocument(path, earlier, task); },
-                 [this](const DocumentPtr& document) {
-                   messages_->hide();
+                 [this, isReload = earlier != nullptr](const DocumentPtr& document) {
+                   if (state().document() && !isReload) comparer_->stop();
                    rememberFile(QString::fromStdString(document->path));
                    state().setDocument(document);
                    graphView_->setFocus();
@@ -137,9 +195,13 @@ void MainWindow::load(const std::string& path, const DocumentPtr& earlier) {
 }
 
 void MainWindow::browse() {
-  const QString path = QFileDialog::getOpenFileName(this, tr("Open a Model"), lastFolder(), modelFilter(),
-                                                    nullptr, QFileDialog::HideNameFilterDetails);
-  if (!path.isEmpty()) open(path);
+  if (const QString path = askForModel(this, tr("Open a Model")); !path.isEmpty()) open(path);
+}
+
+void MainWindow::compareWith(const QString& path) { comparer_->open(cleanPath(path)); }
+
+void MainWindow::browseToCompare() {
+  if (const QString path = askForModel(this, tr("Compare With")); !path.isEmpty()) compareWith(path);
 }
 
 void MainWindow::browseForFolder() {
@@ -151,7 +213,9 @@ void MainWindow::browseForFolder() {
 void MainWindow::closeModel() {
   openJob_.cancel();
   messages_->hide();
-  state().setDocument(nullptr);
+  const bool comparing = otherView_->state().document() != nullptr;
+  comparer_->stop();
+  if (!comparing) state().setDocument(nullptr);
 }
 
 void MainWindow::showDocument() {
@@ -162,11 +226,11 @@ void MainWindow::showDocument() {
 }
 
 void MainWindow::showPage(bool hasModel) {
-  const bool hadModel = pages_->currentWidget() == graphView_;
+  const bool hadModel = pages_->currentIndex() == 1;
   if (hasModel == hadModel) return;
   if (hadModel) dockState_ = saveState();
   pages_->setCurrentIndex(hasModel ? 1 : 0);
-  pages_->currentWidget()->setFocus();
+  if (!hasModel) pages_->currentWidget()->setFocus();
   if (hasModel && restoreState(dockState_)) return;
   for (QDockWidget* dock : docks()) dock->setVisible(hasModel);
   resizeDocks({runDock_}, {150}, Qt::Vertical);
@@ -231,28 +295,31 @@ void MainWindow::runAll() {
   runPanel_->runAll();
 }
 
-void MainWindow::follow(const SheetLink& link) {
-  if (const auto* target = std::get_if<Target>(&link)) return state().reveal(*target);
-  if (const auto* entry = std::get_if<Entry>(&link)) return state().showEntry(*entry);
+void MainWindow::findNan(bool roundToHalf) { nanFinder_->start(roundToHalf); }
+
+void MainWindow::follow(GraphState& from, const SheetLink& link) {
+  if (const auto* target = std::get_if<Target>(&link)) return from.reveal(*target);
+  if (const auto* entry = std::get_if<Entry>(&link)) return from.showEntry(*entry);
   if (const auto* op = std::get_if<OpLink>(&link)) return showOp(*op);
   showRunDock();
-  if (const auto* stored = std::get_if<StoredLink>(&link)) runLink_->showStored(stored->tensor);
+  if (const auto* stored = std::get_if<StoredLink>(&link))
+    runLink_->showStored(*from.document(), stored->tensor);
   if (const auto* held = std::get_if<AttributeLink>(&link))
     runPanel_->showWeight(shown(held->name), held->weight, {});
-  if (const auto* feed = std::get_if<FeedLink>(&link)) runLink_->offerFeed(feed->node);
+  if (const auto* feed = std::get_if<FeedLink>(&link); feed != nullptr && &from == &state())
+    runLink_->offerFeed(feed->node);
 }
 
 void MainWindow::cancelWork() {
-  openJob_.cancel();
-  exportJob_.cancel();
-  overlays_->job().cancel();
+  activity_->cancelAll();
   runPanel_->cancel();
-  state().cancel();
+  for (GraphView* view : {graphView_, otherView_}) view->state().cancel();
 }
 
 void MainWindow::escape() {
   if (busy()) return cancelWork();
   if (messages_->isVisible()) return messages_->hide();
+  if (report_->isVisible()) return report_->hide();
   if (navigator_->stopFind()) return;
   if (!state().selection().empty()) return state().select({});
   if (!propertiesDock_->isVisible()) return;

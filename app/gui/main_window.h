@@ -10,9 +10,11 @@ class QStackedWidget;
 namespace opscope::gui {
 
 class ActivityBar;
+class Comparer;
 class GraphState;
 class GraphView;
 class MessageBar;
+class NanFinder;
 class Navigator;
 class OpBrowser;
 class OverlayPanel;
@@ -28,7 +30,7 @@ class MainWindow : public QMainWindow {
   ~MainWindow() override;
 
   GraphView& graphView() { return *graphView_; }
-  RunPanel& runPanel() { return *runPanel_; }
+  GraphView& otherView() { return *otherView_; }  // Of the model that is compared with.
   QList<QDockWidget*> docks() const { return {navigatorDock_, propertiesDock_, runDock_}; }
   bool busy() const;
 
@@ -37,7 +39,9 @@ class MainWindow : public QMainWindow {
   void browse();
   void browseForFolder();
   void reload();
-  void closeModel();
+  void closeModel();  // While comparing, the other one.
+  void compareWith(const QString& path);
+  void browseToCompare();
   void browseForOverlay();
   void browseForExport();
   void exportTo(const QString& path);
@@ -47,6 +51,7 @@ class MainWindow : public QMainWindow {
   void showOp(const OpLink& op);
   void runSelection();
   void runAll();
+  void findNan(bool roundToHalf);
   // Backs out of one thing: work in progress, a message, a search, the selection, then the properties panel.
   void escape();
 
@@ -58,22 +63,29 @@ class MainWindow : public QMainWindow {
  private:
   GraphState& state();
   QDockWidget* addDock(const QString& title, Qt::DockWidgetArea area, QWidget* content);
+  void makeCenter();
   void makeDocks();
+  QWidget* makeProperties();
+  void connectWork();
   void load(const std::string& path, const DocumentPtr& earlier);
   void showDocument();
   void showPage(bool hasModel);
-  void follow(const SheetLink& link);
+  void follow(GraphState& from, const SheetLink& link);
   void showRunDock();
   void cancelWork();
 
   QStackedWidget* pages_;
   GraphView* graphView_;
+  GraphView* otherView_;
   MessageBar* messages_;
+  MessageBar* report_;
   ActivityBar* activity_;
   RunPanel* runPanel_;
   OverlayPanel* overlays_;
   Navigator* navigator_;
   RunLink* runLink_;
+  NanFinder* nanFinder_;
+  Comparer* comparer_;
   OpBrowser* opBrowser_ = nullptr;
   QDockWidget* navigatorDock_ = nullptr;
   QDockWidget* propertiesDock_ = nullptr;

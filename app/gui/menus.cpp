@@ -79,8 +79,9 @@ class MenuMaker {
 
   void fillView(QMenu& menu) {
     menu.addActions(view_.zoomActions());
-    addPreference(menu, tr("&Wheel Zooms"), "Ctrl+M", "wheelZooms", false,
-                  [&canvas = view_.canvas()](bool on) { canvas.setWheelZooms(on); });
+    addPreference(menu, tr("&Wheel Zooms"), "Ctrl+M", "wheelZooms", false, [&window = window_](bool on) {
+      for (GraphView* view : {&window.graphView(), &window.otherView()}) view->canvas().setWheelZooms(on);
+    });
     menu.addSeparator();
     menu.addActions(view_.goActions());
     menu.addSeparator();
@@ -118,6 +119,11 @@ class MenuMaker {
     QAction* run = add(menu, tr("&Run the Selection"), "Ctrl+R", &MainWindow::runSelection);
     view_.canvas().insertAction(view_.selectionActions().front(), run);
     needModel_ << run << add(menu, tr("Run &Every Node"), "Ctrl+Shift+R", &MainWindow::runAll);
+    menu.addSeparator();
+    needModel_ << add(menu, tr("Find &NaN"), "Ctrl+Shift+N", [&window = window_] { window.findNan(false); })
+               << add(menu, tr("Find Overflow in &Float16"), "Ctrl+Shift+H",
+                      [&window = window_] { window.findNan(true); })
+               << add(menu, tr("&Compare With…"), "Ctrl+Shift+D", &MainWindow::browseToCompare);
   }
 
   void fillHelp(QMenu& menu) {

@@ -45,12 +45,12 @@ void RunLink::runSelection() {
   panel_.runSelection();
 }
 
-void RunLink::showStored(const TensorRef& tensor) {
-  const Document& document = *state_.document();
+void RunLink::showStored(const Document& document, const TensorRef& tensor) {
   const TensorRef source = document.sourceOf(tensor);
   const ValueInfo& value = valueAt(*document.model, source);
   if (value.weight)
     return panel_.showWeight(shown(document.nameOf(source)), *value.weight, value.quantization);
+  if (&document != state_.document().get()) return;  // The panel runs one model only.
   panel_.setSelection({tensor});
   panel_.runSelection();
 }

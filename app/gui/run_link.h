@@ -16,7 +16,7 @@ class RunLink : public QObject {
 
   void runSelection();
   // A weight that the file holds is shown as it is; a variable that only has an initializer is run.
-  void showStored(const TensorRef& tensor);
+  void showStored(const Document& document, const TensorRef& tensor);
   void offerFeed(const NodeRef& node);
 
  private:

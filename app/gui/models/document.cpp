@@ -117,6 +117,12 @@ const Signature* Document::signature() const {
   return entry.signature == noId ? nullptr : &model->signatures[entry.signature];
 }
 
+std::vector<TensorRef> Document::outputTensors() const {
+  std::vector<TensorRef> tensors;
+  for (const NamedTensor& output : outputs()) tensors.push_back(output.ref);
+  return tensors;
+}
+
 TensorType Document::typeOf(const TensorRef& tensor) const {
   const Inference* known = inference->find(tensor.scope);
   if (known != nullptr && tensor.value < std::ssize(known->types)) return known->types[tensor.value];

@@ -6,6 +6,7 @@
 
 #include "diagram/group_tree.h"
 #include "runner/model_summary.h"
+#include "runner/names.h"
 #include "runner/shapes.h"
 
 namespace opscope::gui {
@@ -45,6 +46,8 @@ struct Document {
 
   std::string fileName() const;
   const Signature* signature() const;
+  std::vector<NamedTensor> outputs() const { return modelOutputs(*model, entry.root, signature()); }
+  std::vector<TensorRef> outputTensors() const;
   TensorType typeOf(const TensorRef& tensor) const;
   double flopsOf(const NodeRef& node) const;
   std::string refusalOf(const NodeRef& node) const;  // Empty if nothing is known against the node.

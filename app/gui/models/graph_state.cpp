@@ -41,16 +41,15 @@ Options revealing(const Document& document, const Target& target, Options option
   return options;
 }
 
-// Where reading starts: the first box, an input if there is one.
+// Where reading starts: the first input, or else the first box.
 const Rect& startOf(const diagram::Diagram& diagram) {
   const auto order = [&](const diagram::Box& box) {
-    return diagram.options.horizontal ? box.rect.x : box.rect.y;
+    const bool isOutput = box.item != noId && diagram.tree->items[box.item].kind == diagram::ItemKind::Output;
+    return std::pair(box.category != diagram::Category::Terminal || isOutput,
+                     diagram.options.horizontal ? box.rect.x : box.rect.y);
   };
   return std::min_element(diagram.boxes.begin(), diagram.boxes.end(),
-                          [&](const diagram::Box& a, const diagram::Box& b) {
-                            return std::pair(a.category != diagram::Category::Terminal, order(a)) <
-                                   std::pair(b.category != diagram::Category::Terminal, order(b));
-                          })
+                          [&](const diagram::Box& a, const diagram::Box& b) { return order(a) < order(b); })
       ->rect;
 }
 

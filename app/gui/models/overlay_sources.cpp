@@ -3,7 +3,6 @@
 #include "analysis/run_overlays.h"
 #include "base/text.h"
 #include "diagram/overlay_sources.h"
-#include "runner/names.h"
 
 namespace opscope::gui {
 namespace {
@@ -24,11 +23,7 @@ OverlayMaker ofARun(bool timed) {
     RunOptions options = setup.load(notes);
     options.execution.cacheBytes = 0;  // Kept results would change both the plan and the times.
     Session session(document.model, std::move(options));
-    std::vector<TensorRef> outputs;
-    for (const NamedTensor& output :
-         modelOutputs(*document.model, document.entry.root, document.signature())) {
-      outputs.push_back(output.ref);
-    }
+    const std::vector<TensorRef> outputs = document.outputTensors();
     return timed ? profileOverlay(profileRun(session, outputs, 0, task))
                  : planOverlay(planExecution(session, outputs, Fusion::All, task));
   };

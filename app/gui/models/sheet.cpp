@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "runner/inputs.h"
-#include "runner/names.h"
 
 namespace opscope::gui {
 namespace {
@@ -19,8 +18,10 @@ Row argumentRow(const ArgumentSchema& argument) {
 
 std::vector<Row> sizeRows(const Document& document) {
   const ModelSummary& summary = document.summary;
-  std::vector<Row> rows{
-      {"nodes", counted(std::ssize(document.model->graphs[document.entry.root].nodes), "")}};
+  const int64_t own = std::ssize(document.model->graphs[document.entry.root].nodes);
+  const int64_t all = document.tree->groups[diagram::rootGroup].nodeCount;
+  std::vector<Row> rows{{"nodes", counted(all, ""),
+                         all > own ? counted(all - own, "") + " of them in functions and bodies" : ""}};
   rows.push_back({"parameters", formatCount(summary.parameters), formatBytes(summary.parameterBytes)});
   std::vector<std::string> caveats;
   if (document.dims.size() < document.dimensionNames.size())
@@ -92,7 +93,7 @@ Sheet modelSheet(const Document& document) {
   sheet.add("Inputs", inputs.size(), [&](size_t i) {
     return port(inputs[i].name, {{.root = document.entry.root}, inputs[i].value});
   });
-  const std::vector<NamedTensor> outputs = modelOutputs(model, document.entry.root, document.signature());
+  const std::vector<NamedTensor> outputs = document.outputs();
   sheet.add("Outputs", outputs.size(), [&](size_t i) { return port(outputs[i].name, outputs[i].ref); });
   sheet.add("Signatures", model.signatures.size(), [&](size_t i) {
     return Row{.value = model.signatures[i].name,

@@ -7,6 +7,7 @@
 #include <QTimer>
 #include <QToolButton>
 
+#include "gui/models/item_text.h"
 #include "gui/widgets/look.h"
 #include "jobs/job.h"
 
@@ -21,8 +22,9 @@ QToolButton* closeButton(const QString& text, QWidget* owner, const std::functio
 
 }  // namespace
 
-MessageBar::MessageBar(QWidget* parent) : QFrame(parent), text_(plainLabel({}, "message")) {
-  setObjectName("messageBar");
+MessageBar::MessageBar(const char* styleName, QWidget* parent)
+    : QFrame(parent), text_(plainLabel({}, "message")) {
+  setObjectName(styleName);
   text_->setWordWrap(true);
   text_->setTextInteractionFlags(Qt::TextSelectableByMouse);
   text_->setMinimumWidth(1);  // A long path must not widen the window.
@@ -36,6 +38,16 @@ MessageBar::MessageBar(QWidget* parent) : QFrame(parent), text_(plainLabel({}, "
 void MessageBar::showMessage(const QString& message) {
   text_->setText(message);
   show();
+}
+
+void MessageBar::showLines(const std::vector<std::string>& lines) {
+  constexpr int mostLines = 6;
+  QStringList all;
+  for (const std::string& line : lines) all << shown(line, 300);
+  setToolTip(all.size() > mostLines ? plainToolTip(all.join(u'\n')) : QString());
+  if (all.size() > mostLines) all = all.first(mostLines - 1) << tr("Hover here for the rest.");
+  text_->setText(all.join(u'\n'));
+  setVisible(!all.empty());
 }
 
 ActivityBar::ActivityBar(QWidget* parent)
@@ -80,6 +92,10 @@ void ActivityBar::watch(Job& job) {
 
 bool ActivityBar::busy() const {
   return std::any_of(jobs_.begin(), jobs_.end(), [](const Job* job) { return job->busy(); });
+}
+
+void ActivityBar::cancelAll() {
+  for (Job* job : jobs_) job->cancel();
 }
 
 void ActivityBar::setSummary(const QString& text) { summary_->setText(text); }

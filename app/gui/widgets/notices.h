@@ -16,9 +16,11 @@ class MessageBar : public QFrame {
   Q_OBJECT
 
  public:
-  explicit MessageBar(QWidget* parent = nullptr);
+  // `styleName` is "messageBar" for failures and "reportBar" for findings.
+  explicit MessageBar(const char* styleName, QWidget* parent = nullptr);
 
   void showMessage(const QString& message);
+  void showLines(const std::vector<std::string>& lines);  // With none, the bar hides.
 
  private:
   QLabel* text_;
@@ -33,6 +35,7 @@ class ActivityBar : public QStatusBar {
 
   void watch(Job& job);
   bool busy() const;
+  void cancelAll();
   void setSummary(const QString& text);
 
  signals:

@@ -96,13 +96,17 @@ void paintDetail(paint::PainterSurface& surface, const GraphState& state, const 
     drawStub(surface, diagram.stubs[id], theme,
              prepare(highlights.ofStub(diagram.stubs[id]), Hit::Kind::Stub, id));
   }
-  for (const int32_t id : sorted(scene.boxes.overlapping(area))) {
+  const std::vector<int32_t> boxes = sorted(scene.boxes.overlapping(area));
+  for (const int32_t id : boxes) {
     if (highlights.boxes[id] == Emphasis::Selected) {
       surface.fade(theme.background, 0.6);
       surface.roundedRect(diagram.boxes[id].rect.grown(3), 8, 8, {}, diagram::Stroke{theme.selection, 3});
     }
     drawBox(surface, diagram.boxes[id], theme, tintOf(state, id),
             prepare(highlights.boxes[id], Hit::Kind::Box, id));
+  }
+  for (const int32_t id : boxes) {
+    prepare(highlights.boxes[id], Hit::Kind::Box, id);
     if (const Marks::Mark* mark = state.boxMarks()[id])
       drawMark(surface, diagram.boxes[id].rect, *mark, theme);
   }

@@ -83,7 +83,7 @@ TEST_F(CanvasTest, WheelScrollsAndWithAModifierZoomsAtThePointer) {
 
 TEST_F(CanvasTest, KeysZoomAndFitAndTheMinimapShowsWhatIsOutOfView) {
   openGraph(deepGraph(30, false));
-  const Minimap& minimap = *window->findChild<Minimap*>();
+  const Minimap& minimap = *canvas().findChild<Minimap*>();
   EXPECT_TRUE(minimap.isVisible());
   press("Space");
   EXPECT_TRUE(state().camera().shows(scene().diagram.bounds));

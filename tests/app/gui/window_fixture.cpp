@@ -108,7 +108,11 @@ GraphState& WindowTest::state() { return window->graphView().state(); }
 QWidget& WindowTest::canvas() { return window->graphView().canvas(); }
 
 QWidget& WindowTest::partNamed(const char* name) {
-  auto* widget = window->findChild<QWidget*>(name);
+  const QList<QWidget*> widgets = window->findChildren<QWidget*>(name);
+  // The parts for a second model are hidden until there is one.
+  const auto visible =
+      std::find_if(widgets.begin(), widgets.end(), [](const QWidget* one) { return one->isVisible(); });
+  QWidget* widget = visible != widgets.end() ? *visible : widgets.value(0);
   if (widget == nullptr) throw std::runtime_error(std::string("the window has no ") + name);
   return *widget;
 }

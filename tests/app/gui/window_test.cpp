@@ -16,6 +16,7 @@
 #include "app/gui/window_fixture.h"
 #include "base/error.h"
 #include "gui/models/item_text.h"
+#include "gui/widgets/graph_view.h"
 #include "gui/widgets/op_browser.h"
 #include "inspector/value_grid.h"
 
@@ -28,6 +29,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using testing::StartsWith;
+using testing::StrCaseEq;
 
 constexpr const char* library = R"(library {
   function { signature { name: "twice" input_arg { name: "a" type: DT_FLOAT } output_arg { name: "b" type: DT_FLOAT } }
@@ -72,9 +74,10 @@ class Window : public WindowTest {
     settle();
   }
 
-  std::string message() {
-    return part("messageBar").isVisible() ? part<QLabel>("message").text().toStdString() : "";
+  std::string textOfBar(const char* name) {
+    return part(name).isVisible() ? part(name).findChild<QLabel*>()->text().toStdString() : "";
   }
+  std::string message() { return textOfBar("messageBar"); }
 };
 
 TEST_F(Window, OpensClicksRunsAndShowsAValue) {
@@ -113,6 +116,56 @@ TEST_F(Window, ARunMarksDeadExplodingAndNotFiniteNodes) {
   }
   type("1");
   EXPECT_EQ(markOn("left"), nullptr);
+}
+
+TEST_F(Window, FindNanSelectsTheCulpritAndShowsItsResult) {
+  openGraph(diamondGraph() + nodeText("root", "Sqrt", {"scaled"}) +
+            nodeText("end", "AddV2", {"root", "sum"}));
+  setFirstInput("0");
+  press("Ctrl+Shift+N");
+  EXPECT_THAT(textOfBar("reportBar"), Not(IsEmpty()));
+  EXPECT_THAT(selectedNames(), IsEmpty());
+  setFirstInput("4");
+  EXPECT_EQ(textOfBar("reportBar"), "");
+  press("Ctrl+Shift+N");
+  EXPECT_THAT(selectedNames(), ElementsAre("root"));
+  EXPECT_THAT(textOfBar("reportBar"), HasSubstr("root"));
+  EXPECT_THAT(shownValues(), ElementsAre("2", StrCaseEq("nan"), StartsWith("3.46")));
+}
+
+TEST_F(Window, FindOverflowRoundsToFloat16) {
+  openGraph(diamondGraph());
+  setFirstInput("30000");
+  press("Ctrl+Shift+H");
+  EXPECT_THAT(selectedNames(), ElementsAre("scaled"));
+  EXPECT_THAT(shownValues(), ElementsAre("30000", "-60000", StrCaseEq("inf")));
+}
+
+TEST_F(Window, ComparingSelectsTheDivergenceOnBothSidesAndLinksSelections) {
+  openGraph(diamondGraph() + nodeText("good", "Square", {"right"}) +
+            nodeText("end", "AddV2", {"good", "sum"}));
+  setFirstInput("2");
+  window->compareWith(QString::fromStdString(folder.write(
+      "b.pbtxt",
+      nodeText("end", "AddV2", {"bad", "sum"}) + nodeText("bad", "Abs", {"right"}) + diamondGraph())));
+  settle();
+  GraphState& other = window->otherView().state();
+  const auto selectedInOther = [&] { return other.document()->nameOf(other.selection().at(0)); };
+  EXPECT_TRUE(window->otherView().isVisible());
+  EXPECT_THAT(textOfBar("reportBar"), StartsWith("First divergence"));
+  EXPECT_THAT(selectedNames(), ElementsAre("good"));
+  EXPECT_EQ(selectedInOther(), "bad");
+  EXPECT_THAT(shownValues(), ElementsAre("2", "12", "30"));
+  EXPECT_NE(other.shading(), nullptr);
+
+  state().select({node("left")});
+  settle();
+  EXPECT_EQ(selectedInOther(), "left");
+  EXPECT_THAT(shownValues(), ElementsAre("0", "0", "0"));
+  press("Ctrl+W");
+  EXPECT_FALSE(window->otherView().isVisible());
+  EXPECT_EQ(state().shading(), nullptr);
+  EXPECT_NE(state().scene(), nullptr);
 }
 
 TEST_F(Window, AClickOnAWeightShowsItsValues) {

@@ -1,0 +1,64 @@
+#include "gui/nan_finder.h"
+
+#include "analysis/nan/nan_hunt.h"
+#include "base/text.h"
+#include "inspector/run_panel.h"
+
+namespace opscope::gui {
+namespace {
+
+struct Outcome {
+  std::vector<std::string> lines;
+  std::optional<Target> culprit;
+  Workbench::Results tensors;
+};
+
+Outcome hunt(const Document& document, const RunSetup& setup, const Task& task) {
+  std::vector<std::string> notes;
+  NanReport report;
+  {
+    Session session(document.model, setup.load(notes));
+    report = huntNan(session, document.outputTensors(), task);
+    for (const std::string& note : summarizeNotes(session.notes())) notes.push_back(note);
+  }
+  Outcome outcome{.lines = explain(report, *document.model)};
+  if (!report.culprit) {
+    // That nothing was found says little if the inputs were made up.
+    outcome.lines.insert(outcome.lines.end(), notes.begin(), notes.end());
+    return outcome;
+  }
+  const NanOrigin& origin = *report.culprit;
+  outcome.culprit = origin.node.node != noId ? Target(origin.node) : Target(origin.tensor);
+  std::vector<TensorRef> tensors{origin.tensor};
+  if (origin.computed) {
+    for (const ValueId input : nodeAt(*document.model, origin.node).inputs) {
+      if (input != noId) tensors.push_back({origin.node.scope, input});
+    }
+  }
+  outcome.tensors = Workbench(setup).run(tensors, task);
+  return outcome;
+}
+
+}  // namespace
+
+NanFinder::NanFinder(GraphState& state, RunPanel& panel, QObject* parent)
+    : QObject(parent), state_(state), panel_(panel) {
+  connect(&panel, &RunPanel::marksCleared, &job_, &Job::cancel);  // The model or its inputs have changed.
+}
+
+void NanFinder::start(bool roundToHalf) {
+  RunSetup setup = panel_.setup();
+  setup.options.roundToHalf = roundToHalf;
+  job_.start([document = state_.document(), setup](const Task& task) { return hunt(*document, setup, task); },
+             [this, roundToHalf](Outcome outcome) {
+               emit reported(outcome.lines);
+               if (!outcome.culprit) return;
+               emit showingTensors();
+               state_.reveal(*outcome.culprit);
+               if (roundToHalf) outcome.tensors.notes.emplace_back("every result is rounded to float16");
+               panel_.showTensors(std::move(outcome.tensors.entries),
+                                  shown(joined(outcome.tensors.notes, "; "), 600));
+             });
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QObject>
+
+#include "gui/models/graph_state.h"
+
+namespace opscope::gui {
+
+class RunPanel;
+
+// Hunts for where NaN or Inf starts, with the run panel's inputs. It ends with the culprit selected, and its
+// result and inputs in the viewer.
+class NanFinder : public QObject {
+  Q_OBJECT
+
+ public:
+  NanFinder(GraphState& state, RunPanel& panel, QObject* parent);
+
+  void start(bool roundToHalf);
+  Job& job() { return job_; }
+
+ signals:
+  void reported(const std::vector<std::string>& lines);
+  void showingTensors();
+
+ private:
+  GraphState& state_;
+  RunPanel& panel_;
+  Job job_{this};
+};
+
+}  // namespace opscope::gui
