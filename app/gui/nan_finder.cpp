@@ -13,6 +13,21 @@ struct Outcome {
   Workbench::Results tensors;
 };
 
+// The explanation is laid out for a terminal, with one sentence over several short lines.
+std::vector<std::string> sentencesOf(const std::vector<std::string>& lines) {
+  std::vector<std::string> sentences;
+  for (const std::string& line : lines) {
+    const size_t start = line.find_first_not_of(' ');
+    if (start == std::string::npos) continue;
+    if (sentences.empty() || (line[0] >= 'A' && line[0] <= 'Z')) {
+      sentences.push_back(line);
+    } else {
+      sentences.back().append("  ").append(line, start);
+    }
+  }
+  return sentences;
+}
+
 Outcome hunt(const Document& document, const RunSetup& setup, const Task& task) {
   std::vector<std::string> notes;
   NanReport report;
@@ -21,7 +36,7 @@ Outcome hunt(const Document& document, const RunSetup& setup, const Task& task) 
     report = huntNan(session, document.outputTensors(), task);
     for (const std::string& note : summarizeNotes(session.notes())) notes.push_back(note);
   }
-  Outcome outcome{.lines = explain(report, *document.model)};
+  Outcome outcome{.lines = sentencesOf(explain(report, *document.model))};
   if (!report.culprit) {
     // That nothing was found says little if the inputs were made up.
     outcome.lines.insert(outcome.lines.end(), notes.begin(), notes.end());

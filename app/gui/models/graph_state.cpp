@@ -235,7 +235,7 @@ void GraphState::reveal(const Target& target) {
 void GraphState::bringIntoView(const Target& target) {
   const std::optional<Rect> rect = scene_->rectOf(target);
   if (!rect) return setCamera(camera_);
-  const double wanted = camera_.scale < readableScale ? 1 : camera_.scale;
+  const double wanted = camera_.scale < 0.8 ? 1 : camera_.scale;
   const double scale = std::min(wanted, std::max(camera_.scaleToFit(*rect), readableScale));
   if (scale != camera_.scale || !camera_.shows(*rect)) {
     camera_.scale = scale;
@@ -291,10 +291,14 @@ void GraphState::setCamera(const Camera& camera) {
 
 void GraphState::resize(double width, double height) {
   const BoxId selected = scene_ && !selection_.empty() ? scene_->boxOf(selection_.back()) : noId;
-  const bool showed = selected != noId && camera_.shows(scene_->boxes.rect(selected));
+  const bool shrinks = width < camera_.width || height < camera_.height;
+  const bool showed = shrinks && selected != noId && camera_.shows(scene_->boxes.rect(selected));
   camera_.width = width;
   camera_.height = height;
-  if (showed && !camera_.shows(scene_->boxes.rect(selected))) camera_.scrollTo(scene_->boxes.rect(selected));
+  const Rect view = camera_.visible();
+  const Rect aboveLegend{view.x, view.y, view.width, view.height * 0.7};
+  if (showed && !aboveLegend.contains(scene_->boxes.rect(selected).center()))
+    camera_.centerOn(scene_->boxes.rect(selected).center());
   if (scene_ && atHome_) goHome();
   emit viewChanged();
 }

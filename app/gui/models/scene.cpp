@@ -68,9 +68,9 @@ BoxId nearestOf(const std::vector<BoxId>& candidates, const SpatialIndex& boxes,
 
 }  // namespace
 
-Scene::Scene(DocumentPtr source, diagram::Diagram laidOut)
-    : document(std::move(source)),
-      diagram(std::move(laidOut)),
+Scene::Scene(DocumentPtr sourceDocument, diagram::Diagram laidOutDiagram)
+    : document(std::move(sourceDocument)),
+      diagram(std::move(laidOutDiagram)),
       edgesOfBox(diagram.boxes.size()),
       boxOfGroup(diagram.states.size(), noId),
       frameOfGroup(diagram.states.size(), noId) {
@@ -125,8 +125,8 @@ std::optional<Target> Scene::targetOf(const Hit& hit) const {
   }
 }
 
-Target Scene::targetOfBox(BoxId id) const {
-  const diagram::Box& box = diagram.boxes[id];
+Target Scene::targetOfBox(BoxId boxId) const {
+  const diagram::Box& box = diagram.boxes[boxId];
   if (box.node) return *box.node;
   if (box.tensor) return *box.tensor;
   return GroupRef{box.group};

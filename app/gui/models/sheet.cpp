@@ -89,7 +89,11 @@ Sheet modelSheet(const Document& document) {
   const auto port = [&](const std::string& name, const TensorRef& tensor) {
     return Row{.value = name, .detail = document.typeOf(tensor).toString(), .link = Target(tensor)};
   };
-  const std::vector<ModelInput> inputs = modelInputs(model, document.entry.root, document.signature());
+  std::vector<ModelInput> inputs = modelInputs(model, document.entry.root, document.signature());
+  // Older ONNX files list every weight as an input.
+  std::erase_if(inputs, [&](const ModelInput& input) {
+    return model.graphs[document.entry.root].values[input.value].weight.has_value();
+  });
   sheet.add("Inputs", inputs.size(), [&](size_t i) {
     return port(inputs[i].name, {{.root = document.entry.root}, inputs[i].value});
   });

@@ -110,6 +110,7 @@ void OverlayPanel::showOverlay() {
   note_->setText(overlay ? shown(noteOn(*overlay), 300) : tr("An overlay colours each box by a value."));
   table_->setOverlay(state_.document(), overlay);
   view_->sortByColumn(OverlayTable::ValueColumn, Qt::DescendingOrder);
+  view_->resizeColumnToContents(OverlayTable::ValueColumn);  // Part of a number reads as another.
   view_->horizontalHeader()->setVisible(overlay != nullptr);
 }
 

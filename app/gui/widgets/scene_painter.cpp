@@ -43,9 +43,23 @@ std::string_view healthWord(const Marks::Mark& mark) {
   return mark.health == Health::Dead ? "zero" : "huge";
 }
 
-// A tag on the box's right side: a histogram, or a word where something is wrong.
-void drawMark(diagram::Surface& surface, const Rect& box, const Marks::Mark& mark, const Theme& theme) {
-  const Rect tag{box.right() + 2, box.bottom() - 18, 28, 16};
+// In the box's last row if that has room, where it covers no neighbour; else beside the box.
+Rect placeOfMark(const diagram::Box& box) {
+  const Rect beside{box.rect.right() + 2, box.rect.bottom() - 18, 28, 16};
+  const Rect inside = beside.moved({-beside.width - 5, 0});
+  const auto isInTheWay = [&](const diagram::Row& row) {
+    return std::any_of(row.runs.begin(), row.runs.end(), [&](const diagram::TextRun& run) {
+      return diagram::boundsOf(run).moved(box.rect.corner()).overlaps(inside);
+    });
+  };
+  const diagram::Row& last = box.rows.back();
+  return last.header || last.runs.empty() || std::any_of(box.rows.begin(), box.rows.end(), isInTheWay)
+             ? beside
+             : inside;
+}
+
+// A histogram, or a word where something is wrong.
+void drawMark(diagram::Surface& surface, const Rect& tag, const Marks::Mark& mark, const Theme& theme) {
   const Color color = healthColor(mark.health);
   if (mark.health != Health::Fine) {
     const diagram::Font font{9, true};
@@ -108,7 +122,7 @@ void paintDetail(paint::PainterSurface& surface, const GraphState& state, const 
   for (const int32_t id : boxes) {
     prepare(highlights.boxes[id], Hit::Kind::Box, id);
     if (const Marks::Mark* mark = state.boxMarks()[id])
-      drawMark(surface, diagram.boxes[id].rect, *mark, theme);
+      drawMark(surface, placeOfMark(diagram.boxes[id]), *mark, theme);
   }
   surface.fade({}, 0);
 }
