@@ -243,8 +243,8 @@ class Comparer {
     std::set<size_t> inA;
     std::set<size_t> inB;
     for (size_t i = 0; i < agreeing; ++i) {
-      if (entries_[i].ends.a != a) inA.insert(entries_[i].ends.a);
-      if (entries_[i].ends.b != b) inB.insert(entries_[i].ends.b);
+      inA.insert(entries_[i].ends.a);
+      inB.insert(entries_[i].ends.b);
     }
     return {a_.firstNodeBefore(a, [&](size_t other) { return inA.contains(other); }),
             b_.firstNodeBefore(b, [&](size_t other) { return inB.contains(other); }),

@@ -61,6 +61,7 @@ RunSide::RunSide(ModelPtr model, RunOptions options, const std::vector<NamedTens
   for (const auto& [slot, ref] : once) add(ref, slot);
   for (const NodeResult& result : all) {
     if (!bySlot_.contains(result.slot)) continue;
+    lastStep_[result.slot] = result.step;
     const Graph& graph = session.model().graphs[result.tensor.scope.graph()];
     const ValueInfo& info = graph.values[result.tensor.value];
     SideTensor& tensor = tensors[bySlot_.at(result.slot)];
@@ -129,6 +130,9 @@ std::vector<size_t> RunSide::nearest(size_t index, const std::function<bool(size
 }
 
 NodeRef RunSide::firstNodeBefore(size_t index, const std::function<bool(size_t)>& agrees) const {
+  // The tensor is right as something else, so here the model does nothing where the other does something.
+  if (agrees(index) && lastStep_.contains(tensors[index].slot))
+    return session.step(lastStep_.at(tensors[index].slot)).node;
   std::vector<Slot> passed;
   nearest(index, agrees, &passed);
   std::sort(passed.begin(), passed.end());

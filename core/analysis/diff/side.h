@@ -58,6 +58,7 @@ class RunSide : public Side {
 
   std::vector<bool> varies_;  // By slot: it depends on the inputs, and the outputs depend on it.
   std::map<int32_t, size_t> bySlot_;
+  std::map<int32_t, int32_t> lastStep_;  // By slot: the last node that gives or passes on the tensor.
 };
 
 // What a runtime wrote: a folder of .npy files or of MindSpore Lite's raw dumps, or an .npz.
