@@ -39,9 +39,7 @@ std::vector<Command> allCommands() {
   commands.push_back(planCommand());
   commands.push_back(profileCommand());
   commands.push_back(devicesCommand());
-#ifdef OPSCOPE_WINDOW
   commands.push_back(windowCommand());
-#endif
   for (Command& command : commands) addCatalogOption(command);
   commands.push_back(opsCommand());
   return commands;
@@ -93,7 +91,7 @@ int parseAndRun(int argc, char** argv) {
     if (command.name == (&chosen == &root ? "" : chosen.get_name()))
       return command.run(argumentsOf(chosen, command));
   }
-  malformed("this build has no window; give a command (see --help)");
+  malformed("there is no such command (see --help)");
 }
 
 }  // namespace

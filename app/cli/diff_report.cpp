@@ -16,11 +16,15 @@ const char* nameOf(TensorPair::Certainty certainty) {
   return std::array{"sure", "likely", "by name"}.at(static_cast<size_t>(certainty));
 }
 
-Json nameOf(const Model& model, const NodeRef& node) { return node.node == noId ? Json() : Json(qualifiedName(model, node)); }
+Json nameOf(const Model& model, const NodeRef& node) {
+  return node.node == noId ? Json() : Json(qualifiedName(model, node));
+}
 
 // JSON has no infinity: the ratio of equal tensors, and the error of NaN against a number, are null.
 Json toJson(const Difference& difference) {
-  return {{"max_error", difference.largest}, {"cosine", difference.cosine}, {"snr_db", difference.signalToNoise},
+  return {{"max_error", difference.largest},
+          {"cosine", difference.cosine},
+          {"snr_db", difference.signalToNoise},
           {"within_tolerance", difference.withinTolerance}};
 }
 
@@ -35,18 +39,24 @@ std::string decibels(const Difference& difference) {
   return difference.signalToNoise == HUGE_VAL ? "equal" : fmt::format("{:.1f}", difference.signalToNoise);
 }
 
-std::string shortName(const Model& model, const TensorRef& tensor) { return printable(qualifiedName(model, tensor), 56); }
+std::string shortName(const Model& model, const TensorRef& tensor) {
+  return printable(qualifiedName(model, tensor), 56);
+}
 
-void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, const Model& a, const Model& b) {
+void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, const Model& a,
+                const Model& b) {
   if (pairs.empty()) return;
-  const bool saturates = std::any_of(pairs.begin(), pairs.end(), [](const TensorPair& pair) { return pair.saturation.has_value(); });
-  std::vector<std::vector<std::string>> rows = {
-      {"", "A", "B", "pairing", "max error", "cosine", "SNR dB", "own error", "own SNR dB", saturates ? "saturated" : ""}};
+  const bool saturates = std::any_of(pairs.begin(), pairs.end(),
+                                     [](const TensorPair& pair) { return pair.saturation.has_value(); });
+  std::vector<std::vector<std::string>> rows = {{"", "A", "B", "pairing", "max error", "cosine", "SNR dB",
+                                                 "own error", "own SNR dB", saturates ? "saturated" : ""}};
   for (const TensorPair& pair : pairs) {
-    rows.push_back({pair.own.value_or(pair.total).withinTolerance ? "" : "!", shortName(a, pair.a), shortName(b, pair.b),
+    rows.push_back({pair.own.value_or(pair.total).withinTolerance ? "" : "!", shortName(a, pair.a),
+                    shortName(b, pair.b),
                     nameOf(pair.certainty) + std::string(pair.permutation.empty() ? "" : ", transposed"),
-                    fmt::format("{:.3g}", pair.total.largest), fmt::format("{:.6f}", pair.total.cosine), decibels(pair.total),
-                    pair.own ? fmt::format("{:.3g}", pair.own->largest) : "-", pair.own ? decibels(*pair.own) : "-",
+                    fmt::format("{:.3g}", pair.total.largest), fmt::format("{:.6f}", pair.total.cosine),
+                    decibels(pair.total), pair.own ? fmt::format("{:.3g}", pair.own->largest) : "-",
+                    pair.own ? decibels(*pair.own) : "-",
                     pair.saturation ? fmt::format("{:.2f}%", *pair.saturation * 100) : ""});
   }
   printLine("\n" + title);
@@ -67,7 +77,10 @@ void printSelection(const Comparison& comparison, const Model& a, const Model& b
   const std::vector<TensorPair>& pairs = comparison.pairs;
   if (comparison.firstDivergence) {
     const size_t at = comparison.firstDivergence->pair.value_or(pairs.size());
-    printPairs("Around the divergence", {pairs.begin() + (at - std::min<size_t>(at, 2)), pairs.begin() + std::min(at + 3, pairs.size())}, a, b);
+    printPairs(
+        "Around the divergence",
+        {pairs.begin() + (at - std::min<size_t>(at, 2)), pairs.begin() + std::min(at + 3, pairs.size())}, a,
+        b);
   }
   std::vector<TensorPair> worst = pairs;
   std::stable_sort(worst.begin(), worst.end(), [](const TensorPair& x, const TensorPair& y) {
@@ -83,15 +96,23 @@ void printSelection(const Comparison& comparison, const Model& a, const Model& b
 }  // namespace
 
 void printComparisonJson(const Comparison& comparison, const Model& a, const Model& b) {
-  Json json = {{"first_divergence", nullptr}, {"tolerance", comparison.tolerance}, {"samples", comparison.samples},
-               {"pairs", Json::array()}, {"unpaired_a", namesOf(a, comparison.unpairedA)},
-               {"unpaired_b", namesOf(b, comparison.unpairedB)}, {"notes", comparison.notes}};
+  Json json = {{"first_divergence", nullptr},
+               {"tolerance", comparison.tolerance},
+               {"samples", comparison.samples},
+               {"pairs", Json::array()},
+               {"unpaired_a", namesOf(a, comparison.unpairedA)},
+               {"unpaired_b", namesOf(b, comparison.unpairedB)},
+               {"notes", comparison.notes}};
   if (const auto& found = comparison.firstDivergence) {
-    json["first_divergence"] = {{"a", nameOf(a, found->a)}, {"b", nameOf(b, found->b)}, {"reason", found->reason}};
+    json["first_divergence"] = {
+        {"a", nameOf(a, found->a)}, {"b", nameOf(b, found->b)}, {"reason", found->reason}};
   }
   for (const TensorPair& pair : comparison.pairs) {
-    Json entry = {{"a", qualifiedName(a, pair.a)}, {"b", qualifiedName(b, pair.b)}, {"pairing", nameOf(pair.certainty)},
-                  {"output", pair.isOutput}, {"permutation", pair.permutation}};
+    Json entry = {{"a", qualifiedName(a, pair.a)},
+                  {"b", qualifiedName(b, pair.b)},
+                  {"pairing", nameOf(pair.certainty)},
+                  {"output", pair.isOutput},
+                  {"permutation", pair.permutation}};
     entry.update(toJson(pair.total));
     entry["own"] = pair.own ? toJson(*pair.own) : Json();
     if (pair.saturation) entry["saturation"] = *pair.saturation;
@@ -102,14 +123,18 @@ void printComparisonJson(const Comparison& comparison, const Model& a, const Mod
 
 void printComparison(const Comparison& comparison, const Model& a, const Model& b, bool everyPair) {
   if (const auto& found = comparison.firstDivergence) {
-    const auto describe = [](const Model& model, const NodeRef& node) { return node.node == noId ? "a stored tensor" : describeNode(model, node); };
-    printLine("First divergence\n  A: " + describe(a, found->a) + "\n  B: " + describe(b, found->b) + "\n  " + found->reason);
+    const auto describe = [](const Model& model, const NodeRef& node) {
+      return node.node == noId ? "a stored tensor" : describeNode(model, node);
+    };
+    printLine("First divergence\n  A: " + describe(a, found->a) + "\n  B: " + describe(b, found->b) + "\n  " +
+              found->reason);
   } else {
     printLine("No divergence.");
   }
   everyPair ? printPairs("All pairs", comparison.pairs, a, b) : printSelection(comparison, a, b);
   printLine(fmt::format("\n{} pairs{}. Tolerance of a node's own error: {}.", comparison.pairs.size(),
-                        comparison.samples > 1 ? fmt::format(", over {} samples", comparison.samples) : "", comparison.tolerance));
+                        comparison.samples > 1 ? fmt::format(", over {} samples", comparison.samples) : "",
+                        comparison.tolerance));
   printUnpaired("A", a, comparison.unpairedA, everyPair);
   printUnpaired("B", b, comparison.unpairedB, everyPair);
 }

@@ -11,10 +11,8 @@
 #include "diagram/overlay_sources.h"
 #include "diagram/writers.h"
 #include "formats/formats.h"
-#include "runner/inputs.h"
-#ifdef OPSCOPE_WINDOW
 #include "paint/picture_files.h"
-#endif
+#include "runner/inputs.h"
 
 namespace opscope::cli {
 namespace {
@@ -84,11 +82,8 @@ diagram::Overlay overlayOf(const diagram::GroupTree& tree, const Inference& infe
 }
 
 void write(const diagram::Picture& picture, const std::string& format, const std::string& path) {
-#ifdef OPSCOPE_WINDOW
   if (needsQt(format))
     return writeFile(path, format == "png" ? paint::toPng(picture) : paint::toPdf(picture));
-#endif
-  if (needsQt(format)) unsupported("this build has no Qt, so it cannot write {}", format);
   writeFile(path, format == "svg" ? toSvg(picture) : format == "dot" ? toDot(picture) : toJson(picture));
 }
 
@@ -153,9 +148,7 @@ int runExport(const Arguments& arguments) {
       planExport(arguments.all("MODEL"), arguments.text("--output"), arguments.text("--format"), overlay);
   settings.format = plan.format;
   for (const std::string& fault : plan.faults) printMessage(fault);
-#ifdef OPSCOPE_WINDOW
   const std::shared_ptr<void> painting = needsQt(plan.format) ? paint::startPainting() : nullptr;
-#endif
   const size_t failed = plan.faults.size() + exportAll(plan.jobs, settings, threads);
   const size_t total = plan.faults.size() + plan.jobs.size();
   if (total > 1) printMessage(fmt::format("exported {} of {} models", total - failed, total));

@@ -14,27 +14,35 @@ std::string blamedName(const Model& model, const NanOrigin& origin) {
 }
 
 Json toJson(const Model& model, const NanOrigin& origin) {
-  Json json = {{"node", blamedName(model, origin)}, {"tensor", qualifiedName(model, origin.tensor)}, {"computed", origin.computed},
-               {"nan", origin.statistics.nan}, {"inf", origin.statistics.inf}, {"elements", origin.statistics.count}};
+  Json json = {{"node", blamedName(model, origin)}, {"tensor", qualifiedName(model, origin.tensor)},
+               {"computed", origin.computed},       {"nan", origin.statistics.nan},
+               {"inf", origin.statistics.inf},      {"elements", origin.statistics.count}};
   if (origin.unrounded > 0) json["before_rounding"] = origin.unrounded;
   return json;
 }
 
 Json toJson(const Model& model, const NanReport::Sample& sample) {
-  const Json value = std::isfinite(sample.value) ? Json(sample.value) : std::isnan(sample.value) ? "nan" : sample.value > 0 ? "inf" : "-inf";
+  const Json value = std::isfinite(sample.value) ? Json(sample.value)
+                     : std::isnan(sample.value)  ? "nan"
+                     : sample.value > 0          ? "inf"
+                                                 : "-inf";
   return {{"tensor", qualifiedName(model, sample.tensor)}, {"index", sample.index}, {"value", value}};
 }
 
 Json toJson(const Model& model, const NanReport& report) {
   Json json = {{"culprit", report.culprit ? Json(blamedName(model, *report.culprit)) : Json()},
                {"origin", report.culprit ? toJson(model, *report.culprit) : Json()},
-               {"example", report.result ? toJson(model, *report.result) : Json()}, {"tensors_checked", report.tensorsChecked}};
-  for (const char* list : {"causes", "affected_outputs", "other_origins", "near_limit"}) json[list] = Json::array();
+               {"example", report.result ? toJson(model, *report.result) : Json()},
+               {"tensors_checked", report.tensorsChecked}};
+  for (const char* list : {"causes", "affected_outputs", "other_origins", "near_limit"})
+    json[list] = Json::array();
   for (const NanReport::Sample& cause : report.causes) json["causes"].push_back(toJson(model, cause));
-  for (const TensorRef& output : report.affectedOutputs) json["affected_outputs"].push_back(qualifiedName(model, output));
+  for (const TensorRef& output : report.affectedOutputs)
+    json["affected_outputs"].push_back(qualifiedName(model, output));
   for (const NanOrigin& origin : report.otherOrigins) json["other_origins"].push_back(toJson(model, origin));
   for (const NanReport::Magnitude& entry : report.nearLimit) {
-    json["near_limit"].push_back({{"tensor", qualifiedName(model, entry.tensor)}, {"largest", entry.largest}});
+    json["near_limit"].push_back(
+        {{"tensor", qualifiedName(model, entry.tensor)}, {"largest", entry.largest}});
   }
   return json;
 }
@@ -60,7 +68,9 @@ int hunt(const Arguments& arguments, const ModelPtr& model) {
 
 Command nanCommand() {
   return {"nan", "Find the node where NaN or Inf starts",
-          withRunOptions({modelOption(), {.name = "--fp16", .help = "Round every tensor to float16, and find the first overflow"}}),
+          withRunOptions(
+              {modelOption(),
+               {.name = "--fp16", .help = "Round every tensor to float16, and find the first overflow"}}),
           [](const Arguments& arguments) {
             const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
             return withContext(arguments.text("MODEL"), [&] { return hunt(arguments, model); });

@@ -1,6 +1,2 @@
 opscope_library(inputs PUBLIC opscope_runner)
 target_include_directories(opscope_inputs PUBLIC ${CMAKE_SOURCE_DIR}/app)
-if(OPSCOPE_WINDOW)
-  target_link_libraries(opscope_inputs PRIVATE Qt6::Gui)
-  target_compile_definitions(opscope_inputs PRIVATE OPSCOPE_DECODES_IMAGES)
-endif()

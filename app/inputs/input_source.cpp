@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "inputs/image_input.h"
+#include "images/image_input.h"
 #include "runner/feeds.h"
 #include "runner/inputs.h"
 #include "tensor/npy.h"

@@ -58,7 +58,8 @@ EncodedText encodeText(std::string_view text, const std::string& schema, const s
 
   pb::DescriptorPool pool;
   pb::FileDescriptorSet files;
-  const FilePtr compiled = MappedFile::open(installedPath("share/opscope/" + schema + ".desc"));
+  const std::string path = installedPath("share/opscope/" + schema + ".desc");
+  const FilePtr compiled = withContext(path, [&] { return MappedFile::open(path); });
   if (files.ParseFromString(compiled->read(compiled->bytes()))) {
     for (const pb::FileDescriptorProto& file : files.file()) pool.BuildFile(file);
   }

@@ -1,11 +1,9 @@
-#include "inputs/image_input.h"
+#include "images/image_input.h"
 
-#include "base/error.h"
-
-#ifdef OPSCOPE_DECODES_IMAGES
 #include <QImage>
 #include <QImageReader>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "tensor/convert.h"
 
@@ -128,11 +126,3 @@ LoadedInput loadImage(const std::string& path, const ImageOptions& options, cons
 }
 
 }  // namespace opscope
-
-#else
-
-opscope::LoadedInput opscope::loadImage(const std::string&, const ImageOptions&, const TensorType&) {
-  unsupported("it is not a .npy or .npz file, and this build has no Qt to read images");
-}
-
-#endif
