@@ -108,12 +108,19 @@ def main() -> None:
     torch.set_default_device("cuda")
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.allow_tf32 = False
-    targets: list[tuple[Callable[[], Work], int]] = [(lstm, 1), (separable_conv, 2), (bert_base, 1), (resnet50, 2)]
+    targets: list[tuple[Callable[[], Work], int]] = [
+        (lstm, 1),
+        (separable_conv, 2),
+        (bert_base, 1),
+        (resnet50, 2),
+    ]
     for network, target in targets:
         with torch.inference_mode():
             theirs = median_milliseconds(network())
         ratio = float(ours[network.__name__]) / theirs
-        print(f"{network.__name__:<20} PyTorch {theirs:7.3f} ms; opscope takes {ratio:.2f}x (target: {target}x)")
+        print(
+            f"{network.__name__:<20} PyTorch {theirs:7.3f} ms; opscope takes {ratio:.2f}x (target: {target}x)"
+        )
 
 
 if __name__ == "__main__":
