@@ -5,6 +5,9 @@ opscope_subfolders()
 
 add_executable(opscope main_without_qt.cpp)
 target_link_libraries(opscope PRIVATE opscope_warnings opscope_cli)
+if(TARGET opscope_cuda_plugin)
+  add_dependencies(opscope opscope_cuda_plugin)
+endif()
 install(TARGETS opscope DESTINATION bin)
 
 if(OPSCOPE_WINDOW)

@@ -11,7 +11,7 @@ constexpr Integer truncatedTo(Float value) {
   using Limits = std::numeric_limits<Integer>;
   if (value >= static_cast<Float>(Limits::max())) return Limits::max();
   if (value <= static_cast<Float>(Limits::min())) return Limits::min();
-  return value == value ? static_cast<Integer>(value) : 0;
+  return value > static_cast<Float>(Limits::min()) ? static_cast<Integer>(value) : 0;  // Else it is NaN.
 }
 
 // One element of convertElements. It is constexpr so that GPU kernels can call it too.

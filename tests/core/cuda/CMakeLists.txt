@@ -15,5 +15,8 @@ target_link_libraries(twin_corpus PRIVATE opscope_warnings opscope_cuda_test_sup
 
 add_executable(gpu_check programs/gpu_check.cpp)
 target_link_libraries(gpu_check PRIVATE opscope_warnings opscope_cuda_test_support)
+if(TARGET opscope_cuda_plugin)
+  add_dependencies(gpu_check opscope_cuda_plugin)
+endif()
 add_test(NAME gpu COMMAND gpu_check check)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
