@@ -39,10 +39,16 @@ bool hasModelExtension(const fs::path& path) {
   });
 }
 
+// A checkpoint's index holds only the variables of the graph beside it.
+bool isIndexOfGraph(fs::path path) {
+  std::error_code ignored;
+  return path.extension() == ".index" && fs::exists(path.replace_extension(".meta"), ignored);
+}
+
 fs::path ownModelOf(const fs::path& folder) {
   for (const Format& format : allFormats()) {
     const std::string file = format.fileInFolder != nullptr ? format.fileInFolder(folder) : "";
-    if (!file.empty()) return file;
+    if (!file.empty() && resolved(fs::path(file).parent_path()) == resolved(folder)) return file;
   }
   return {};
 }
@@ -67,8 +73,10 @@ void addFolder(const fs::path& folder, const std::string& prefix, std::vector<So
     const fs::path& path = entry.path();
     if (path.filename().string().starts_with('.')) continue;
     if (isFolder(path)) {
-      if (!entry.is_symlink(error)) addFolder(path, prefix + path.filename().string() + "-", sources, faults);
-    } else if (hasModelExtension(path) && !(savedModel && path.extension() == own.extension())) {
+      if (!entry.is_symlink(error) && !(savedModel && path.filename() == "variables"))
+        addFolder(path, prefix + path.filename().string() + "-", sources, faults);
+    } else if (hasModelExtension(path) && !isIndexOfGraph(path) &&
+               !(savedModel && path.extension() == own.extension())) {
       sources.push_back({path, prefix + path.stem().string()});
     }
   }

@@ -72,7 +72,7 @@ double baselineIn(double top, double height, Font font) {
 }
 
 std::string typeLabel(const TensorType& type) {
-  const std::string dtype(type.dtype == DType::Unknown ? "" : dtypeName(type.dtype));
+  std::string dtype(type.dtype == DType::Unknown ? "" : dtypeName(type.dtype));
   if (!type.shape) return dtype;
   const std::string shape = type.shape->empty() ? "scalar" : shapeLabel(*type.shape);
   const bool plain = type.dtype == DType::Float32 || type.dtype == DType::Unknown;

@@ -25,7 +25,7 @@ class BoxWriter {
   BoxWriter(const GroupTree& tree, const Inference* inference, const Options& options);
 
   Box boxOfItem(ItemId item) const;
-  Box boxOfGroup(GroupId group) const;
+  Box boxOfGroup(GroupId id) const;
   TensorType typeOf(ScopeId scope, ValueId value) const;
 
  private:
@@ -33,7 +33,7 @@ class BoxWriter {
 
   void addNodeRows(Rows& rows, ItemId item) const;
   void addWeights(Rows& rows, ItemId item) const;
-  void addParts(Rows& rows, GroupId group) const;
+  void addParts(Rows& rows, GroupId id) const;
   std::string valueLabel(ScopeId scope, ValueId input) const;
   std::string opsLabel(const std::vector<ItemId>& items, double width) const;
   std::string sizeLabel(const std::vector<ItemId>& items) const;

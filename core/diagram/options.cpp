@@ -75,13 +75,11 @@ std::vector<GroupState> groupStates(const GroupTree& tree, const Options& option
     const Group& group = tree.groups[id];
     if (options.focusItem != noId || !tree.isInside(id, top)) {
       states[id] = GroupState::Dissolved;
-    } else if (id == top) {
-      states[id] = GroupState::Framed;
-    } else if (isHeldBack(group, options)) {
+    } else if (id != top && isHeldBack(group, options)) {
       states[id] = GroupState::Closed;
-    } else if (flat) {
+    } else if (id != top && flat) {
       states[id] = flatState(group);
-    } else if (options.expand && group.depth - tree.groups[top].depth <= *options.expand) {
+    } else if (group.depth - tree.groups[top].depth <= options.expand.value_or(0)) {
       states[id] = GroupState::Framed;
     }
     const auto chosen = options.open.find(group.key);

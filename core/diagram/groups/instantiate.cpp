@@ -249,7 +249,16 @@ class Instantiator {
     const ScopeId callee = calleeOf(scope, node);
     if (callee == noId || tree_.instances[callee].itemOfNode.empty())
       return tree_.instances[scope].itemOfNode[node];
-    return firstItemOf(callee, drafts_[callee].folding.host.front());
+    const Graph& graph = tree_.graphOf(callee);
+    const auto readsOnlyInputs = [&](const Node& inner) {
+      const auto isInput = [&](ValueId value) {
+        return value != noId && graph.values[value].producer == noId;
+      };
+      return !inner.inputs.empty() && std::all_of(inner.inputs.begin(), inner.inputs.end(), isInput);
+    };
+    const auto first = std::find_if(graph.nodes.begin(), graph.nodes.end(), readsOnlyInputs);
+    return firstItemOf(
+        callee, drafts_[callee].folding.host[first == graph.nodes.end() ? 0 : first - graph.nodes.begin()]);
   }
 
   ItemId lastItemOf(ScopeId scope, NodeId node) const {
@@ -263,11 +272,12 @@ class Instantiator {
     const Node& info = tree_.graphOf(scope).nodes[node];
     // A constant waits for a node only to be in its loop or branch, and an initializer is not on show.
     const std::vector<NodeId>& host = drafts_[scope].folding.host;
-    if (host[node] != node && info.role != Role::Read) return;
+    if (info.controlInputs.empty() || (host[node] != node && info.role != Role::Read)) return;
+    const ItemId first = firstItemOf(scope, node);
 
     for (const NodeId before : info.controlInputs) {
       if (host[before] != before) continue;
-      link(lastItemOf(scope, before), firstItemOf(scope, node), scope, noId);
+      link(lastItemOf(scope, before), first, scope, noId);
     }
   }
 

@@ -120,8 +120,8 @@ std::vector<Step> stepsOfParts(const std::vector<Unit>& units, const std::vector
     if (!hubs[arc.from] && !hubs[arc.to]) kept.push_back(arc);
   }
   std::vector<Step> steps;
-  for (std::vector<int32_t>& part : indicesByLabel(Digraph(units.size(), kept).components())) {
-    if (!hubs[part.front()]) steps.push_back({std::move(part)});
+  for (const std::vector<int32_t>& part : indicesByLabel(Digraph(units.size(), kept).components())) {
+    if (!hubs[part.front()]) steps.push_back({{part.rbegin(), part.rend()}});
   }
   steps = summed(std::move(steps), units);
   std::unordered_map<uint64_t, size_t> firstSeen;

@@ -20,7 +20,7 @@ struct Unit {
 
 // No arc leads from a step to an earlier one.
 struct Step {
-  std::vector<int32_t> units;  // The one on the graph's longest path, if any, comes first.
+  std::vector<int32_t> units;  // Last first, so the one on the graph's longest path leads.
   uint64_t structure = 0;
   int64_t items = 0;
   // What speaks against a cut before this step: the units whose results skip over it, and lesser things.

@@ -1,11 +1,9 @@
 #include <array>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <utility>
 
-#include "diagram/layout/layers.h"
-#include "diagram/layout/piece.h"
+#include "diagram/layout/stitching.h"
 
 // Cuts layered graphs into pieces, has each distinct piece placed, and stitches them. Neighbouring pieces
 // share a rank, the seam. The work budget is counted in slots, so no result depends on timing.
@@ -19,16 +17,7 @@ constexpr int64_t leastSlotsByWideSeam = 250;
 constexpr size_t mostGraphvizSlots = 1200;
 constexpr size_t mostGraphvizJoins = 1600;
 constexpr size_t widestSeam = 16;
-constexpr size_t leastRanksToDrift = 100;
-constexpr size_t widestGapToShift = 6;
-constexpr double furthestDrift = 150;
-constexpr double longestStepBack = 300;
 constexpr int widthStep = 8;  // Widths are rounded up to this, so that more pieces are equal.
-
-struct Band {
-  int32_t first = 0;
-  int32_t last = 0;
-};
 
 class Cutter {
  public:
@@ -125,98 +114,12 @@ void placeAll(Placed& placed, const Task& task) {
   }
 }
 
-// Puts a piece below those before it: shifted so that the seam agrees, and mirrored if the seam agrees
-// better so, or if that leads back to the middle.
-void stitch(Layers& layers, Band band, const Positions& positions, bool isFirst) {
-  const std::vector<int32_t>& seam = layers.ranks[band.first];
-  const auto mean = [](auto first, size_t count) {
-    return std::accumulate(first, first + count, 0.0) / static_cast<double>(count);
-  };
-  const double top = mean(positions.begin(), seam.size());
-  const double drift = mean(positions.rbegin(), layers.ranks[band.last].size()) - top;
-  double anchor = 0;
-  double agreement = 0;
-  for (size_t i = 0; i < seam.size() && !isFirst; ++i) {
-    anchor += layers.slots[seam[i]].x / static_cast<double>(seam.size());
-    agreement += layers.slots[seam[i]].x * (positions[i] - top);
-  }
-  const bool mirror = seam.size() > 1 ? agreement < 0 : drift * anchor > 1;
-  // Edges bend at a wide seam anyway, so it is a place to lead a drifting graph back.
-  if (seam.size() > 2)
-    anchor -= std::clamp(anchor - std::clamp(anchor, -furthestDrift, furthestDrift), -longestStepBack,
-                         longestStepBack);
-  auto position = positions.begin();
-  for (int32_t rank = band.first; rank <= band.last; ++rank) {
-    for (const int32_t slot : layers.ranks[rank])
-      layers.slots[slot].x = std::round(anchor + (*position++ - top) * (mirror ? -1 : 1));
-  }
-}
-
-// Graphviz does not know where a frame's ports are. Boxes that have no other edge, such as inputs and
-// outputs, can trade places to match them.
-void matchPorts(Layers& layers) {
-  std::vector<int32_t> degrees(layers.slots.size());
-  for (const Segment& segment : layers.segments) {
-    ++degrees[segment.upper];
-    ++degrees[segment.lower];
-  }
-  std::map<std::pair<int32_t, bool>, std::vector<std::pair<double, int32_t>>> leavesByFrame;
-  for (const Segment& segment : layers.segments) {
-    if (degrees[segment.upper] == 1)
-      leavesByFrame[{segment.lower, true}].emplace_back(segment.lowerX, segment.upper);
-    if (degrees[segment.lower] == 1)
-      leavesByFrame[{segment.upper, false}].emplace_back(segment.upperX, segment.lower);
-  }
-  for (auto& [frame, leaves] : leavesByFrame) {
-    std::sort(leaves.begin(), leaves.end());
-    if (leaves.front().first == leaves.back().first) continue;
-    std::vector<double> places;
-    for (const auto& leaf : leaves) places.push_back(layers.slots[leaf.second].x);
-    std::sort(places.begin(), places.end());
-    for (size_t i = 0; i < leaves.size(); ++i) layers.slots[leaves[i].second].x = places[i];
-  }
-}
-
-// Orders each rank from left to right. Graphviz rounds, so spacing is made sure of here.
-void settle(Layers& layers) {
-  for (std::vector<int32_t>& rank : layers.ranks) {
-    std::sort(rank.begin(), rank.end(), [&](int32_t a, int32_t b) {
-      return std::pair(layers.slots[a].x, a) < std::pair(layers.slots[b].x, b);
-    });
-    for (size_t i = 1; i < rank.size(); ++i) {
-      const Slot& left = layers.slots[rank[i - 1]];
-      Slot& slot = layers.slots[rank[i]];
-      slot.x = std::max(slot.x, left.x + (left.width + slot.width + slotSpacing) / 2);
-    }
-  }
-}
-
-// Where each block ends a little to the side of its start, a deep network runs off diagonally. It is led back
-// at narrow gaps that no long edge passes straight through.
-void stopDrift(Layers& layers) {
-  const auto passesThrough = [&](int32_t index) {
-    const Segment& segment = layers.segments[index];
-    return layers.slots[segment.upper].vertex < 0 && layers.slots[segment.lower].vertex < 0;
-  };
-  double shift = 0;
-  for (size_t rank = 1; rank < layers.ranks.size() && !layers.ranks[rank].empty(); ++rank) {
-    const std::vector<int32_t>& gap = layers.gaps[rank - 1];
-    if (gap.size() <= widestGapToShift && std::none_of(gap.begin(), gap.end(), passesThrough)) {
-      const double left = layers.slots[layers.ranks[rank].front()].x + shift;
-      const double right = layers.slots[layers.ranks[rank].back()].x + shift;
-      if (left > furthestDrift) shift -= left;
-      if (right < -furthestDrift) shift -= right;
-    }
-    for (const int32_t slot : layers.ranks[rank]) layers.slots[slot].x += shift;
-  }
-}
-
 }  // namespace
 
 void placeSlots(std::span<Layers> graphs, const Task& task) {
   Placed placed;
   const Positions chain(2);
-  std::vector<std::vector<std::pair<Band, const Positions*>>> pieces(graphs.size());
+  std::vector<std::vector<PlacedBand>> pieces(graphs.size());
   for (size_t i = 0; i < graphs.size(); ++i) {
     std::vector<int32_t> numbers(graphs[i].slots.size());
     for (const Band band : Cutter(graphs[i]).cut()) {
@@ -225,13 +128,7 @@ void placeSlots(std::span<Layers> graphs, const Task& task) {
     }
   }
   placeAll(placed, task);
-  for (size_t i = 0; i < graphs.size(); ++i) {
-    for (size_t k = 0; k < pieces[i].size(); ++k)
-      stitch(graphs[i], pieces[i][k].first, *pieces[i][k].second, k == 0);
-    matchPorts(graphs[i]);
-    settle(graphs[i]);
-    if (graphs[i].ranks.size() >= leastRanksToDrift) stopDrift(graphs[i]);
-  }
+  for (size_t i = 0; i < graphs.size(); ++i) stitch(graphs[i], pieces[i]);
 }
 
 }  // namespace opscope::diagram
