@@ -3,6 +3,7 @@
 #include <QBuffer>
 #include <QGuiApplication>
 #include <QImage>
+#include <QLoggingCategory>
 #include <QPainter>
 #include <QPdfWriter>
 #include <QRegularExpression>
@@ -43,7 +44,8 @@ void removeStamps(QByteArray& pdf) {
 std::shared_ptr<void> startPainting() {
   if (QCoreApplication::instance() != nullptr) return nullptr;
   qputenv("QT_QPA_PLATFORM", "offscreen");
-  qunsetenv("QT_QPA_PLATFORMTHEME");  // A desktop's theme plugin wants a display.
+  qunsetenv("QT_QPA_PLATFORMTHEME");                          // A desktop's theme plugin wants a display.
+  QLoggingCategory::setFilterRules("default.warning=false");  // Such as that there is no desktop session.
   static std::string name = "opscope";
   static std::array<char*, 2> arguments{name.data(), nullptr};
   static int count = 1;
