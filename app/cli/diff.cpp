@@ -4,6 +4,7 @@
 #include "analysis/diff/error_overlay.h"
 #include "base/files.h"
 #include "cli/diff_report.h"
+#include "cli/diff_structure.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
 #include "formats/formats.h"
@@ -86,7 +87,7 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
 int runDiff(const Arguments& arguments) {
   const ModelPtr a = openModel(arguments.text("A"), terminalProgress());
   const ModelPtr b = openModel(arguments.text("B"), terminalProgress());
-  return compareNumbers(arguments, a, b);
+  return wantsStructure(arguments) ? reportStructure(arguments, *a, *b) : compareNumbers(arguments, a, b);
 }
 
 }  // namespace
@@ -94,7 +95,7 @@ int runDiff(const Arguments& arguments) {
 Command diffCommand() {
   return {
       "diff", "Find where two models part, in numbers or in structure",
-      withRunOptions(
+      withRunOptions(withStructureOptions(
           {{.name = "A", .valueName = "FILE", .help = "The model that is taken as right", .required = true},
            {.name = "B", .valueName = "FILE", .help = "The other model, in any format", .required = true},
            {"--dump-b", "DIR",
@@ -104,7 +105,7 @@ Command diffCommand() {
            {"--atol", "A", "Absolute tolerance"},
            {"--svg", "FILE.svg", "Draw A with each node's own error"},
            {"--svg-b", "FILE.svg", "The same for B"},
-           {.name = "--all", .help = "List every pair of tensors"}}),
+           {.name = "--all", .help = "List every pair of tensors, or every renamed node"}})),
       runDiff};
 }
 
