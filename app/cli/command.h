@@ -57,6 +57,7 @@ Command opsCommand();
 Command runCommand();
 Command nanCommand();
 Command diffCommand();
+Command extractCommand();
 Command planCommand();
 Command profileCommand();
 Command devicesCommand();

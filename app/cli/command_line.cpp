@@ -36,6 +36,7 @@ std::vector<Command> allCommands() {
   commands.push_back(runCommand());
   commands.push_back(nanCommand());
   commands.push_back(diffCommand());
+  commands.push_back(extractCommand());
   commands.push_back(planCommand());
   commands.push_back(profileCommand());
   commands.push_back(devicesCommand());

@@ -27,4 +27,17 @@ Tensor unpackNarrow(DType dtype, const Ints& shape, Bytes packed) {
   return tensor;
 }
 
+std::string packedBytes(const Tensor& tensor) {
+  const size_t perByte = elementsPerByte(tensor.dtype());
+  if (perByte == 1) return std::string(asText(tensor.bytes()));
+  const size_t bits = 8 / perByte;
+  const std::span<const uint8_t> elements = tensor.values<uint8_t>();
+  std::string packed((elements.size() + perByte - 1) / perByte, '\0');
+  for (size_t i = 0; i < elements.size(); ++i) {
+    char& byte = packed[i / perByte];
+    byte = static_cast<char>(byte | (elements[i] & ((1 << bits) - 1)) << (i % perByte * bits));
+  }
+  return packed;
+}
+
 }  // namespace opscope

@@ -135,7 +135,50 @@ class Decoder {
   std::span<const std::string> graphNames_;
 };
 
+char layoutCode(const Field& field) {
+  if (field.type == "table" || field.type == "graph") return '-';
+  if (field.type == "string") return field.vector ? 'S' : 's';
+  if (field.type == "bytes") return '1';
+  return field.vector ? static_cast<char>('0' + elementSize(field.storage())) : '.';
+}
+
+FlatSpec copyFields(const FlatTable& table, const Json& items,
+                    const std::function<GraphId(GraphId)>& renumber) {
+  std::vector<Field> fields;
+  std::string layout(table.slotCount(), '?');
+  for (const Json& item : items) {
+    if (!item.contains("slot")) continue;
+    const Field& field = fields.emplace_back(item);
+    if (table.has(field.slot)) layout[field.slot] = layoutCode(field);
+  }
+  FlatSpec copy = copyTable(table, layout);
+  for (const Field& field : fields) {
+    const auto copyInner = [&](const FlatTable& inner) {
+      return copyFields(inner, field.item.at("fields"), renumber);
+    };
+    if (field.type == "graph" && !field.vector)
+      copy.scalar(field.slot, renumber(table.scalar<GraphId>(field.slot)));
+    if (!table.has(field.slot)) continue;
+    if (field.type == "graph" && field.vector) {
+      Ints graphs = table.ints(field.slot);
+      for (int64_t& graph : graphs) graph = renumber(static_cast<GraphId>(graph));
+      copy.ints(field.slot, graphs);
+    }
+    if (field.type == "table" && field.vector)
+      copy.tables(field.slot, copyEach(table.tables(field.slot), copyInner));
+    if (field.type == "table" && !field.vector) copy.table(field.slot, copyInner(table.table(field.slot)));
+  }
+  return copy;
+}
+
 }  // namespace
+
+FlatSpec copyOptions(const FlatTable& options, const OpSchema* schema,
+                     const std::function<GraphId(GraphId)>& renumber) {
+  if (schema == nullptr || !schema->entry || !schema->entry->contains("attributes"))
+    return copyTable(options, "");
+  return copyFields(options, schema->entry->at("attributes"), renumber);
+}
 
 std::vector<Attribute> decodeAttributes(const FlatTable& options, const OpSchema& schema,
                                         std::span<const std::string> graphNames) {

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
-#include "formats/flatbuffer/flat_table.h"
+#include "formats/flatbuffer/flat_copy.h"
 #include "model/catalog.h"
 
 // Decodes any table of options from the op's metadata. Each item of the entry's "attributes" that has a
@@ -36,5 +37,10 @@ namespace opscope {
 
 std::vector<Attribute> decodeAttributes(const FlatTable& options, const OpSchema& schema,
                                         std::span<const std::string> graphNames = {});
+
+// A copy of a table of options, with the graphs that it names renumbered. `schema` may be null. See copyTable
+// for the fields that the metadata lacks.
+FlatSpec copyOptions(const FlatTable& options, const OpSchema* schema,
+                     const std::function<GraphId(GraphId)>& renumber);
 
 }  // namespace opscope

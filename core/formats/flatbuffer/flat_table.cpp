@@ -1,6 +1,7 @@
 #include "formats/flatbuffer/flat_table.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 
@@ -88,6 +89,28 @@ Bytes FlatTable::inlineBytes(int slot, size_t size) const {
 Bytes FlatTable::bytes(int slot, size_t elementSize) const {
   const uint64_t field = fieldPosition(slot);
   return field == 0 ? Bytes() : buffer_->vectorAt(buffer_->follow(field), elementSize);
+}
+
+Bytes FlatTable::fieldSpace(int slot) const {
+  const uint64_t field = fieldPosition(slot);
+  if (field == 0) return {};
+  // Some builders share a vtable between tables of different sizes, so the last field may be as wide as it is
+  // aligned.
+  const uint64_t statedEnd = position_ + buffer_->load<uint16_t>(slots_ - sizeof(uint16_t));
+  const uint64_t alignedEnd = field + (uint64_t{1} << std::countr_zero(field | sizeof(uint64_t)));
+  uint64_t end = std::max(statedEnd, std::min<uint64_t>(alignedEnd, buffer_->bytes_.size()));
+  for (int other = 0; other < slotCount_; ++other) {
+    if (const uint64_t next = fieldPosition(other); next > field) end = std::min(end, next);
+  }
+  buffer_->spend(slotCount_);
+  return buffer_->range(field, end - field);
+}
+
+bool FlatTable::mayBeOffset(int slot) const {
+  const uint64_t field = fieldPosition(slot);
+  if (field % sizeof(uint32_t) != 0 || fieldSpace(slot).size() < sizeof(uint32_t)) return false;
+  const auto offset = scalar<uint32_t>(slot);
+  return offset != 0 && offset % sizeof(uint32_t) == 0 && field + offset < buffer_->bytes_.size();
 }
 
 void FlatTable::countAsCopied(Bytes bytes) const {

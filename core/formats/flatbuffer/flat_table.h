@@ -48,6 +48,11 @@ class FlatTable {
   // A vector's elements as a span of the file. They are not touched, so this is how weights are kept.
   Bytes bytes(int slot, size_t elementSize = 1) const;
 
+  // For copying fields whose types are not known. The bytes that a field takes in the table, with any padding
+  // after it.
+  Bytes fieldSpace(int slot) const;
+  bool mayBeOffset(int slot) const;  // False if it can only be a number.
+
   // For a caller that decodes such a span while the file is opened. See FlatBuffer.
   void countAsCopied(Bytes bytes) const;
 

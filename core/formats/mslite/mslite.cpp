@@ -8,19 +8,14 @@
 #include "base/text.h"
 #include "formats/mslite/calls.h"
 #include "formats/mslite/channel_axes.h"
+#include "formats/mslite/fields.h"
 #include "formats/mslite/node_reader.h"
 #include "formats/mslite/rules/rules.h"
 #include "formats/mslite/tensor_reader.h"
+#include "formats/mslite/writer.h"
 
 namespace opscope::mslite {
 namespace {
-
-namespace root_field {
-enum : uint8_t { name, version, framework, inputs, outputs, nodes = 6, tensors, subgraphs, obfuscated };
-}
-namespace subgraph_field {
-enum : uint8_t { name, inputs, outputs, nodes };
-}
 
 // The root table, whose fields all stood one lower before there was a version.
 class Root {
@@ -114,7 +109,8 @@ class GraphBuilder {
     for (ValueId& input : node.inputs) input = valueFor(input);
     for (ValueId& output : node.outputs) output = valueFor(output);
     // The only layout label that is ever true.
-    if (isConvolution && tensors_[weights].labelledKchw) node.attributes.emplace_back("weight_layout", std::string("KCHW"));
+    if (isConvolution && tensors_[weights].labelledKchw)
+      node.attributes.emplace_back("weight_layout", std::string("KCHW"));
     graph_.addNode(std::move(node));
   }
 
@@ -184,9 +180,11 @@ class GraphBuilder {
 
   void explainAbsence(ValueId value) {
     const std::string& fault = tensors_[indices_[value]].fault;
-    graph_.values[value].absence = fault.empty() ? "it has no data, and no node of its graph makes it" : fault;
+    graph_.values[value].absence =
+        fault.empty() ? "it has no data, and no node of its graph makes it" : fault;
     if (!fault.empty()) {
-      model_.problems.push_back({fmt::format("tensor {}: {}", inQuotes(graph_.valueName(value)), fault), id_});
+      model_.problems.push_back(
+          {fmt::format("tensor {}: {}", inQuotes(graph_.valueName(value)), fault), id_});
     }
   }
 
@@ -215,7 +213,8 @@ void describe(Model& model, const Root& root, int generation) {
   static const std::vector<std::string> frameworks = {"TensorFlow", "Caffe",   "ONNX",       "MindSpore",
                                                       "TFLite",     "PyTorch", "third party"};
   model.formatName = fmt::format("MindSpore Lite (MSL{})", generation);
-  if (std::string version = root.version(); !version.empty()) model.properties.emplace_back("Producer", version);
+  if (std::string version = root.version(); !version.empty())
+    model.properties.emplace_back("Producer", version);
   // MSL0 files say TensorFlow whatever their origin.
   if (generation == 0) return;
   const auto framework = root.table().scalar<uint32_t>(root_field::framework);
@@ -240,7 +239,8 @@ void readGraphs(Model& model, const Root& root, const Dialect& dialect, const Ta
       checkIndex(index, nodes.size(), "node");
       withContext(fmt::format("node {}", index), [&] { graph.addNode(nodeReader.read(nodes[index])); });
     }
-    if (model.graphs.empty()) graph.redirectTailCall(outputsInCallOrder(root.indices(root_field::outputs), outlines));
+    if (model.graphs.empty())
+      graph.redirectTailCall(outputsInCallOrder(root.indices(root_field::outputs), outlines));
     graph.finish();
   }
 }
@@ -252,7 +252,8 @@ void read(Model& model, const Task& task) {
   if (generation == 0 && isPredictFile(root, model.path)) {
     unsupported("it looks like a model for MindSpore Predict, the forerunner of MindSpore Lite");
   }
-  if (root.table().flag(root_field::obfuscated)) unsupported("its graph was scrambled on purpose (obfuscated)");
+  if (root.table().flag(root_field::obfuscated))
+    unsupported("its graph was scrambled on purpose (obfuscated)");
   Dialect dialect{.operatorSet = oldOperatorSet, .beforeVersionField = root.beforeVersionField()};
   if (generation == 2) dialect = {.operatorSet = newOperatorSet, .release = parseRelease(root.version())};
   describe(model, root, generation);
@@ -267,7 +268,12 @@ void read(Model& model, const Task& task) {
 namespace opscope {
 
 Format msliteFormat() {
-  return {.id = "mslite", .extensions = {".ms"}, .match = mslite::match, .read = mslite::read, .rules = mslite::rules};
+  return {.id = "mslite",
+          .extensions = {".ms"},
+          .match = mslite::match,
+          .read = mslite::read,
+          .rules = mslite::rules,
+          .partWriter = &mslite::partWriter};
 }
 
 }  // namespace opscope

@@ -5,16 +5,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/flatbuffer/flat_attributes.h"
+#include "formats/mslite/fields.h"
 
 namespace opscope::mslite {
 namespace {
-
-namespace node_field {
-enum : uint8_t { name, primitive = 2, inputs, outputs };
-}
-namespace primitive_field {
-enum : uint8_t { number, options };
-}
 
 // FlattenGrad, Assign and Depend were later put into the middle of the list.
 size_t numberInRelease07(size_t number) {

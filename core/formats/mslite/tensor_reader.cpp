@@ -5,21 +5,12 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "formats/mslite/fields.h"
 #include "formats/mslite/numbering.h"
 #include "formats/mslite/weight_codecs.h"
 
 namespace opscope::mslite {
 namespace {
-
-namespace tensor_field {
-enum : uint8_t { dataType = 1, dims, format, data = 6, quantParams, clusters, name, huffman, compression, external };
-}
-namespace quant_field {
-enum : uint8_t { scale, zeroPoint, numBits = 5, inited, varCorr, meanCorr };
-}
-namespace external_field {
-enum : uint8_t { location = 1, offset, length };
-}
 
 constexpr int32_t kchwFormat = 5;
 
@@ -114,7 +105,8 @@ void readWeight(ValueInfo& info, const FlatTable& table, const std::vector<FlatT
   const Encoding encoding = readEncoding(table, parameters);
   const DType dtype = encoding.givesFloats() ? DType::Float32 : info.declared.dtype;
   if (!isReal(dtype)) {
-    unsupported("opscope does not read data of type number {}", table.scalar<int32_t>(tensor_field::dataType));
+    unsupported("opscope does not read data of type number {}",
+                table.scalar<int32_t>(tensor_field::dataType));
   }
   info.weight = data.empty() && !places.empty() ? externalWeight(places, model.path, encoding, dtype, shape)
                                                 : weightAt(model.file, data, encoding, dtype, shape);
@@ -123,7 +115,8 @@ void readWeight(ValueInfo& info, const FlatTable& table, const std::vector<FlatT
 
 // Converters give tensors that are not quantized a blank set of parameters, and leave `inited` false in
 // some that are, so only the numbers tell.
-bool isBlank(const std::vector<FlatTable>& parameters, const Quantization& quantization, const ValueInfo& info) {
+bool isBlank(const std::vector<FlatTable>& parameters, const Quantization& quantization,
+             const ValueInfo& info) {
   if (parameters.size() != 1) return parameters.empty();
   if (quantization.scales[0] == 0) return true;
   const bool identity = quantization.scales[0] == 1 && quantization.zeroPoints[0] == 0;
@@ -178,7 +171,8 @@ StoredTensor readTensor(const FlatTable& table, const Model& model, int32_t oper
   StoredTensor tensor;
   tensor.labelledKchw = table.scalar<int32_t>(tensor_field::format) == kchwFormat;
   tensor.info.name = table.string(tensor_field::name);
-  tensor.info.declared = {dtypeFromNumber(table.scalar<int32_t>(tensor_field::dataType)), declaredShape(sizes)};
+  tensor.info.declared = {dtypeFromNumber(table.scalar<int32_t>(tensor_field::dataType)),
+                          declaredShape(sizes)};
   try {
     readWeight(tensor.info, table, parameters, sizes, model);
   } catch (const Error& error) {

@@ -9,6 +9,7 @@
 #include "formats/onnx/graph_reader.h"
 #include "formats/onnx/rules/rules.h"
 #include "formats/onnx/stored_quantization.h"
+#include "formats/onnx/writer.h"
 #include "model/catalog.h"
 
 namespace opscope {
@@ -89,6 +90,8 @@ void read(Model& model, const Task& task) {
 }  // namespace
 }  // namespace onnx
 
-Format onnxFormat() { return {"onnx", {".onnx", ".pb"}, onnx::match, onnx::read, onnx::ruleTable}; }
+Format onnxFormat() {
+  return {"onnx", {".onnx", ".pb"}, onnx::match, onnx::read, onnx::ruleTable, nullptr, &onnx::partWriter};
+}
 
 }  // namespace opscope

@@ -54,4 +54,24 @@ TensorType readType(const wire::Message& type) {
   return {};
 }
 
+int64_t codeOf(DType dtype) {
+  int64_t code = 1;
+  while (dtypeOfCode(code) != dtype && dtypeOfCode(code) != DType::Unknown) ++code;
+  return dtypeOfCode(code) == DType::Unknown ? 0 : code;
+}
+
+wire::Writer encodeType(const TensorType& type) {
+  wire::Writer shape;
+  for (const Dim dim : type.shape.value_or(Dims())) {
+    wire::Writer dimension;
+    if (dim.isInteger()) dimension.integer(DimensionField::Size, dim.value());
+    if (!dim.isInteger() && !dim.isUnknown()) dimension.text(DimensionField::Name, dim.toString());
+    shape.message(1, dimension);
+  }
+  wire::Writer tensor;
+  tensor.integer(TensorTypeField::ElementType, codeOf(type.dtype));
+  if (type.shape) tensor.message(TensorTypeField::Shape, shape);
+  return wire::Writer().message(TypeField::Tensor, tensor);
+}
+
 }  // namespace opscope::onnx

@@ -7,21 +7,12 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/graph_fields.h"
 #include "formats/tensorflow/node_index.h"
 #include "formats/tensorflow/op_table.h"
 
 namespace opscope::tensorflow {
 namespace {
-
-enum GraphField : uint32_t { GraphNodes = 1, Library = 2, Versions = 4 };
-enum NodeField : uint32_t { NodeName = 1, NodeOp = 2, NodeInputs = 3, NodeDevice = 4, NodeAttributes = 5 };
-enum FunctionField : uint32_t {
-  FunctionSignature = 1,
-  FunctionNodes = 3,
-  Results = 4,
-  ControlResults = 6,
-  ArgumentAttributes = 7,
-};
 
 // Up to this version of the format, an empty Placeholder shape meant any shape.
 constexpr int64_t lastLegacyProducer = 21;

@@ -184,7 +184,9 @@ void readBareGraph(Model& model, wire::Message graphDef, const CheckpointSource&
   MetaGraphReader(model, {}).read(source);
 }
 
-void readSavedModel(Model& model, wire::Message savedModel, const Task& task) {
+wire::Message graphDefIn(wire::Message metaGraph) { return metaGraph.message(GraphDef); }
+
+wire::Message servedMetaGraph(wire::Message savedModel) {
   const std::vector<wire::Message> metaGraphs = savedModel.messages(savedModelMetaGraphs);
   if (metaGraphs.empty()) malformed("the SavedModel holds no graph");
   // "serve" alone comes before "serve, tpu", and both before "train".
@@ -192,12 +194,15 @@ void readSavedModel(Model& model, wire::Message savedModel, const Task& task) {
     const std::vector<std::string> tags = tagsOf(metaGraph);
     return std::pair(std::count(tags.begin(), tags.end(), "serve") == 0, tags.size());
   };
-  const wire::Message chosen =
-      *std::min_element(metaGraphs.begin(), metaGraphs.end(),
-                        [&](wire::Message a, wire::Message b) { return rank(a) < rank(b); });
-  readMetaGraph(model, chosen, {.prefix = "variables/variables", .required = true}, task);
-  if (metaGraphs.size() > 1)
-    model.properties.emplace_back("MetaGraphs not shown", std::to_string(metaGraphs.size() - 1));
+  return *std::min_element(metaGraphs.begin(), metaGraphs.end(),
+                           [&](wire::Message a, wire::Message b) { return rank(a) < rank(b); });
+}
+
+void readSavedModel(Model& model, wire::Message savedModel, const Task& task) {
+  readMetaGraph(model, servedMetaGraph(savedModel), {.prefix = "variables/variables", .required = true},
+                task);
+  if (const size_t count = savedModel.messages(savedModelMetaGraphs).size(); count > 1)
+    model.properties.emplace_back("MetaGraphs not shown", std::to_string(count - 1));
 }
 
 void readLoneCheckpoint(Model& model, const std::string& prefix) {

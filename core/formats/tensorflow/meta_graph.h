@@ -19,6 +19,9 @@ void readMetaGraph(Model& model, wire::Message metaGraph, const CheckpointSource
 void readBareGraph(Model& model, wire::Message graphDef, const CheckpointSource& source, const Task& task);
 void readSavedModel(Model& model, wire::Message savedModel, const Task& task);
 
+wire::Message servedMetaGraph(wire::Message savedModel);  // The one that readSavedModel reads.
+wire::Message graphDefIn(wire::Message metaGraph);
+
 // A checkpoint with no graph, as one variable for each tensor.
 void readLoneCheckpoint(Model& model, const std::string& prefix);
 

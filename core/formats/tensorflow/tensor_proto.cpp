@@ -200,4 +200,34 @@ void requirePlainElements(DType dtype) {
     unsupported("a stored tensor of type {} cannot be read", dtypeName(dtype));
 }
 
+int64_t codeOf(DType dtype) {
+  constexpr int64_t firstReferenceCode = 100;
+  for (int64_t code = 1; code < firstReferenceCode && dtype != DType::Unknown; ++code) {
+    const bool isQuantized = code >= 11 && code <= 16 && isInteger(dtype);
+    if (dtypeOfCode(code) == dtype && !isQuantized) return code;
+  }
+  unsupported("TensorFlow has no type {}", dtypeName(dtype));
+}
+
+wire::Writer encodeShape(const Shape& shape) {
+  enum ShapeField : uint32_t { Dimension = 2, UnknownRank = 3 };
+  wire::Writer message;
+  if (!shape) return message.integer(UnknownRank, 1);
+  for (const Dim dim : *shape)
+    message.message(Dimension, wire::Writer().integer(1, dim.isInteger() ? dim.value() : -1));
+  return message;
+}
+
+wire::Writer encodeTensor(const Tensor& tensor, int64_t typeCode) {
+  wire::Writer message;
+  message.integer(Type, typeCode).message(Sizes, encodeShape(toDims(tensor.shape())));
+  if (tensor.dtype() == DType::String) {
+    for (const std::string& text : tensor.strings()) message.text(Strings, text);
+  } else {
+    requirePlainElements(tensor.dtype());
+    message.bytes(Content, tensor.bytes());
+  }
+  return message;
+}
+
 }  // namespace opscope::tensorflow

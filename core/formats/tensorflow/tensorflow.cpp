@@ -12,6 +12,7 @@
 #include "formats/tensorflow/rules/rules.h"
 #include "formats/tensorflow/sorted_table.h"
 #include "formats/tensorflow/state/state_rules.h"
+#include "formats/tensorflow/writer.h"
 
 // Tells TensorFlow's kinds of file apart.
 namespace opscope::tensorflow {
@@ -129,6 +130,25 @@ void read(Model& model, const Task& task) {
   }
 }
 
+// The GraphDef that `read` took. By now model.file is the binary message that holds it.
+wire::Message graphDefOf(const Model& model) {
+  const wire::Message message(model.file->bytes());
+  switch (binaryKind(*model.file)) {
+    case Kind::MetaGraph: return graphDefIn(message);
+    case Kind::SavedModel: return graphDefIn(servedMetaGraph(message));
+    case Kind::Events: {
+      const LoggedGraph graph = findLoggedGraph(*model.file);
+      return graph.isMetaGraph ? graphDefIn(graph.message.value()) : graph.message.value();
+    }
+    default: return message;
+  }
+}
+
+constexpr PartWriter partWriter{
+    .write = [](const Model& model,
+                const Part& part) { return writeGraphDef(model, graphDefOf(model), part); },
+    .freezes = true};
+
 const RuleTable& rules() {
   static const RuleTable table = [] {
     RuleTable all;
@@ -152,7 +172,8 @@ Format tensorflowFormat() {
           .match = tensorflow::match,
           .read = tensorflow::read,
           .rules = tensorflow::rules,
-          .fileInFolder = tensorflow::fileInFolder};
+          .fileInFolder = tensorflow::fileInFolder,
+          .partWriter = &tensorflow::partWriter};
 }
 
 }  // namespace opscope

@@ -10,6 +10,7 @@
 #include "formats/tflite/tensors.h"
 #include "formats/tflite/tflite.h"
 #include "formats/tflite/variables.h"
+#include "formats/tflite/writer.h"
 
 namespace opscope::tflite {
 namespace {
@@ -249,7 +250,8 @@ Format tfliteFormat() {
       .extensions = {".tflite", ".lite", ".tfl"},
       .match = [](const MappedFile& file) { return file.hasBytesAt(4, "TFL3") ? Match::Certain : Match::No; },
       .read = [](Model& model, const Task& task) { tflite::Reader(model, task).read(); },
-      .rules = tflite::allRules};
+      .rules = tflite::allRules,
+      .partWriter = &tflite::partWriter};
 }
 
 }  // namespace opscope

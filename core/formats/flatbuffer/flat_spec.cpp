@@ -1,10 +1,10 @@
-#include "support/flat_builder.h"
+#include "formats/flatbuffer/flat_spec.h"
 
 #include <flatbuffers/flatbuffers.h>
 
 #include <cstring>
 
-namespace opscope::test {
+namespace opscope {
 
 class FlatWriter {
  public:
@@ -17,6 +17,8 @@ class FlatWriter {
  private:
   using Offset = flatbuffers::Offset<void>;
   using Kind = FlatSpec::Kind;
+
+  static constexpr size_t weightAlignment = 16;  // Runtimes compute on a vector of bytes where it lies.
 
   Offset writeTable(const FlatSpec& table) {
     // What a table points to must be written before it is begun.
@@ -49,6 +51,7 @@ class FlatWriter {
 
   template <class T>
   Offset writeVector(const Tensor& elements) {
+    builder_.ForceVectorAlignment(elements.size(), sizeof(T), sizeof(T) == 1 ? weightAlignment : sizeof(T));
     return builder_.CreateVector(elements.values<T>().data(), elements.size()).Union();
   }
 
@@ -116,4 +119,4 @@ FlatSpec& FlatSpec::sharedTables(int slot, const FlatSpec& table, size_t count) 
 
 std::string FlatSpec::finish(const char* identifier) const { return FlatWriter().finish(*this, identifier); }
 
-}  // namespace opscope::test
+}  // namespace opscope

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+// The field numbers of a GraphDef, its nodes and its functions.
+namespace opscope::tensorflow {
+
+enum GraphField : uint32_t { GraphNodes = 1, Library = 2, Versions = 4 };
+enum NodeField : uint32_t { NodeName = 1, NodeOp = 2, NodeInputs = 3, NodeDevice = 4, NodeAttributes = 5 };
+enum FunctionField : uint32_t {
+  FunctionSignature = 1,
+  FunctionNodes = 3,
+  Results = 4,
+  ControlResults = 6,
+  ArgumentAttributes = 7,
+};
+
+}  // namespace opscope::tensorflow

@@ -1,0 +1,245 @@
+#include "formats/tflite/writer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/flatbuffer/flat_attributes.h"
+#include "formats/tflite/schema.h"
+#include "formats/tflite/tensors.h"
+#include "tensor/packed.h"
+
+// The part becomes subgraph 0, followed by the subgraphs that it calls. Tables are copied from the file.
+namespace opscope::tflite {
+namespace {
+
+FlatSpec copySparsity(const FlatTable& sparsity) {
+  const auto copyLevel = [](const FlatTable& level) {
+    FlatSpec copy = copyTable(level, "...-.-");
+    for (const int slot : {SparseLevelField::Segments, SparseLevelField::Indices}) {
+      const auto type = level.scalar<uint8_t>(slot - 1);  // A vector of int32, uint16 or uint8.
+      if (level.has(slot))
+        copy.table(slot, copyTable(level.table(slot), type == 1 ? "4" : type == 2 ? "2" : "1"));
+    }
+    return copy;
+  };
+  return copyTable(sparsity, "44-")
+      .tables(SparsityField::Levels, copyEach(sparsity.tables(SparsityField::Levels), copyLevel));
+}
+
+// A size that is not fixed keeps the file's example value.
+void declareShape(FlatSpec& copy, const FlatTable& tensor, const Dims& dims) {
+  Ints shape = tensor.ints(TensorField::Shape);
+  if (shape.size() != dims.size()) shape.assign(dims.size(), 1);
+  Ints signature(dims.size(), -1);
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (dims[i].isInteger()) shape[i] = signature[i] = dims[i].value();
+  }
+  copy.ints(TensorField::Shape, shape).ints(TensorField::ShapeSignature, signature);
+}
+
+class Writer {
+ public:
+  Writer(const Model& model, const Part& part)
+      : model_(model),
+        part_(part),
+        file_(model.file),
+        root_(file_.root()),
+        reader_(root_),
+        subgraphs_(root_.tables(ModelField::Subgraphs)),
+        codes_(root_.tables(ModelField::OperatorCodes)),
+        usedGraphs_(subgraphs_.size()),
+        usedCodes_(codes_.size()) {}
+
+  std::string write() {
+    std::vector<FlatSpec> subgraphs = {writePart()};
+    while (subgraphs.size() <= usedGraphs_.olds().size())
+      subgraphs.push_back(writeWhole(usedGraphs_.olds()[subgraphs.size() - 1]));
+    std::vector<FlatSpec> codes;
+    for (const int32_t code : usedCodes_.olds()) codes.push_back(copyTable(codes_[code], ".s.."));
+    return FlatSpec()
+        .scalar(ModelField::Version, root_.scalar<uint32_t>(ModelField::Version))
+        .tables(ModelField::OperatorCodes, codes)
+        .tables(ModelField::Subgraphs, subgraphs)
+        .string(ModelField::Description, "Extracted by opscope")
+        .tables(ModelField::Buffers, buffers_)
+        .finish("TFL3");
+  }
+
+ private:
+  // One subgraph on its way into the new file.
+  struct Subgraph {
+    GraphId origin;
+    std::vector<FlatTable> oldTensors;
+    std::vector<FlatTable> oldOperators;
+    std::vector<ValueId> origins;  // Of the new tensors.
+    std::map<ValueId, int32_t> indices;
+
+    int32_t indexOf(int64_t old) {
+      if (old == noId) return noId;
+      if (old < 0 || old >= std::ssize(oldTensors))
+        malformed("it refers to tensor {}, which the file lacks", old);
+      const auto [entry, isNew] =
+          indices.try_emplace(static_cast<ValueId>(old), static_cast<int32_t>(origins.size()));
+      if (isNew) origins.push_back(entry->first);
+      return entry->second;
+    }
+  };
+
+  Subgraph open(GraphId origin, std::vector<ValueId> origins) const {
+    Subgraph subgraph{origin, subgraphs_[origin].tables(SubgraphField::Tensors),
+                      subgraphs_[origin].tables(SubgraphField::Operators), std::move(origins)};
+    for (int32_t i = 0; i < std::ssize(subgraph.origins); ++i)
+      subgraph.indices.emplace(subgraph.origins[i], i);
+    return subgraph;
+  }
+
+  FlatSpec writePart() {
+    const Scope& scope = part_.nodeOrigins[0].scope;
+    std::vector<ValueId> values;
+    for (const TensorRef& origin : part_.valueOrigins) {
+      if (origin.scope != scope) unsupported("a part of a TFLite model must lie in one subgraph");
+      values.push_back(origin.value);
+    }
+    std::vector<NodeId> nodes;
+    for (const NodeRef& origin : part_.nodeOrigins) nodes.push_back(origin.node);
+    return writeSubgraph(open(scope.graph(), values), part_.graph, nodes);
+  }
+
+  FlatSpec writeWhole(GraphId id) {
+    const auto upTo = [](size_t count) {
+      std::vector<int32_t> indices(count);
+      for (size_t i = 0; i < count; ++i) indices[i] = static_cast<int32_t>(i);
+      return indices;
+    };
+    const Graph& graph = model_.graphs[id];
+    return writeSubgraph(open(id, upTo(graph.values.size())), graph, upTo(graph.nodes.size()));
+  }
+
+  FlatSpec writeSubgraph(Subgraph subgraph, const Graph& graph, const std::vector<NodeId>& nodeOrigins) {
+    const Graph& old = model_.graphs[subgraph.origin];
+    std::vector<FlatSpec> operators;
+    for (size_t i = 0; i < graph.nodes.size(); ++i) {
+      operators.push_back(withContext(describeNode(old, nodeOrigins[i]), [&] {
+        return copyOperator(subgraph, subgraph.oldOperators[nodeOrigins[i]], graph.nodes[i]);
+      }));
+    }
+    // Operators and tensors may name further tensors, which no node reads.
+    std::vector<FlatSpec> tensors;
+    for (size_t i = 0; i < subgraph.origins.size(); ++i) {
+      const ValueInfo& value = i < graph.values.size() ? graph.values[i] : old.values[subgraph.origins[i]];
+      tensors.push_back(withContext("tensor " + inQuotes(value.name),
+                                    [&] { return copyTensor(subgraph, subgraph.origins[i], value); }));
+    }
+    for (const std::vector<ValueId>* ports : {&graph.inputs, &graph.outputs}) {
+      for (const ValueId port : *ports) {
+        const Shape& shape = graph.values[port].declared.shape;
+        if (&graph == &part_.graph && shape)
+          declareShape(tensors[port], subgraph.oldTensors[subgraph.origins[port]], *shape);
+      }
+    }
+    return FlatSpec()
+        .tables(SubgraphField::Tensors, tensors)
+        .ints(SubgraphField::Inputs, {graph.inputs.begin(), graph.inputs.end()})
+        .ints(SubgraphField::Outputs, {graph.outputs.begin(), graph.outputs.end()})
+        .tables(SubgraphField::Operators, operators)
+        .string(SubgraphField::Name, old.name);
+  }
+
+  FlatSpec copyOperator(Subgraph& subgraph, const FlatTable& table, const Node& node) {
+    FlatSpec copy = copyTable(table, "---.-1.1---.--");
+    copy.scalar(OperatorField::CodeIndex, usedCodes_(table.scalar<uint32_t>(OperatorField::CodeIndex)))
+        .ints(OperatorField::Inputs, {node.inputs.begin(), node.inputs.end()})
+        .ints(OperatorField::Outputs, {node.outputs.begin(), node.outputs.end()});
+    for (const int slot : {OperatorField::Options, OperatorField::Options2}) {
+      if (!table.has(slot)) continue;
+      const OpSchema* schema = node.domain.empty() ? node.schema : nullptr;
+      copy.table(slot, copyOptions(table.table(slot), schema,
+                                   [&](GraphId graph) { return usedGraphs_(graph) + 1; }));
+    }
+    if (const auto offset = table.scalar<uint64_t>(OperatorField::CustomOptionsOffset); offset > 1) {
+      copy.bytes(OperatorField::CustomOptions,
+                 model_.file->slice(offset, table.scalar<uint64_t>(OperatorField::CustomOptionsSize)));
+    }
+    Ints intermediates = table.ints(OperatorField::Intermediates);
+    for (int64_t& tensor : intermediates) tensor = subgraph.indexOf(tensor);
+    if (!intermediates.empty()) copy.ints(OperatorField::Intermediates, intermediates);
+    return copy;
+  }
+
+  static FlatSpec copyQuantization(Subgraph& subgraph, const FlatTable& table) {
+    constexpr uint8_t custom = 1;
+    constexpr uint8_t blockwise = 2;
+    FlatSpec copy = copyTable(table, "4448.-.");
+    const FlatTable details = table.table(QuantizationField::Details);
+    if (!details) return copy;
+    const auto type = table.scalar<uint8_t>(QuantizationField::DetailsType);
+    if (type == custom) return copy.table(QuantizationField::Details, copyTable(details, "1"));
+    if (type != blockwise) unsupported("its quantization is of the unknown kind {}", type);
+    FlatSpec blocks = copyTable(details, "--.");
+    for (const int slot : {BlockwiseField::Scales, BlockwiseField::ZeroPoints})
+      blocks.scalar(slot, subgraph.indexOf(details.scalar<int32_t>(slot)));
+    return copy.table(QuantizationField::Details, blocks);
+  }
+
+  FlatSpec copyTensor(Subgraph& subgraph, ValueId origin, const ValueInfo& value) {
+    const FlatTable& table = subgraph.oldTensors[origin];
+    FlatSpec copy = copyTable(table, "4.---.-4.--");
+    copy.string(TensorField::Name, value.name);
+    if (const FlatTable quantization = table.table(TensorField::Quantization)) {
+      copy.table(TensorField::Quantization, copyQuantization(subgraph, quantization));
+    }
+    if (table.has(TensorField::Variants)) {
+      copy.tables(TensorField::Variants,
+                  copyEach(table.tables(TensorField::Variants),
+                           [](const FlatTable& type) { return copyTable(type, "4.."); }));
+    }
+    if (!value.weight) return copy;
+    if (const FlatTable sparsity = table.table(TensorField::Sparsity))
+      copy.table(TensorField::Sparsity, copySparsity(sparsity));
+    return copy.scalar(TensorField::Buffer, bufferFor(table, value));
+  }
+
+  uint32_t bufferFor(const FlatTable& tensor, const ValueInfo& value) {
+    const auto external = tensor.scalar<uint32_t>(TensorField::ExternalBuffer);
+    const auto old = tensor.scalar<uint32_t>(TensorField::Buffer);
+    const auto [entry, isNew] = bufferIndices_.try_emplace({external, old}, 0);
+    if (!isNew) return entry->second;
+    const std::string data =
+        external != 0 ? packedBytes(value.weight.value().load()) : model_.file->read(reader_.buffer(old));
+    if (data.empty()) return 0;
+    if ((bufferBytes_ += std::ssize(data)) > largestPartBytes)
+      overLimit("the part's weights are past the 2 GB that one file can hold");
+    // As a flat list, so that a sparse tensor keeps its pattern. Any byte is a valid pair of 4-bit weights.
+    const DType dtype = elementsPerByte(value.declared.dtype) > 1 ? DType::UInt8 : value.declared.dtype;
+    const size_t count = isReal(dtype) ? data.size() / elementSize(dtype) : 0;
+    Tensor random;
+    if (const auto size = static_cast<int64_t>(count);
+        part_.scrambles(dtype, size, !value.quantization.empty())) {
+      random = part_.scrambler->scrambled(
+          Tensor::fromBytes(dtype, {size}, asBytes(data).first(count * elementSize(dtype))));
+    }
+    buffers_.push_back(FlatSpec().bytes(BufferField::Data, random.valid() ? random.bytes() : asBytes(data)));
+    return entry->second = static_cast<uint32_t>(buffers_.size() - 1);
+  }
+
+  const Model& model_;
+  const Part& part_;
+  FlatBuffer file_;
+  FlatTable root_;
+  TensorReader reader_;
+  std::vector<FlatTable> subgraphs_;
+  std::vector<FlatTable> codes_;
+  Renumbering usedGraphs_;
+  Renumbering usedCodes_;
+  std::vector<FlatSpec> buffers_ = {FlatSpec()};  // The first stands for no data.
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> bufferIndices_;
+  int64_t bufferBytes_ = 0;
+};
+
+}  // namespace
+
+const PartWriter partWriter{
+    [](const Model& model, const Part& part) { return WrittenPart{Writer(model, part).write()}; }};
+
+}  // namespace opscope::tflite
