@@ -54,10 +54,11 @@ QPainterPath outline(const diagram::Rect& rect, double topRadius, double bottomR
 const QList<QGlyphRun>& GlyphCache::glyphs(std::string_view text, diagram::Font font) {
   constexpr size_t capacity = 20'000;
   const int pixels = static_cast<int>(font.size);  // Qt has whole sizes only; a smaller one still fits.
-  const auto known = shaped_.find(std::tuple(pixels, font.bold, text));
+  const std::tuple key(pixels, font.bold, std::string(text));
+  const auto known = shaped_.find(key);
   if (known != shaped_.end()) return known->second;
   if (shaped_.size() >= capacity) shaped_.clear();
-  return shaped_[{pixels, font.bold, std::string(text)}] = shape(text, fontFor(pixels, font.bold));
+  return shaped_[key] = shape(text, fontFor(pixels, font.bold));
 }
 
 PainterSurface::PainterSurface(QPainter& painter, GlyphCache& glyphs) : painter_(painter), glyphs_(glyphs) {
