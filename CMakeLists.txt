@@ -3,7 +3,7 @@ project(opscope VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "A desktop debugger for neural-network graphs")
 
 option(OPSCOPE_WINDOW "Build the window and everything else that needs Qt" ON)
-option(OPSCOPE_CUDA "Build the CUDA plugin, if the CUDA Toolkit is found" OFF)
+option(OPSCOPE_CUDA "Build the CUDA plugin, if the CUDA Toolkit is found" ON)
 option(OPSCOPE_TESTS "Build the tests" ON)
 option(OPSCOPE_WERROR "Treat compiler warnings as errors" OFF)
 
