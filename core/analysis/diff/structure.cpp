@@ -165,6 +165,8 @@ class GraphComparer {
       for (const Attribute& attribute : node->attributes) names.insert(attribute.name);
     }
     names.erase("_class");  // It only repeats the names of nodes.
+    if (a.role == Role::Input || a.role == Role::Variable)
+      names.erase("shape");  // It is compared as a shape.
     const auto text = [](const AttributeValue* value) {
       return value == nullptr ? "none" : printable(toString(*value), 200);
     };

@@ -298,6 +298,14 @@ Part choosePart(const ExtractRequest& request, const Tracer& tracer, const Infer
       outputs.push_back(source);
   }
   Part whole = tracer.upstream(outputs, cuts);
+  for (const TensorRef& tensor : from) {
+    if (tensor.scope.calls.empty() ||
+        std::count(whole.valueOrigins.begin(), whole.valueOrigins.end(), tensor) > 0)
+      continue;
+    malformed(
+        "no path leads from {} to the outputs; a part that starts in a branch or a loop body must end there",
+        inQuotes(qualifiedName(model, tensor)));
+  }
   declareInferredTypes(whole, inference);
   Part part = Narrower(request, std::move(whole), from).narrow();
   for (const ValueId input : part.graph.inputs) from.erase(part.valueOrigins[input]);

@@ -1,0 +1,2 @@
+opscope_test(extract opscope_analysis opscope_protobuf_wire)
+add_dependencies(extract_test opscope)
