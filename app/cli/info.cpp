@@ -8,6 +8,7 @@
 #include "formats/formats.h"
 #include "runner/inputs.h"
 #include "runner/model_summary.h"
+#include "runner/unsized_nodes.h"
 
 namespace opscope::cli {
 namespace {
@@ -27,6 +28,7 @@ struct Report {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   ModelSummary summary;
+  int64_t unsizedNodes = 0;
   std::string against;  // The format whose ops the model's are compared with, if any.
   std::vector<std::string> withoutCounterpart;
 };
@@ -36,7 +38,7 @@ Report reportOn(const Model& model, const Arguments& arguments) {
   const GraphId root = rootGraph(signature);
   const Graph& graph = model.graphs[root];
   const Inference inference = inferShapes(model, root, dimSizesFrom(arguments, graph), terminalProgress());
-  Report report{model, signature, {}, {}, summarizeModel(model, inference)};
+  Report report{model, signature, {}, {}, summarizeModel(model, inference), countUnsized(model, inference)};
   for (const ModelInput& input : modelInputs(model, root, signature)) {
     report.inputs.push_back({input.name, inference.types[input.value],
                              graph.values[input.value].quantization.toString(), input.hasDefault});
@@ -85,6 +87,7 @@ Json toJson(const Report& report) {
                {"ops", report.summary.opCounts},
                {"parameters", static_cast<uint64_t>(std::min(report.summary.parameters, 0x1p63))},
                {"flops", report.summary.flops},
+               {"unsized_nodes", report.unsizedNodes},
                {"cannot_run", Json::array()},
                {"problems", Json::array()}};
   for (const auto& [key, value] : model.properties) json["properties"][key] = value;
@@ -135,7 +138,11 @@ Table overview(const Report& report) {
   if (model.graphs.size() > 1) rows.push_back({"inner graphs", std::to_string(model.graphs.size() - 1)});
   rows.push_back(
       {"parameters", formatCount(summary.parameters) + " (" + formatBytes(summary.parameterBytes) + ")"});
-  rows.push_back({"FLOPs", formatCount(summary.flops) + " (dynamic dimensions as 1, loop bodies once)"});
+  const bool partial = report.unsizedNodes > 0 || !summary.refusals.empty();
+  const std::string omitted =
+      report.unsizedNodes > 0 ? fmt::format("; {} nodes have unknown sizes", report.unsizedNodes) : "";
+  rows.push_back({"FLOPs", fmt::format("{}{} (dynamic dimensions as 1, loop bodies once{})",
+                                       partial ? "at least " : "", formatCount(summary.flops), omitted)});
   return rows;
 }
 

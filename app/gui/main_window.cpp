@@ -8,8 +8,10 @@
 #include <QStackedWidget>
 #include <QVBoxLayout>
 
+#include "analysis/extract/extract.h"
 #include "formats/formats.h"
 #include "gui/comparer.h"
+#include "gui/extraction.h"
 #include "gui/menus.h"
 #include "gui/models/export_view.h"
 #include "gui/nan_finder.h"
@@ -260,6 +262,30 @@ void MainWindow::exportTo(const QString& path) {
         return file;
       },
       [this](const std::string& file) { activity_->showMessage(tr("Exported to ") + shown(file), 5000); });
+}
+
+void MainWindow::browseToExtract() {
+  if (state().selection().empty()) return messages_->showMessage(tr("Select the nodes to extract first."));
+  QString extension;
+  try {
+    extension = QString::fromStdString(partExtension(*state().document()->model));
+  } catch (const Error& error) {
+    return messages_->showMessage(shown(error.what()));
+  }
+  const QFileInfo model(QString::fromStdString(state().document()->path));
+  const QString path = QFileDialog::getSaveFileName(
+      this, tr("Extract the Selection"), model.dir().filePath(model.completeBaseName() + "-part" + extension),
+      "*" + extension);
+  if (!path.isEmpty()) extractTo(path);
+}
+
+void MainWindow::extractTo(const QString& path) {
+  exportJob_.start(
+      [document = state().document(), selection = state().selection(), setup = runPanel_->setup(),
+       file = path.toStdString()](const Task& task) {
+        return extractSelection(*document, selection, setup, file, task);
+      },
+      [this](const std::vector<std::string>& lines) { report_->showLines(lines); });
 }
 
 void MainWindow::find() {

@@ -45,6 +45,8 @@ class MainWindow : public QMainWindow {
   void browseForOverlay();
   void browseForExport();
   void exportTo(const QString& path);
+  void browseToExtract();
+  void extractTo(const QString& path);
 
   void find();
   void showModelProperties();

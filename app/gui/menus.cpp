@@ -123,7 +123,8 @@ class MenuMaker {
     needModel_ << add(menu, tr("Find &NaN"), "Ctrl+Shift+N", [&window = window_] { window.findNan(false); })
                << add(menu, tr("Find Overflow in &Float16"), "Ctrl+Shift+H",
                       [&window = window_] { window.findNan(true); })
-               << add(menu, tr("&Compare With…"), "Ctrl+Shift+D", &MainWindow::browseToCompare);
+               << add(menu, tr("&Compare With…"), "Ctrl+Shift+D", &MainWindow::browseToCompare)
+               << add(menu, tr("E&xtract Selection…"), "Ctrl+Shift+X", &MainWindow::browseToExtract);
   }
 
   void fillHelp(QMenu& menu) {

@@ -23,6 +23,11 @@ std::optional<size_t> parseIndex(std::string_view text, size_t count) {
                                                                                    : std::nullopt;
 }
 
+bool hasNode(const Graph& graph, std::string_view name) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(),
+                     [&](const Node& node) { return node.name == name; });
+}
+
 class Resolver {
  public:
   Resolver(const Model& model, const std::string& name, bool preferInputs)
@@ -81,7 +86,10 @@ class Resolver {
     }
     std::vector<std::string> indices;
     for (size_t i = 0; i < graph.values.size(); ++i) {
-      if (graph.values[i].name == rest) indices.push_back(std::to_string(i));
+      // Converters leave tensors behind that nothing gives, under the names of nodes that are still there.
+      const ValueInfo& value = graph.values[i];
+      const bool leftover = value.producer == noId && !value.weight && !value.isVariable();
+      if (value.name == rest && !(leftover && hasNode(graph, rest))) indices.push_back(std::to_string(i));
     }
     if (indices.size() > 1) {
       indices.resize(std::min<size_t>(indices.size(), 10));

@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
+#include "formats/flatbuffer/flat_spec.h"
 #include "formats/formats.h"
 #include "runner/session.h"
-#include "support/flat_builder.h"
 #include "support/testing.h"
 
 namespace opscope::test {

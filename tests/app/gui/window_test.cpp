@@ -118,6 +118,20 @@ TEST_F(Window, ARunMarksDeadExplodingAndNotFiniteNodes) {
   EXPECT_EQ(markOn("left"), nullptr);
 }
 
+TEST_F(Window, ExtractsTheSelectionWithItsData) {
+  openGraph(diamondGraph());
+  setFirstInput("4");
+  click("left");
+  window->extractTo(QString::fromStdString(folder.path("part.pb")));
+  settle();
+  EXPECT_EQ(message(), "");
+  EXPECT_THAT(textOfBar("reportBar"), HasSubstr("expected outputs are in"));
+  const test::ProgramResult part =
+      test::runOpscope({"run", folder.path("part.pb"), "--input", folder.path("part.inputs.npz"), "--json"});
+  EXPECT_THAT(part.out, HasSubstr(R"("name": "left:0")"));
+  EXPECT_THAT(part.out, HasSubstr(R"("max": 4.0)"));
+}
+
 TEST_F(Window, FindNanSelectsTheCulpritAndShowsItsResult) {
   openGraph(diamondGraph() + nodeText("root", "Sqrt", {"scaled"}) +
             nodeText("end", "AddV2", {"root", "sum"}));

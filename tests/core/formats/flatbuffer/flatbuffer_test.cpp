@@ -3,14 +3,13 @@
 
 #include "base/error.h"
 #include "formats/flatbuffer/flat_attributes.h"
-#include "support/flat_builder.h"
+#include "formats/flatbuffer/flat_spec.h"
 #include "support/testing.h"
 
 namespace opscope {
 namespace {
 
 using test::failsWith;
-using test::FlatSpec;
 using testing::ElementsAre;
 
 constexpr std::string_view metadata = R"([{"name": "Op", "attributes": [

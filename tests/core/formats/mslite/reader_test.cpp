@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
+#include "formats/flatbuffer/flat_spec.h"
 #include "formats/formats.h"
 #include "model/catalog.h"
 #include "runner/model_summary.h"
 #include "runner/session.h"
-#include "support/flat_builder.h"
 #include "support/testing.h"
 
 // What no converter at hand writes, built from the format's facts.

@@ -2,18 +2,17 @@
 
 #include <algorithm>
 
+#include "formats/flatbuffer/flat_spec.h"
 #include "formats/formats.h"
 #include "formats/samediff/op_list.h"
 #include "formats/samediff/op_names.h"
 #include "runner/session.h"
-#include "support/flat_builder.h"
 #include "support/testing.h"
 
 namespace opscope {
 namespace {
 
 using test::failsWith;
-using test::FlatSpec;
 using test::floats;
 using test::isClose;
 using testing::ElementsAre;

@@ -1,16 +1,15 @@
 #include <flatbuffers/flexbuffers.h>
 #include <gmock/gmock.h>
 
+#include "formats/flatbuffer/flat_spec.h"
 #include "formats/formats.h"
 #include "runner/session.h"
-#include "support/flat_builder.h"
 #include "support/testing.h"
 
 namespace opscope {
 namespace {
 
 using test::failsWith;
-using test::FlatSpec;
 using test::floats;
 using test::isClose;
 
