@@ -35,11 +35,11 @@ OPSCOPE_VECTORIZED void accumulate(const double* a, const double* b, int64_t cou
   double excess = sums.excess;
 #pragma omp simd reduction(+ : aa, bb, ab, error) reduction(max : largest, excess)
   for (int64_t i = 0; i < count; ++i) {
-    const bool finite = (std::abs(a[i]) < HUGE_VAL) & (std::abs(b[i]) < HUGE_VAL);
-    const bool same = (a[i] == b[i]) | ((a[i] != a[i]) & (b[i] != b[i]));
+    const bool finite = std::abs(a[i]) < HUGE_VAL && std::abs(b[i]) < HUGE_VAL;
+    const bool same = a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]));
     const double x = finite ? a[i] : 0;
     const double y = finite ? b[i] : 0;
-    const double gap = finite | same ? std::abs(x - y) : HUGE_VAL;
+    const double gap = finite || same ? std::abs(x - y) : HUGE_VAL;
     aa += x * x;
     bb += y * y;
     ab += x * y;

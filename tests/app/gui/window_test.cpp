@@ -129,7 +129,7 @@ TEST_F(Window, ExtractsTheSelectionWithItsData) {
   const test::ProgramResult part =
       test::runOpscope({"run", folder.path("part.pb"), "--input", folder.path("part.inputs.npz"), "--json"});
   EXPECT_THAT(part.out, HasSubstr(R"("name": "left:0")"));
-  EXPECT_THAT(part.out, HasSubstr(R"("max": 4.0)"));
+  EXPECT_THAT(part.out, HasSubstr(R"("max": 12.0)"));  // 4 times the largest weight.
 }
 
 TEST_F(Window, FindNanSelectsTheCulpritAndShowsItsResult) {
