@@ -82,7 +82,7 @@ Tolerance Tolerances::forPair(const SideTensor& a, const SideTensor& b) const {
 
 std::string Tolerances::describe() const {
   const Tolerance shown = chosen_.value_or(full);
-  const std::string elementwise = fmt::format("rtol {:g}, atol {:g}", shown.rtol, shown.atol);
+  std::string elementwise = fmt::format("rtol {:g}, atol {:g}", shown.rtol, shown.atol);
   if (chosen_) return elementwise;
   if (oneSideQuantized())
     return fmt::format("quantization noise of up to {:g}% of the signal plus one step", quantizedNoise * 100);
