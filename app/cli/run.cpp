@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
@@ -106,6 +107,7 @@ void save(const std::vector<Row>& rows, const std::string& path, const Model& mo
 
 void runModel(const Arguments& arguments, const ModelPtr& model) {
   const RunRequest request = runRequestFrom(arguments, *model);
+  const ThreadCount threads(request.options.execution.threads);  // For the statistics too.
   Session session(model, request.options);
   std::vector<TensorRef> refs;
   refs.reserve(request.tensors.size());

@@ -87,7 +87,8 @@ std::vector<RunNote> fitFeeds(const Model& model, RunOptions& options) {
       // A cut inside the graph may well take another batch size; the nodes after it check the rest.
       checkShape(tensor, expected, isInput || info.weight || info.isVariable());
       const std::string change = fitType(tensor, expected.dtype, info.quantization);
-      if (!change.empty()) notes.push_back({RunNote::Kind::ConvertedInput, ref, name + " " + change});
+      if (!change.empty())
+        notes.push_back({RunNote::Kind::ConvertedInput, ref, fmt::format("{} {}", name, change)});
     });
     if (isInput) bindNames(tensor, expected, options.dims);
   }

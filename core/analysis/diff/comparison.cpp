@@ -7,6 +7,7 @@
 #include "analysis/diff/input_pairing.h"
 #include "analysis/diff/pairing.h"
 #include "analysis/diff/tolerances.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "engine/executor.h"
 #include "runner/inputs.h"
@@ -210,6 +211,12 @@ class Comparer {
       for (const size_t parent : a_.nearest(entry.ends.a, [&](size_t a) { return partner_[a] != nullptr; }))
         boundary.insert(parent);
     }
+    // Where all that comes in is equal, nothing can have been inherited.
+    if (std::all_of(boundary.begin(), boundary.end(),
+                    [&](size_t a) { return partner_[a]->pair.total.largest == 0; })) {
+      for (Entry& entry : batch) entry.pair.own = entry.pair.total;
+      return;
+    }
     for (const size_t a : boundary) needed.push_back(partner_[a]);
     const std::vector<Tensor> valuesB = fetchB(needed);
     RunOptions options = a_.session.options();
@@ -345,6 +352,7 @@ Tensor fetchOne(Side& side, const TensorRef& ref, const Task& task) {
 }  // namespace
 
 Comparison compareModels(const ComparisonRequest& request, const Task& task) {
+  const ThreadCount threads(request.options.execution.threads);
   return Comparer(request, task).compare();
 }
 

@@ -62,6 +62,7 @@ double typicalMagnitude(const Tensor& tensor, const Statistics& statistics) {
 }  // namespace
 
 Difference measure(const Tensor& a, const Tensor& b, const Tolerance& tolerance) {
+  if (a.dtype() == b.dtype() && asText(a.bytes()) == asText(b.bytes())) return {.signalToNoise = HUGE_VAL};
   const double magnitude = typicalMagnitude(a, computeStatistics(a));
   Sums sums;
   std::array<double, blockSize> blockA;

@@ -6,6 +6,7 @@
 
 #include "analysis/nan/element_trace.h"
 #include "analysis/tensor_stream.h"
+#include "base/parallel.h"
 
 namespace opscope {
 namespace {
@@ -189,6 +190,7 @@ class Hunt {
 }  // namespace
 
 NanReport huntNan(Session& session, const std::vector<TensorRef>& outputs, const Task& task) {
+  const ThreadCount threads(session.options().execution.threads);
   return Hunt(session, task).run(outputs);
 }
 

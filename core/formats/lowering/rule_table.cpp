@@ -5,7 +5,7 @@
 namespace opscope {
 
 void RuleTable::add(const std::string& domain, const std::string& op, Rule rule) {
-  [[maybe_unused]] const bool added = rules_.try_emplace({domain, op}, std::move(rule)).second;
+  [[maybe_unused]] const bool added = rules_.emplace(std::pair(domain, op), std::move(rule)).second;
   assert(added && "an op has one rule");
 }
 

@@ -54,6 +54,7 @@ class Writer {
     const std::vector<FlatSpec> nodes = copyNodes();
     const std::vector<FlatTable> oldTensors = root_.tables(root_field::tensors);
     std::vector<FlatSpec> tensors;
+    tensors.reserve(graph_.values.size());
     for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
       tensors.push_back(withContext("tensor " + inQuotes(graph_.values[id].name),
                                     [&] { return copyTensor(oldTensors[origins_[id]], id); }));
@@ -134,7 +135,7 @@ class Writer {
   }
 
   std::string dataOf(const FlatTable& table, const ValueInfo& value) const {
-    const std::string data = storedData(table);
+    std::string data = storedData(table);
     if (!value.weight ||
         !part_.scrambles(value.weight->dtype(), value.weight->size(), !value.quantization.empty()))
       return data;

@@ -15,6 +15,7 @@ namespace opscope {
 
 // The result of a node that could not be lowered. It does harm only to whoever reads it.
 struct Failure : Object {
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is kept, to be thrown by whoever reads it.
   explicit Failure(Error error) : error(std::move(error)) {}
   std::string kind() const override { return std::string("no result from ") + error.what(); }
   Error error;
