@@ -49,7 +49,8 @@ Slot lowerProducer(Interpreter& interpreter, Frame& frame, ValueId value) {
   const NodeOutcome& outcome = frame.nodes[producer];
   if (outcome.obstacle) throw UpstreamFailure{outcome.obstacle};
   const std::vector<ValueId>& outputs = frame.graph.nodes[producer].outputs;
-  return interpreter.steps()[outcome.step].outputSlots[std::find(outputs.begin(), outputs.end(), value) - outputs.begin()];
+  return interpreter.steps()[outcome.step]
+      .outputSlots[std::find(outputs.begin(), outputs.end(), value) - outputs.begin()];
 }
 
 Lowered lowerTensor(Trace& trace, const TensorRef& ref, bool withoutFeed) {

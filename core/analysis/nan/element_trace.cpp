@@ -21,8 +21,11 @@ using Region = std::vector<Stretch>;
 class Tracer {
  public:
   Tracer(const Element& element, const Program& program, std::vector<Tensor> operands)
-      : element_(element), instruction_(program.producer(element.slot)), operands_(std::move(operands)),
-        shape_(toInts(*program.type(element.slot).shape)), index_(unflatten(shape_, element.index)) {}
+      : element_(element),
+        instruction_(program.producer(element.slot)),
+        operands_(std::move(operands)),
+        shape_(toInts(*program.type(element.slot).shape)),
+        index_(unflatten(shape_, element.index)) {}
 
   std::vector<Element> trace() {
     using namespace prim;
@@ -65,9 +68,11 @@ class Tracer {
       next += operands_[i].size();
     }
     const TensorType type{DType::Int64, toDims(shape_)};
-    const int64_t position = cpu::compute(instruction_.primitive, numbered, {&type, 1})[0].values<int64_t>()[element_.index];
+    const int64_t position =
+        cpu::compute(instruction_.primitive, numbered, {&type, 1})[0].values<int64_t>()[element_.index];
     const size_t operand = std::upper_bound(starts.begin(), starts.end(), position) - starts.begin() - 1;
-    return {{instruction_.operands[operand], position - starts[operand], operands_[operand].at(position - starts[operand])}};
+    return {{instruction_.operands[operand], position - starts[operand],
+             operands_[operand].at(position - starts[operand])}};
   }
 
   Region whole(size_t operand) const {
@@ -80,7 +85,8 @@ class Tracer {
   Region aligned(size_t operand) const {
     const Ints& shape = operands_[operand].shape();
     Region region;
-    for (size_t i = 0; i < shape.size(); ++i) region.push_back({shape[i] == 1 ? 0 : index_[index_.size() - shape.size() + i]});
+    for (size_t i = 0; i < shape.size(); ++i)
+      region.push_back({shape[i] == 1 ? 0 : index_[index_.size() - shape.size() + i]});
     return region;
   }
 
@@ -93,7 +99,8 @@ class Tracer {
   Region underWindow(const Window& window) const {
     Region region = aligned(0);
     for (size_t i = 0; i < window.size.size(); ++i) {
-      region[i + 1] = {index_[i + 1] * window.strides[i] - window.before[i], window.size[i], window.dilations[i]};
+      region[i + 1] = {index_[i + 1] * window.strides[i] - window.before[i], window.size[i],
+                       window.dilations[i]};
     }
     return region;
   }
@@ -101,7 +108,8 @@ class Tracer {
   Region ofConvolution(size_t operand, const prim::Conv& conv) const {
     const int64_t perGroup = operands_[0].shape().back() / conv.groups;
     Region region = operand == 0 ? underWindow(conv.window) : whole(1);
-    region.back() = operand == 0 ? Stretch{index_.back() / (shape_.back() / conv.groups) * perGroup, perGroup} : Stretch{index_.back()};
+    region.back() = operand == 0 ? Stretch{index_.back() / (shape_.back() / conv.groups) * perGroup, perGroup}
+                                 : Stretch{index_.back()};
     return region;
   }
 
@@ -123,7 +131,8 @@ class Tracer {
     if (const auto* reduce = std::get_if<Reduce>(&primitive)) return across(0, reduce->axes);
     if (const auto* softmax = std::get_if<Softmax>(&primitive)) return across(0, {softmax->axis});
     if (const auto* cumulative = std::get_if<Cumulative>(&primitive)) return across(0, {cumulative->axis});
-    if (const auto* resample = std::get_if<Resample>(&primitive); resample != nullptr && operand == 0) return across(0, {resample->axis});
+    if (const auto* resample = std::get_if<Resample>(&primitive); resample != nullptr && operand == 0)
+      return across(0, {resample->axis});
     if (const auto* normalize = std::get_if<Normalize>(&primitive)) {
       Ints axes(shape_.size() - normalize->firstAxis);
       std::iota(axes.begin(), axes.end(), normalize->firstAxis);
@@ -176,7 +185,8 @@ Element mostSuspectElement(Slot slot, const Tensor& tensor) {
   return best;
 }
 
-std::vector<Element> contributorsTo(const Element& element, const Program& program, Executor& executor, const Task& task) {
+std::vector<Element> contributorsTo(const Element& element, const Program& program, Executor& executor,
+                                    const Task& task) {
   const Instruction& instruction = program.producer(element.slot);
   if (instruction.operands.empty()) return {};
   return Tracer(element, program, executor.evaluate(instruction.operands, task)).trace();

@@ -13,7 +13,8 @@ struct Element {
   double value = 0;
 };
 
-// NaN, then +Inf, then -Inf, then the larger magnitude. -Inf comes last of the three since masks are made of it.
+// NaN, then +Inf, then -Inf, then the larger magnitude. -Inf comes last of the three since masks are made of
+// it.
 bool isMoreSuspect(double a, double b);
 
 // The first of the most suspect elements. The tensor is not empty.
@@ -21,6 +22,7 @@ Element mostSuspectElement(Slot slot, const Tensor& tensor);
 
 // The elements of its instruction's operands that an element was computed from. Where that is a whole row or
 // window of an operand, the most suspect stands for it.
-std::vector<Element> contributorsTo(const Element& element, const Program& program, Executor& executor, const Task& task);
+std::vector<Element> contributorsTo(const Element& element, const Program& program, Executor& executor,
+                                    const Task& task);
 
 }  // namespace opscope

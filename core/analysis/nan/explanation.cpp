@@ -9,7 +9,9 @@ namespace {
 
 constexpr size_t mostListed = 10;
 
-std::string nameOf(const Model& model, const TensorRef& tensor) { return inQuotes(qualifiedName(model, tensor)); }
+std::string nameOf(const Model& model, const TensorRef& tensor) {
+  return inQuotes(qualifiedName(model, tensor));
+}
 
 std::string describe(const Model& model, const NanOrigin& origin) {
   const Statistics& figures = origin.statistics;
@@ -17,20 +19,24 @@ std::string describe(const Model& model, const NanOrigin& origin) {
   if (figures.nan > 0) counts.push_back(fmt::format("{} NaN", figures.nan));
   if (figures.inf > 0) counts.push_back(fmt::format("{} Inf", figures.inf));
   std::string amount = fmt::format("{} in {} elements", joined(counts, " and "), figures.count);
-  if (origin.unrounded > 0) amount += fmt::format(", as it reaches {:.4g} and float16 ends at 65504", origin.unrounded);
+  if (origin.unrounded > 0)
+    amount += fmt::format(", as it reaches {:.4g} and float16 ends at 65504", origin.unrounded);
   if (origin.computed) return describeNode(model, origin.node) + " gives " + amount;
   const ValueInfo& info = valueAt(model, origin.tensor);
   const bool isRead = origin.node.node != noId && info.producer == noId;
-  return fmt::format("{} {}{} holds {}", info.weight ? "the stored tensor" : "the tensor", nameOf(model, origin.tensor),
+  return fmt::format("{} {}{} holds {}", info.weight ? "the stored tensor" : "the tensor",
+                     nameOf(model, origin.tensor),
                      isRead ? ", read by " + describeNode(model, origin.node) + "," : "", amount);
 }
 
 std::string describe(const Model& model, const NanReport::Sample& sample) {
   const std::string value = std::isnan(sample.value) ? "NaN" : fmt::format("{:.7g}", sample.value);
-  return fmt::format("  {}{} = {}", nameOf(model, sample.tensor), sample.index.empty() ? "" : toString(sample.index), value);
+  return fmt::format("  {}{} = {}", nameOf(model, sample.tensor),
+                     sample.index.empty() ? "" : toString(sample.index), value);
 }
 
-void appendList(std::vector<std::string>& lines, const std::string& title, const std::vector<std::string>& items) {
+void appendList(std::vector<std::string>& lines, const std::string& title,
+                const std::vector<std::string>& items) {
   if (items.empty()) return;
   lines.push_back(title);
   for (size_t i = 0; i < std::min(items.size(), mostListed); ++i) lines.push_back("  " + items[i]);
@@ -42,18 +48,21 @@ void appendList(std::vector<std::string>& lines, const std::string& title, const
 std::vector<std::string> explain(const NanReport& report, const Model& model) {
   std::vector<std::string> lines;
   if (report.culprit && report.result) {
-    lines = {"Culprit: " + describe(model, *report.culprit) + ". For example", describe(model, *report.result)};
+    lines = {"Culprit: " + describe(model, *report.culprit) + ". For example",
+             describe(model, *report.result)};
     if (!report.causes.empty()) lines.emplace_back("comes from");
     for (const NanReport::Sample& cause : report.causes) lines.push_back(describe(model, cause));
     if (report.affectedOutputs.empty()) lines.emplace_back("The outputs stay finite, but depend on it.");
   } else {
-    lines = {fmt::format("No NaN or Inf reaches the outputs; {} tensors were checked.", report.tensorsChecked)};
+    lines = {
+        fmt::format("No NaN or Inf reaches the outputs; {} tensors were checked.", report.tensorsChecked)};
   }
   std::vector<std::string> items;
   for (const TensorRef& output : report.affectedOutputs) items.push_back(nameOf(model, output));
   appendList(lines, "Outputs that are not finite:", std::exchange(items, {}));
   for (const NanOrigin& origin : report.otherOrigins) items.push_back(describe(model, origin));
-  appendList(lines, report.culprit ? "Non-finite values also begin here:" : "Absorbed on the way:", std::exchange(items, {}));
+  appendList(lines, report.culprit ? "Non-finite values also begin here:" : "Absorbed on the way:",
+             std::exchange(items, {}));
   for (const NanReport::Magnitude& entry : report.nearLimit) {
     items.push_back(fmt::format("{} reaches {:.5g}", nameOf(model, entry.tensor), entry.largest));
   }

@@ -34,7 +34,8 @@ struct NanReport {
   std::vector<Sample> causes;    // and the input elements that it was computed from.
   std::vector<TensorRef> affectedOutputs;
   std::vector<NanOrigin> otherOrigins;  // Such as a mask that Softmax absorbs.
-  std::vector<Magnitude> nearLimit;     // With roundToHalf: at least a quarter of float16's top, the largest first.
+  std::vector<Magnitude>
+      nearLimit;  // With roundToHalf: at least a quarter of float16's top, the largest first.
   int64_t tensorsChecked = 0;
 };
 

@@ -130,7 +130,8 @@ Value rectified(Builder& b, const Quantized& x, Value negativePart, const Quanti
 
 Value rescaledInFloat(Builder& b, const Quantized& x, const QuantizedResult& result) {
   const double factor = inFloat(x.scale() * inFloat(1 / result.scale()));
-  const Value scaled = b.cast(x.stored, DType::Float32) * factor - static_cast<double>(x.zeroPoint()) * factor;
+  const Value scaled =
+      b.cast(x.stored, DType::Float32) * factor - static_cast<double>(x.zeroPoint()) * factor;
   return storeCentered(b, b.cast(b.unary(UnaryKind::RoundAway, scaled), DType::Int32), result);
 }
 

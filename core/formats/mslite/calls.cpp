@@ -11,7 +11,8 @@ namespace {
 // Finds the subgraphs that closures stand for, without running.
 class CallTracer {
  public:
-  explicit CallTracer(const Model& model) : model_(model), producers_(model.graphs.size()), next_(model.graphs.size()) {
+  explicit CallTracer(const Model& model)
+      : model_(model), producers_(model.graphs.size()), next_(model.graphs.size()) {
     for (GraphId id = 0; id < std::ssize(model.graphs); ++id) {
       const Graph& graph = model.graphs[id];
       producers_[id].resize(graph.values.size());

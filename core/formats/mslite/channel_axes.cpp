@@ -16,8 +16,9 @@ T attributeOr(const Node& node, std::string_view name, T fallback) {
 
 int64_t matMulAxis(const Node& node, size_t input, Release release) {
   if (input > 1) return 0;
-  const bool transposed = input == 0 ? attributeOr(node, "transpose_a", attributeOr(node, "transposeA", false))
-                                     : attributeOr(node, "transpose_b", attributeOr(node, "transposeB", false));
+  const bool transposed = input == 0
+                              ? attributeOr(node, "transpose_a", attributeOr(node, "transposeA", false))
+                              : attributeOr(node, "transpose_b", attributeOr(node, "transposeB", false));
   const bool rows = transposed == (input == 1);
   if (release < Release{1, 6}) return rows ? 0 : 1;
   return rows ? -2 : -1;
@@ -67,7 +68,8 @@ void settleGraph(Model& model, GraphId graphId, Release release) {
     }
     value.absence = fmt::format("its {} sets of quantization parameters fit no one axis of {}", channels,
                                 toString(value.weight->shape()));
-    model.problems.push_back({fmt::format("tensor {}: {}", inQuotes(graph.valueName(id)), value.absence), graphId});
+    model.problems.push_back(
+        {fmt::format("tensor {}: {}", inQuotes(graph.valueName(id)), value.absence), graphId});
     value.weight.reset();
     value.quantization = {};
   }

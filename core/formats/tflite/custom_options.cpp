@@ -33,7 +33,18 @@ class FlexMap {
   }
 
  private:
-  enum Type : uint8_t { Int = 1, UInt = 2, Float = 3, String = 5, Map = 9, Vector = 10, IntVector = 11, UIntVector = 12, FloatVector = 13, Bool = 26 };
+  enum Type : uint8_t {
+    Int = 1,
+    UInt = 2,
+    Float = 3,
+    String = 5,
+    Map = 9,
+    Vector = 10,
+    IntVector = 11,
+    UIntVector = 12,
+    FloatVector = 13,
+    Bool = 26
+  };
 
   struct Item {
     size_t position = 0;
@@ -94,8 +105,9 @@ class FlexMap {
     Ints integers;
     std::vector<double> reals;
     for (size_t i = 0; i < count; ++i) {
-      const Item item = list.type == Vector ? itemAt(start + i * width, width, start + count * width + i)
-                                            : Item{start + i * width, width, 0, static_cast<uint8_t>(list.type - Vector)};
+      const Item item = list.type == Vector
+                            ? itemAt(start + i * width, width, start + count * width + i)
+                            : Item{start + i * width, width, 0, static_cast<uint8_t>(list.type - Vector)};
       if (item.type < Int || item.type > Float) return {};
       if (item.type != Float) integers.push_back(integerOf(item));
       reals.push_back(realOf(item));
@@ -110,7 +122,8 @@ class FlexMap {
       case UInt: return integerOf(item);
       case Float: return realOf(item);
       case Bool: return integerOf(item) != 0;
-      case String: return std::string(asText(range(target(item), lengthBefore(target(item), item.childWidth))));
+      case String:
+        return std::string(asText(range(target(item), lengthBefore(target(item), item.childWidth))));
       case Vector:
       case IntVector:
       case UIntVector:
@@ -128,7 +141,9 @@ std::vector<Attribute> transposedConvolutionOptions(Bytes bytes) {
   constexpr int64_t count = 3;
   if (bytes.size() < count * sizeof(int32_t)) malformed("too short");
   const Ints fields = Tensor::fromBytes(DType::Int32, {count}, bytes.first(count * sizeof(int32_t))).toInts();
-  return {{"padding", std::string(fields[0] == 1 ? "SAME" : "VALID")}, {"stride_w", fields[1]}, {"stride_h", fields[2]}};
+  return {{"padding", std::string(fields[0] == 1 ? "SAME" : "VALID")},
+          {"stride_w", fields[1]},
+          {"stride_h", fields[2]}};
 }
 
 }  // namespace
@@ -136,14 +151,16 @@ std::vector<Attribute> transposedConvolutionOptions(Bytes bytes) {
 std::vector<Attribute> readCustomOptions(const FlatTable& operatorTable, const std::string& op) {
   const FilePtr& file = operatorTable.file();
   const auto offset = operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsOffset);
-  const Bytes bytes = offset > 1 ? file->slice(offset, operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsSize))
-                                 : operatorTable.bytes(OperatorField::CustomOptions);
+  const Bytes bytes =
+      offset > 1 ? file->slice(offset, operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsSize))
+                 : operatorTable.bytes(OperatorField::CustomOptions);
   if (bytes.empty()) return {};
   const Attribute opaque("custom_options", Weight::inFile(DType::UInt8, {std::ssize(bytes)}, file, bytes));
   if (bytes.size() > longestSettings) return {opaque};
   operatorTable.countAsCopied(bytes);
   try {
-    return op == "Convolution2DTransposeBias" ? transposedConvolutionOptions(bytes) : FlexMap(bytes).attributes();
+    return op == "Convolution2DTransposeBias" ? transposedConvolutionOptions(bytes)
+                                              : FlexMap(bytes).attributes();
   } catch (const Error&) {
     return {opaque};
   }

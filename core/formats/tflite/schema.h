@@ -42,7 +42,19 @@ struct OperatorField {
 };
 
 struct TensorField {
-  enum { Shape, Type, Buffer, Name, Quantization, IsVariable, Sparsity, ShapeSignature, HasRank, Variants, ExternalBuffer };
+  enum {
+    Shape,
+    Type,
+    Buffer,
+    Name,
+    Quantization,
+    IsVariable,
+    Sparsity,
+    ShapeSignature,
+    HasRank,
+    Variants,
+    ExternalBuffer
+  };
 };
 
 struct QuantizationField {

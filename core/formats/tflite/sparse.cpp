@@ -72,8 +72,8 @@ Ints SparseLayout::descend(const Ints& parents, const Level& level, Extent exten
   }
   const Ints segments = load(level.segments);
   const Ints indices = load(level.indices);
-  if (segments.size() != parents.size() + 1 || segments.front() != 0 || segments.back() > std::ssize(indices) ||
-      !std::is_sorted(segments.begin(), segments.end())) {
+  if (segments.size() != parents.size() + 1 || segments.front() != 0 ||
+      segments.back() > std::ssize(indices) || !std::is_sorted(segments.begin(), segments.end())) {
     malformed("the segments of the sparse tensor do not fit its indices");
   }
   for (size_t parent = 0; parent < parents.size(); ++parent) {
@@ -107,7 +107,8 @@ Tensor SparseLayout::expand(const Tensor& stored, const Ints& shape) const {
   Tensor dense = Tensor::zeros(stored.dtype(), shape);
   const size_t size = elementSize(stored.dtype());
   for (size_t i = 0; i < offsets.size(); ++i) {
-    std::memcpy(static_cast<std::byte*>(dense.mutableData()) + offsets[i] * size, &stored.bytes()[i * size], size);
+    std::memcpy(static_cast<std::byte*>(dense.mutableData()) + offsets[i] * size, &stored.bytes()[i * size],
+                size);
   }
   return dense;
 }

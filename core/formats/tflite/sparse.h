@@ -4,8 +4,8 @@
 
 namespace opscope::tflite {
 
-// Where the stored elements of a sparse tensor belong. Its axes, and the axes within a block, are walked as the
-// levels of a tree. A level is dense, or lists its children as compressed sparse rows do.
+// Where the stored elements of a sparse tensor belong. Its axes, and the axes within a block, are walked as
+// the levels of a tree. A level is dense, or lists its children as compressed sparse rows do.
 class SparseLayout {
  public:
   explicit SparseLayout(const FlatTable& sparsity);

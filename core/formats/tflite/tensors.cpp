@@ -15,9 +15,10 @@ namespace {
 
 DType dtypeOfCode(uint8_t code) {
   using enum DType;
-  constexpr std::array types = {Float32, Float16, Int32,      UInt8,  Int64,    String,  Bool,   Int16,
-                                Complex64, Int8,  Float64,  Complex128, UInt64, Resource, Variant, UInt32,
-                                UInt16,  Int4,    BFloat16, Int2,     UInt4,    Float8E4M3FN, Float8E5M2};
+  constexpr std::array types = {Float32,  Float16,  Int32,     UInt8,        Int64,     String,
+                                Bool,     Int16,    Complex64, Int8,         Float64,   Complex128,
+                                UInt64,   Resource, Variant,   UInt32,       UInt16,    Int4,
+                                BFloat16, Int2,     UInt4,     Float8E4M3FN, Float8E5M2};
   return code < types.size() ? types[code] : Unknown;
 }
 
@@ -27,7 +28,8 @@ Tensor decodeStrings(const Ints& shape, const std::string& data) {
   if (count + 2 > data.size() / sizeof(int32_t)) malformed("the file holds too little for {} strings", count);
   const Bytes header = asBytes(data).subspan(sizeof(int32_t), (count + 1) * sizeof(int32_t));
   const Ints offsets = Tensor::fromBytes(DType::Int32, {static_cast<int64_t>(count) + 1}, header).toInts();
-  if (offsets.front() < 0 || offsets.back() > std::ssize(data) || !std::is_sorted(offsets.begin(), offsets.end())) {
+  if (offsets.front() < 0 || offsets.back() > std::ssize(data) ||
+      !std::is_sorted(offsets.begin(), offsets.end())) {
     malformed("the offsets of the strings are damaged");
   }
   std::vector<std::string> strings;
@@ -43,13 +45,15 @@ Weight denseWeight(DType dtype, const Ints& shape, const FilePtr& file, Bytes by
   // Some writers pad their buffers, and TFLite allows that.
   const size_t size = elementSize(dtype);
   const auto count = static_cast<size_t>(product(shape));
-  return Weight::inFile(dtype, shape, file, size > 0 && count <= bytes.size() / size ? bytes.first(count * size) : bytes);
+  return Weight::inFile(dtype, shape, file,
+                        size > 0 && count <= bytes.size() / size ? bytes.first(count * size) : bytes);
 }
 
 Weight sparseWeight(DType dtype, const Ints& shape, const FlatTable& sparsity, Bytes bytes) {
   return {dtype, shape, [=, file = sparsity.file(), layout = SparseLayout(sparsity)] {
             if (!isReal(dtype)) unsupported("a sparse tensor of {}", dtypeName(dtype));
-            const auto count = static_cast<int64_t>(bytes.size() / elementSize(dtype)) * elementsPerByte(dtype);
+            const auto count =
+                static_cast<int64_t>(bytes.size() / elementSize(dtype)) * elementsPerByte(dtype);
             if (count == 0) return layout.expand(Tensor::zeros(dtype, {0}), shape);
             return layout.expand(denseWeight(dtype, {count}, file, bytes).load(), shape);
           }};
@@ -65,7 +69,8 @@ Quantization readQuantization(const FlatTable& table, size_t rank) {
   }
   quantization.zeroPoints = std::move(zeroPoints);
   // Old files give a bias the axis of its weights.
-  if (quantization.perChannel() && rank > 1) quantization.axis = table.scalar<int32_t>(QuantizationField::Axis);
+  if (quantization.perChannel() && rank > 1)
+    quantization.axis = table.scalar<int32_t>(QuantizationField::Axis);
   return quantization;
 }
 
@@ -99,7 +104,8 @@ TensorReader::TensorReader(const FlatTable& model)
 
 Bytes TensorReader::buffer(uint32_t index) const {
   if (index == 0) return {};  // It stands for no data.
-  if (index >= buffers_.size()) malformed("it refers to buffer {}, but there are only {}", index, buffers_.size());
+  if (index >= buffers_.size())
+    malformed("it refers to buffer {}, but there are only {}", index, buffers_.size());
   const FlatTable& table = buffers_[index];
   const auto offset = table.scalar<uint64_t>(BufferField::Offset);
   if (offset > 1) return file_->slice(offset, table.scalar<uint64_t>(BufferField::Size));
@@ -108,10 +114,12 @@ Bytes TensorReader::buffer(uint32_t index) const {
 
 Weight TensorReader::externalWeight(uint32_t id, DType dtype, const Ints& shape) const {
   const auto found = externalBuffers_.find(id);
-  if (found == externalBuffers_.end()) malformed("it refers to the external buffer {}, which is not listed", id);
+  if (found == externalBuffers_.end())
+    malformed("it refers to the external buffer {}, which is not listed", id);
   const FlatTable& table = found->second;
   const auto group = table.scalar<uint32_t>(ExternalBufferField::File);
-  if (group >= externalFiles_.size()) malformed("it refers to the external file {}, which is not listed", group);
+  if (group >= externalFiles_.size())
+    malformed("it refers to the external file {}, which is not listed", group);
   return {dtype, shape,
           [dtype, shape, model = file_->path(), location = externalFiles_[group].string(0),
            offset = table.scalar<uint64_t>(ExternalBufferField::Offset),
@@ -123,12 +131,14 @@ Weight TensorReader::externalWeight(uint32_t id, DType dtype, const Ints& shape)
           }};
 }
 
-std::optional<Weight> TensorReader::readWeight(const FlatTable& tensor, DType dtype, const Ints& shape) const {
+std::optional<Weight> TensorReader::readWeight(const FlatTable& tensor, DType dtype,
+                                               const Ints& shape) const {
   if (const auto id = tensor.scalar<uint32_t>(TensorField::ExternalBuffer); id != 0) {
     return externalWeight(id, dtype, shape);
   }
   const Bytes bytes = buffer(tensor.scalar<uint32_t>(TensorField::Buffer));
-  if (const FlatTable sparsity = tensor.table(TensorField::Sparsity)) return sparseWeight(dtype, shape, sparsity, bytes);
+  if (const FlatTable sparsity = tensor.table(TensorField::Sparsity))
+    return sparseWeight(dtype, shape, sparsity, bytes);
   if (bytes.empty()) return std::nullopt;
   return denseWeight(dtype, shape, file_, bytes);
 }
@@ -142,22 +152,27 @@ ValueInfo TensorReader::readTensor(const FlatTable& tensor, bool ranksAreStated)
   ValueInfo value{.name = tensor.string(TensorField::Name),
                   .declared = {dtype, declaredShape(tensor, shape, ranksAreStated)},
                   .weight = readWeight(tensor, dtype, shape)};
-  if (isInteger(dtype)) value.quantization = readQuantization(tensor.table(TensorField::Quantization), shape.size());
-  if (!value.weight && tensor.flag(TensorField::IsVariable) && isReal(dtype)) value.weight = initialState(value, shape);
+  if (isInteger(dtype))
+    value.quantization = readQuantization(tensor.table(TensorField::Quantization), shape.size());
+  if (!value.weight && tensor.flag(TensorField::IsVariable) && isReal(dtype))
+    value.weight = initialState(value, shape);
   if (value.weight) value.declared = value.weight->type();
   return value;
 }
 
 std::vector<ValueInfo> TensorReader::read(const std::vector<FlatTable>& tensors, GraphId graph) const {
   // Old converters never set the flag, so for them an empty shape is a scalar.
-  const bool ranksAreStated = std::any_of(tensors.begin(), tensors.end(),
-                                          [](const FlatTable& tensor) { return tensor.flag(TensorField::HasRank); });
+  const bool ranksAreStated = std::any_of(tensors.begin(), tensors.end(), [](const FlatTable& tensor) {
+    return tensor.flag(TensorField::HasRank);
+  });
   std::vector<ValueInfo> values;
   values.reserve(tensors.size());
   for (const FlatTable& tensor : tensors) {
     const size_t index = values.size();
-    values.push_back(withContext(fmt::format("tensor {}", index), [&] { return readTensor(tensor, ranksAreStated); }));
-    if (tensor.flag(TensorField::IsVariable)) values.back().variableKey = fmt::format("state {}:{}", graph, index);
+    values.push_back(
+        withContext(fmt::format("tensor {}", index), [&] { return readTensor(tensor, ranksAreStated); }));
+    if (tensor.flag(TensorField::IsVariable))
+      values.back().variableKey = fmt::format("state {}:{}", graph, index);
   }
   return values;
 }
@@ -168,7 +183,8 @@ std::vector<Attribute> blockAttributes(const FlatTable& tensor, const Graph& gra
   if (quantization.scalar<uint8_t>(QuantizationField::DetailsType) != blockwise) return {};
   const FlatTable details = quantization.table(QuantizationField::Details);
   const auto scales = details.scalar<uint32_t>(BlockwiseField::Scales);
-  if (scales >= graph.values.size() || !graph.values[scales].weight) malformed("its weights lack their block scales");
+  if (scales >= graph.values.size() || !graph.values[scales].weight)
+    malformed("its weights lack their block scales");
   return {{"block_size", int64_t{details.scalar<int32_t>(BlockwiseField::BlockSize)}},
           {"block_scales", *graph.values[scales].weight},
           {"block_zero_points", details.scalar<int32_t>(BlockwiseField::ZeroPoints) >= 0}};

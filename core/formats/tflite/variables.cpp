@@ -111,13 +111,15 @@ void orderAccesses(Graph& graph, const std::vector<bool>& stateful) {
     const std::vector<GraphId> called = node.calledGraphs();
     const ValueId handle = accessOf(node).first;
     const bool handleWasPassedIn = handle != noId && !graph.values[handle].isVariable();
-    if (handleWasPassedIn || std::any_of(called.begin(), called.end(), [&](GraphId g) { return stateful[g]; })) {
+    if (handleWasPassedIn ||
+        std::any_of(called.begin(), called.end(), [&](GraphId g) { return stateful[g]; })) {
       node.controlInputs = order.useAll(id);
       continue;
     }
     std::vector<std::string_view> keys;
     for (const ValueId input : node.inputs) {
-      if (input != noId && graph.values[input].isVariable()) keys.emplace_back(graph.values[input].variableKey);
+      if (input != noId && graph.values[input].isVariable())
+        keys.emplace_back(graph.values[input].variableKey);
     }
     node.controlInputs = order.use(keys, id);
   }

@@ -78,8 +78,8 @@ Value Interpreter::generatedInput(const Frame& frame, ValueId id) {
        fmt::format("input {} was not given; generated {}{} from seed {}{}",
                    inQuotes(frame.graph.valueName(id)), dtypeName(type.dtype), toString(shape), options_.seed,
                    assumed.empty() ? "" : " with " + joined(assumed, ", ")));
-  return given(Weight(
-      type.dtype, shape, [dtype = type.dtype, shape, seed] { return generateTensor(dtype, shape, seed); }));
+  return given(Weight(type.dtype, shape,
+                      [dtype = type.dtype, shape, seed] { return generateTensor(dtype, shape, seed); }));
 }
 
 Value Interpreter::variable(Frame& frame, ValueId id) {

@@ -41,8 +41,10 @@ Values lowerPartial(Builder& b, const NodeView& node) {
   for (int i = 0; i < std::min<int>(node.inputCount(), static_cast<int>(callee.inputs.size())); ++i) {
     // A compressed weight reaches a subgraph that expects floats as its real values.
     const ValueInfo& given = node.inputInfo(i);
-    const bool compressed = given.weight && (!given.quantization.empty() || given.weight->dtype() == DType::Float16);
-    if (compressed && callee.values[callee.inputs[i]].quantization.empty()) bound.arguments[i] = real(node, i);
+    const bool compressed =
+        given.weight && (!given.quantization.empty() || given.weight->dtype() == DType::Float16);
+    if (compressed && callee.values[callee.inputs[i]].quantization.empty())
+      bound.arguments[i] = real(node, i);
   }
   auto closure = std::make_shared<Closure>();
   closure->candidates.push_back(std::move(bound));
@@ -100,7 +102,8 @@ bool joinInto(Builder& b, std::optional<Values>& known, const Values& other) {
     known = other;
     return true;
   }
-  if (known->size() != other.size()) malformed("its subgraphs pass {} values in one place and {} in another", known->size(), other.size());
+  if (known->size() != other.size())
+    malformed("its subgraphs pass {} values in one place and {} in another", known->size(), other.size());
   const Values before = *known;
   for (size_t i = 0; i < other.size(); ++i) (*known)[i] = joinValues(b, before[i], other[i]);
   return *known != before;
@@ -129,7 +132,8 @@ Values inferChain(Builder& b, const NodeView& node, std::vector<BoundGraph> pend
 Values lowerCall(Builder& b, const NodeView& node) {
   auto call = std::make_shared<Closure>(closureIn(b, node.input(0)));
   const Values more = node.rawInputs(1);
-  for (BoundGraph& bound : call->candidates) bound.arguments.insert(bound.arguments.end(), more.begin(), more.end());
+  for (BoundGraph& bound : call->candidates)
+    bound.arguments.insert(bound.arguments.end(), more.begin(), more.end());
   if (!node.has("subgraphs")) {
     call->called = true;
     return Values(node.outputCount(), b.object(call));
@@ -142,7 +146,9 @@ Values lowerAssert(Builder& b, const NodeView& node) {
   return node.rawInputs();
 }
 
-Values lowerListFromTensor(Builder& b, const NodeView& node) { return {TensorList::unstack(real(node, 0)).toValue(b)}; }
+Values lowerListFromTensor(Builder& b, const NodeView& node) {
+  return {TensorList::unstack(real(node, 0)).toValue(b)};
+}
 
 // A lone -1 stands for any shape.
 Shape elementShape(const NodeView& node, int index) {
@@ -161,7 +167,9 @@ Values lowerListReserve(Builder& b, const NodeView& node) {
 
 Dim listIndex(Builder& b, const NodeView& node) { return b.dims(b.reshape(node.input(1), {1}))[0]; }
 
-Values lowerListGet(Builder& b, const NodeView& node) { return {TensorList::from(node.input(0)).get(b, listIndex(b, node))}; }
+Values lowerListGet(Builder& b, const NodeView& node) {
+  return {TensorList::from(node.input(0)).get(b, listIndex(b, node))};
+}
 
 Values lowerListSet(Builder& b, const NodeView& node) {
   const TensorList& list = TensorList::from(node.input(0));
@@ -181,7 +189,8 @@ void addControlRules(RuleTable& table) {
   table.add("SwitchLayer", lowerSwitchLayer);
   table.add("Call", lowerCall);
   table.add("Assert", lowerAssert);
-  addOps(table, {"Depend", "ControlDepend", "Identity"}, [](Builder&, const NodeView& node) { return real(node, 0); });
+  addOps(table, {"Depend", "ControlDepend", "Identity"},
+         [](Builder&, const NodeView& node) { return real(node, 0); });
   table.add("TensorListFromTensor", lowerListFromTensor);
   table.add("TensorListReserve", lowerListReserve);
   table.add("TensorListGetItem", lowerListGet);

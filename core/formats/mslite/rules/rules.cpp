@@ -19,8 +19,9 @@ void addRefusals(RuleTable& table) {
 const RuleTable& rules() {
   static const RuleTable all = [] {
     RuleTable table;
-    for (const auto add : {addElementwiseRules, addLayerRules, addRecurrentRules, addMovementRules,
-                           addSelectionRules, addImageRules, addControlRules, addTrainingRules, addRefusals}) {
+    for (const auto add :
+         {addElementwiseRules, addLayerRules, addRecurrentRules, addMovementRules, addSelectionRules,
+          addImageRules, addControlRules, addTrainingRules, addRefusals}) {
       add(table);
     }
     return table;

@@ -44,7 +44,8 @@ Value lowerReduce(Builder& b, const NodeView& node) {
 }
 
 Value lowerCumSum(Builder& b, const NodeView& node) {
-  return b.cumulative(ReduceKind::Sum, real(node, 0), b.integer(node.input(1)), node.flag("exclusive"), node.flag("reverse"));
+  return b.cumulative(ReduceKind::Sum, real(node, 0), b.integer(node.input(1)), node.flag("exclusive"),
+                      node.flag("reverse"));
 }
 
 Values lowerArgExtreme(Builder& b, const NodeView& node) {
@@ -92,7 +93,8 @@ Value lowerGather(Builder& b, const NodeView& node) {
   if (node.integer("batchDims", 0) != 0) unsupported("it has batch axes");
   const int64_t axis = node.hasInput(2) ? b.integer(node.input(2)) : node.integer("axis", 0);
   const Quantization& quantization = node.inputInfo(0).quantization;
-  if (quantization.empty() || quantization.perChannel()) return b.gather(real(node, 0), indicesInput(node, 1), axis);
+  if (quantization.empty() || quantization.perChannel())
+    return b.gather(real(node, 0), indicesInput(node, 1), axis);
   return dequantize(b, b.gather(node.input(0), indicesInput(node, 1), axis), quantization);
 }
 
@@ -109,7 +111,8 @@ Value lowerEmbeddingLookup(Builder& b, const NodeView& node) {
 
 Value lowerScatterIntoZeros(Builder& b, const NodeView& node) {
   const Value updates = real(node, 1);
-  return b.scatterND(b.full(updates.dtype(), dimsInput(node, 2), 0), node.input(0), updates, ScatterKind::Replace);
+  return b.scatterND(b.full(updates.dtype(), dimsInput(node, 2), 0), node.input(0), updates,
+                     ScatterKind::Replace);
 }
 
 Value lowerScatterInto(Builder& b, const NodeView& node) {
@@ -118,7 +121,8 @@ Value lowerScatterInto(Builder& b, const NodeView& node) {
 }
 
 Value lowerScatterElements(Builder& b, const NodeView& node) {
-  return b.scatterElements(real(node, 0), node.input(1), real(node, 2), node.integer("axis"), ScatterKind::Replace);
+  return b.scatterElements(real(node, 0), node.input(1), real(node, 2), node.integer("axis"),
+                           ScatterKind::Replace);
 }
 
 Value lowerSparseToDense(Builder& b, const NodeView& node) {
@@ -142,7 +146,9 @@ Value lowerOneHot(Builder& b, const NodeView& node) {
   return oneHot(indicesInput(node, 0), b.integer(node.input(1)), on, off, node.integer("axis"), paired);
 }
 
-Value coordinatesOfTrue(Builder& b, const NodeView& node) { return asInt32(b.nonZero(b.cast(real(node, 0), DType::Bool))); }
+Value coordinatesOfTrue(Builder& b, const NodeView& node) {
+  return asInt32(b.nonZero(b.cast(real(node, 0), DType::Bool)));
+}
 
 Value lowerWhere(Builder& b, const NodeView& node) {
   if (node.inputCount() == 1) return coordinatesOfTrue(b, node);
@@ -151,7 +157,8 @@ Value lowerWhere(Builder& b, const NodeView& node) {
 
 Value lowerSelect(Builder& b, const NodeView& node) {
   const Value condition = node.input(0);
-  if (node.inputCount() != 3 || (condition.rank() != node.input(1).rank() && condition.size().differsFrom(1))) {
+  if (node.inputCount() != 3 ||
+      (condition.rank() != node.input(1).rank() && condition.size().differsFrom(1))) {
     unsupported("it must choose between two tensors, by one condition or by one for each element");
   }
   return lowerWhere(b, node);
@@ -159,7 +166,8 @@ Value lowerSelect(Builder& b, const NodeView& node) {
 
 Value lowerTriangle(Builder& b, const NodeView& node) {
   const std::optional<int64_t> diagonal = node.hasInput(1) ? b.integer(node.input(1)) : 0;
-  return node.op() == "Triu" ? keepDiagonals(real(node, 0), diagonal, {}) : keepDiagonals(real(node, 0), {}, diagonal);
+  return node.op() == "Triu" ? keepDiagonals(real(node, 0), diagonal, {})
+                             : keepDiagonals(real(node, 0), {}, diagonal);
 }
 
 Value lowerInvertPermutation(Builder& b, const NodeView& node) {
@@ -173,7 +181,8 @@ Value lowerFill(Builder& b, const NodeView& node) {
 }
 
 Value lowerConstantOfShape(Builder& b, const NodeView& node) {
-  return b.full(dtypeNamed(node.integer(spelled(node, "data_type", "dataType"))), dimsInput(node, 0), node.number("value"));
+  return b.full(dtypeNamed(node.integer(spelled(node, "data_type", "dataType"))), dimsInput(node, 0),
+                node.number("value"));
 }
 
 Value lowerFillLike(Builder& b, const NodeView& node) {
@@ -183,7 +192,8 @@ Value lowerFillLike(Builder& b, const NodeView& node) {
 
 Value lowerRange(Builder& b, const NodeView& node) {
   const auto operand = [&](int index, std::string_view attribute) {
-    return node.inputCount() == 3 ? b.reshape(real(node, index), {}) : b.scalar(DType::Int32, node.number(attribute));
+    return node.inputCount() == 3 ? b.reshape(real(node, index), {})
+                                  : b.scalar(DType::Int32, node.number(attribute));
   };
   return b.range(operand(0, "start"), operand(1, "limit"), operand(2, "delta"));
 }
@@ -191,13 +201,17 @@ Value lowerRange(Builder& b, const NodeView& node) {
 Value lowerRandom(Builder& b, const NodeView& node) {
   node.note("its random numbers are not those that MindSpore Lite would draw");
   const Distribution distribution = node.op() == "UniformReal" ? Distribution::Uniform : Distribution::Normal;
-  return b.random(distribution, DType::Float32, dimsInput(node, 0), node.seed(), {0, static_cast<uint64_t>(node.repetition())});
+  return b.random(distribution, DType::Float32, dimsInput(node, 0), node.seed(),
+                  {0, static_cast<uint64_t>(node.repetition())});
 }
 
 void addSources(RuleTable& table) {
-  addOps(table, {"Shape"}, [](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), DType::Int32); });
-  addOps(table, {"Rank"}, [](Builder& b, const NodeView& node) { return b.fromDims({node.input(0).rank()}, DType::Int32); });
-  addOps(table, {"Size"}, [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).size(), DType::Int32); });
+  addOps(table, {"Shape"},
+         [](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), DType::Int32); });
+  addOps(table, {"Rank"},
+         [](Builder& b, const NodeView& node) { return b.fromDims({node.input(0).rank()}, DType::Int32); });
+  addOps(table, {"Size"},
+         [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).size(), DType::Int32); });
   addOps(table, {"Fill", "FillV2"}, lowerFill);
   addOps(table, {"ConstantOfShape"}, lowerConstantOfShape);
   addOps(table, {"ZerosLike", "OnesLike"}, lowerFillLike);
@@ -217,7 +231,8 @@ void addSelectionRules(RuleTable& table) {
   addOps(table, {"Unique"}, lowerUnique);
   addOps(table, {"Gather"}, lowerGather);
   addOps(table, {"GatherD"}, lowerGatherElements);
-  addOps(table, {"GatherNd"}, [](Builder& b, const NodeView& node) { return b.gatherND(real(node, 0), node.input(1)); });
+  addOps(table, {"GatherNd"},
+         [](Builder& b, const NodeView& node) { return b.gatherND(real(node, 0), node.input(1)); });
   addOps(table, {"EmbeddingLookupFusion", "EmbeddingLookup"}, lowerEmbeddingLookup);
   addOps(table, {"ScatterNd"}, lowerScatterIntoZeros);
   addOps(table, {"ScatterNdUpdate", "TensorScatterAdd"}, lowerScatterInto);
@@ -227,7 +242,9 @@ void addSelectionRules(RuleTable& table) {
   addOps(table, {"OneHot"}, lowerOneHot);
   addOps(table, {"Where"}, lowerWhere);
   addOps(table, {"Select"}, lowerSelect);
-  addOps(table, {"NonZero"}, [](Builder& b, const NodeView& node) { return b.transpose(coordinatesOfTrue(b, node), {1, 0}); });
+  addOps(table, {"NonZero"}, [](Builder& b, const NodeView& node) {
+    return b.transpose(coordinatesOfTrue(b, node), {1, 0});
+  });
   addOps(table, {"Triu", "Tril"}, lowerTriangle);
   addOps(table, {"InvertPermutation"}, lowerInvertPermutation);
   addSources(table);

@@ -12,14 +12,16 @@ Value meanLoss(Value losses) {
 }
 
 Value lowerSoftmaxCrossEntropy(Builder& b, const NodeView& node) {
-  const Value losses = -b.reduce(ReduceKind::Sum, real(node, 1) * b.softmax(real(node, 0), -1, true), {-1}, true);
+  const Value losses =
+      -b.reduce(ReduceKind::Sum, real(node, 1) * b.softmax(real(node, 0), -1, true), {-1}, true);
   // Until release 1.0 it gave the batch's mean.
   return inOldSet(node) && node.outputInfo(0).declared.shape == Dims{1} ? meanLoss(losses) : losses;
 }
 
 Value lowerSparseSoftmaxCrossEntropy(Builder& b, const NodeView& node) {
   if (node.flag(spelled(node, "is_grad", "isGrad"))) unsupported("it computes a gradient");
-  return meanLoss(-b.gatherElements(b.softmax(real(node, 0), -1, true), b.reshape(node.input(1), {-1, 1}), 1));
+  return meanLoss(
+      -b.gatherElements(b.softmax(real(node, 0), -1, true), b.reshape(node.input(1), {-1, 1}), 1));
 }
 
 Value lowerSigmoidCrossEntropy(Builder& b, const NodeView& node) {
@@ -42,7 +44,8 @@ Value lowerBinaryCrossEntropy(Builder& b, const NodeView& node) {
 Value lowerSmoothL1Loss(Builder& b, const NodeView& node) {
   const double beta = node.number("beta");
   const Value distance = b.unary(UnaryKind::Abs, real(node, 0) - real(node, 1));
-  return b.select(b.compare(CompareKind::Less, distance, beta), distance * distance * (0.5 / beta), distance - 0.5 * beta);
+  return b.select(b.compare(CompareKind::Less, distance, beta), distance * distance * (0.5 / beta),
+                  distance - 0.5 * beta);
 }
 
 Value lowerDropout(Builder& /*b*/, const NodeView& node) {
@@ -54,7 +57,8 @@ Value lowerDropout(Builder& /*b*/, const NodeView& node) {
 
 void addTrainingRules(RuleTable& table) {
   addOps(table, {"SoftmaxCrossEntropyWithLogits", "SoftmaxCrossEntropy"}, lowerSoftmaxCrossEntropy);
-  addOps(table, {"SparseSoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropy"}, lowerSparseSoftmaxCrossEntropy);
+  addOps(table, {"SparseSoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropy"},
+         lowerSparseSoftmaxCrossEntropy);
   addOps(table, {"SigmoidCrossEntropyWithLogits"}, lowerSigmoidCrossEntropy);
   addOps(table, {"BinaryCrossEntropy"}, lowerBinaryCrossEntropy);
   addOps(table, {"SmoothL1Loss"}, lowerSmoothL1Loss);

@@ -13,8 +13,8 @@ namespace {
 Values lowerGather(Builder& b, const NodeView& node) {
   const Value indices = node.input(1);
   const int64_t batchAxes = node.integer("batch_dims");
-  return {b.gather(node.input(0), indices, node.integer("axis"), batchAxes < 0 ? batchAxes + indices.rank() : batchAxes,
-                   false)};
+  return {b.gather(node.input(0), indices, node.integer("axis"),
+                   batchAxes < 0 ? batchAxes + indices.rank() : batchAxes, false)};
 }
 
 Values lowerEmbeddingLookup(Builder& b, const NodeView& node) {
@@ -63,7 +63,9 @@ Values lowerOneHot(Builder& b, const NodeView& node) {
   return {oneHot(node.input(0), depth[0], node.input(2), node.input(3), node.integer("axis"))};
 }
 
-Values lowerWhere(Builder& b, const NodeView& node) { return {b.nonZero(b.cast(node.input(0), DType::Bool))}; }
+Values lowerWhere(Builder& b, const NodeView& node) {
+  return {b.nonZero(b.cast(node.input(0), DType::Bool))};
+}
 
 Values lowerUnique(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
@@ -72,7 +74,8 @@ Values lowerUnique(Builder& b, const NodeView& node) {
 }
 
 Value withDiagonal(Builder& b, Value matrices, Value diagonal) {
-  const Value onDiagonal = b.compare(CompareKind::Equal, positionsAlong(matrices, -2), positionsAlong(matrices, -1));
+  const Value onDiagonal =
+      b.compare(CompareKind::Equal, positionsAlong(matrices, -2), positionsAlong(matrices, -1));
   // The diagonal is as long as the shorter side, so it broadcasts along the longer one.
   const bool wide = matrices.dim(-2).sameAs(diagonal.dim(-1));
   return b.select(onDiagonal, b.unsqueeze(diagonal, {wide ? -1 : -2}), matrices);

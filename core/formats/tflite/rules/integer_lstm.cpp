@@ -23,12 +23,13 @@ class Gate {
  public:
   Gate(Builder& b, const NodeView& node, Value x, const LstmInputs& inputs, int gate)
       : weights_(quantizedInput(node, inputs.recurrentWeights(gate))),
-        fromInput_(fixedMatMul(b, {x, node.inputInfo(0).quantization}, quantizedInput(node, inputs.inputWeights(gate)),
-                               node.optionalInput(inputs.bias(gate)), false, true,
-                               {DType::Int16, {.scales = {gateScale}}})) {}
+        fromInput_(fixedMatMul(
+            b, {x, node.inputInfo(0).quantization}, quantizedInput(node, inputs.inputWeights(gate)),
+            node.optionalInput(inputs.bias(gate)), false, true, {DType::Int16, {.scales = {gateScale}}})) {}
 
   Value at(Builder& b, int64_t time, const Quantized& hidden, UnaryKind activation) const {
-    const Value products = b.matMul(centered(b, hidden, DType::Int16), centered(b, weights_, DType::Int16), false, true);
+    const Value products =
+        b.matMul(centered(b, hidden, DType::Int16), centered(b, weights_, DType::Int16), false, true);
     const Value sum = b.cast(b.pick(fromInput_, 0, time), DType::Int32) +
                       multiplyFixed(b, products, {weights_.scale() * hidden.scale() / gateScale});
     return activated(activation, saturated(b.cast(sum, DType::Float64)) * gateScale);
@@ -49,10 +50,12 @@ LstmResult integerLstm(Builder& b, const NodeView& node, Value x, const LstmInpu
   const Dims shape = {x.dim(1), node.input(inputs.recurrentWeights(1)).dim(1)};
   if (!b.running()) {
     const auto like = [&](int input) { return b.unknown(node.input(input).type()); };
-    return {{b.unknown({DType::Int8, Dims{x.dim(0), shape[0], shape[1]}}), like(inputs.state)}, like(inputs.state + 1)};
+    return {{b.unknown({DType::Int8, Dims{x.dim(0), shape[0], shape[1]}}), like(inputs.state)},
+            like(inputs.state + 1)};
   }
   const int64_t steps = x.dim(0).value();
-  if (steps > limits::loopIterations) overLimit("the sequence has {} steps; the limit is {}", steps, limits::loopIterations);
+  if (steps > limits::loopIterations)
+    overLimit("the sequence has {} steps; the limit is {}", steps, limits::loopIterations);
 
   std::optional<Gate> inputGate;
   if (node.hasInput(inputs.inputWeights(0))) inputGate.emplace(b, node, x, inputs, 0);
@@ -61,7 +64,8 @@ LstmResult integerLstm(Builder& b, const NodeView& node, Value x, const LstmInpu
   const Gate outputGate(b, node, x, inputs, 3);
   const double cellScale = quantizedInput(node, inputs.state + 1).scale();
   const double cellClip = std::trunc(node.number("cell_clip") / cellScale);
-  const QuantizedResult hiddenResult{DType::Int8, {{node.number("hidden_scale")}, {node.integer("hidden_zero_point")}}};
+  const QuantizedResult hiddenResult{DType::Int8,
+                                     {{node.number("hidden_scale")}, {node.integer("hidden_zero_point")}}};
 
   Quantized hidden{b.reshape(node.input(inputs.state), shape), node.inputInfo(inputs.state).quantization};
   Value cell = b.cast(b.reshape(node.input(inputs.state + 1), shape), DType::Float64);
@@ -72,8 +76,10 @@ LstmResult integerLstm(Builder& b, const NodeView& node, Value x, const LstmInpu
     const Value candidate = cellGate.at(b, time, hidden, UnaryKind::Tanh);
     cell = saturated(saturated(forget * cell / one) + saturated(admit * candidate / (one * one * cellScale)));
     if (cellClip > 0) cell = b.clamp(cell, -cellClip, cellClip);
-    const Value product = outputGate.at(b, time, hidden, UnaryKind::Sigmoid) * activated(UnaryKind::Tanh, cell * cellScale);
-    const Value rescaled = multiplyFixed(b, b.cast(product, DType::Int32), {1 / (one * one * hiddenResult.scale())});
+    const Value product =
+        outputGate.at(b, time, hidden, UnaryKind::Sigmoid) * activated(UnaryKind::Tanh, cell * cellScale);
+    const Value rescaled =
+        multiplyFixed(b, b.cast(product, DType::Int32), {1 / (one * one * hiddenResult.scale())});
     hidden.stored = storeCentered(b, rescaled, hiddenResult);
     sequence.push_back(hidden.stored);
   }

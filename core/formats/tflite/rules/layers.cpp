@@ -29,7 +29,9 @@ Value withBias(const NodeView& node, Value x, int bias) {
   return x + b.cast(b.reshape(node.input(bias), {x.dim(-1)}), x.dtype());
 }
 
-Value roundedImages(Value x, bool asymmetric) { return roundedToBytes(x, axisRange(1, x.rank()), asymmetric); }
+Value roundedImages(Value x, bool asymmetric) {
+  return roundedToBytes(x, axisRange(1, x.rank()), asymmetric);
+}
 
 Values convolve(Builder& b, const NodeView& node, const Ints& weightOrder, bool asymmetric) {
   const WindowSpec window = windowOf(node);
@@ -38,13 +40,15 @@ Values convolve(Builder& b, const NodeView& node, const Ints& weightOrder, bool 
                       node.optionalInput(2), window, resultOf(node))};
   }
   const Value x = isDynamicRange(node, 0, 1) ? roundedImages(node.input(0), asymmetric) : node.input(0);
-  return {finish(node, withBias(node, b.conv(x, b.transpose(realWeights(node, 1, x), weightOrder), window), 2))};
+  return {
+      finish(node, withBias(node, b.conv(x, b.transpose(realWeights(node, 1, x), weightOrder), window), 2))};
 }
 
 Values lowerConv2d(Builder& b, const NodeView& node) {
   // Which way a dynamic-range layer quantizes its input depends on the kernel that TFLite picks.
   const std::vector<double>& scales = node.inputInfo(1).quantization.scales;
-  const bool perChannel = std::adjacent_find(scales.begin(), scales.end(), std::not_equal_to()) != scales.end();
+  const bool perChannel =
+      std::adjacent_find(scales.begin(), scales.end(), std::not_equal_to()) != scales.end();
   const bool grouped = node.input(0).dim(-1).differsFrom(node.input(1).dim(-1));
   return convolve(b, node, {1, 2, 3, 0}, perChannel || grouped);
 }
@@ -118,11 +122,13 @@ Values lowerTransposeConvWithBias(Builder& b, const NodeView& node) {
 Values lowerFullyConnected(Builder& b, const NodeView& node) {
   if (node.text("weights_format") != "DEFAULT") unsupported("its weights are shuffled for an old ARM kernel");
   const Value input = node.input(0);
-  if (node.input(1).rank() != 2) malformed("its weights {} are not a matrix", toString(node.input(1).shape()));
-  Value x = node.flag("keep_num_dims") && input.rank() > 1 ? input : b.reshape(input, {-1, node.input(1).dim(1)});
+  if (node.input(1).rank() != 2)
+    malformed("its weights {} are not a matrix", toString(node.input(1).shape()));
+  Value x =
+      node.flag("keep_num_dims") && input.rank() > 1 ? input : b.reshape(input, {-1, node.input(1).dim(1)});
   if (isQuantized(node, 0)) {
-    x = fixedMatMul(b, {x, node.inputInfo(0).quantization}, quantizedInput(node, 1), node.optionalInput(2), false,
-                    true, resultOf(node), Rounding::Single);
+    x = fixedMatMul(b, {x, node.inputInfo(0).quantization}, quantizedInput(node, 1), node.optionalInput(2),
+                    false, true, resultOf(node), Rounding::Single);
   } else {
     if (isDynamicRange(node, 0, 1)) {
       x = roundedToBytes(x, {-1}, node.flag("asymmetric_quantize_inputs") || node.has("block_size"));
@@ -144,7 +150,8 @@ Values lowerBatchMatMul(Builder& b, const NodeView& node) {
     return {fixedMatMul(b, quantizedInput(node, 0), quantizedInput(node, 1), {}, transposeA, transposeB,
                         resultOf(node))};
   }
-  if (isDynamicRange(node, 0, 1)) x = roundedToBytes(x, {transposeA ? -2 : -1}, node.flag("asymmetric_quantize_inputs"));
+  if (isDynamicRange(node, 0, 1))
+    x = roundedToBytes(x, {transposeA ? -2 : -1}, node.flag("asymmetric_quantize_inputs"));
   return {b.matMul(x, realWeights(node, 1, x), transposeA, transposeB)};
 }
 

@@ -41,14 +41,13 @@ Value allGates(const NodeView& node, int first, int firstGate, Value x) {
 LstmResult floatLstm(Builder& b, const NodeView& node, Value x, const LstmInputs& inputs, bool reverse) {
   const int firstGate = node.hasInput(inputs.inputWeights(0)) ? 0 : 1;
   const bool normalized = inputs.normScales >= 0 && node.hasInput(inputs.normScales + 1);
-  const RecurrentLayer layer{
-      .inputWeights = allGates(node, inputs.inputWeights(0), firstGate, x),
-      .recurrentWeights = allGates(node, inputs.recurrentWeights(0), firstGate, x),
-      .inputBias = normalized ? Value() : allGates(node, inputs.bias(0), firstGate, x),
-      .initialHidden = b.reshape(node.input(inputs.state), {x.dim(1), -1}),
-      .reverse = reverse,
-      .candidateActivation = activationOf(node),
-      .adjustHidden = roundingOf(node, inputs.inputWeights(1))};
+  const RecurrentLayer layer{.inputWeights = allGates(node, inputs.inputWeights(0), firstGate, x),
+                             .recurrentWeights = allGates(node, inputs.recurrentWeights(0), firstGate, x),
+                             .inputBias = normalized ? Value() : allGates(node, inputs.bias(0), firstGate, x),
+                             .initialHidden = b.reshape(node.input(inputs.state), {x.dim(1), -1}),
+                             .reverse = reverse,
+                             .candidateActivation = activationOf(node),
+                             .adjustHidden = roundingOf(node, inputs.inputWeights(1))};
   LstmOptions options{.gateOrder = std::string("ifco").substr(firstGate),
                       .initialCell = b.reshape(node.input(inputs.state + 1), {x.dim(1), -1}),
                       .inputPeephole = optionalWeights(node, inputs.peephole(0), x),
@@ -62,7 +61,8 @@ LstmResult floatLstm(Builder& b, const NodeView& node, Value x, const LstmInputs
   if (normalized) {
     options.adjustGate = [&](char name, Value sum) {
       const auto gate = static_cast<int>(std::string_view("ifco").find(name));
-      return b.normalize(sum, -1, 1e-8) * node.input(inputs.normScales + gate) + node.input(inputs.bias(gate));
+      return b.normalize(sum, -1, 1e-8) * node.input(inputs.normScales + gate) +
+             node.input(inputs.bias(gate));
     };
   }
   return lstm(b, layer.adjustHidden(x), layer, options);
@@ -70,8 +70,10 @@ LstmResult floatLstm(Builder& b, const NodeView& node, Value x, const LstmInputs
 
 // x and the result are [time, batch, features].
 Value runLstm(Builder& b, const NodeView& node, Value x, const LstmInputs& inputs, bool reverse = false) {
-  if (node.flag("diagonal_recurrent_tensors", false)) unsupported("diagonal recurrent weights are not supported");
-  const LstmResult result = isInteger(x.dtype()) ? integerLstm(b, node, x, inputs) : floatLstm(b, node, x, inputs, reverse);
+  if (node.flag("diagonal_recurrent_tensors", false))
+    unsupported("diagonal recurrent weights are not supported");
+  const LstmResult result =
+      isInteger(x.dtype()) ? integerLstm(b, node, x, inputs) : floatLstm(b, node, x, inputs, reverse);
   keepState(node, inputs.state, result.lastHidden);
   keepState(node, inputs.state + 1, result.lastCell);
   return result.sequence;
@@ -108,7 +110,8 @@ Values lowerRnn(Builder& b, const NodeView& node) {
 }
 
 // An auxiliary input that has no weights of its own is the backward layer's input.
-Values runBothWays(Builder& b, const NodeView& node, int auxiliary, const std::function<Value(Value, bool)>& run) {
+Values runBothWays(Builder& b, const NodeView& node, int auxiliary,
+                   const std::function<Value(Value, bool)>& run) {
   const auto isGiven = [&](int input) { return node.hasInput(input) && !node.input(input).size().is(0); };
   for (int input = auxiliary + 1; input < node.inputCount(); ++input) {
     if (isGiven(input)) unsupported("weights for an auxiliary input are not supported");
@@ -128,7 +131,8 @@ Values lowerBidirectionalLstm(Builder& b, const NodeView& node) {
 }
 
 Values lowerBidirectionalRnn(Builder& b, const NodeView& node) {
-  return runBothWays(b, node, 9, [&](Value x, bool reverse) { return runRnn(b, node, x, reverse ? 5 : 1, reverse); });
+  return runBothWays(b, node, 9,
+                     [&](Value x, bool reverse) { return runRnn(b, node, x, reverse ? 5 : 1, reverse); });
 }
 
 // Each filter keeps its latest features, and weighs them over time. A unit sums `rank` filters.
@@ -144,7 +148,8 @@ Values lowerSvdf(Builder& b, const NodeView& node) {
     return history;
   };
   const auto units = [&](Value weighted) {
-    const Value sums = b.reduce(ReduceKind::Sum, b.reshape(weighted, {x.dim(0), -1, memory * node.integer("rank")}), {2}, false);
+    const Value sums = b.reduce(
+        ReduceKind::Sum, b.reshape(weighted, {x.dim(0), -1, memory * node.integer("rank")}), {2}, false);
     return node.hasInput(3) ? sums + node.input(3) : sums;
   };
   if (!isQuantized(node, 0)) {
@@ -155,9 +160,12 @@ Values lowerSvdf(Builder& b, const NodeView& node) {
   const QuantizedResult result{outputType(node), node.outputInfo(0).quantization};
   const QuantizedResult stateType{state.dtype(), node.inputInfo(4).quantization};
   const Quantized timeWeights = quantizedInput(node, 2);
-  const Value features = fixedMatMul(b, quantizedInput(node, 0), quantizedInput(node, 1), {}, false, true, stateType);
-  const Value sums = units(centered(b, {remember(features), stateType.quantization}) * centered(b, timeWeights));
-  return {storeCentered(b, multiplyFixed(b, sums, {stateType.scale() * timeWeights.scale() / result.scale()}), result)};
+  const Value features =
+      fixedMatMul(b, quantizedInput(node, 0), quantizedInput(node, 1), {}, false, true, stateType);
+  const Value sums =
+      units(centered(b, {remember(features), stateType.quantization}) * centered(b, timeWeights));
+  return {storeCentered(b, multiplyFixed(b, sums, {stateType.scale() * timeWeights.scale() / result.scale()}),
+                        result)};
 }
 
 }  // namespace

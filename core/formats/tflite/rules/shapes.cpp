@@ -99,14 +99,15 @@ void add(RuleTable& rules, const char* op, Value (*rule)(Builder&, const NodeVie
 
 void addSources(RuleTable& rules) {
   add(rules, "DENSIFY", [](Builder&, const NodeView& node) { return node.input(0); });
-  add(rules, "SHAPE", [](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), outputType(node)); });
-  add(rules, "RANK", [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).rank(), DType::Int32); });
+  add(rules, "SHAPE",
+      [](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), outputType(node)); });
+  add(rules, "RANK",
+      [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).rank(), DType::Int32); });
   add(rules, "FILL", [](Builder& b, const NodeView& node) {
     return b.broadcast(b.reshape(node.input(1), {}), b.dims(node.input(0)));
   });
-  add(rules, "ZEROS_LIKE", [](Builder& b, const NodeView& node) {
-    return b.broadcast(zeroOf(b, node), node.input(0).shape());
-  });
+  add(rules, "ZEROS_LIKE",
+      [](Builder& b, const NodeView& node) { return b.broadcast(zeroOf(b, node), node.input(0).shape()); });
   add(rules, "RANGE", [](Builder& b, const NodeView& node) {
     const auto scalar = [&](int input) { return b.reshape(node.input(input), {}); };
     return b.range(scalar(0), scalar(1), scalar(2));
@@ -120,14 +121,19 @@ void addMoves(RuleTable& rules) {
   add(rules, "EXPAND_DIMS", [](Builder& b, const NodeView& node) {
     return b.unsqueeze(node.input(0), {b.integer(node.input(1))});
   });
-  add(rules, "TRANSPOSE", [](Builder& b, const NodeView& node) { return b.transpose(node.input(0), b.ints(node.input(1))); });
-  add(rules, "BROADCAST_TO", [](Builder& b, const NodeView& node) { return b.broadcast(node.input(0), b.dims(node.input(1))); });
-  add(rules, "TILE", [](Builder& b, const NodeView& node) { return b.tile(node.input(0), b.dims(node.input(1))); });
-  add(rules, "PACK", [](Builder& b, const NodeView& node) { return b.stack(node.inputs(), node.integer("axis")); });
+  add(rules, "TRANSPOSE",
+      [](Builder& b, const NodeView& node) { return b.transpose(node.input(0), b.ints(node.input(1))); });
+  add(rules, "BROADCAST_TO",
+      [](Builder& b, const NodeView& node) { return b.broadcast(node.input(0), b.dims(node.input(1))); });
+  add(rules, "TILE",
+      [](Builder& b, const NodeView& node) { return b.tile(node.input(0), b.dims(node.input(1))); });
+  add(rules, "PACK",
+      [](Builder& b, const NodeView& node) { return b.stack(node.inputs(), node.integer("axis")); });
   add(rules, "SLICE", [](Builder& b, const NodeView& node) {
     return sliceBySize(node.input(0), b.dims(node.input(1)), b.dims(node.input(2)));
   });
-  add(rules, "REVERSE_V2", [](Builder& b, const NodeView& node) { return reverseAxes(node.input(0), b.ints(node.input(1))); });
+  add(rules, "REVERSE_V2",
+      [](Builder& b, const NodeView& node) { return reverseAxes(node.input(0), b.ints(node.input(1))); });
   add(rules, "REVERSE_SEQUENCE", [](Builder&, const NodeView& node) {
     return reverseSequence(node.input(0), node.input(1), node.integer("seq_dim"), node.integer("batch_dim"));
   });
