@@ -1,1 +1,2 @@
-opscope_library(format_tflite FOLDERS rules PUBLIC opscope_lowering PRIVATE opscope_flatbuffer)
+opscope_library(format_tflite FOLDERS rules PUBLIC opscope_lowering
+  PRIVATE opscope_flatbuffer opscope_format_tensorflow opscope_protobuf_wire)

@@ -1,7 +1,10 @@
 #include "formats/tflite/custom_options.h"
 
 #include "base/error.h"
+#include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/graph_fields.h"
 #include "formats/tflite/schema.h"
+#include "model/catalog.h"
 
 namespace opscope::tflite {
 namespace {
@@ -9,15 +12,14 @@ namespace {
 // Larger options are compiled programs for an accelerator, not settings.
 constexpr size_t longestSettings = 16'384;
 
-// Reads a FlexBuffers map with every offset checked, and throws Error for anything else. The library's own
+// Reads FlexBuffers data with every offset checked, and throws Error for anything else. The library's own
 // verifier asserts on some damaged input.
-class FlexMap {
+class FlexData {
  public:
-  explicit FlexMap(Bytes bytes) : bytes_(bytes), allowance_(4 * bytes.size()) {}
+  explicit FlexData(Bytes bytes) : bytes_(bytes), allowance_(4 * bytes.size()) {}
 
   std::vector<Attribute> attributes() {
-    const size_t rootWidth = number(bytes_.size() - 1, 1);
-    const Item root = itemAt(bytes_.size() - 2 - rootWidth, rootWidth, bytes_.size() - 2);
+    const Item root = rootItem();
     if (root.type != Map) malformed("not a map");
     const size_t values = target(root);
     const size_t width = root.childWidth;
@@ -30,6 +32,17 @@ class FlexMap {
                          valueOf(itemAt(values + i * width, width, values + count * width + i)));
     }
     return found;
+  }
+
+  // Of data that is a list of two strings.
+  Bytes secondString() {
+    const Item root = rootItem();
+    const size_t start = target(root);
+    const size_t width = root.childWidth;
+    if (root.type != Vector || lengthBefore(start, width) != 2) malformed("not a pair");
+    const Item second = itemAt(start + width, width, start + 2 * width + 1);
+    if (second.type != String) malformed("not a string");
+    return stringOf(second);
   }
 
  private:
@@ -68,6 +81,15 @@ class FlexMap {
   Item itemAt(size_t position, size_t width, size_t typePosition) const {
     const uint64_t packed = number(typePosition, 1);
     return {position, width, size_t{1} << (packed & 3), static_cast<uint8_t>(packed >> 2)};
+  }
+
+  Item rootItem() const {
+    const size_t width = number(bytes_.size() - 1, 1);
+    return itemAt(bytes_.size() - 2 - width, width, bytes_.size() - 2);
+  }
+
+  Bytes stringOf(const Item& item) {
+    return range(target(item), lengthBefore(target(item), item.childWidth));
   }
 
   size_t target(const Item& item) const { return item.position - number(item.position, item.width); }
@@ -122,8 +144,7 @@ class FlexMap {
       case UInt: return integerOf(item);
       case Float: return realOf(item);
       case Bool: return integerOf(item) != 0;
-      case String:
-        return std::string(asText(range(target(item), lengthBefore(target(item), item.childWidth))));
+      case String: return std::string(asText(stringOf(item)));
       case Vector:
       case IntVector:
       case UIntVector:
@@ -146,6 +167,17 @@ std::vector<Attribute> transposedConvolutionOptions(Bytes bytes) {
           {"stride_h", fields[2]}};
 }
 
+// A Select TF operator stores the name of its TensorFlow op, and then the node as a GraphDef holds it.
+std::vector<Attribute> selectTfOptions(const FilePtr& file, Bytes bytes) {
+  const wire::Message definition(FlexData(bytes).secondString());
+  std::vector<tensorflow::Entry> entries;
+  for (const wire::Field& field : definition) {
+    if (field.number == tensorflow::NodeAttributes) entries.emplace_back(field);
+  }
+  return tensorflow::readAttributes(
+      file, entries, Catalog::shipped("tensorflow")->find(definition.text(tensorflow::NodeOp)));
+}
+
 }  // namespace
 
 std::vector<Attribute> readCustomOptions(const FlatTable& operatorTable, const std::string& op) {
@@ -159,8 +191,9 @@ std::vector<Attribute> readCustomOptions(const FlatTable& operatorTable, const s
   if (bytes.size() > longestSettings) return {opaque};
   operatorTable.countAsCopied(bytes);
   try {
+    if (op.starts_with("Flex")) return selectTfOptions(file, bytes);
     return op == "Convolution2DTransposeBias" ? transposedConvolutionOptions(bytes)
-                                              : FlexMap(bytes).attributes();
+                                              : FlexData(bytes).attributes();
   } catch (const Error&) {
     return {opaque};
   }

@@ -158,6 +158,28 @@ TEST(TfliteReader, OpensOperatorsThatItCannotRun) {
   EXPECT_TRUE(failsWith("BUILTIN_9000", [&] { valueOf(model, 2); }));
 }
 
+TEST(TfliteReader, RunsSelectTfOperatorsWithTheirAttributesAndDefaults) {
+  flexbuffers::Builder options;
+  options.Vector([&] {
+    options.String("Cumsum");
+    // The NodeDef {op: "Cumsum", attr: {key: "reverse", value: {b: true}}}.
+    options.String("\022\006Cumsum\052\015\012\007reverse\022\002\050\001");
+  });
+  options.Finish();
+  ModelSpec spec;
+  spec.weight(Float32, {3}, floats({3}, {1, 2, 4}).bytes());
+  spec.weight(Int32, {}, Tensor::of<int32_t>({}, {0}).bytes());
+  spec.tensor(Float32, {3});
+  spec.tensor(Float32, {3});
+  spec.op(Custom, {0, 1}, {2}, "FlexCumsum").bytes(5, std::as_bytes(std::span(options.GetBuffer())));
+  spec.op(Custom, {0, 1}, {3}, "FlexCumsum").bytes(5, asBytes("not a pair"));
+  spec.tensor(Float32, {3});
+  spec.op(Custom, {2}, {4}, "FlexIdentity");
+  const ModelPtr model = open(spec.file());
+  EXPECT_TRUE(isClose(valueOf(model, 4), floats({3}, {7, 6, 4})));
+  EXPECT_TRUE(failsWith("attributes cannot be read", [&] { valueOf(model, 3); }));
+}
+
 TEST(TfliteReader, RefusesToRunWeightsThatTheFileLacks) {
   ModelSpec spec;
   spec.tensor(Float32, {2});
