@@ -29,13 +29,14 @@ struct Net {
     for (int number = 1; number <= 3; ++number) {
       const Net own = number == 2 ? *this : Net();
       const std::string scope = prefix + std::to_string(number) + "/";
+      const auto named = [&](const char* part) { return scope + part; };
       std::vector<double> weights = seededValues(16, 1);
       weights[5] += own.weightChange;
-      std::string y = graph.node(scope + "product", "MatMul", {x, graph.floats(scope + "w", {4, 4}, weights)},
+      std::string y = graph.node(named("product"), "MatMul", {x, graph.floats(named("w"), {4, 4}, weights)},
                                  own.attributes);
-      y = graph.node(scope + "act", own.activation, {y});
-      if (own.inserts) y = graph.node(scope + "extra", "Neg", {y});
-      x = graph.node(scope + "skip", "Sub", {own.swaps ? y : x, own.swaps ? x : y});
+      y = graph.node(named("act"), own.activation, {y});
+      if (own.inserts) y = graph.node(named("extra"), "Neg", {y});
+      x = graph.node(named("skip"), "Sub", {own.swaps ? y : x, own.swaps ? x : y});
     }
     return graph.text();
   }
