@@ -20,11 +20,16 @@ class RuleTable {
   // Gives the reason why an op has no rule: "it computes a gradient".
   void refuse(const std::string& op, const std::string& reason) { refuse("", op, reason); }
   void refuse(const std::string& domain, const std::string& op, const std::string& reason);
+  // Leaves the ops whose names start with `prefix` to a table that is built only if a model has one.
+  void defer(const std::string& prefix, const RuleTable& (*table)());
 
   const Rule* find(const std::string& domain, const std::string& op) const;
   std::string refusal(const std::string& domain, const std::string& op) const;  // Empty if none was given.
 
  private:
+  const RuleTable& tableFor(const std::string& op) const;
+
+  std::map<std::string, const RuleTable& (*)()> deferred_;
   std::map<std::pair<std::string, std::string>, Rule> rules_;
   std::map<std::pair<std::string, std::string>, std::string> refusals_;
 };
