@@ -84,7 +84,6 @@ std::vector<TensorMark> Workbench::marks(const Task& task) {
         mark.histogram = tensor.histogram(mark.statistics.min, mark.statistics.max, bins);
       marks_[entry->second] = std::move(mark);
     }
-    return true;
   });
   std::vector<TensorMark> all;
   all.reserve(marks_.size());

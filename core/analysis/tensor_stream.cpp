@@ -85,7 +85,7 @@ Ints unflatten(const Ints& shape, int64_t flatIndex) {
 }
 
 void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
-                 const std::function<bool(int32_t, const DeviceTensor&)>& visit) {
+                 const std::function<void(int32_t, const DeviceTensor&)>& visit) {
   std::sort(slots.begin(), slots.end());
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
   // Most of the cache is left for earlier tensors that later batches start from.
@@ -99,9 +99,7 @@ void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
     task.report("Scanning tensors", static_cast<double>(first) / static_cast<double>(slots.size()));
     const std::vector<DeviceTensor> tensors =
         session.executor().evaluateOnDevice(std::span(slots).subspan(first, end - first), task);
-    for (size_t i = first; i < end; ++i) {
-      if (!visit(slots[i], tensors[i - first])) return;
-    }
+    for (size_t i = first; i < end; ++i) visit(slots[i], tensors[i - first]);
   }
 }
 

@@ -40,8 +40,8 @@ std::string describeNode(const Model& model, const NodeRef& node);
 Ints unflatten(const Ints& shape, int64_t flatIndex);
 
 // Computes slots a batch at a time, in the program's order, so that memory stays near the session's cache
-// budget however large they are together. `visit` gets each slot once, and returns false to stop.
+// budget however large they are together. `visit` gets each slot once.
 void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
-                 const std::function<bool(int32_t slot, const DeviceTensor&)>& visit);
+                 const std::function<void(int32_t slot, const DeviceTensor&)>& visit);
 
 }  // namespace opscope

@@ -107,6 +107,14 @@ struct Session::State {
     }
   }
 
+  Slot slotOf(const TensorRef& ref, const Task& task, bool withoutFeed) {
+    try {
+      return lower(ref, task, withoutFeed).slot;
+    } catch (const Abort& abort) {
+      throw abort.error;
+    }
+  }
+
   void evaluate(const std::vector<Slot>& slots, const std::vector<TensorResult*>& results, const Task& task) {
     try {
       const std::vector<Tensor> tensors = trace->executor.evaluate(slots, task);
@@ -148,19 +156,11 @@ const std::vector<RunNote>& Session::notes() const {
 }
 
 int32_t Session::lower(const TensorRef& tensor, const Task& task) {
-  try {
-    return state_->lower(tensor, task).slot;
-  } catch (const Abort& abort) {
-    throw abort.error;
-  }
+  return state_->slotOf(tensor, task, false);
 }
 
 int32_t Session::lowerWithoutFeed(const TensorRef& tensor, const Task& task) {
-  try {
-    return state_->lower(tensor, task, true).slot;
-  } catch (const Abort& abort) {
-    throw abort.error;
-  }
+  return state_->slotOf(tensor, task, true);
 }
 
 std::vector<TensorResult> Session::tryRun(const std::vector<TensorRef>& tensors, const Task& task) {

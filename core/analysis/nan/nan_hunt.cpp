@@ -87,7 +87,6 @@ class Hunt {
       if (session_.options().roundToHalf && magnitude >= highestValue(DType::Float16) / 4) {
         largest[place.tensor] = std::max(largest[place.tensor], magnitude);
       }
-      return true;
     });
     report_.tensorsChecked = std::ssize(slots);
     for (const auto& [tensor, magnitude] : largest) report_.nearLimit.push_back({tensor, magnitude});

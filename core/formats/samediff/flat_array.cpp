@@ -1,11 +1,11 @@
 #include "formats/samediff/flat_array.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "formats/samediff/arguments.h"
+#include "tensor/column_major.h"
 
 namespace opscope::samediff {
 namespace {
@@ -20,22 +20,6 @@ void swapBytes(Tensor& tensor) {
   auto* bytes = static_cast<std::byte*>(tensor.mutableData());
   for (size_t at = 0; width > 1 && at < tensor.byteSize(); at += width)
     std::reverse(bytes + at, bytes + at + width);
-}
-
-Tensor fromColumnMajor(const Tensor& stored) {
-  Tensor result = Tensor::uninitialized(stored.dtype(), stored.shape());
-  const size_t width = elementSize(stored.dtype());
-  for (int64_t flat = 0; flat < stored.size(); ++flat) {
-    int64_t rest = flat;
-    int64_t source = 0;
-    for (int axis = stored.rank() - 1; axis >= 0; --axis) {
-      source = source * stored.shape()[axis] + rest % stored.shape()[axis];
-      rest /= stored.shape()[axis];
-    }
-    std::memcpy(static_cast<std::byte*>(result.mutableData()) + flat * width, &stored.bytes()[source * width],
-                width);
-  }
-  return result;
 }
 
 }  // namespace
