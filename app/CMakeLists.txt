@@ -1,5 +1,6 @@
 if(OPSCOPE_WINDOW)
   find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets)
+  opscope_headers(window HEADERS precompiled.h LIBRARIES Qt6::Widgets)
 endif()
 opscope_subfolders()
 

@@ -12,7 +12,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 find_program(CCACHE ccache)
 if(CCACHE)
   # With paths relative to the checkout, every clone shares one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1
+    CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
@@ -29,8 +30,24 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC's optimiser raises these inside correct uses of std::string, std::optional and std::vector.
   list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow
                        -Wno-stringop-overread -Wno-free-nonheap-object -Wno-nonnull -Wno-dangling-reference)
+  # A file whose flags do not suit a precompiled header is compiled without it. ccache needs the second option.
+  list(APPEND warnings -Wno-error=invalid-pch -fpch-preprocess)
 endif()
 target_compile_options(opscope_warnings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+
+# opscope_headers(NAME HEADERS ... [LIBRARIES ...] [OPTIONS ...])
+# Precompiles the standard headers that nearly every file parses, and HEADERS, once for all targets that reuse
+# opscope_NAME_headers. clang-tidy reads each file without them, so a missing #include still shows.
+function(opscope_headers name)
+  cmake_parse_arguments(ARG "" "" "HEADERS;LIBRARIES;OPTIONS" ${ARGN})
+  file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/empty.cpp CONTENT "")
+  add_library(opscope_${name}_headers OBJECT ${CMAKE_BINARY_DIR}/empty.cpp)
+  target_link_libraries(opscope_${name}_headers PRIVATE opscope_warnings fmt::fmt ${ARG_LIBRARIES})
+  target_compile_options(opscope_${name}_headers PRIVATE ${ARG_OPTIONS})
+  target_precompile_headers(opscope_${name}_headers PRIVATE <algorithm> <array> <cmath> <deque> <filesystem>
+    <functional> <map> <memory> <numeric> <optional> <set> <span> <string> <unordered_map> <variant> <vector>
+    ${ARG_HEADERS})
+endfunction()
 
 # opscope_library(NAME [FOLDERS ...] [PUBLIC ...] [PRIVATE ...])
 # A static library opscope_NAME of the .cpp files in the current folder and in FOLDERS below it.
@@ -40,6 +57,12 @@ function(opscope_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
   add_library(opscope_${name} STATIC ${sources})
   target_link_libraries(opscope_${name} PUBLIC ${ARG_PUBLIC} PRIVATE opscope_warnings ${ARG_PRIVATE})
+  if(Qt6::Widgets IN_LIST ARG_PUBLIC)
+    target_precompile_headers(opscope_${name} REUSE_FROM opscope_window_headers)
+    target_link_libraries(opscope_${name} PRIVATE fmt::fmt) # The headers were compiled with its definitions.
+  elseif(NOT name STREQUAL base) # OpenMP's flags do not suit them.
+    target_precompile_headers(opscope_${name} REUSE_FROM opscope_standard_headers)
+  endif()
 endfunction()
 
 # Adds each folder below the current one that has a CMakeLists.txt.
@@ -57,6 +80,10 @@ function(opscope_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE opscope_warnings opscope_test_support GTest::gmock_main ${ARGN})
+  # Tests spend their time in the libraries, so optimising them only slows the build.
+  target_compile_options(${name}_test PRIVATE -O0 -fPIC)
+  set_target_properties(${name}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_precompile_headers(${name}_test REUSE_FROM opscope_test_headers)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900
     ENVIRONMENT "QT_QPA_PLATFORM=offscreen;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config")
@@ -72,5 +99,5 @@ function(opscope_kernels)
     # Checked loops do not vectorise, and a fuzzer learns nothing from the comparison that ends one.
     set(options -O1 -fopenmp-simd -Wno-pass-failed $<$<BOOL:${OPSCOPE_FUZZERS}>:-fno-sanitize-coverage=trace-cmp>)
   endif()
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}" SKIP_PRECOMPILE_HEADERS ON)
 endfunction()

@@ -1,4 +1,6 @@
 find_package(GTest REQUIRED)
+opscope_headers(test HEADERS <gmock/gmock.h> <nlohmann/json.hpp>
+  LIBRARIES GTest::gmock nlohmann_json::nlohmann_json OPTIONS -O0)
 
 add_subdirectory(support)
 foreach(parent core core/formats app .)

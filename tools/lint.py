@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -47,16 +48,22 @@ def fingerprint(source: Path, settings: str) -> str:
     return digest.hexdigest()
 
 
-def check(source: Path, build: Path, settings: str) -> bool:
+def check(source: Path, database: Path, settings: str) -> bool:
     stamp = CACHE / fingerprint(source, settings)
     if stamp.exists():
         return True
-    done = subprocess.run([*TIDY, "-p", str(build), str(source)], capture_output=True, text=True, check=False)
+    done = subprocess.run([*TIDY, "-p", str(database), str(source)], capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
         return False
     stamp.touch()
     return True
+
+
+def without_precompiled_headers(commands: list[dict[str, str]]) -> str:
+    """A compilation database for clang, which cannot read what GCC has precompiled."""
+    unwanted = re.compile(r" -include \S*cmake_pch\.hxx")
+    return json.dumps([{**entry, "command": unwanted.sub("", entry["command"])} for entry in commands])
 
 
 def main() -> int:
@@ -71,8 +78,9 @@ def main() -> int:
     version = re.findall(r"version \S+", subprocess.check_output(["clang-tidy", "--version"], text=True))
     settings = f"{version}{TIDY}{(ROOT / '.clang-tidy').read_text(encoding='utf-8')}"
     CACHE.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passed = list(pool.map(lambda source: check(source, arguments.build, settings), sources))
+    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
+        Path(database, "compile_commands.json").write_text(without_precompiled_headers(commands), encoding="utf-8")
+        passed = list(pool.map(lambda source: check(source, Path(database), settings), sources))
     print(f"clang-tidy: {passed.count(False)} of {len(passed)} files have findings")
     return 0 if passed and all(passed) else 1
 

@@ -20,7 +20,7 @@ std::string escaped(std::string_view text) {
   return result;
 }
 
-std::string quoted(std::string_view text) { return '"' + escaped(printable(text)) + '"'; }
+std::string jsonString(std::string_view text) { return '"' + escaped(printable(text)) + '"'; }
 
 double rounded(double length) { return std::round(length * 100) / 100; }
 
@@ -33,26 +33,26 @@ std::string jsonOf(const Tint& tint) {
   std::string json;
   if (tint.value && std::isfinite(*tint.value)) json += fmt::format(R"(, "value": {})", *tint.value);
   if (tint.color) json += fmt::format(R"(, "color": "{}")", tint.color->hex());
-  if (!tint.text.empty()) json += R"(, "note": )" + quoted(tint.text);
+  if (!tint.text.empty()) json += R"(, "note": )" + jsonString(tint.text);
   return json;
 }
 
 std::string jsonOfBox(const Picture& picture, BoxId id) {
   const Box& box = picture.diagram.boxes[id];
   std::string json =
-      fmt::format(R"("name": {}, "op": {}, {}, "nodes": {})", quoted(picture.diagram.nameOf(id)),
-                  quoted(box.title), jsonOf(box.rect), box.rootNodes);
+      fmt::format(R"("name": {}, "op": {}, {}, "nodes": {})", jsonString(picture.diagram.nameOf(id)),
+                  jsonString(box.title), jsonOf(box.rect), box.rootNodes);
   if (box.group != noId) json += R"(, "closed": true)";
-  if (!box.refusal.empty()) json += R"(, "refusal": )" + quoted(box.refusal);
+  if (!box.refusal.empty()) json += R"(, "refusal": )" + jsonString(box.refusal);
   return picture.shading != nullptr ? json + jsonOf(picture.shading->tints[id]) : json;
 }
 
 std::string jsonOfEdge(const Model& model, const Edge& edge) {
   std::string json =
       fmt::format(R"("from": {}, "to": {}, "stub": {}, "tensor": {})", edge.from, edge.to, edge.stubbed,
-                  edge.tensor ? quoted(qualifiedName(model, *edge.tensor)) : "null");
+                  edge.tensor ? jsonString(qualifiedName(model, *edge.tensor)) : "null");
   if (!edge.label.text.empty())
-    json += fmt::format(R"(, "label": {{"text": {}, {}}})", quoted(edge.label.text),
+    json += fmt::format(R"(, "label": {{"text": {}, {}}})", jsonString(edge.label.text),
                         jsonOf(boundsOf(edge.label)));
   std::vector<std::string> points;
   for (const Point point : flattened(edge.curve))
@@ -124,7 +124,7 @@ std::string toJson(const Picture& picture) {
   addJsonList(json, "groups", diagram.frames.size(), [&](int32_t i) {
     const Frame& frame = diagram.frames[i];
     return fmt::format(R"("name": {}, "title": {}, {}, "nodes": {})",
-                       quoted(diagram.tree->groups[frame.group].key), quoted(frame.title.text),
+                       jsonString(diagram.tree->groups[frame.group].key), jsonString(frame.title.text),
                        jsonOf(frame.rect), frame.rootNodes);
   });
   addJsonList(json, "edges", diagram.edges.size(),
@@ -132,7 +132,7 @@ std::string toJson(const Picture& picture) {
   addJsonList(json, "stubs", diagram.stubs.size(), [&](int32_t i) {
     const Stub& stub = diagram.stubs[i];
     return fmt::format(R"("box": {}, "incoming": {}, "text": {}, {})", stub.box, stub.incoming,
-                       quoted(stub.label.text), jsonOf(stub.rect));
+                       jsonString(stub.label.text), jsonOf(stub.rect));
   });
   return json + "\n}\n";
 }

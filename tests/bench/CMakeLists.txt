@@ -1,8 +1,12 @@
 find_package(benchmark REQUIRED)
-add_executable(statistics_bench statistics_bench.cpp)
+add_custom_target(benchmarks)
+
+add_executable(statistics_bench EXCLUDE_FROM_ALL statistics_bench.cpp)
 target_link_libraries(statistics_bench PRIVATE opscope_warnings opscope_engine benchmark::benchmark_main)
+add_dependencies(benchmarks statistics_bench)
 
 if(OPSCOPE_WINDOW)
-  add_executable(canvas_bench canvas_bench.cpp)
+  add_executable(canvas_bench EXCLUDE_FROM_ALL canvas_bench.cpp)
   target_link_libraries(canvas_bench PRIVATE opscope_warnings opscope_gui)
+  add_dependencies(benchmarks canvas_bench)
 endif()

@@ -11,7 +11,7 @@ target_link_libraries(fuzz_seeds PRIVATE opscope_warnings opscope_fuzz_targets)
 add_executable(fuzz_sweep programs/sweep.cpp programs/small_memory.cpp)
 target_link_libraries(fuzz_sweep PRIVATE opscope_warnings opscope_fuzz_targets)
 
-# Compiled in every build, so that it is linted and cannot rot.
+# Declared in every build, so that it is linted and cannot rot.
 add_library(fuzzer_entry OBJECT programs/fuzzer.cpp programs/mutations.cpp programs/small_memory.cpp)
 target_link_libraries(fuzzer_entry PUBLIC opscope_fuzz_targets PRIVATE opscope_warnings)
 if(OPSCOPE_FUZZERS)
@@ -19,4 +19,6 @@ if(OPSCOPE_FUZZERS)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzzer_entry)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  set_target_properties(fuzz_seeds fuzz_sweep fuzzer_entry PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
