@@ -63,16 +63,32 @@ void drawErrors(const std::string& path, const Comparison& comparison, const Mod
   writeFile(path, errorPictureAsSvg(comparison, model, signature, side, terminalProgress()));
 }
 
+Comparison compareSample(const ComparisonRequest& request) {
+  std::vector<std::string> notes;
+  try {
+    return compareModels(request, notes, terminalProgress());
+  } catch (const Error&) {
+    for (const std::string& note : notes) printMessage(note);
+    throw;
+  }
+}
+
 int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr& b) {
+  const Policy policy{toleranceFrom(arguments, "--max-error"), toleranceFrom(arguments, "--rtol"),
+                      toleranceFrom(arguments, "--atol")};
+  const Signature* signatureB = signatureOfB(arguments, *b);
+  const std::vector<std::vector<std::string>> inputs = samplesOf(arguments.all("--input"));
+  const std::vector<Dump> dumps =
+      arguments.has("--dump-b") ? openDumps(arguments.text("--dump-b"), *b, signatureB) : std::vector<Dump>();
+  if (inputs.size() > 1 && !dumps.empty() && dumps.size() != inputs.size())
+    malformed("--input gives {} samples, but {} holds {} runs", inputs.size(), arguments.text("--dump-b"),
+              dumps.size());
   std::vector<Comparison> samples;
-  for (const std::vector<std::string>& inputs : samplesOf(arguments.all("--input"))) {
-    RunRequest run =
-        withContext(a->path, [&] { return runRequestFrom(arguments.with("--input", inputs), *a); });
-    run.options.execution.cacheBytes /= 2;  // Each model gets half.
-    samples.push_back(compareModels(
-        {a, run.signature, run.options, run.tensors, b, signatureOfB(arguments, *b),
-         arguments.text("--dump-b"), toleranceFrom(arguments, "--rtol"), toleranceFrom(arguments, "--atol")},
-        terminalProgress()));
+  for (size_t i = 0; i < std::max(inputs.size(), dumps.size()); ++i) {
+    const Arguments ofSample = arguments.with("--input", inputs[inputs.size() > 1 ? i : 0]);
+    const RunRequest run = withContext(a->path, [&] { return runRequestFrom(ofSample, *a); });
+    samples.push_back(compareSample({a, run.signature, run.options, run.tensors, b, signatureB,
+                                     dumps.empty() ? std::nullopt : std::optional(dumps[i]), policy}));
   }
   const Comparison comparison = combineSamples(samples);
   drawErrors(arguments.text("--svg"), comparison, a, a->signature(arguments.text("--signature")),
@@ -85,22 +101,26 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
 }
 
 int runDiff(const Arguments& arguments) {
+  if (!wantsStructure(arguments)) {
+    const ModelPtr a = openForRunning(arguments.text("A"));
+    return compareNumbers(arguments, a, openForRunning(arguments.text("B")));
+  }
   const ModelPtr a = openModel(arguments.text("A"), terminalProgress());
-  const ModelPtr b = openModel(arguments.text("B"), terminalProgress());
-  return wantsStructure(arguments) ? reportStructure(arguments, *a, *b) : compareNumbers(arguments, a, b);
+  return reportStructure(arguments, *a, *openModel(arguments.text("B"), terminalProgress()));
 }
 
 }  // namespace
 
 Command diffCommand() {
   return {
-      "diff", "Find where two models part, in numbers or in structure",
+      "diff", "Find where two models first differ, in numbers or in structure",
       withRunOptions(withStructureOptions(
           {{.name = "A", .valueName = "FILE", .help = "The model that is taken as right", .required = true},
            {.name = "B", .valueName = "FILE", .help = "The other model, in any format", .required = true},
            {"--dump-b", "DIR",
             "Take B's tensors from its real runtime: .npy files, an .npz, or MindSpore Lite dumps"},
            {"--signature-b", "NAME", "B's signature, if it is not that of A"},
+           {"--max-error", "R", "The bound on each output's error, as a share of its signal: 0.05 is 5%"},
            {"--rtol", "R", "Relative tolerance; by default it follows from the models' precision"},
            {"--atol", "A", "Absolute tolerance"},
            {"--svg", "FILE.svg", "Draw A with each node's own error"},

@@ -5,15 +5,15 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "analysis/diff/wording.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "model/describe.h"
 
 namespace opscope::cli {
 namespace {
 
-const char* nameOf(TensorPair::Certainty certainty) {
-  return std::array{"sure", "likely", "by name"}.at(static_cast<size_t>(certainty));
+const char* nameOf(Certainty certainty) {
+  return std::array{"sure", "likely", "by position"}.at(static_cast<size_t>(certainty));
 }
 
 Json nameOf(const Model& model, const NodeRef& node) {
@@ -21,11 +21,27 @@ Json nameOf(const Model& model, const NodeRef& node) {
 }
 
 // JSON has no infinity: the ratio of equal tensors, and the error of NaN against a number, are null.
-Json toJson(const Difference& difference) {
+Json toJson(const Difference& difference, bool isWithin) {
   return {{"max_error", difference.largest},
           {"cosine", difference.cosine},
-          {"snr_db", difference.signalToNoise},
-          {"within_tolerance", difference.withinTolerance}};
+          {"snr_db", difference.signalToNoise()},
+          {"within_tolerance", isWithin}};
+}
+
+Json toJson(const OutputReport& output) {
+  Json json = {{"a", output.nameA},
+               {"b", output.nameB},
+               {"agrees", output.agrees},
+               {"error", nullptr},
+               {"bound", output.bound > 0 ? Json(output.bound) : Json()}};
+  if (!output.error) return json;
+  json["error"] = output.error->whole;
+  json["label"] = output.error->isLabel;
+  if (const auto& part = output.error->worstPart)
+    json["worst_part"] = {{"error", part->error}, {"where", part->where}};
+  if (const auto& logits = output.error->logits)
+    json.update({{"top1_agreement", logits->sameTop}, {"kl_divergence", logits->divergence}});
+  return json;
 }
 
 std::vector<std::string> namesOf(const Model& model, const std::vector<TensorRef>& tensors) {
@@ -36,7 +52,7 @@ std::vector<std::string> namesOf(const Model& model, const std::vector<TensorRef
 }
 
 std::string decibels(const Difference& difference) {
-  return difference.signalToNoise == HUGE_VAL ? "equal" : fmt::format("{:.1f}", difference.signalToNoise);
+  return difference.signalToNoise() == HUGE_VAL ? "equal" : fmt::format("{:.1f}", difference.signalToNoise());
 }
 
 std::string shortName(const Model& model, const TensorRef& tensor) {
@@ -51,12 +67,10 @@ void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, 
   std::vector<std::vector<std::string>> rows = {{"", "A", "B", "pairing", "max error", "cosine", "SNR dB",
                                                  "own error", "own SNR dB", saturates ? "saturated" : ""}};
   for (const TensorPair& pair : pairs) {
-    rows.push_back({pair.own.value_or(pair.total).withinTolerance ? "" : "!", shortName(a, pair.a),
-                    shortName(b, pair.b),
+    rows.push_back({pair.ownIsWithin ? "" : "!", shortName(a, pair.a), shortName(b, pair.b),
                     nameOf(pair.certainty) + std::string(pair.permutation.empty() ? "" : ", transposed"),
                     fmt::format("{:.3g}", pair.total.largest), fmt::format("{:.6f}", pair.total.cosine),
-                    decibels(pair.total), pair.own ? fmt::format("{:.3g}", pair.own->largest) : "-",
-                    pair.own ? decibels(*pair.own) : "-",
+                    decibels(pair.total), fmt::format("{:.3g}", pair.own.largest), decibels(pair.own),
                     pair.saturation ? fmt::format("{:.2f}%", *pair.saturation * 100) : ""});
   }
   printLine("\n" + title);
@@ -75,7 +89,7 @@ void printUnpaired(const char* side, const Model& model, const std::vector<Tenso
 
 void printSelection(const Comparison& comparison, const Model& a, const Model& b) {
   const std::vector<TensorPair>& pairs = comparison.pairs;
-  if (comparison.firstDivergence) {
+  if (comparison.verdict == Verdict::Diverges) {
     const size_t at = comparison.firstDivergence->pair.value_or(pairs.size());
     printPairs(
         "Around the divergence",
@@ -84,19 +98,21 @@ void printSelection(const Comparison& comparison, const Model& a, const Model& b
   }
   std::vector<TensorPair> worst = pairs;
   std::stable_sort(worst.begin(), worst.end(), [](const TensorPair& x, const TensorPair& y) {
-    return x.own.value_or(x.total).signalToNoise < y.own.value_or(y.total).signalToNoise;
+    return x.own.relative() > y.own.relative();
   });
-  worst.resize(std::min<size_t>(worst.size(), comparison.quantized ? 10 : 3));
-  if (comparison.quantized || !comparison.firstDivergence) printPairs("Largest own errors", worst, a, b);
-  std::vector<TensorPair> outputs = pairs;
-  std::erase_if(outputs, [](const TensorPair& pair) { return !pair.isOutput; });
-  printPairs("Outputs", outputs, a, b);
+  const bool isQuantized = comparison.precision >= Precision::Quantized;
+  worst.resize(std::min<size_t>(worst.size(), isQuantized ? 10 : 3));
+  std::erase_if(worst, [](const TensorPair& pair) { return pair.own.changed == 0; });
+  if (isQuantized || comparison.verdict != Verdict::Diverges) printPairs("Largest own errors", worst, a, b);
 }
 
 }  // namespace
 
 void printComparisonJson(const Comparison& comparison, const Model& a, const Model& b) {
-  Json json = {{"first_divergence", nullptr},
+  Json json = {{"verdict", opscope::nameOf(comparison.verdict)},
+               {"first_divergence", nullptr},
+               {"outputs", Json::array()},
+               {"generated_inputs", comparison.generatedInputs},
                {"tolerance", comparison.tolerance},
                {"samples", comparison.samples},
                {"pairs", Json::array()},
@@ -104,17 +120,20 @@ void printComparisonJson(const Comparison& comparison, const Model& a, const Mod
                {"unpaired_b", namesOf(b, comparison.unpairedB)},
                {"notes", comparison.notes}};
   if (const auto& found = comparison.firstDivergence) {
-    json["first_divergence"] = {
-        {"a", nameOf(a, found->a)}, {"b", nameOf(b, found->b)}, {"reason", found->reason}};
+    json["first_divergence"] = {{"a", nameOf(a, found->a)},
+                                {"b", nameOf(b, found->b)},
+                                {"reason", found->reason},
+                                {"causes", found->causes}};
   }
+  for (const OutputReport& output : comparison.outputs) json["outputs"].push_back(toJson(output));
   for (const TensorPair& pair : comparison.pairs) {
     Json entry = {{"a", qualifiedName(a, pair.a)},
                   {"b", qualifiedName(b, pair.b)},
                   {"pairing", nameOf(pair.certainty)},
                   {"output", pair.isOutput},
                   {"permutation", pair.permutation}};
-    entry.update(toJson(pair.total));
-    entry["own"] = pair.own ? toJson(*pair.own) : Json();
+    entry.update(toJson(pair.total, pair.totalIsWithin));
+    entry["own"] = toJson(pair.own, pair.ownIsWithin);
     if (pair.saturation) entry["saturation"] = *pair.saturation;
     json["pairs"].push_back(entry);
   }
@@ -122,14 +141,12 @@ void printComparisonJson(const Comparison& comparison, const Model& a, const Mod
 }
 
 void printComparison(const Comparison& comparison, const Model& a, const Model& b, bool everyPair) {
+  printLine(describeVerdict(comparison));
+  for (const OutputReport& output : comparison.outputs) printLine("  " + describeOutput(output));
   if (const auto& found = comparison.firstDivergence) {
-    const auto describe = [](const Model& model, const NodeRef& node) {
-      return node.node == noId ? "a stored tensor" : describeNode(model, node);
-    };
-    printLine("First divergence\n  A: " + describe(a, found->a) + "\n  B: " + describe(b, found->b) + "\n  " +
-              found->reason);
-  } else {
-    printLine("No divergence.");
+    printLine(fmt::format("\n{}\n  A: {}\n  B: {}\n  {}", titleOfCulprit(comparison),
+                          describeBlamed(a, found->a), describeBlamed(b, found->b), found->reason));
+    for (const std::string& cause : found->causes) printLine("  Why: " + cause);
   }
   everyPair ? printPairs("All pairs", comparison.pairs, a, b) : printSelection(comparison, a, b);
   printLine(fmt::format("\n{} pairs{}. Tolerance of a node's own error: {}.", comparison.pairs.size(),

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/diff/structure.h"
+#include "analysis/structure/structure.h"
 #include "base/error.h"
 #include "cli/output.h"
 

@@ -77,7 +77,7 @@ void printAsText(const Extraction& extraction, const ExtractRequest& request) {
 }
 
 int runExtract(const Arguments& arguments) {
-  const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
+  const ModelPtr model = openForRunning(arguments.text("MODEL"));
   withContext(arguments.text("MODEL"), [&] {
     const ExtractRequest request = requestFrom(arguments, model);
     const Extraction extraction = extractPart(request, terminalProgress());

@@ -6,6 +6,7 @@
 #include "cli/run_options.h"
 #include "formats/catalogs.h"
 #include "formats/formats.h"
+#include "model/describe.h"
 #include "runner/inputs.h"
 #include "runner/model_summary.h"
 #include "runner/unsized_nodes.h"
@@ -54,12 +55,6 @@ Report reportOn(const Model& model, const Arguments& arguments) {
   return report;
 }
 
-std::string describe(const Model& model, const Problem& problem) {
-  const bool hasNode = problem.graph != noId && problem.node != noId;
-  return hasNode ? describeNode(model.graphs[problem.graph], problem.node) + ": " + problem.text
-                 : problem.text;
-}
-
 Json toJson(const std::vector<Port>& ports) {
   Json list = Json::array();
   for (const Port& port : ports) {
@@ -97,7 +92,7 @@ Json toJson(const Report& report) {
     for (const NodeRef& node : refusal.nodes) nodes.push_back(qualifiedName(model, node));
     json["cannot_run"].push_back({{"op", refusal.op}, {"reason", refusal.reason}, {"nodes", nodes}});
   }
-  for (const Problem& problem : model.problems) json["problems"].push_back(describe(model, problem));
+  for (const Problem& problem : model.problems) json["problems"].push_back(describeProblem(model, problem));
   if (!report.against.empty()) {
     json["against"] = {{"format", report.against}, {"missing", report.withoutCounterpart}};
   }
@@ -176,7 +171,8 @@ void printText(const Report& report) {
   }
   printSection("Cannot run", refusals);
   Table problems;
-  for (const Problem& problem : report.model.problems) problems.push_back({describe(report.model, problem)});
+  for (const Problem& problem : report.model.problems)
+    problems.push_back({describeProblem(report.model, problem)});
   printSection("Problems", problems);
   if (!report.against.empty()) printComparison(report);
 }

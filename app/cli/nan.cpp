@@ -4,7 +4,6 @@
 #include "analysis/nan/nan_hunt.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
-#include "formats/formats.h"
 
 namespace opscope::cli {
 namespace {
@@ -33,6 +32,8 @@ Json toJson(const Model& model, const NanReport& report) {
   Json json = {{"culprit", report.culprit ? Json(blamedName(model, *report.culprit)) : Json()},
                {"origin", report.culprit ? toJson(model, *report.culprit) : Json()},
                {"example", report.result ? toJson(model, *report.result) : Json()},
+               {"hidden_at", report.hiddenAt ? Json(qualifiedName(model, *report.hiddenAt)) : Json()},
+               {"generated_inputs", report.generatedInputs},
                {"tensors_checked", report.tensorsChecked}};
   for (const char* list : {"causes", "affected_outputs", "other_origins", "near_limit"})
     json[list] = Json::array();
@@ -49,10 +50,12 @@ Json toJson(const Model& model, const NanReport& report) {
 
 int hunt(const Arguments& arguments, const ModelPtr& model) {
   RunRequest request = runRequestFrom(arguments, *model);
-  request.options.roundToHalf = arguments.has("--fp16");
+  if (arguments.has("--fp16") && arguments.has("--bf16")) malformed("choose one of --fp16 and --bf16");
+  if (arguments.has("--fp16")) request.options.roundTo = DType::Float16;
+  if (arguments.has("--bf16")) request.options.roundTo = DType::BFloat16;
   Session session(model, request.options);
-  const NanReport report = huntNan(session, refsOf(request.tensors), terminalProgress());
-  printNotes(session);
+  NanReport report;
+  withNotes(session, [&] { report = huntNan(session, refsOf(request.tensors), terminalProgress()); });
   if (arguments.has("--json")) {
     printJson(toJson(*model, report));
   } else {
@@ -67,9 +70,10 @@ Command nanCommand() {
   return {"nan", "Find the node where NaN or Inf starts",
           withRunOptions(
               {modelOption(),
-               {.name = "--fp16", .help = "Round every tensor to float16, and find the first overflow"}}),
+               {.name = "--fp16", .help = "Round every tensor to float16, and find the first overflow"},
+               {.name = "--bf16", .help = "The same for bfloat16"}}),
           [](const Arguments& arguments) {
-            const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
+            const ModelPtr model = openForRunning(arguments.text("MODEL"));
             return withContext(arguments.text("MODEL"), [&] { return hunt(arguments, model); });
           }};
 }

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cli/plan_report.h"
-#include "formats/formats.h"
 
 namespace opscope::cli {
 namespace {
@@ -42,7 +41,6 @@ int printPlan(const Arguments& arguments) {
   const Fusion fusion = mode == "none" ? Fusion::None : mode == "matmul" ? Fusion::MatMul : Fusion::All;
   return withSession(arguments, [&](Session& session, const std::vector<TensorRef>& tensors) {
     const ExecutionPlan plan = planExecution(session, tensors, fusion, terminalProgress());
-    printNotes(session);
     if (arguments.has("--json")) return printJson(planJson(session.model(), plan, mode));
     printListing(session, plan);
   });
@@ -52,11 +50,11 @@ int printPlan(const Arguments& arguments) {
 
 int withSession(const Arguments& arguments,
                 const std::function<void(Session&, const std::vector<TensorRef>&)>& report) {
-  const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
+  const ModelPtr model = openForRunning(arguments.text("MODEL"));
   withContext(arguments.text("MODEL"), [&] {
     const RunRequest request = runRequestFrom(arguments, *model);
     Session session(model, request.options);
-    report(session, refsOf(request.tensors));
+    withNotes(session, [&] { report(session, refsOf(request.tensors)); });
   });
   return exitSuccess;
 }

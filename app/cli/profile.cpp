@@ -139,7 +139,6 @@ int runProfile(const Arguments& arguments) {
       writeFile(arguments.text("--trace"),
                 traceJson(session.model(), profile).dump(-1, ' ', true, Json::error_handler_t::replace));
     }
-    printNotes(session);
     if (arguments.has("--json")) return printJson(profileJson(session, profile));
     printProfile(session, profile, most);
   });

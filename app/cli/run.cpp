@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
-#include "formats/formats.h"
 #include "tensor/element_text.h"
 #include "tensor/npy.h"
 
@@ -102,14 +101,16 @@ void runModel(const Arguments& arguments, const ModelPtr& model) {
   const ThreadCount threads(request.options.execution.threads);  // For the statistics too.
   Session session(model, request.options);
   const std::vector<TensorRef> refs = refsOf(request.tensors);
-  const std::vector<DeviceResult> results = session.tryRunOnDevice(refs, terminalProgress());
+  std::vector<DeviceResult> results;
   std::vector<Row> rows;
-  for (size_t i = 0; i < refs.size(); ++i) {
-    if (results[i].error) throw Error(*results[i].error);
-    rows.push_back({request.tensors[i], results[i], valueAt(*model, refs[i]).quantization});
-  }
+  withNotes(session, [&] {
+    results = session.tryRunOnDevice(refs, terminalProgress());
+    for (size_t i = 0; i < refs.size(); ++i) {
+      if (results[i].error) throw Error(*results[i].error);
+      rows.push_back({request.tensors[i], results[i], valueAt(*model, refs[i]).quantization});
+    }
+  });
   if (arguments.has("--save")) save(rows, arguments.text("--save"), *model);
-  printNotes(session);
   print(rows, session, arguments.has("--json"));
 }
 
@@ -120,7 +121,7 @@ Command runCommand() {
       "run", "Compute tensors and print their statistics",
       withRunOptions({modelOption(), {"--save", "FILE.npz", "Save the tensors, each under the name given"}}),
       [](const Arguments& arguments) {
-        const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
+        const ModelPtr model = openForRunning(arguments.text("MODEL"));
         withContext(arguments.text("MODEL"), [&] { runModel(arguments, model); });
         return exitSuccess;
       }};

@@ -5,7 +5,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "formats/formats.h"
 #include "inputs/input_source.h"
+#include "model/describe.h"
 #include "runner/inputs.h"
 #include "tensor/npy.h"
 
@@ -52,12 +54,9 @@ class FeedReader {
     add(name, tensor, loaded.tensor);
   }
 
-  // An .npz feeds each of its entries, and any other file the model's only input.
+  // An .npz feeds the inputs that it names, and any other file the model's only input.
   void feedUnnamed(const InputSource& source) {
-    if (lowerExtension(source.path) == ".npz") {
-      for (const auto& [name, tensor] : readNpz(source.path)) add(name, resolve(name), tensor);
-      return;
-    }
+    if (lowerExtension(source.path) == ".npz") return feedArchive(source.path);
     std::vector<ModelInput> inputs = modelInputs(model_, request_.options.root, request_.signature);
     if (inputs.size() > 1) std::erase_if(inputs, [](const ModelInput& input) { return input.hasDefault; });
     if (inputs.size() != 1) {
@@ -67,6 +66,44 @@ class FeedReader {
   }
 
  private:
+  // People save the expected outputs, or all tensors, beside the inputs. Feeding those would leave nothing to
+  // run.
+  void feedArchive(const std::string& path) {
+    const GraphId root = request_.options.root;
+    const Graph& graph = model_.graphs[root];
+    std::map<std::string, ValueId> byName;
+    for (const ModelInput& input : modelInputs(model_, root, request_.signature)) {
+      byName.emplace(input.name, input.value);
+    }
+    for (const ValueId input : graph.inputs) {
+      byName.emplace(graph.valueName(input), input);
+      byName.emplace(std::to_string(input), input);
+      if (const NodeId node = graph.values[input].producer; node != noId)
+        byName.emplace(graph.nodes[node].name, input);
+    }
+    std::vector<std::string> leftOut;
+    const auto entries = openNpz(path);
+    for (const auto& [name, data] : entries) {
+      const auto input = byName.find(name);
+      if (input == byName.end()) {
+        leftOut.push_back(inQuotes(name));
+        continue;
+      }
+      add(name, {{.root = root}, input->second}, data.load());
+    }
+    if (leftOut.empty()) return;
+    const size_t count = leftOut.size();
+    constexpr size_t mostListed = 4;
+    leftOut.resize(std::min(count, mostListed));
+    const std::string list =
+        joined(leftOut, ", ") + (count > mostListed ? fmt::format(" and {} more", count - mostListed) : "");
+    if (count == entries.size()) {
+      malformed("{} holds no input of the model, only {}; write --input NAME={} to feed one of those", path,
+                list, path);
+    }
+    printMessage(fmt::format("{}: left out {}, as only the model's inputs are fed", path, list));
+  }
+
   TensorRef resolve(const std::string& name) const {
     const std::vector<NamedTensor> found =
         resolveName(model_, request_.options.root, request_.signature, name, true);
@@ -196,8 +233,23 @@ std::vector<TensorRef> refsOf(const std::vector<NamedTensor>& tensors) {
   return refs;
 }
 
-void printNotes(const Session& session) {
-  for (const std::string& line : summarizeNotes(session.notes())) printMessage(line);
+ModelPtr openForRunning(const std::string& path) {
+  ModelPtr model = openModel(path, terminalProgress());
+  for (const std::string& line : briefProblems(*model)) printMessage(line);
+  return model;
+}
+
+void withNotes(const Session& session, const std::function<void()>& work) {
+  const auto printNotes = [&] {
+    for (const std::string& line : summarizeNotes(session.notes())) printMessage(line);
+  };
+  try {
+    work();
+  } catch (const Error&) {
+    printNotes();
+    throw;
+  }
+  printNotes();
 }
 
 }  // namespace opscope::cli

@@ -26,7 +26,11 @@ RunRequest runRequestFrom(const Arguments& arguments, const Model& model);
 
 std::vector<TensorRef> refsOf(const std::vector<NamedTensor>& tensors);
 
-// Tells the user, on standard error, where numbers came from that they did not give.
-void printNotes(const Session& session);
+// Opens a model that is to be run, and prints its problems on standard error.
+ModelPtr openForRunning(const std::string& path);
+
+// Does the work, then tells the user on standard error where numbers came from that they did not give. If it
+// fails, that may be why.
+void withNotes(const Session& session, const std::function<void()>& work);
 
 }  // namespace opscope::cli

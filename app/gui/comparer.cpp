@@ -4,9 +4,11 @@
 #include <set>
 
 #include "analysis/diff/error_overlay.h"
+#include "analysis/diff/wording.h"
 #include "base/text.h"
 #include "gui/models/sheet.h"
 #include "inspector/run_panel.h"
+#include "model/describe.h"
 #include "runner/inputs.h"
 
 namespace opscope::gui {
@@ -21,28 +23,28 @@ struct Comparer::Outcome {
 
 namespace {
 
-Target giverOf(const Model& model, const TensorRef& tensor) {
-  const NodeId producer = valueAt(model, tensor).producer;
-  return producer == noId ? Target(tensor) : Target(NodeRef{tensor.scope, producer});
+Target giverOf(const TensorRef& tensor, const std::optional<NodeRef>& node) {
+  return node ? Target(*node) : Target(tensor);
 }
 
 std::vector<std::string> verdictOf(const Comparison& comparison, const Model& a, const Model& b) {
-  std::string verdict = "No divergence.";
+  std::vector<std::string> lines = {describeVerdict(comparison)};
   if (const std::optional<Divergence>& first = comparison.firstDivergence) {
-    verdict = fmt::format("First divergence: {} on the left, {} on the right: {}",
-                          inQuotes(qualifiedName(a, first->a)), inQuotes(qualifiedName(b, first->b)),
-                          first->reason);
+    lines.push_back(fmt::format("{}: {} on the left, {} on the right: {}", titleOfCulprit(comparison),
+                                describeBlamed(a, first->a), describeBlamed(b, first->b), first->reason));
+    for (const std::string& cause : first->causes) lines.push_back("Why: " + cause);
   }
-  return {verdict,
-          fmt::format("{}; {} on the left and {} on the right have no partner. Tolerance: {}",
-                      counted(std::ssize(comparison.pairs), "paired tensor"), comparison.unpairedA.size(),
-                      comparison.unpairedB.size(), comparison.tolerance)};
+  for (const OutputReport& output : comparison.outputs) lines.push_back("Output " + describeOutput(output));
+  lines.push_back(fmt::format("{}; {} on the left (A) and {} on the right (B) have no partner",
+                              counted(std::ssize(comparison.pairs), "paired tensor"),
+                              comparison.unpairedA.size(), comparison.unpairedB.size()));
+  return lines;
 }
 
 std::string remarkOn(const TensorPair& pair) {
-  constexpr std::array certainties{"paired for sure", "likely a pair", "paired by name only"};
+  constexpr std::array certainties{"paired for sure", "likely a pair", "paired by position only"};
   return fmt::format("largest error {:.3g}, cosine {:.6f}, {:.1f} dB, {}", pair.total.largest,
-                     pair.total.cosine, pair.total.signalToNoise,
+                     pair.total.cosine, pair.total.signalToNoise(),
                      certainties[static_cast<size_t>(pair.certainty)]);
 }
 
@@ -99,13 +101,15 @@ void Comparer::compare() {
         auto outcome = std::make_shared<Outcome>();
         outcome->request = {a->model,     a->signature(), setup.load(outcome->notes),
                             a->outputs(), b->model,       b->signature()};
-        outcome->request.options.execution.cacheBytes /= 2;  // Each model gets half.
-        outcome->comparison = compareModels(outcome->request, task);
-        for (const std::string& note : outcome->comparison.notes) outcome->notes.push_back(note);
+        for (const ModelPtr& model : {a->model, b->model}) {
+          for (const std::string& problem : briefProblems(*model)) outcome->notes.push_back(problem);
+        }
+        outcome->comparison = compareModels(outcome->request, outcome->notes, task);
+        outcome->notes = outcome->comparison.notes;
         outcome->errorsOfA =
-            std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, *a->model, ModelSide::A));
+            std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::A));
         outcome->errorsOfB =
-            std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, *b->model, ModelSide::B));
+            std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::B));
         return outcome;
       },
       [this](std::shared_ptr<Outcome> outcome) {
@@ -124,8 +128,8 @@ void Comparer::showOutcome() {
   const std::optional<Divergence>& first = comparison.firstDivergence;
   if (!first) return;
   const QScopedValueRollback guard(linking_, true);
-  a_.reveal(first->a);
-  b_.reveal(first->b);
+  if (first->a.node != noId) a_.reveal(first->a);
+  if (first->b.node != noId) b_.reveal(first->b);
   if (first->pair) showPair(comparison.pairs[*first->pair]);
 }
 
@@ -139,10 +143,13 @@ void Comparer::followSelection(GraphState& from) {
   const std::set<TensorRef> selected(results.begin(), results.end());
   const std::vector<TensorPair>& pairs = outcome_->comparison.pairs;
   const auto pair = std::find_if(pairs.rbegin(), pairs.rend(), [&](const TensorPair& one) {
-    return selected.contains(fromA ? one.a : one.b);
+    const std::optional<NodeRef>& node = fromA ? one.nodeA : one.nodeB;
+    const std::vector<TensorRef> ofNode =
+        node ? outputsOf(*from.document()->model, *node) : std::vector<TensorRef>();
+    return selected.contains(fromA ? one.a : one.b) || (ofNode.size() == 1 && selected.contains(ofNode[0]));
   });
   if (pair == pairs.rend()) return other.select({});
-  other.reveal(giverOf(*other.document()->model, fromA ? pair->b : pair->a));
+  other.reveal(fromA ? giverOf(pair->b, pair->nodeB) : giverOf(pair->a, pair->nodeA));
   showPair(*pair);
 }
 

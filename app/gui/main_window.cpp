@@ -323,7 +323,7 @@ void MainWindow::runAll() {
   runPanel_->runAll();
 }
 
-void MainWindow::findNan(bool roundToHalf) { nanFinder_->start(roundToHalf); }
+void MainWindow::findNan(DType roundTo) { nanFinder_->start(roundTo); }
 
 void MainWindow::follow(GraphState& from, const SheetLink& link) {
   if (const auto* target = std::get_if<Target>(&link)) return from.reveal(*target);

@@ -53,7 +53,7 @@ class MainWindow : public QMainWindow {
   void showOp(const OpLink& op);
   void runSelection();
   void runAll();
-  void findNan(bool roundToHalf);
+  void findNan(DType roundTo);
   // Backs out of one thing: work in progress, a message, a search, the selection, then the properties panel.
   void escape();
 

@@ -121,9 +121,12 @@ class MenuMaker {
     view_.canvas().insertAction(view_.selectionActions().front(), run);
     needModel_ << run << add(menu, tr("Run &Every Node"), "Ctrl+Shift+R", &MainWindow::runAll);
     menu.addSeparator();
-    needModel_ << add(menu, tr("Find &NaN"), "Ctrl+Shift+N", [&window = window_] { window.findNan(false); })
+    needModel_ << add(menu, tr("Find &NaN"), "Ctrl+Shift+N",
+                      [&window = window_] { window.findNan(DType::Float32); })
                << add(menu, tr("Find Overflow in &Float16"), "Ctrl+Shift+H",
-                      [&window = window_] { window.findNan(true); })
+                      [&window = window_] { window.findNan(DType::Float16); })
+               << add(menu, tr("Find Overflow in &Bfloat16"), "",
+                      [&window = window_] { window.findNan(DType::BFloat16); })
                << add(menu, tr("&Compare With…"), "Ctrl+Shift+D", &MainWindow::browseToCompare)
                << add(menu, tr("E&xtract Selection…"), "Ctrl+Shift+X", &MainWindow::browseToExtract);
   }

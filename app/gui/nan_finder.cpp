@@ -3,6 +3,7 @@
 #include "analysis/nan/nan_hunt.h"
 #include "base/text.h"
 #include "inspector/run_panel.h"
+#include "model/describe.h"
 
 namespace opscope::gui {
 namespace {
@@ -29,7 +30,7 @@ std::vector<std::string> sentencesOf(const std::vector<std::string>& lines) {
 }
 
 Outcome hunt(const Document& document, const RunSetup& setup, const Task& task) {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = briefProblems(*document.model);
   NanReport report;
   {
     Session session(document.model, setup.load(notes));
@@ -61,19 +62,21 @@ NanFinder::NanFinder(GraphState& state, RunPanel& panel, QObject* parent)
   connect(&panel, &RunPanel::marksCleared, &job_, &Job::cancel);  // The model or its inputs have changed.
 }
 
-void NanFinder::start(bool roundToHalf) {
+void NanFinder::start(DType roundTo) {
   RunSetup setup = panel_.setup();
-  setup.options.roundToHalf = roundToHalf;
-  job_.start([document = state_.document(), setup](const Task& task) { return hunt(*document, setup, task); },
-             [this, roundToHalf](Outcome outcome) {
-               emit reported(outcome.lines);
-               if (!outcome.culprit) return;
-               emit showingTensors();
-               state_.reveal(*outcome.culprit);
-               if (roundToHalf) outcome.tensors.notes.emplace_back("every result is rounded to float16");
-               panel_.showTensors(std::move(outcome.tensors.entries),
-                                  shown(joined(outcome.tensors.notes, "; "), 600));
-             });
+  setup.options.roundTo = roundTo;
+  job_.start(
+      [document = state_.document(), setup](const Task& task) { return hunt(*document, setup, task); },
+      [this, roundTo](Outcome outcome) {
+        emit reported(outcome.lines);
+        if (!outcome.culprit) return;
+        emit showingTensors();
+        state_.reveal(*outcome.culprit);
+        if (roundTo != DType::Float32)
+          outcome.tensors.notes.push_back(fmt::format("every result is rounded to {}", dtypeName(roundTo)));
+        panel_.showTensors(std::move(outcome.tensors.entries),
+                           shown(joined(outcome.tensors.notes, "; "), 600));
+      });
 }
 
 }  // namespace opscope::gui

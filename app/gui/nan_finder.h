@@ -16,7 +16,7 @@ class NanFinder : public QObject {
  public:
   NanFinder(GraphState& state, RunPanel& panel, QObject* parent);
 
-  void start(bool roundToHalf);
+  void start(DType roundTo);
   Job& job() { return job_; }
 
  signals:

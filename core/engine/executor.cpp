@@ -19,9 +19,10 @@ struct Executor::State {
   size_t counted = 0;
   double uncheckedBytes = 0;
 
-  plan::Machine machineFor(std::span<const Slot> slots, const plan::History* history) const {
+  plan::Machine machineFor(std::span<const Slot> slots, const plan::History* history,
+                           plan::ResultOrder order = plan::ResultOrder::RowMajor) const {
     return {program, *device,
-            makeSchedule(buildDataflow(program, slots, options.fusion, history), options.fusion)};
+            makeSchedule(buildDataflow(program, slots, options.fusion, history, order), options.fusion)};
   }
 
   void countReaders() {
@@ -54,25 +55,30 @@ struct Executor::State {
     cache.insert(node.slot, {buffer, node.order, node.constant});
   }
 
-  plan::Machine run(std::span<const Slot> slots, const Task& task) {
-    countReaders();
-    const plan::History history{cache, readers};
-    plan::Machine machine = machineFor(slots, options.cacheBytes > 0 ? &history : nullptr);
+  void carryOut(plan::Machine& machine, bool remembering, const Task& task) {
     makeRoom(machine);
     const plan::Schedule& schedule = machine.schedule();
     for (size_t i = 0; i < schedule.steps.size(); ++i) {
-      task.report("Running", static_cast<double>(i) / static_cast<double>(schedule.steps.size()));
+      const double done = static_cast<double>(i) / static_cast<double>(schedule.steps.size());
+      remembering ? task.report("Running", done) : task.throwIfCancelled();
       const plan::Step& step = schedule.steps[i];
       machine.compute(step);
-      remember(schedule.node(step.result()), machine.buffer(step.result()));
+      if (remembering) remember(schedule.node(step.result()), machine.buffer(step.result()));
       machine.releaseExpired(step);
     }
+  }
+
+  plan::Machine run(std::span<const Slot> slots, const Task& task) {
+    countReaders();
+    const plan::History history{[this](Slot slot) { return cache.find(slot); }, readers};
+    plan::Machine machine = machineFor(slots, options.cacheBytes > 0 ? &history : nullptr);
+    carryOut(machine, true, task);
     return machine;
   }
 
   // A result whose size nobody knows yet cannot be planned.
   Tensor runUnsized(Slot slot, const Task& task) {
-    if (const plan::CachedResult* cached = cache.find(slot)) return device->download(cached->buffer);
+    if (const StoredResult* cached = cache.find(slot)) return device->download(cached->buffer);
     const Instruction& instruction = program.producer(slot);
     const std::vector<Tensor> operands = run(instruction.operands, task).results();
     try {
@@ -128,6 +134,21 @@ std::vector<DeviceTensor> Executor::evaluateOnDevice(std::span<const Slot> slots
     overLimit("the run is out of memory");
   }
 }
+
+StoredResult Executor::evaluateFrom(Slot slot, const KnownResults& known, const Task& task) {
+  const ThreadCount threads(state_->options.threads);
+  const plan::History history{known, {}};
+  try {
+    plan::Machine machine = state_->machineFor({&slot, 1}, &history, plan::ResultOrder::AsComputed);
+    state_->carryOut(machine, false, task);
+    const plan::Dataflow& flow = machine.schedule().flow;
+    return {machine.resultBuffers()[0], flow.orders[0], flow.nodes[flow.results[0].node].constant};
+  } catch (const std::bad_alloc&) {
+    overLimit("the run is out of memory");
+  }
+}
+
+const std::shared_ptr<Device>& Executor::device() const { return state_->device; }
 
 RunPlan Executor::plan(std::span<const Slot> slots) const {
   return state_->machineFor(slots, nullptr).describe();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -45,6 +46,16 @@ class RepeatedRun {
   virtual std::vector<Tensor> results() = 0;
 };
 
+// A slot's elements, with its axes in the order in which they lie in memory.
+struct StoredResult {
+  Tensor buffer;  // On the device. Axis i is the slot's axis order[i].
+  Ints order;
+  bool constant = false;  // It depends on Constants alone.
+};
+
+// The values that a run starts from; null for a slot that it must compute.
+using KnownResults = std::function<const StoredResult*(Slot)>;
+
 // Computes slots of a program on a device. The program may grow between calls.
 class Executor {
  public:
@@ -58,6 +69,10 @@ class Executor {
   std::vector<Tensor> evaluate(std::span<const Slot> slots, const Task& task);
   // The same, but leaves the results where they were computed.
   std::vector<DeviceTensor> evaluateOnDevice(std::span<const Slot> slots, const Task& task);
+  // Starts from what the caller holds and leaves the cache alone. The result is not copied into another
+  // order.
+  StoredResult evaluateFrom(Slot slot, const KnownResults& known, const Task& task);
+  const std::shared_ptr<Device>& device() const;
 
   RunPlan plan(std::span<const Slot> slots) const;
   // The executor must outlive the run.

@@ -12,4 +12,22 @@ inline std::string describeNode(const Model& model, const NodeRef& node) {
                      printable(nodeAt(model, node).op, 100));
 }
 
+inline std::string describeProblem(const Model& model, const Problem& problem) {
+  const bool hasNode = problem.graph != noId && problem.node != noId;
+  return hasNode ? describeNode(model.graphs[problem.graph], problem.node) + ": " + problem.text
+                 : problem.text;
+}
+
+// The first few of a model's problems, for whoever runs it.
+inline std::vector<std::string> briefProblems(const Model& model) {
+  constexpr size_t mostListed = 5;
+  std::vector<std::string> lines;
+  for (size_t i = 0; i < std::min(model.problems.size(), mostListed); ++i)
+    lines.push_back(model.path + " has a problem: " + describeProblem(model, model.problems[i]));
+  if (model.problems.size() > mostListed)
+    lines.push_back(fmt::format("{} has {} more problems, which `opscope info` lists", model.path,
+                                model.problems.size() - mostListed));
+  return lines;
+}
+
 }  // namespace opscope

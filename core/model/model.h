@@ -34,6 +34,9 @@ struct ValueInfo {
   NodeId producer = noId;  // Set by linkModel.
   std::optional<Weight> weight;
   Quantization quantization;
+  // For a weight that stands for real numbers in few bits, where its type and quantization do not show how
+  // many: it is packed, or it decodes to floats, or its scales are other inputs of its reader. Else 0.
+  uint8_t storedBits = 0;
 
   // A variable is passed around as a handle. `declared` is the type of what it holds. Variables with
   // the same key are one variable, in whichever graph they stand.

@@ -28,7 +28,9 @@ struct Trace {
 
   Tensor evaluateForRule(Slot slot) {
     try {
-      return executor.evaluate({&slot, 1}, interpreter.task())[0];
+      Tensor value = executor.evaluate({&slot, 1}, interpreter.task())[0];
+      deciding.push_back(slot);
+      return value;
     } catch (const Error& error) {
       // The message names the node that failed, not the one whose rule asked.
       throw UpstreamFailure{interpreter.failure(error)};
@@ -36,6 +38,7 @@ struct Trace {
   }
 
   Program program;
+  std::vector<Slot> deciding;
   Executor executor;
   Builder builder;
   Interpreter interpreter;
@@ -46,17 +49,7 @@ struct Lowered {
   int64_t iterations = 1;
 };
 
-Slot lowerProducer(Interpreter& interpreter, Frame& frame, ValueId value) {
-  const NodeId producer = frame.graph.values[value].producer;
-  interpreter.lowerNode(frame, producer);
-  const NodeOutcome& outcome = frame.nodes[producer];
-  if (outcome.obstacle) throw UpstreamFailure{outcome.obstacle};
-  const std::vector<ValueId>& outputs = frame.graph.nodes[producer].outputs;
-  return interpreter.steps()[outcome.step]
-      .outputSlots[std::find(outputs.begin(), outputs.end(), value) - outputs.begin()];
-}
-
-Lowered lowerTensor(Trace& trace, const TensorRef& ref, bool withoutFeed) {
+Lowered lowerTensor(Trace& trace, const TensorRef& ref) {
   Interpreter& interpreter = trace.interpreter;
   Frame* frame = &interpreter.root();
   if (ref.scope.root != frame->place.scope.root)
@@ -75,7 +68,6 @@ Lowered lowerTensor(Trace& trace, const TensorRef& ref, bool withoutFeed) {
     iterations = std::max(iterations, frame->instance);
   }
   const NodeId producer = frame->graph.values.at(ref.value).producer;
-  if (withoutFeed && producer != noId) return {lowerProducer(interpreter, *frame, ref.value)};
   interpreter.lowerValue(*frame, ref.value);
   if (producer != noId) iterations = std::max(iterations, frame->nodes[producer].iterations);
   Value value = interpreter.read(frame->values[ref.value], Interpreter::writesAt(*frame, ref.value));
@@ -95,10 +87,10 @@ struct Session::State {
   std::unique_ptr<Trace> trace;
 
   // Throws Error for this tensor alone, and Abort or Cancelled after starting the trace afresh.
-  Lowered lower(const TensorRef& ref, const Task& task, bool withoutFeed = false) {
+  Lowered lower(const TensorRef& ref, const Task& task) {
     trace->interpreter.setTask(task);
     try {
-      return lowerTensor(*trace, ref, withoutFeed);
+      return lowerTensor(*trace, ref);
     } catch (const UpstreamFailure& upstream) {
       if (const auto* failure = upstream.failure.as<Failure>()) throw failure->error;
       return {};
@@ -108,14 +100,6 @@ struct Session::State {
       trace.reset();
       trace = std::make_unique<Trace>(*model, options, device);
       throw;
-    }
-  }
-
-  Slot slotOf(const TensorRef& ref, const Task& task, bool withoutFeed) {
-    try {
-      return lower(ref, task, withoutFeed).slot;
-    } catch (const Abort& abort) {
-      throw abort.error;
     }
   }
 
@@ -162,12 +146,14 @@ const std::vector<RunNote>& Session::notes() const {
 }
 
 int32_t Session::lower(const TensorRef& tensor, const Task& task) {
-  return state_->slotOf(tensor, task, false);
+  try {
+    return state_->lower(tensor, task).slot;
+  } catch (const Abort& abort) {
+    throw abort.error;
+  }
 }
 
-int32_t Session::lowerWithoutFeed(const TensorRef& tensor, const Task& task) {
-  return state_->slotOf(tensor, task, true);
-}
+const std::vector<int32_t>& Session::decidingSlots() const { return state_->trace->deciding; }
 
 std::vector<TensorResult> Session::tryRun(const std::vector<TensorRef>& tensors, const Task& task) {
   std::vector<TensorResult> results;

@@ -24,8 +24,9 @@ struct RunOptions {
   DimSizes dims;      // For generated inputs. A name that neither this nor a feed sizes is 1.
   uint64_t seed = 0;  // For generated inputs and for random ops that have no seed.
   ExecutionOptions execution;
-  // Rounds every float32 input, weight and node result to float16, as a half-precision runtime stores them.
-  bool roundToHalf = false;
+  // Every float32 input, weight and node result is rounded to this type, as a half-precision runtime stores
+  // them.
+  DType roundTo = DType::Float32;
   std::shared_ptr<Device> device;  // Null opens the one that `execution` names.
 };
 
@@ -83,8 +84,8 @@ class Session {
 
   // Lowers a tensor and gives its slot, or -1 if it was not reached. Throws if it cannot be lowered.
   int32_t lower(const TensorRef& tensor, const Task& task = Task::none());
-  // For a tensor that is fed: the slot of what its node computes, which no other node sees.
-  int32_t lowerWithoutFeed(const TensorRef& tensor, const Task& task = Task::none());
+  // The slots whose values chose a branch, ended a loop or gave a size in what has been lowered so far.
+  const std::vector<int32_t>& decidingSlots() const;
   const Program& program() const;
   Executor& executor();
 

@@ -81,9 +81,15 @@ std::string encodeStrings(const Tensor& tensor) {
   return withHeader(fmt::format("|S{}", width), tensor.shape(), data);
 }
 
-}  // namespace
+struct Header {
+  DType dtype;
+  Ints shape;
+  bool bigEndian;
+  bool columnMajor;
+  size_t dataStart;
+};
 
-Tensor parseNpy(Bytes bytes) {
+Header parseHeader(Bytes bytes) {
   const std::string_view file = asText(bytes);
   if (!file.starts_with(magic) || file.size() < 12) malformed("it is not a .npy file");
   const size_t lengthBytes = file[6] == 1 ? 2 : 4;
@@ -99,14 +105,26 @@ Tensor parseNpy(Bytes bytes) {
     return !descriptor.empty() && entry.first == descriptor.substr(1);
   });
   if (code == codes.end()) unsupported("it holds the numpy type {}, not plain numbers", inQuotes(descriptor));
-  Tensor tensor =
-      Tensor::fromBytes(code->second, parseShape(afterKey(header, "shape")), bytes.subspan(dataStart));
-  if (descriptor[0] == '>') swapBytes(tensor);
+  return {code->second, parseShape(afterKey(header, "shape")), descriptor[0] == '>',
+          afterKey(header, "fortran_order").starts_with("True"), dataStart};
+}
+
+}  // namespace
+
+TensorType parseNpyType(Bytes bytes) {
+  const Header header = parseHeader(bytes);
+  checkedByteSize(header.dtype, header.shape);
+  return {header.dtype, toDims(header.shape)};
+}
+
+Tensor parseNpy(Bytes bytes) {
+  const Header header = parseHeader(bytes);
+  Tensor tensor = Tensor::fromBytes(header.dtype, header.shape, bytes.subspan(header.dataStart));
+  if (header.bigEndian) swapBytes(tensor);
   if (tensor.dtype() == DType::Bool) {
     for (uint8_t& value : tensor.mutableValues<uint8_t>()) value = value != 0 ? 1 : 0;
   }
-  return afterKey(header, "fortran_order").starts_with("True") && tensor.size() > 0 ? fromColumnMajor(tensor)
-                                                                                    : tensor;
+  return header.columnMajor && tensor.size() > 0 ? fromColumnMajor(tensor) : tensor;
 }
 
 std::string encodeNpy(const Tensor& tensor) {
@@ -121,6 +139,11 @@ std::string encodeNpy(const Tensor& tensor) {
 
 Tensor readNpy(const std::string& path) {
   return withContext(path, [&] { return parseNpy(MappedFile::open(path)->bytes()); });
+}
+
+Weight openNpy(const std::string& path) {
+  const TensorType type = withContext(path, [&] { return parseNpyType(MappedFile::open(path)->bytes()); });
+  return {type.dtype, toInts(*type.shape), [path] { return readNpy(path); }};
 }
 
 void writeNpy(const std::string& path, const Tensor& tensor) { writeFile(path, encodeNpy(tensor)); }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -30,10 +31,32 @@ Archive openArchive(const std::string& path, int flags) {
   throw Error(ErrorKind::System, zip_strerror(archive.get()));
 }
 
-std::string readEntry(const Archive& archive, const zip_stat_t& entry) {
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
-      zip_fopen_index(archive.get(), entry.index, 0), zip_fclose);
+using Entry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
+
+Entry openEntry(const Archive& archive, const zip_stat_t& entry) {
+  Entry file(zip_fopen_index(archive.get(), entry.index, 0), zip_fclose);
   if (!file) refuse(archive);
+  return file;
+}
+
+TensorType readType(const Archive& archive, const zip_stat_t& entry) {
+  constexpr size_t longestHeader = 10'000;  // numpy refuses longer ones too.
+  std::string head(longestHeader, '\0');
+  const Entry file = openEntry(archive, entry);
+  const zip_int64_t count = zip_fread(file.get(), head.data(), head.size());
+  if (count < 0) malformed("{}", zip_file_strerror(file.get()));
+  try {
+    return parseNpyType(asBytes(head).first(count));
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Unsupported) throw;
+    return {DType::Unknown, Dims()};
+  }
+}
+
+std::string readEntry(const Archive& archive, const zip_stat_t& entry) {
+  if (entry.size > limits::decompressedBytes)
+    overLimit("it unpacks to more than the limit of {} GiB", limits::decompressedBytes >> 30);
+  const Entry file = openEntry(archive, entry);
   constexpr uint64_t worthAsking = 8 << 20;
   constexpr uint64_t copies = 3;  // The text as it grows, and the tensor.
   if (entry.size > worthAsking && entry.size * copies > static_cast<uint64_t>(availableMemory())) {
@@ -52,6 +75,23 @@ std::string readEntry(const Archive& archive, const zip_stat_t& entry) {
   return content;
 }
 
+// The entries that are tensors, each with its name.
+std::vector<std::pair<std::string, zip_stat_t>> listEntries(const Archive& archive) {
+  std::vector<std::pair<std::string, zip_stat_t>> entries;
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
+    zip_stat_t entry;
+    if (zip_stat_index(archive.get(), i, 0, &entry) != 0) refuse(archive);
+    const std::string_view name = entry.name;
+    if (name.ends_with(".npy")) entries.emplace_back(name.substr(0, name.size() - 4), entry);
+  }
+  if (entries.empty()) malformed("the archive holds no .npy files");
+  return entries;
+}
+
+Tensor readTensor(const Archive& archive, const std::string& name, const zip_stat_t& entry) {
+  return withContext(inQuotes(name), [&] { return parseNpy(asBytes(readEntry(archive, entry))); });
+}
+
 }  // namespace
 
 NamedTensors readNpz(const std::string& path) {
@@ -59,19 +99,30 @@ NamedTensors readNpz(const std::string& path) {
     const Archive archive = openArchive(path, ZIP_RDONLY);
     NamedTensors tensors;
     uint64_t room = limits::decompressedBytes;
-    for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
-      zip_stat_t entry;
-      if (zip_stat_index(archive.get(), i, 0, &entry) != 0) refuse(archive);
-      std::string name = entry.name;
-      if (!name.ends_with(".npy")) continue;
+    for (const auto& [name, entry] : listEntries(archive)) {
       if (entry.size > room)
         overLimit("it unpacks to more than the limit of {} GiB", limits::decompressedBytes >> 30);
       room -= entry.size;
-      name.resize(name.size() - 4);
-      tensors.emplace_back(
-          name, withContext(inQuotes(name), [&] { return parseNpy(asBytes(readEntry(archive, entry))); }));
+      tensors.emplace_back(name, readTensor(archive, name, entry));
     }
-    if (tensors.empty()) malformed("the archive holds no .npy files");
+    return tensors;
+  });
+}
+
+std::vector<std::pair<std::string, Weight>> openNpz(const std::string& path) {
+  return withContext(path, [&] {
+    const auto archive = std::make_shared<Archive>(openArchive(path, ZIP_RDONLY));
+    const auto reading = std::make_shared<std::mutex>();  // An archive serves one thread at a time.
+    std::vector<std::pair<std::string, Weight>> tensors;
+    for (const auto& named : listEntries(*archive)) {
+      const TensorType type =
+          withContext(inQuotes(named.first), [&] { return readType(*archive, named.second); });
+      tensors.emplace_back(named.first, Weight(type.dtype, toInts(*type.shape), [=] {
+                             const std::scoped_lock lock(*reading);
+                             return withContext(
+                                 path, [&] { return readTensor(*archive, named.first, named.second); });
+                           }));
+    }
     return tensors;
   });
 }

@@ -1,9 +1,11 @@
 #include "tensor/quantization.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "tensor/convert.h"
 
 namespace opscope {
@@ -12,6 +14,11 @@ namespace {
 template <class T>
 double entry(const std::vector<T>& list, int64_t channel) {
   return list.empty() ? 0 : static_cast<double>(list[list.size() == 1 ? 0 : channel]);
+}
+
+template <class Map>
+void mapRun(double* values, int64_t count, double scale, double zeroPoint, double offset, const Map& map) {
+  for (int64_t i = 0; i < count; ++i) values[i] = map(values[i], scale, zeroPoint, offset);
 }
 
 // Replaces each element by map(element, scale, zeroPoint, offset).
@@ -31,15 +38,27 @@ Tensor mapChannels(const Tensor& tensor, const Quantization& quantization, DType
     }
     run = product(Ints(tensor.shape().begin() + axis + 1, tensor.shape().end()));
   }
-  std::vector<double> values = tensor.toDoubles();
-  for (int64_t start = 0; start < tensor.size(); start += run) {
-    const int64_t channel = start / run % static_cast<int64_t>(std::max<size_t>(channels, 1));
-    const double scale = entry(quantization.scales, channel);
-    const double zeroPoint = entry(quantization.zeroPoints, channel);
-    const double offset = entry(quantization.offsets, channel);
-    for (int64_t i = start; i < start + run; ++i) values[i] = map(values[i], scale, zeroPoint, offset);
-  }
-  return Tensor::fromDoubles(result, tensor.shape(), values);
+  Tensor mapped = Tensor::uninitialized(result, tensor.shape());
+  constexpr int64_t blockSize = 1024;
+  parallelFor(
+      (tensor.size() + blockSize - 1) / blockSize, blockSize, [&](int64_t firstBlock, int64_t endBlock) {
+        std::array<double, blockSize> values;
+        for (int64_t start = firstBlock * blockSize; start < endBlock * blockSize; start += blockSize) {
+          const int64_t count = std::min(blockSize, tensor.size() - start);
+          convertElements(tensor.dtype(), &tensor.bytes()[start * elementSize(tensor.dtype())],
+                          DType::Float64, values.data(), count);
+          for (int64_t first = 0, end = 0; first < count; first = end) {
+            end = std::min(count, first + run - (start + first) % run);
+            const int64_t channel =
+                (start + first) / run % static_cast<int64_t>(std::max<size_t>(channels, 1));
+            mapRun(&values[first], end - first, entry(quantization.scales, channel),
+                   entry(quantization.zeroPoints, channel), entry(quantization.offsets, channel), map);
+          }
+          convertElements(DType::Float64, values.data(), result,
+                          static_cast<std::byte*>(mapped.mutableData()) + start * elementSize(result), count);
+        }
+      });
+  return mapped;
 }
 
 Tensor lookUp(const Tensor& stored, const std::vector<float>& codebook) {

@@ -1,9 +1,11 @@
 #include "tensor/search.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <queue>
 
+#include "base/parallel.h"
 #include "tensor/convert.h"
 
 namespace opscope {
@@ -22,6 +24,30 @@ void scan(const Tensor& tensor, int64_t first, int64_t end, const Task& task, Vi
       if (!visit(first + i, block[i])) return;
     }
   }
+}
+
+// An IEEE float is NaN or Inf if all the bits of its exponent are set.
+template <class Bits>
+OPSCOPE_VECTORIZED bool hasFullExponent(const Bits* elements, int64_t count, Bits exponent) {
+  Bits found = 0;
+  for (int64_t i = 0; i < count; ++i) found |= (elements[i] & exponent) == exponent ? 1 : 0;
+  return found != 0;
+}
+
+template <class Bits>
+bool lacksFullExponent(const Tensor& tensor, Bits exponent) {
+  std::atomic<bool> found = false;
+  parallelFor(tensor.size(), 1, [&](int64_t first, int64_t end) {
+    if (hasFullExponent(tensor.values<Bits>().data() + first, end - first, exponent)) found = true;
+  });
+  return !found;
+}
+
+// Most tensors are, and the common types tell at the speed of memory.
+bool isKnownToBeFinite(const Tensor& tensor) {
+  if (tensor.dtype() == DType::Float32) return lacksFullExponent<uint32_t>(tensor, 0x7f800000);
+  if (tensor.dtype() == DType::Float16) return lacksFullExponent<uint16_t>(tensor, 0x7c00);
+  return tensor.dtype() == DType::BFloat16 && lacksFullExponent<uint16_t>(tensor, 0x7f80);
 }
 
 }  // namespace
@@ -43,6 +69,7 @@ Ints findLargest(const Tensor& tensor, size_t count, const Task& task) {
 }
 
 std::optional<int64_t> findNonFinite(const Tensor& tensor, int64_t start, const Task& task) {
+  if (isKnownToBeFinite(tensor)) return std::nullopt;
   std::optional<int64_t> found;
   const auto look = [&](int64_t index, double value) {
     if (!std::isfinite(value)) found = index;

@@ -1,27 +1,16 @@
 #include "tensor/tensor.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "tensor/buffers.h"
 #include "tensor/convert.h"
 
 namespace opscope {
 namespace {
-
-constexpr size_t alignment = 64;  // A cache line, and the widest vector register.
-
-// Touching memory for the first time is several times quicker in huge pages. This is only a hint.
-void preferHugePages(void* memory, size_t bytes) {
-  constexpr size_t hugePage = size_t{2} << 20;
-  if (std::align(hugePage, hugePage, memory, bytes) != nullptr)
-    madvise(memory, bytes / hugePage * hugePage, MADV_HUGEPAGE);
-}
 
 void requireCount(const Ints& shape, size_t count) {
   if (static_cast<size_t>(product(shape)) != count) {
@@ -49,13 +38,12 @@ Tensor::Tensor(DType dtype, Ints shape, std::shared_ptr<void> data)
 Tensor Tensor::uninitialized(DType dtype, Ints shape) {
   if (elementSize(dtype) == 0) unsupported("{} tensors cannot be computed", dtypeName(dtype));
   const size_t bytes = checkedByteSize(dtype, shape);
-  void* memory = std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+  std::shared_ptr<void> memory = allocateBuffer(bytes);
   if (memory == nullptr) {
     overLimit("out of memory: the tensor {}{} needs {}", dtypeName(dtype), toString(shape),
               formatBytes(static_cast<double>(bytes)));
   }
-  preferHugePages(memory, bytes);
-  return {dtype, std::move(shape), std::shared_ptr<void>(memory, std::free)};
+  return {dtype, std::move(shape), std::move(memory)};
 }
 
 Tensor Tensor::zeros(DType dtype, Ints shape) {

@@ -2,383 +2,334 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
-#include "analysis/diff/input_pairing.h"
-#include "analysis/diff/pairing.h"
-#include "analysis/diff/tolerances.h"
+#include "analysis/diff/causes.h"
+#include "analysis/diff/measure.h"
+#include "analysis/diff/paired_models.h"
+#include "analysis/diff/wording.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "engine/executor.h"
-#include "runner/inputs.h"
-#include "tensor/convert.h"
+#include "tensor/buffers.h"
 
 namespace opscope {
 namespace {
 
-// Both models, lowered and fed alike.
-struct Sides {
-  Sides(const ComparisonRequest& request, const Task& task) {
-    const auto runA = [&](const RunOptions& options) {
-      return withContext(request.a->path, [&] {
-        return std::make_unique<RunSide>(request.a, options, request.outputs, task);
-      });
-    };
-    if (!request.dumpB.empty()) {
-      auto dump = std::make_unique<DumpSide>(request.b, request.signatureB, request.dumpB);
-      a = runA(feedFromDump(request, *dump, notes));
-      refuseGeneratedInputs(*a, "the dump does not hold it; give it with --input");
-      if (!dump->unmatchedFiles.empty()) {
-        notes.push_back(fmt::format("{} of the dump's tensors match nothing in B, such as {}",
-                                    dump->unmatchedFiles.size(), inQuotes(dump->unmatchedFiles[0])));
-      }
-      b = std::move(dump);
-    } else {
-      a = runA(request.options);
-      const RunOptions options = feedLikeA(request, *a, notes, task);
-      const std::vector<NamedTensor> outputs = modelOutputs(*request.b, options.root, request.signatureB);
-      auto running = withContext(
-          request.b->path, [&] { return std::make_unique<RunSide>(request.b, options, outputs, task); });
-      refuseGeneratedInputs(*running, "no input of A fits it");
-      for (const std::string& note : summarizeNotes(running->session.notes())) notes.push_back("B: " + note);
-      b = std::move(running);
-    }
-    for (const std::string& note : summarizeNotes(a->session.notes())) notes.push_back("A: " + note);
-  }
+std::string nameOf(const TensorSource& source, size_t tensor) {
+  return inQuotes(qualifiedName(*source.model, source.tensors[tensor].aliases[0]));
+}
 
-  static void refuseGeneratedInputs(const RunSide& side, std::string_view cause) {
-    for (const RunNote& note : side.session.notes()) {
-      if (note.kind != RunNote::Kind::GeneratedInput) continue;
-      const Model& model = side.session.model();
-      malformed("{}: input {} must get the same data as its partner, but {}", model.path,
-                inQuotes(qualifiedName(model, note.tensor)), cause);
-    }
-  }
+std::optional<NodeRef> firstNode(const SourceTensor& tensor) {
+  return tensor.nodes.empty() ? std::nullopt : std::optional(tensor.nodes[0]);
+}
 
-  std::unique_ptr<RunSide> a;
-  std::unique_ptr<Side> b;
-  std::vector<std::string> notes;
-};
-
-struct Entry {
-  Candidate ends;
-  TensorPair pair;
-  Tolerance tolerance;
-
-  const Difference& verdict() const { return pair.own ? *pair.own : pair.total; }
-};
-
-struct Measurement {
-  Difference total;
-  std::optional<double> saturation;
-};
-
-class Comparer {
+// Puts what the three stages found into the models' terms.
+class Reporter {
  public:
-  Comparer(const ComparisonRequest& request, const Task& task)
+  Reporter(const ComparisonRequest& request, const PairedModels& models, const Measurements& measurements,
+           const Judgement& judgement, const Task& task)
       : request_(request),
+        a_(*models.a),
+        b_(*models.b),
+        pairing_(models.pairing),
+        measurements_(measurements),
+        pairs_(measurements.pairs),
+        judgement_(judgement),
         task_(task),
-        sides_(request, task),
-        a_(*sides_.a),
-        b_(*sides_.b),
-        tolerances_(request),
-        batchBytes_(std::max<int64_t>(request.options.execution.cacheBytes / 8, 1 << 20)) {}
+        rowOf_(pairs_.size()) {}
 
-  Comparison compare() {
-    const Preview preview = [this](const Candidate& ends, const Tensor& a, const Tensor& b) {
-      measureEnds(ends, a, shapedLikeA(ends, b));
-    };
-    const Pairing pairing = pairTensors(a_, b_, batchBytes_, preview, task_);
-    for (const Candidate& ends : pairing.candidates) {
-      const SideTensor& a = a_.tensors[ends.a];
-      const SideTensor& b = b_.tensors[ends.b];
-      entries_.push_back(
-          {ends, {a.ref, b.ref, ends.certainty, ends.permutation, ends.isOutput}, tolerances_.forPair(a, b)});
-    }
-    inBatches("Comparing", &Comparer::measureTotal);
-    dropLookalikes();
-    inBatches("Separating inherited error", &Comparer::measureOwn);
-    Comparison result{.firstDivergence = findDivergence(pairing),
-                      .tolerance = tolerances_.describe(),
-                      .quantized = tolerances_.oneSideQuantized(),
-                      .notes = sides_.notes};
-    checkOutputs(result);
-    for (const Entry& entry : entries_) result.pairs.push_back(entry.pair);
-    result.unpairedA = unpaired(a_, &Candidate::a);
-    result.unpairedB = unpaired(b_, &Candidate::b);
-    return result;
+  Comparison report() {
+    result_.verdict = judgement_.verdict;
+    refuseOtherInputs();
+    listOutputs();
+    requireOutputs();
+    listPairs();
+    if (result_.verdict >= Verdict::Degraded) explain();
+    result_.tolerance = request_.policy.describe(result_.precision);
+    result_.generatedInputs =
+        std::ranges::count(a_.session.notes(), RunNote::Kind::GeneratedInput, &RunNote::kind) > 0;
+    return std::move(result_);
   }
 
  private:
-  void inBatches(std::string_view stage, void (Comparer::*work)(std::span<Entry>)) {
-    for (size_t first = 0, end = 0; first < entries_.size(); first = end) {
-      for (size_t bytes = 0; end < entries_.size() && bytes < batchBytes_; ++end)
-        bytes += realBytes(a_.tensors[entries_[end].ends.a]);
-      task_.report(stage, static_cast<double>(first) / static_cast<double>(entries_.size()));
-      (this->*work)(std::span(entries_).subspan(first, end - first));
-    }
-  }
-
-  Tensor shapedLikeA(const Candidate& ends, const Tensor& b) const {
-    return reordered(b, ends.permutation).reshaped(a_.tensors[ends.a].shape);
-  }
-
-  // B's values, in the shape of their partners in A.
-  std::vector<Tensor> fetchB(const std::vector<const Entry*>& entries) {
-    std::vector<size_t> indices;
-    indices.reserve(entries.size());
-    for (const Entry* entry : entries) indices.push_back(entry->ends.b);
-    std::vector<Tensor> values = b_.fetch(indices, task_);
-    for (size_t i = 0; i < values.size(); ++i) values[i] = shapedLikeA(entries[i]->ends, values[i]);
-    return values;
-  }
-
-  void measureEnds(const Candidate& ends, const Tensor& valuesA, const Tensor& valuesB) {
-    const SideTensor& a = a_.tensors[ends.a];
-    const SideTensor& b = b_.tensors[ends.b];
-    Measurement& found = measured_[{ends.a, ends.b}];
-    found.total = measure(valuesA, valuesB, tolerances_.forPair(a, b));
-    if (!b.quantization.empty()) found.saturation = saturation(valuesA, b.quantization, b.dtype);
-    if (b.quantization.empty() && !a.quantization.empty())
-      found.saturation = saturation(valuesB, a.quantization, a.dtype);
-  }
-
-  void measureTotal(std::span<Entry> batch) {
-    std::vector<size_t> indices;
-    std::vector<const Entry*> missing;
-    for (const Entry& entry : batch) {
-      if (measured_.contains({entry.ends.a, entry.ends.b})) continue;
-      indices.push_back(entry.ends.a);
-      missing.push_back(&entry);
-    }
-    const std::vector<Tensor> valuesA = a_.fetch(indices, task_);
-    const std::vector<Tensor> valuesB = fetchB(missing);
-    for (size_t i = 0; i < missing.size(); ++i) measureEnds(missing[i]->ends, valuesA[i], valuesB[i]);
-    for (Entry& entry : batch) {
-      TensorPair& pair = entry.pair;
-      const Measurement& found = measured_.at({entry.ends.a, entry.ends.b});
-      pair.total = found.total;
-      pair.saturation = found.saturation;
-      // No two different tensors agree to four digits by chance.
-      if (relativeError(pair.total) < 1e-4 || (pair.total.withinTolerance && entry.tolerance.noise == 0)) {
-        pair.certainty = TensorPair::Certainty::Sure;
+  void refuseOtherInputs() const {
+    for (const PairMeasurement& pair : pairs_) {
+      if (request_.dumpB && a_.tensors[pair.match.a].isInput && b_.tensors[pair.match.b].isInput &&
+          standingOf(pair.own, pair.isLabel, {}) == Standing::Differs) {
+        malformed("{}: the dump was made with other values of {} than A is given", request_.dumpB->location,
+                  nameOf(b_, pair.match.b));
       }
     }
   }
 
-  void indexPartners() {
-    partner_.assign(a_.tensors.size(), nullptr);
-    for (const Entry& entry : entries_) {
-      const Entry*& best = partner_[entry.ends.a];
-      if (best == nullptr || entry.pair.total.signalToNoise > best->pair.total.signalToNoise) best = &entry;
-    }
-  }
-
-  // A real difference lives on in what is computed from it. A pair whose followers agree far better than it
-  // does was two different things all along, such as a convolution without its bias and with it.
-  void dropLookalikes() {
-    indexPartners();
-    // For each tensor of A, the largest error among the nearest pairs after it.
-    std::vector<double> after(a_.tensors.size(), -1);
-    std::set<const Entry*> dropped;
-    std::set<size_t> takenInB;
-    for (const Entry& entry : entries_) {
-      if (entry.pair.certainty != TensorPair::Certainty::ByName) takenInB.insert(entry.ends.b);
-    }
-    auto entry = entries_.rbegin();
-    for (size_t a = a_.tensors.size(); a-- > 0;) {
-      double onward = -1;
-      for (; entry != entries_.rend() && entry->ends.a == a; ++entry) {
-        const double error = std::min(relativeError(entry->pair.total), 1e6);
-        const bool noisy = entry->tolerance.noise > 0;
-        const bool healed = after[a] >= 0 && after[a] * (noisy ? 3 : 30) < error;
-        const bool outdone = partner_[a] != &*entry;
-        // Under noise a name is no evidence: a converter gives a fused layer the name of its first node.
-        const bool borrowed = noisy && entry->pair.certainty == TensorPair::Certainty::ByName &&
-                              takenInB.contains(entry->ends.b);
-        if (!entry->pair.isOutput &&
-            (borrowed || (!entry->pair.total.withinTolerance && (healed || outdone)))) {
-          dropped.insert(&*entry);
-        } else {
-          onward = std::max(onward, error);
+  void listOutputs() {
+    for (const OutputMatch& output : pairing_.outputs) {
+      const size_t inA = output.a ? a_.outputs[*output.a].tensor : pairs_[*output.match].match.a;
+      const size_t inB = output.b ? b_.outputs[*output.b].tensor : pairs_[*output.match].match.b;
+      OutputReport report{
+          .nameA = output.a ? a_.outputs[*output.a].name : qualifiedName(*a_.model, a_.tensors[inA].ref),
+          .nameB = output.b ? b_.outputs[*output.b].name : qualifiedName(*b_.model, b_.tensors[inB].ref),
+          .shapeA = a_.tensors[inA].shape,
+          .shapeB = b_.tensors[inB].shape,
+          .agrees = false};
+      if (output.match) {
+        const PairMeasurement& pair = pairs_[*output.match];
+        const bool isExact = pair.isLabel && pair.precision == Precision::Full && !request_.policy.maxError;
+        report.error = pair.asOutput;
+        report.bound = isExact ? 0 : request_.policy.boundOn(pair.precision);
+        report.agrees = outputAgrees(pair, request_.policy);
+        result_.precision = std::max(result_.precision, pair.precision);
+        if (pair.total.bothNan > 0 && pair.total.count == 0) {
+          onlyNan_.push_back("output " + inQuotes(report.nameA) + " holds nothing but NaN in both models");
+          continue;
         }
+        if (pair.total.bothNan > 0)
+          result_.notes.push_back(fmt::format("output {} holds {} NaN at the same places in both models",
+                                              inQuotes(report.nameA), pair.total.bothNan));
       }
-      for (const size_t parent : a_.nearest(a, [](size_t) { return true; })) {
-        after[parent] = std::max(after[parent], onward >= 0 ? onward : after[a]);
-      }
-    }
-    std::vector<Entry> kept;
-    for (const Entry& candidate : entries_) {
-      if (!dropped.contains(&candidate)) kept.push_back(candidate);
-    }
-    entries_ = std::move(kept);
-    indexPartners();
-  }
-
-  // B's values in a type that A's tensor can be fed.
-  Tensor asFeed(const Tensor& values, const SideTensor& target) const {
-    return target.quantization.empty() ? convert(values, target.dtype) : convert(values, DType::Float32);
-  }
-
-  // Runs A with every paired tensor replaced by B's, and looks at what each node makes of them.
-  void measureOwn(std::span<Entry> batch) {
-    std::vector<const Entry*> needed;
-    std::set<size_t> boundary;
-    for (const Entry& entry : batch) {
-      needed.push_back(&entry);
-      for (const size_t parent : a_.nearest(entry.ends.a, [&](size_t a) { return partner_[a] != nullptr; }))
-        boundary.insert(parent);
-    }
-    // Where all that comes in is equal, nothing can have been inherited.
-    if (std::all_of(boundary.begin(), boundary.end(),
-                    [&](size_t a) { return partner_[a]->pair.total.largest == 0; })) {
-      for (Entry& entry : batch) entry.pair.own = entry.pair.total;
-      return;
-    }
-    for (const size_t a : boundary) needed.push_back(partner_[a]);
-    const std::vector<Tensor> valuesB = fetchB(needed);
-    RunOptions options = a_.session.options();
-    options.execution.cacheBytes =
-        std::min<int64_t>(options.execution.cacheBytes, static_cast<int64_t>(batchBytes_));
-    for (size_t i = batch.size(); i < needed.size(); ++i) {
-      const SideTensor& target = a_.tensors[needed[i]->ends.a];
-      options.feeds[target.ref] = asFeed(valuesB[i], target);
-    }
-    try {
-      Session forced(request_.a, std::move(options));
-      std::vector<Slot> slots;
-      for (const Entry& entry : batch) {
-        const bool isFed = boundary.contains(entry.ends.a);
-        slots.push_back(isFed ? forced.lowerWithoutFeed(entry.pair.a, task_)
-                              : forced.lower(entry.pair.a, task_));
-        if (slots.back() < 0) return;
-      }
-      const std::vector<Tensor> values = forced.executor().evaluate(slots, task_);
-      for (size_t i = 0; i < batch.size(); ++i) {
-        if (values[i].size() != valuesB[i].size()) continue;
-        batch[i].pair.own = measure(realValues(values[i], a_.tensors[batch[i].ends.a].quantization),
-                                    valuesB[i], batch[i].tolerance);
-      }
-    } catch (const Error&) {
-      // B's values can be out of range for A, as indices. Those pairs are judged by their total error.
+      result_.outputs.push_back(std::move(report));
     }
   }
 
-  Divergence divergenceAt(size_t a, size_t b, std::string reason, size_t agreeing) const {
-    std::set<size_t> inA;
-    std::set<size_t> inB;
-    for (size_t i = 0; i < agreeing; ++i) {
-      inA.insert(entries_[i].ends.a);
-      inB.insert(entries_[i].ends.b);
+  std::vector<std::string> uncompared(const TensorSource& source, std::optional<size_t> OutputMatch::*end,
+                                      const std::string& side) const {
+    std::vector<bool> isPaired(source.outputs.size());
+    for (const OutputMatch& output : pairing_.outputs) {
+      if (output.*end) isPaired[*(output.*end)] = true;
     }
-    return {a_.firstNodeBefore(a, [&](size_t other) { return inA.contains(other); }),
-            b_.firstNodeBefore(b, [&](size_t other) { return inB.contains(other); }),
-            std::move(reason),
-            {}};
-  }
-
-  std::optional<Divergence> findDivergence(const Pairing& pairing) const {
-    const auto first = [&](const auto& diverges) -> size_t {
-      return std::find_if(entries_.begin(), entries_.end(), diverges) - entries_.begin();
-    };
-    size_t index = first([](const Entry& entry) { return !entry.verdict().withinTolerance; });
-    const bool outputsDiffer = first([](const Entry& entry) {
-                                 return entry.pair.isOutput && !entry.pair.total.withinTolerance;
-                               }) < entries_.size();
-    if (index == entries_.size() && outputsDiffer && tolerances_.chosenByUser()) {
-      index = first([](const Entry& entry) { return !entry.pair.total.withinTolerance; });
-    }
-    if (index < entries_.size()) {
-      const Entry& entry = entries_[index];
-      const Difference& shown = entry.verdict().withinTolerance ? entry.pair.total : entry.verdict();
-      Divergence found = divergenceAt(
-          entry.ends.a, entry.ends.b,
-          fmt::format("{} and {} differ by up to {:.3g}", inQuotes(qualifiedName(*request_.a, entry.pair.a)),
-                      inQuotes(qualifiedName(*request_.b, entry.pair.b)), shown.largest),
-          index);
-      found.pair = index;
-      return found;
-    }
-    if (pairing.misshapenOutputs.empty()) return std::nullopt;
-    const SideOutput& a = a_.outputs[pairing.misshapenOutputs[0].first];
-    const SideOutput& b = b_.outputs[pairing.misshapenOutputs[0].second];
-    return divergenceAt(a.tensor, b.tensor,
-                        fmt::format("output {} has the shape {}, but {} has {}", inQuotes(a.name),
-                                    toString(a_.tensors[a.tensor].shape), inQuotes(b.name),
-                                    toString(b_.tensors[b.tensor].shape)),
-                        entries_.size());
-  }
-
-  std::set<size_t> pairedIn(size_t Candidate::*side) const {
-    std::set<size_t> paired;
-    for (const Entry& entry : entries_) paired.insert(entry.ends.*side);
-    return paired;
-  }
-
-  std::vector<std::string> uncomparedOutputs(const Side& side, size_t Candidate::*end,
-                                             const std::string& label) const {
-    const std::set<size_t> paired = pairedIn(end);
     std::vector<std::string> reasons;
-    for (const std::string& reason : side.missingOutputs) reasons.push_back(label + reason);
-    for (const SideOutput& output : side.outputs) {
-      if (!paired.contains(output.tensor))
-        reasons.push_back(label + "output " + inQuotes(output.name) + " has no partner");
+    for (const std::string& reason : source.missingOutputs) reasons.push_back(side + reason);
+    for (size_t i = 0; i < isPaired.size(); ++i) {
+      if (!isPaired[i])
+        reasons.push_back(side + "output " + inQuotes(source.outputs[i].name) + " has no partner");
     }
     return reasons;
   }
 
-  // One model may have outputs that the other leaves out, but all of one's must have been compared.
-  void checkOutputs(Comparison& result) const {
-    std::vector<std::string> reasons = uncomparedOutputs(a_, &Candidate::a, "A: ");
-    const std::vector<std::string> inB = uncomparedOutputs(b_, &Candidate::b, "B: ");
-    const bool complete = (reasons.empty() && !a_.outputs.empty()) || (inB.empty() && !b_.outputs.empty());
-    reasons.insert(reasons.end(), inB.begin(), inB.end());
-    if (!complete && !result.firstDivergence) {
-      reasons.resize(std::min<size_t>(reasons.size(), 4));
+  // One model may have outputs that the other leaves out, but none that both have may go unseen.
+  void requireOutputs() {
+    const std::vector<std::string> inA = uncompared(a_, &OutputMatch::a, "A: "),
+                                   inB = uncompared(b_, &OutputMatch::b, "B: ");
+    std::vector<std::string> reasons = onlyNan_;
+    for (const std::vector<std::string>* more : {&inA, &inB})
+      reasons.insert(reasons.end(), more->begin(), more->end());
+    const bool isComplete = onlyNan_.empty() && !result_.outputs.empty() && (inA.empty() || inB.empty());
+    if (!isComplete && result_.verdict < Verdict::Degraded) {
+      constexpr size_t mostReasons = 4;
+      reasons.resize(std::min(reasons.size(), mostReasons));
       unsupported("the outputs could not be compared: {}", joined(reasons, "; "));
     }
-    for (const std::string& reason : reasons) result.notes.push_back("not compared: " + reason);
+    for (const std::string& reason : reasons) result_.notes.push_back("not compared: " + reason);
   }
 
-  std::vector<TensorRef> unpaired(const Side& side, size_t Candidate::*end) const {
-    const std::set<size_t> paired = pairedIn(end);
+  bool isListed(size_t index) const {
+    const PairMeasurement& pair = pairs_[index];
+    const Assessment& assessed = judgement_.assessments[index];
+    if (pair.isOutput || index == judgement_.culprit) return true;
+    if (a_.tensors[pair.match.a].isInput && pair.total.changed == 0) return false;
+    // An output that happens to equal another tensor is listed with its real partner.
+    if (index + 1 < pairs_.size() && pairs_[index + 1].match.a == pair.match.a) return false;
+    if (pair.match.byName && a_.model->formatId == b_.model->formatId) return true;
+    return assessed.isOneTensor &&
+           (pair.match.certainty != Certainty::ByPosition || assessed.standing == Standing::Agrees);
+  }
+
+  TensorPair rowFor(size_t index) const {
+    const PairMeasurement& pair = pairs_[index];
+    const Assessment& assessed = judgement_.assessments[index];
+    const SourceTensor &inA = a_.tensors[pair.match.a], &inB = b_.tensors[pair.match.b];
+    OwnError inAll{pair.total, pair.total, 0, assessed.own.rounded};
+    inAll.rounded.inside = pair.precision;
+    return {
+        .a = inA.ref,
+        .b = inB.ref,
+        .nodeA = firstNode(inA),
+        .nodeB = firstNode(inB),
+        .certainty = pair.match.certainty,
+        .permutation = pair.match.permutation,
+        .isOutput = pair.isOutput,
+        .total = pair.total,
+        .own = assessed.own.figures,
+        .totalIsWithin = pair.isOutput ? outputAgrees(pair, request_.policy)
+                                       : standingOf(inAll, pair.isLabel, request_.policy) == Standing::Agrees,
+        .ownIsWithin = assessed.standing == Standing::Agrees,
+        .saturation = assessed.own.rounded.step > 0 ? std::optional(assessed.own.saturation) : std::nullopt};
+  }
+
+  void listPairs() {
+    std::map<std::pair<TensorRef, TensorRef>, size_t> rows;
+    std::vector<bool> isPairedA(a_.tensors.size()), isPairedB(b_.tensors.size());
+    std::vector<size_t> harmless;
+    for (size_t i = 0; i < pairs_.size(); ++i) {
+      if (!isListed(i)) continue;
+      isPairedA[pairs_[i].match.a] = isPairedB[pairs_[i].match.b] = true;
+      const TensorPair row = rowFor(i);
+      const auto [entry, isNew] = rows.try_emplace({row.a, row.b}, result_.pairs.size());
+      if (isNew) result_.pairs.push_back(row);
+      TensorPair& kept = result_.pairs[rowOf_[i] = entry->second];
+      if (row.own.relative() > kept.own.relative()) kept = row;
+      if (judgement_.assessments[i].standing == Standing::Differs &&
+          i < judgement_.culprit.value_or(SIZE_MAX))
+        harmless.push_back(i);
+    }
+    for (const auto& [copy, original] : pairing_.copiesInB) isPairedB[copy] = isPairedB[original];
+    result_.unpairedA = unpaired(a_, isPairedA);
+    result_.unpairedB = unpaired(b_, isPairedB);
+    if (harmless.empty() || (result_.verdict == Verdict::Diverges && !judgement_.culprit)) return;
+    result_.notes.push_back(
+        fmt::format("{} differs from its partner too, but too little of that reaches the outputs{}",
+                    nameOf(a_, pairs_[harmless[0]].match.a),
+                    harmless.size() > 1 ? fmt::format("; likewise {} more", harmless.size() - 1) : ""));
+  }
+
+  static std::vector<TensorRef> unpaired(const TensorSource& source, const std::vector<bool>& isPaired) {
     std::vector<TensorRef> refs;
-    for (size_t i = 0; i < side.tensors.size(); ++i) {
-      if (!paired.contains(i)) refs.push_back(side.tensors[i].ref);
+    for (size_t i = 0; i < source.tensors.size(); ++i) {
+      const SourceTensor& tensor = source.tensors[i];
+      if (!isPaired[i] && tensor.isAvailable && tensor.isLastIteration && !tensor.isInput)
+        refs.push_back(tensor.ref);
     }
     return refs;
   }
 
+  std::string reasonFor(size_t index) const {
+    const PairMeasurement& pair = pairs_[index];
+    const Assessment& assessed = judgement_.assessments[index];
+    const Difference& own = assessed.own.figures;
+    const SourceTensor& inA = a_.tensors[pair.match.a];
+    std::string reason =
+        fmt::format("on equal inputs, {} and {} ", nameOf(a_, pair.match.a), nameOf(b_, pair.match.b));
+    reason += pair.isLabel ? fmt::format("differ in {} of their elements", percent(own.changed))
+                           : fmt::format("differ by {} of the signal, and by up to {:.3g}",
+                                         percent(own.relative()), own.largest);
+    if (inA.iteration > 0 || !inA.isLastIteration)
+      reason += fmt::format(", in iteration {}", inA.iteration + 1);
+    if (!pair.effects.empty() && result_.verdict == Verdict::Degraded)
+      reason += fmt::format("; that alone moves the outputs by {}", percent(std::ranges::max(pair.effects)));
+    return reason;
+  }
+
+  // An output that holds what the other model calls something else.
+  std::vector<std::string> findSwap(size_t index) const {
+    const Match& match = pairs_[index].match;
+    for (size_t i = 0; i < pairs_.size() && pairs_[index].isOutput; ++i) {
+      const Match& other = pairs_[i].match;
+      if (other.b != match.b || other.a == match.a || judgement_.assessments[i].standing != Standing::Agrees)
+        continue;
+      for (const SourceOutput& output : a_.outputs) {
+        if (output.tensor == other.a) return {"this output of B holds what A calls " + inQuotes(output.name)};
+      }
+    }
+    return {};
+  }
+
+  void passBlameOn(size_t culprit, Divergence& found) const {
+    const Match& match = pairs_[culprit].match;
+    if (const std::optional<size_t> setter = findRangeSetter(culprit, measurements_, b_)) {
+      found.a = firstNode(a_.tensors[pairs_[*setter].match.a]).value_or(found.a);
+      found.b = firstNode(b_.tensors[pairs_[*setter].match.b]).value_or(found.b);
+      found.causes.push_back(fmt::format("that range is set by {}, which shares its scale",
+                                         nameOf(b_, pairs_[*setter].match.b)));
+    } else if (const std::optional<size_t> reader =
+                   a_.tensors[match.a].isInput ? findMainReader(culprit, measurements_) : std::nullopt) {
+      std::vector<size_t> passed;
+      a_.nearest(
+          pairs_[*reader].match.a, [&](size_t other) { return other <= match.a; }, &passed);
+      std::erase_if(
+          passed, [&](size_t other) { return std::ranges::count(a_.tensors[other].parents, match.a) == 0; });
+      if (!passed.empty()) found.a = firstNode(a_.tensors[std::ranges::min(passed)]).value_or(found.a);
+    }
+  }
+
+  void explain() {
+    Divergence& found = result_.firstDivergence.emplace();
+    const auto misshapen =
+        std::ranges::find_if(pairing_.outputs, [](const OutputMatch& output) { return !output.match; });
+    const std::optional<size_t> culprit = judgement_.culprit;
+    const size_t endA = culprit ? pairs_[*culprit].match.a : a_.outputs[*misshapen->a].tensor;
+    const size_t endB = culprit ? pairs_[*culprit].match.b : b_.outputs[*misshapen->b].tensor;
+    const Suspects inA = suspectsBefore(endA, a_, &Match::a, pairing_, judgement_);
+    const Suspects inB = suspectsBefore(endB, b_, &Match::b, pairing_, judgement_);
+    found.a = inA.first.value_or(NodeRef());
+    found.b = inB.first.value_or(NodeRef());
+    Precision weights = result_.precision;
+    if (culprit) {
+      const Assessment& assessed = judgement_.assessments[*culprit];
+      weights = std::max(assessed.own.rounded.weightsA, assessed.own.rounded.weightsB);
+      found.pair = rowOf_[*culprit];
+      found.reason = reasonFor(*culprit);
+      found.causes = findSwap(*culprit);
+      if (!found.causes.empty()) return;
+      if (!pairs_[*culprit].isLabel) found.causes = findCausesInValues(assessed, a_, inA, b_, inB);
+    } else {
+      found.reason = fmt::format("output {} has the shape {}, but {} has {}",
+                                 inQuotes(a_.outputs[*misshapen->a].name), toString(a_.tensors[endA].shape),
+                                 inQuotes(b_.outputs[*misshapen->b].name), toString(b_.tensors[endB].shape));
+    }
+    if (culprit) passBlameOn(*culprit, found);
+    if (const std::optional<FileCause> cause = findCauseInFiles(a_, inA, b_, inB, weights, task_)) {
+      std::tie(found.a, found.b) = std::tie(cause->a, cause->b);
+      found.causes.insert(found.causes.begin(), cause->texts.begin(), cause->texts.end());
+    }
+  }
+
   const ComparisonRequest& request_;
+  EngineSource& a_;
+  TensorSource& b_;
+  const Pairing& pairing_;
+  const Measurements& measurements_;
+  const std::vector<PairMeasurement>& pairs_;
+  const Judgement& judgement_;
   const Task& task_;
-  Sides sides_;
-  RunSide& a_;
-  Side& b_;
-  Tolerances tolerances_;
-  size_t batchBytes_;
-  std::map<std::pair<size_t, size_t>, Measurement> measured_;  // By the tensors of A and B.
-  std::vector<Entry> entries_;
-  std::vector<const Entry*> partner_;  // By tensor of A: its best pair.
+  std::vector<size_t> rowOf_;  // By pair: where the result lists it.
+  std::vector<std::string> onlyNan_;
+  Comparison result_;
 };
 
-Tensor fetchOne(Side& side, const TensorRef& ref, const Task& task) {
-  const auto found = std::find_if(side.tensors.begin(), side.tensors.end(),
-                                  [&](const SideTensor& tensor) { return tensor.ref == ref; });
-  if (found == side.tensors.end()) malformed("with these inputs the tensor is not computed");
-  return side.fetch({static_cast<size_t>(found - side.tensors.begin())}, task)[0];
+bool lookUp(size_t pair, const PairedModels& models, Judgement judgement, const Task& task) {
+  const Match& match = models.pairing.matches[pair];
+  const Rounded& rounded = judgement.assessments[pair].own.rounded;
+  judgement.culprit = pair;
+  return filesDiffer(*models.a, suspectsBefore(match.a, *models.a, &Match::a, models.pairing, judgement),
+                     *models.b, suspectsBefore(match.b, *models.b, &Match::b, models.pairing, judgement),
+                     std::max(rounded.weightsA, rounded.weightsB), task);
+}
+
+OrderedTensor fetchLast(TensorSource& source, const TensorRef& ref, const Task& task) {
+  for (size_t i = source.tensors.size(); i-- > 0;) {
+    if (source.tensors[i].ref == ref) return source.read({i}, task)(i);
+  }
+  malformed("with these inputs the tensor is not computed");
 }
 
 }  // namespace
 
-Comparison compareModels(const ComparisonRequest& request, const Task& task) {
+Comparison compareModels(const ComparisonRequest& request, std::vector<std::string>& notes,
+                         const Task& task) {
   const ThreadCount threads(request.options.execution.threads);
-  return Comparer(request, task).compare();
+  const BufferReuse reuse;
+  const PairedModels models(request, notes, task);
+  Measurer measurer(*models.a, *models.b, models.pairing, request.policy, task);
+  measurer.measurePairs();
+  Judgement judgement = judge(measurer.result, request.policy);
+  while (!judgement.worthLookingUp.empty() || !judgement.worthTrying.empty()) {
+    if (judgement.worthLookingUp.empty()) measurer.tryOut(judgement.worthTrying, judgement.assessments);
+    for (const size_t pair : judgement.worthLookingUp)
+      measurer.result.pairs[pair].filesDiffer = lookUp(pair, models, judgement, task);
+    judgement = judge(measurer.result, request.policy);
+  }
+  Comparison result = Reporter(request, models, measurer.result, judgement, task).report();
+  for (const std::vector<std::string>* more :
+       {&std::as_const(measurer.notes), &models.pairing.notes, &std::as_const(notes)})
+    result.notes.insert(result.notes.begin(), more->begin(), more->end());
+  return result;
 }
 
 PairValues valuesOf(const ComparisonRequest& request, const TensorPair& pair, const Task& task) {
-  const Sides sides(request, task);
-  const Tensor a = fetchOne(*sides.a, pair.a, task);
-  const Tensor b = reordered(fetchOne(*sides.b, pair.b, task), pair.permutation).reshaped(a.shape());
+  std::vector<std::string> notes;
+  const PairedModels models(request, notes, task);
+  const Tensor a = fetchLast(*models.a, pair.a, task).inRowMajor();
+  const Tensor b =
+      fetchLast(*models.b, pair.b, task).transposed(pair.permutation).inRowMajor().reshaped(a.shape());
   std::vector<double> difference = a.toDoubles();
   const std::vector<double> subtrahend = b.toDoubles();
   std::transform(difference.begin(), difference.end(), subtrahend.begin(), difference.begin(), std::minus());

@@ -4,53 +4,71 @@
 #include <string>
 #include <vector>
 
+#include "analysis/diff/metrics.h"
+#include "analysis/diff/output_error.h"
+#include "analysis/diff/policy.h"
+#include "analysis/sources/dump_files.h"
 #include "runner/names.h"
 #include "runner/session.h"
 
-// Finds where the numbers of two models part. docs/debugging.md describes the method.
+// Finds where the numbers of two models first differ, in three stages: pair, measure and judge.
+// docs/diff.md says what each verdict promises.
 namespace opscope {
 
-// How B's tensor differs from A's, in real values.
-struct Difference {
-  double largest = 0;
-  double cosine = 1;
-  double signalToNoise = 0;  // In decibels; infinite if they are equal.
-  bool withinTolerance = true;
+// From the best to the worst.
+enum class Verdict : uint8_t { Same, Close, Degraded, Diverges };
+
+enum class Certainty : uint8_t {
+  Sure,        // The values agree, the models share their names, or the two are outputs.
+  Likely,      // Each is the other's closest in value.
+  ByPosition,  // They follow the same pairs, and have no partner by value.
 };
 
 struct TensorPair {
-  enum class Certainty : uint8_t {
-    Sure,    // The values agree, or the two are outputs.
-    Likely,  // Each is the other's closest in value.
-    ByName,  // Only the names and sizes agree.
-  };
-
   TensorRef a;
   TensorRef b;
+  // The nodes that compute them, before any that only quantize or cast. Nothing for an input.
+  std::optional<NodeRef> nodeA;
+  std::optional<NodeRef> nodeB;
   Certainty certainty = Certainty::Sure;
   Ints permutation;  // Brings B's axes into A's order; empty if they are in it.
   bool isOutput = false;
   Difference total;
-  // With A's nodes run on B's inputs, so that nothing is inherited. Nothing if A cannot run on them.
-  std::optional<Difference> own;
+  Difference own;  // With A's nodes run on B's inputs, so that nothing is inherited.
+  bool totalIsWithin = true;
+  bool ownIsWithin = true;
   std::optional<double> saturation;  // For a quantized pair: the share of values beyond the range.
+};
+
+struct OutputReport {
+  std::string nameA;
+  std::string nameB;
+  std::optional<OutputError> error;  // Nothing if the shapes differ.
+  Ints shapeA;
+  Ints shapeB;
+  double bound = 0;  // 0 where --rtol and --atol stand in for it.
+  bool agrees = true;
 };
 
 struct Divergence {
   NodeRef a;
   NodeRef b;
-  std::string reason;
-  std::optional<size_t> pair;  // The first pair that shows it.
+  std::string reason;               // What was measured.
+  std::vector<std::string> causes;  // What the files and the values show of why.
+  std::optional<size_t> pair;       // The first pair that shows it.
 };
 
 struct Comparison {
-  std::optional<Divergence> firstDivergence;
-  std::vector<TensorPair> pairs;  // In A's order of execution.
+  Verdict verdict = Verdict::Same;
+  std::optional<Divergence> firstDivergence;  // For Degraded, the node that contributes most.
+  std::vector<OutputReport> outputs;
+  std::vector<TensorPair> pairs;  // In A's order of execution. Of a loop's iterations, the worst.
   // Computed tensors with no partner, such as those of a batch norm that the other model has folded.
   std::vector<TensorRef> unpairedA;
   std::vector<TensorRef> unpairedB;
-  std::string tolerance;   // In words.
-  bool quantized = false;  // One side is quantized and the other is not.
+  Precision precision = Precision::Full;  // The coarsest on the way to any output.
+  std::string tolerance;                  // In words.
+  bool generatedInputs = false;
   int samples = 1;
   std::vector<std::string> notes;
 };
@@ -62,17 +80,16 @@ struct ComparisonRequest {
   std::vector<NamedTensor> outputs;  // Of A.
   ModelPtr b;
   const Signature* signatureB = nullptr;
-  // A folder or .npz with what B's real runtime computed; if empty, opscope runs B.
-  std::string dumpB;
-  // With neither, the tolerance follows from the models' precision.
-  std::optional<double> rtol;
-  std::optional<double> atol;
+  std::optional<Dump> dumpB;  // What B's real runtime computed. Without it, opscope runs B.
+  Policy policy;
 };
 
-// Throws if no divergence is found but the outputs could not all be compared.
-Comparison compareModels(const ComparisonRequest& request, const Task& task = Task::none());
+// Throws if no node is at fault but the outputs could not be compared. What is known of the inputs by then
+// has gone to `notes`.
+Comparison compareModels(const ComparisonRequest& request, std::vector<std::string>& notes,
+                         const Task& task = Task::none());
 
-// Averages comparisons of the same two models on different inputs.
+// Comparisons of the same two models on different inputs. The worst gives the verdict.
 Comparison combineSamples(const std::vector<Comparison>& samples);
 
 // A pair's real values, B's in A's shape, and A minus B.

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "analysis/diff/metrics.h"
+#include "analysis/diff/wording.h"
+#include "base/text.h"
 #include "diagram/writers.h"
 #include "runner/inputs.h"
 
@@ -17,25 +18,22 @@ std::optional<NodeRef> guiltyNode(const Comparison& comparison, ModelSide side) 
 
 }  // namespace
 
-diagram::Overlay errorOverlay(const Comparison& comparison, const Model& model, ModelSide side) {
+diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
   using diagram::rgb;
   diagram::Overlay overlay{
-      .title = comparison.firstDivergence ? "Own error, as a share of the signal"
-                                          : "No divergence. Own error, as a share of the signal",
+      .title = fmt::format("Verdict: {}{}. Own error, as a share of the signal", nameOf(comparison.verdict),
+                           comparison.generatedInputs ? ", on generated inputs" : ""),
       .rollUp = diagram::Overlay::RollUp::Maximum,
       .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}}};
   std::map<NodeRef, double> errors;
   for (const TensorPair& pair : comparison.pairs) {
-    const TensorRef& tensor = side == ModelSide::A ? pair.a : pair.b;
-    const NodeId producer = valueAt(model, tensor).producer;
-    if (producer == noId) continue;
-    double& error = errors[{tensor.scope, producer}];
-    error = std::max(error, std::min(relativeError(pair.own.value_or(pair.total)), 1.0));
+    const std::optional<NodeRef>& node = side == ModelSide::A ? pair.nodeA : pair.nodeB;
+    if (node) errors[*node] = std::max(errors[*node], std::min(pair.own.relative(), 1.0));
   }
   const std::optional<NodeRef> guilty = guiltyNode(comparison, side);
   if (guilty)
-    overlay.entries.push_back(
-        {*guilty, errors.contains(*guilty) ? errors.at(*guilty) : 1, rgb(0xa31621), "first divergence"});
+    overlay.entries.push_back({*guilty, errors.contains(*guilty) ? errors.at(*guilty) : 1, rgb(0xa31621),
+                               lowerCase(titleOfCulprit(comparison))});
   for (const auto& [node, error] : errors) {
     if (node != guilty) overlay.entries.push_back({node, error, {}, {}});
   }
@@ -51,7 +49,7 @@ std::string errorPictureAsSvg(const Comparison& comparison, const ModelPtr& mode
   const std::optional<NodeRef> guilty = guiltyNode(comparison, side);
   if (guilty && tree->itemOf(*guilty) != noId) reveal(*tree, tree->itemOf(*guilty), options);
   const diagram::Diagram drawn = buildDiagram(tree, &inference, options, task);
-  const diagram::Shading shading = shade(drawn, errorOverlay(comparison, *model, side));
+  const diagram::Shading shading = shade(drawn, errorOverlay(comparison, side));
   return diagram::toSvg({drawn, diagram::lightTheme(), &shading});
 }
 

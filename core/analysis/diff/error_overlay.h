@@ -8,7 +8,7 @@ namespace opscope {
 enum class ModelSide : uint8_t { A, B };
 
 // Each paired node's own error, as a share of its signal, to paint on that side's model.
-diagram::Overlay errorOverlay(const Comparison& comparison, const Model& model, ModelSide side);
+diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side);
 
 // That side's graph with the errors painted on it and the groups around the first divergence open.
 std::string errorPictureAsSvg(const Comparison& comparison, const ModelPtr& model, const Signature* signature,

@@ -1,10 +1,13 @@
 #include "analysis/diff/input_pairing.h"
 
 #include <algorithm>
+#include <deque>
+#include <unordered_map>
 
-#include "analysis/diff/metrics.h"
-#include "analysis/diff/pairing.h"
+#include "analysis/diff/namesakes.h"
+#include "analysis/diff/sketch.h"
 #include "base/text.h"
+#include "engine/executor.h"
 #include "runner/feeds.h"
 #include "runner/inputs.h"
 
@@ -26,122 +29,177 @@ bool fits(const Ints& shape, const Shape& wanted) {
                     [](int64_t size, Dim dim) { return !dim.differsFrom(size); });
 }
 
-// The tensor in the wanted shape, if reordering its axes or dropping those of size 1 gives that.
-std::optional<Tensor> arrange(const Tensor& tensor, const TensorType& wanted) {
-  for (const Ints& permutation : layoutsOf(tensor.shape())) {
-    if (fits(reordered(tensor.shape(), permutation), wanted.shape)) return reordered(tensor, permutation);
+// The orders of the axes that give the wanted shape. Beside the first, only a move of the channels is likely.
+std::vector<Ints> fittingLayouts(const Ints& shape, const TensorType& wanted) {
+  std::vector<Ints> found;
+  for (const Ints& permutation : layoutsOf(shape)) {
+    if (fits(reordered(shape, permutation), wanted.shape) && (found.empty() || movesChannels(permutation)))
+      found.push_back(permutation);
   }
-  const bool sameButForOnes =
-      wanted.isConcrete() && withoutOnes(toInts(*wanted.shape)) == withoutOnes(tensor.shape());
-  return sameButForOnes ? std::optional(tensor.reshaped(toInts(*wanted.shape))) : std::nullopt;
+  if (found.empty() && wanted.isConcrete() && withoutOnes(toInts(*wanted.shape)) == withoutOnes(shape))
+    found.emplace_back();
+  return found;
 }
 
 // The session quantizes real values where it must. Raw 8-bit pixels stay raw where the other side takes such.
 Tensor valuesFor(const Offer& offer, const TensorType& wanted, const Quantization& quantization) {
   const bool wantsRawIntegers = isInteger(wanted.dtype) && quantization.empty();
   const bool same = offer.stored.dtype() == wanted.dtype && offer.quantization == quantization;
-  if (same || wantsRawIntegers) return offer.stored;
-  return offer.quantization.empty() ? offer.stored : realValues(offer.stored, offer.quantization);
+  return same || wantsRawIntegers ? offer.stored : realValues(offer.stored, offer.quantization);
 }
 
-std::map<TensorRef, Tensor> takeOffers(std::vector<Offer> offers, const Model& model,
-                                       const Signature* signature, const std::map<TensorRef, Tensor>& given,
-                                       std::vector<std::string>& notes) {
+class OfferTaker {
+ public:
+  OfferTaker(std::vector<Offer> offers, const Model& model, const Signature* signature, RunOptions options)
+      : offers_(std::move(offers)),
+        model_(model),
+        scope_{.root = rootGraph(signature)},
+        graph_(model.graphs[scope_.root]),
+        inputs_(modelInputs(model, scope_.root, signature)),
+        options_(std::move(options)) {
+    for (Offer& offer : offers_) {
+      for (const std::string& name : offer.names) byName_.try_emplace(bareName(name), &offer);
+    }
+  }
+
+  std::vector<Feeding> take() {
+    const bool isFedAlready = !options_.feeds.empty();
+    for (const ModelInput& input : inputs_) {
+      for (const std::string& name : {input.name, graph_.valueName(input.value)})
+        takeByName(name, input.value, input.type);
+    }
+    takeByOrder();
+    // What is left cuts the other graph in the middle, and so must cut this one at its namesake.
+    for (ValueId value = 0; value < std::ssize(graph_.values) && !isFedAlready; ++value)
+      takeByName(graph_.values[value].name, value, std::nullopt);
+    size_t ways = 1;
+    for (const Taken& taken : taken_)
+      ways = std::min(ways * taken.layouts.size(), threshold::mostInputLayouts);
+    std::vector<Feeding> feedings;
+    for (size_t way = 0; way < ways; ++way) feedings.push_back(feed(way));
+    return feedings;
+  }
+
+ private:
+  struct Taken {
+    const Offer* offer;
+    TensorRef tensor;
+    TensorType type;
+    std::vector<Ints> layouts;
+    bool byName;
+  };
+
+  bool isOpen(ValueId value) const { return !options_.feeds.contains({scope_, value}); }
+
+  bool tryTaking(Offer& offer, ValueId value, const TensorType& type, bool byName) {
+    std::vector<Ints> layouts = fittingLayouts(offer.stored.shape(), type);
+    if (layouts.empty()) return false;
+    taken_.push_back({&offer, {scope_, value}, type, std::move(layouts), byName});
+    options_.feeds[{scope_, value}] = valuesFor(offer, type, graph_.values[value].quantization);
+    return offer.taken = true;
+  }
+
+  void takeByName(const std::string& name, ValueId value, std::optional<TensorType> type) {
+    const auto found = byName_.find(bareName(name));
+    if (found == byName_.end() || found->second->taken) return;
+    if (!isOpen(value)) {
+      found->second->taken = true;
+      return;
+    }
+    if (!type) type = expectedType(model_, {scope_, value}, {});
+    if (!tryTaking(*found->second, value, *type, true)) {
+      malformed("{}: input {} is {}, which its namesake's {} does not fit", model_.path,
+                inQuotes(graph_.valueName(value)), type->toString(), found->second->stored.type().toString());
+    }
+  }
+
+  void takeByOrder() {
+    std::deque<Offer*> free;
+    for (Offer& offer : offers_) {
+      if (!offer.taken) free.push_back(&offer);
+    }
+    for (const ModelInput& input : inputs_) {
+      if (input.hasDefault || !isOpen(input.value)) continue;
+      const auto found = std::ranges::find_if(
+          free, [&](Offer* offer) { return tryTaking(*offer, input.value, input.type, false); });
+      if (found != free.end()) free.erase(found);
+    }
+  }
+
+  // `way` numbers the choices of layouts, with a digit for each input.
+  Feeding feed(size_t way) const {
+    Feeding feeding{options_};
+    for (const Taken& taken : taken_) {
+      const Ints& permutation = taken.layouts[way % taken.layouts.size()];
+      way /= taken.layouts.size();
+      Tensor& data = feeding.options.feeds.at(taken.tensor);
+      data = OrderedTensor::rowMajor(data).transposed(permutation).inRowMajor();
+      if (!fits(data.shape(), taken.type.shape)) data = data.reshaped(toInts(*taken.type.shape));
+      feeding.movesAxes = feeding.movesAxes || !permutation.empty();
+      const std::string change =
+          !permutation.empty() ? ", with its axes in the order " + toString(permutation)
+          : data.shape() != taken.offer->stored.shape() ? ", reshaped to " + toString(data.shape())
+                                                        : "";
+      if (taken.byName && change.empty()) continue;
+      feeding.notes.push_back(fmt::format("input {} of {} gets the data of {}{}",
+                                          inQuotes(qualifiedName(model_, taken.tensor)), model_.path,
+                                          inQuotes(taken.offer->names[0]), change));
+    }
+    return feeding;
+  }
+
+  std::vector<Offer> offers_;
+  const Model& model_;
+  Scope scope_;
+  const Graph& graph_;
+  std::vector<ModelInput> inputs_;
+  RunOptions options_;
+  std::unordered_map<std::string, Offer*> byName_;
+  std::vector<Taken> taken_;
+};
+
+// In the order in which the model lists its inputs, which pairs those that no name does; then the rest.
+std::vector<Offer> offersOf(const Model& model, const Signature* signature,
+                            std::map<TensorRef, Tensor> data) {
+  std::vector<Offer> offers;
   const Scope scope{.root = rootGraph(signature)};
-  const Graph& graph = model.graphs[scope.root];
-  std::map<TensorRef, Tensor> feeds = given;
-  const auto take = [&](Offer& offer, const TensorRef& tensor, const TensorType& type, bool byName) {
-    const std::optional<Tensor> data =
-        arrange(valuesFor(offer, type, valueAt(model, tensor).quantization), type);
-    const std::string name = inQuotes(qualifiedName(model, tensor));
-    if (!data && byName) {
-      malformed("{}: input {} is {}, which its namesake's {} does not fit", model.path, name, type.toString(),
-                offer.stored.type().toString());
-    }
-    if (!data) return;
-    offer.taken = true;
-    feeds[tensor] = *data;
-    if (!byName || data->shape() != offer.stored.shape()) {
-      notes.push_back(fmt::format(
-          "input {} of {} gets the data of {}{}", name, model.path, inQuotes(offer.names[0]),
-          data->shape() != offer.stored.shape() ? ", rearranged to " + toString(data->shape()) : ""));
-    }
-  };
-  const auto isCalled = [](const Offer& offer, const std::string& name) {
-    return std::any_of(offer.names.begin(), offer.names.end(),
-                       [&](const std::string& own) { return bareName(own) == bareName(name); });
-  };
-  const std::vector<ModelInput> inputs = modelInputs(model, scope.root, signature);
-  for (const bool byName : {true, false}) {
-    for (const ModelInput& input : inputs) {
-      for (Offer& offer : offers) {
-        const bool named = isCalled(offer, input.name) || isCalled(offer, graph.valueName(input.value));
-        if (offer.taken || feeds.contains({scope, input.value}) || (byName ? !named : input.hasDefault))
-          continue;
-        take(offer, {scope, input.value}, input.type, byName);
-      }
-    }
+  for (const ModelInput& input : modelInputs(model, scope.root, signature)) {
+    const TensorRef ref{scope, input.value};
+    if (const auto entry = data.extract(ref))
+      offers.push_back(
+          {{input.name, qualifiedName(model, ref)}, entry.mapped(), valueAt(model, ref).quantization});
   }
-  // What is left cuts the other graph in the middle, and so must cut this one at its namesake.
-  for (Offer& offer : offers) {
-    for (ValueId value = 0; value < std::ssize(graph.values) && !offer.taken && given.empty(); ++value) {
-      if (isCalled(offer, graph.values[value].name))
-        take(offer, {scope, value}, expectedType(model, {scope, value}, {}), true);
-    }
-  }
-  return feeds;
-}
-
-std::vector<std::string> namesOf(const Model& model, const Signature* signature, const TensorRef& tensor) {
-  std::vector<std::string> names = {qualifiedName(model, tensor)};
-  for (const Signature::Port& port :
-       signature != nullptr ? signature->inputs : std::vector<Signature::Port>()) {
-    if (tensor.scope.calls.empty() && port.value == tensor.value) names.insert(names.begin(), port.key);
-  }
-  return names;
+  for (const auto& [ref, tensor] : data)
+    offers.push_back({{qualifiedName(model, ref)}, tensor, valueAt(model, ref).quantization});
+  return offers;
 }
 
 }  // namespace
 
-RunOptions feedLikeA(const ComparisonRequest& request, RunSide& a, std::vector<std::string>& notes,
-                     const Task& task) {
-  std::vector<TensorRef> used;
-  for (const auto& [ref, tensor] : request.options.feeds) used.push_back(ref);
-  for (const RunNote& note : a.session.notes()) {
-    if (note.kind == RunNote::Kind::GeneratedInput) used.push_back(note.tensor);
-  }
-  // Inputs that no name pairs are paired in the order in which the models list them.
-  const std::vector<ModelInput> inputs = modelInputs(*request.a, request.options.root, request.signatureA);
-  const auto position = [&](const TensorRef& ref) {
-    return std::find_if(inputs.begin(), inputs.end(),
-                        [&](const ModelInput& input) { return input.value == ref.value; });
-  };
-  std::stable_sort(used.begin(), used.end(),
-                   [&](const TensorRef& x, const TensorRef& y) { return position(x) < position(y); });
-  const std::vector<Tensor> data = a.session.run(used, task);
-  std::vector<Offer> offers;
-  for (size_t i = 0; i < used.size(); ++i) {
-    offers.push_back({namesOf(*request.a, request.signatureA, used[i]), data[i],
-                      valueAt(*request.a, used[i]).quantization});
-  }
-  RunOptions options = request.options;
-  options.root = rootGraph(request.signatureB);
-  options.dims.clear();
-  options.feeds = takeOffers(offers, *request.b, request.signatureB, {}, notes);
-  return options;
+std::vector<Feeding> feedLikeA(const ComparisonRequest& request, EngineSource& a, const Task& task) {
+  const std::vector<Tensor> values =
+      withContext(request.a->path, [&] { return a.session.run(a.inputs, task); });
+  std::map<TensorRef, Tensor> data;
+  for (size_t i = 0; i < values.size(); ++i) data.emplace(a.inputs[i], values[i]);
+  RunOptions options{.root = rootGraph(request.signatureB),
+                     .seed = request.options.seed,
+                     .execution = request.options.execution,
+                     .device = a.session.executor().device()};
+  return OfferTaker(offersOf(*request.a, request.signatureA, std::move(data)), *request.b, request.signatureB,
+                    std::move(options))
+      .take();
 }
 
-RunOptions feedFromDump(const ComparisonRequest& request, const DumpSide& dump,
-                        std::vector<std::string>& notes) {
-  std::vector<Offer> offers;
-  for (const auto& [value, data] : dump.inputs) {
-    const TensorRef ref{{.root = rootGraph(request.signatureB)}, value};
-    offers.push_back(
-        {namesOf(*request.b, request.signatureB, ref), data.load(), valueAt(*request.b, ref).quantization});
+std::vector<Feeding> feedFromDump(const ComparisonRequest& request) {
+  const Scope scope{.root = rootGraph(request.signatureB)};
+  std::map<TensorRef, Tensor> data;
+  for (const ModelInput& input : modelInputs(*request.b, scope.root, request.signatureB)) {
+    const auto found = request.dumpB->tensors.find({scope, input.value});
+    if (found != request.dumpB->tensors.end()) data.emplace(found->first, found->second.load());
   }
-  RunOptions options = request.options;
-  options.feeds = takeOffers(offers, *request.a, request.signatureA, options.feeds, notes);
-  return options;
+  return OfferTaker(offersOf(*request.b, request.signatureB, std::move(data)), *request.a, request.signatureA,
+                    request.options)
+      .take();
 }
 
 }  // namespace opscope

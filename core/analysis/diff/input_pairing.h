@@ -1,15 +1,21 @@
 #pragma once
 
-#include "analysis/diff/side.h"
+#include "analysis/diff/comparison.h"
+#include "analysis/sources/engine_source.h"
 
 namespace opscope {
 
-// B's options, with each of its inputs fed what its partner in A gets, reordered and quantized as it needs.
-RunOptions feedLikeA(const ComparisonRequest& request, RunSide& a, std::vector<std::string>& notes,
-                     const Task& task);
+// One way to give a model the data that the other gets, reordered and quantized as it needs.
+struct Feeding {
+  RunOptions options;
+  bool movesAxes = false;
+  std::vector<std::string> notes;
+};
 
-// A's options, with the inputs that the user did not give taken from B's dump.
-RunOptions feedFromDump(const ComparisonRequest& request, const DumpSide& dump,
-                        std::vector<std::string>& notes);
+// For B. Where an input fits in more than one layout, the way that moves least comes first.
+std::vector<Feeding> feedLikeA(const ComparisonRequest& request, EngineSource& a, const Task& task);
+
+// For A, with the inputs that the user did not give taken from B's dump.
+std::vector<Feeding> feedFromDump(const ComparisonRequest& request);
 
 }  // namespace opscope

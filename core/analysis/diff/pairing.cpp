@@ -1,297 +1,299 @@
 #include "analysis/diff/pairing.h"
 
 #include <algorithm>
-#include <cmath>
-#include <set>
 
-#include "analysis/diff/metrics.h"
-#include "analysis/diff/side_walk.h"
+#include "analysis/diff/pairing_side.h"
 
 namespace opscope {
 namespace {
 
-constexpr int64_t sampleCount = 256;
-constexpr double equalEnough = 1e-4;
-// Unrelated tensors are about 1.4 apart.
-constexpr double similarEnough = 0.6;
-// Tensors that are unlike in both values and shape count as at least this far apart.
-constexpr double misfit = 10;
-// With fewer elements, two tensors may be similar by chance.
-constexpr int64_t fewestForSimilarity = 16;
-// Among very many tensors of one size, only those at about the same depth are tried, so time stays linear.
-constexpr ptrdiff_t reach = 400;
+using Place = PairingSide::Place;
 
-struct Samples {
-  Ints permutation;
-  std::vector<float> values;
-  double spread = 0;  // The sum of squares around the mean.
-  double energy = 0;
-};
-
-// The same positions for every tensor of one size, in the order of the permuted tensor.
-Samples sample(const Tensor& tensor, const Ints& permutation) {
-  Samples samples{permutation, {}};
-  const Ints shape = reordered(tensor.shape(), permutation);
-  Ints strides(tensor.rank(), 1);
-  for (int axis = tensor.rank() - 1; axis > 0; --axis)
-    strides[axis - 1] = strides[axis] * tensor.shape()[axis];
-  strides = reordered(strides, permutation);
-  uint64_t state = 0;
-  double sum = 0;
-  for (int64_t i = 0; i < std::min(sampleCount, tensor.size()); ++i) {
-    state = state * 6364136223846793005 + 1442695040888963407;
-    int64_t position = tensor.size() <= sampleCount ? i : static_cast<int64_t>((state >> 16) % tensor.size());
-    int64_t flat = 0;
-    for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
-      flat += position % shape[axis] * strides[axis];
-    // Masks are written as -Inf, -1e9 or -1e4, and must not drown the rest.
-    const double value = std::clamp(tensor.at(flat), -1e4, 1e15);
-    samples.values.push_back(std::isnan(value) ? 0 : static_cast<float>(value));
-    sum += samples.values.back();
-    samples.energy += static_cast<double>(samples.values.back()) * samples.values.back();
-  }
-  const double mean = sum / static_cast<double>(std::max<size_t>(samples.values.size(), 1));
-  for (const float value : samples.values) samples.spread += (value - mean) * (value - mean);
-  return samples;
+bool isTie(double distance, double best) {
+  return distance <= threshold::tie * best + threshold::tieRounding;
 }
 
-double distance(const Samples& a, const Samples& b) {
-  float error = 0;
-#pragma omp simd reduction(+ : error)
-  for (size_t i = 0; i < a.values.size(); ++i)
-    error += (a.values[i] - b.values[i]) * (a.values[i] - b.values[i]);
-  // A shared offset makes no two tensors alike, but rounding errors grow with it.
-  return error == 0 ? 0
-                    : std::sqrt(error / (std::max(a.spread, b.spread) + 1e-3 * std::max(a.energy, b.energy)));
-}
+// A tensor of B that one of A could be.
+struct Rival {
+  size_t b;
+  double distance;
 
-struct Link {
-  double distance = HUGE_VAL;
-  const Samples* layout = nullptr;
+  bool isEqual() const { return distance < threshold::equal; }
 };
 
 class Pairer {
  public:
-  Pairer(Side& a, Side& b, size_t batchBytes, const Preview& preview, const Task& task)
-      : a_(a),
+  Pairer(const Sketched& a, const Sketched& b, const Namesakes& names)
+      : sketchedA_(a),
+        sketchedB_(b),
+        a_(a),
         b_(b),
-        preview_(preview),
-        task_(task),
-        walkA_(
-            a, batchBytes, [this](Held& held) { samplesA_.push_back(sample(held.values, {})); },
-            [this](Held& held) { meet(held, true); }),
-        walkB_(
-            b, batchBytes, [this](Held& held) { sampleB(held); }, [this](Held& held) { meet(held, false); }) {
-    for (size_t index = 0; index < b.tensors.size(); ++index) {
-      bySize_[product(b.tensors[index].shape)].push_back(index);
-      for (const std::string& name : b.tensors[index].names) byName_[bareName(name)].insert(index);
-    }
-    byName_.erase("");
-  }
+        names_(names),
+        matchOf_(a_.tensors.size()),
+        holder_(b_.tensors.size()),
+        claimant_(b_.tensors.size()) {}
 
   Pairing pair() {
-    runBoth();
-    pairOutputs();
-    pairByValue();
-    std::stable_sort(result_.candidates.begin(), result_.candidates.end(),
-                     [](const Candidate& x, const Candidate& y) { return x.a < y.a; });
-    return std::move(result_);
+    if (!names_.suffice) findRivals();
+    const bool namesDecide = names_.suffice || (names_.decide && !valuesContradictNames());
+    for (size_t a = 0; a < a_.tensors.size(); ++a) {
+      if (names_.inB[a] && (namesDecide || a_.tensors[a].isInput))
+        add(a, *names_.inB[a], Certainty::Sure, true);
+    }
+    if (!names_.suffice) pairTheRest();
+    Pairing result{
+        .copiesInB = {copies_.begin(), copies_.end()}, .isMaskInA = a_.isMask, .isMaskInB = b_.isMask};
+    for (const std::optional<Match>& match : matchOf_) {
+      if (match) result.matches.push_back(*match);
+    }
+    return result;
   }
 
  private:
-  using Held = SideWalk::Held;
-
-  // At the same pace, so that partners tend to be in memory together.
-  void runBoth() {
-    while (!walkA_.done() || !walkB_.done()) {
-      task_.report("Running both models", (walkA_.progress() + walkB_.progress()) / 2);
-      const bool aIsBehind = walkB_.done() || (!walkA_.done() && walkA_.progress() <= walkB_.progress());
-      (aIsBehind ? walkA_ : walkB_).advance(task_);
-    }
-    walkA_.makeRoom(0);
-    walkB_.makeRoom(0);
-  }
-
-  void sampleB(const Held& held) {
-    std::vector<Samples>& layouts = samplesB_.emplace_back();
-    for (const Ints& permutation : layoutsOf(held.values.shape()))
-      layouts.push_back(sample(held.values, permutation));
-  }
-
-  // Previews a tensor with the closest that the other side holds, or with its namesake. It is only a guess:
-  // the pairs are chosen later, from all samples.
-  void meet(Held& leaving, bool isOfA) {
-    if (leaving.met) return;
-    std::deque<Held>& others = (isOfA ? walkB_ : walkA_).held();
-    Held* a = nullptr;
-    Held* b = nullptr;
+  double distance(size_t a, size_t b) const {
     double least = HUGE_VAL;
-    for (ptrdiff_t i = 0; i < std::min(reach, std::ssize(others)); ++i) {
-      Held* ofA = isOfA ? &leaving : &others[i];
-      Held* ofB = isOfA ? &others[i] : &leaving;
-      const double apart = link(ofA->index, ofB->index).distance;
-      if (apart >= similarEnough && !(apart < misfit && namesakes(ofA->index).contains(ofB->index))) continue;
-      // Reshapes make several tensors equal, and those go together in order.
-      const double cost = apart + (others[i].met ? 1e-6 : 0);
-      if (cost < least) std::tie(least, a, b) = std::tuple(cost, ofA, ofB);
-    }
-    if (a == nullptr) return;
-    a->met = b->met = true;
-    preview_({a->index, b->index, link(a->index, b->index).layout->permutation}, a->values, b->values);
+    for (const Sketch& layout : sketchedB_.sketches[b])
+      least = std::min(least, sketchedA_.sketches[a][0].distanceTo(layout));
+    return least;
   }
 
-  int64_t sizeA(size_t a) const { return product(a_.tensors[a].shape); }
+  bool isFree(size_t b) const { return !b_.isPaired(b) || copies_.contains(b); }
 
-  Link link(size_t a, size_t b) const {
-    Link best;
-    if (sizeA(a) != product(b_.tensors[b].shape)) return best;
-    for (const Samples& layout : samplesB_[b]) {
-      // Where values cannot tell, the layout that gives A's shape is the likely one.
-      const bool fits =
-          withoutOnes(reordered(b_.tensors[b].shape, layout.permutation)) == withoutOnes(a_.tensors[a].shape);
-      const double apart = distance(samplesA_[a], layout);
-      const double cost = apart < similarEnough ? apart : std::min(apart, misfit) + (fits ? 0 : misfit);
-      if (best.layout == nullptr || cost < best.distance) best = {cost, &layout};
-    }
-    return best;
+  void add(size_t a, size_t b, Certainty certainty, bool byName = false) {
+    const bool liesAlike = names_.suffice && a_.tensors[a].shape == b_.tensors[b].shape;
+    matchOf_[a] = {a, b, liesAlike ? Ints() : linkOf(sketchedA_, a, sketchedB_, b).permutation, certainty,
+                   byName};
+    // A node that has lost its effect gives a copy, but is not meant to.
+    if (copies_.erase(b) > 0 && certainty == Certainty::ByPosition) b_.group[b].reset();
+    if (!b_.isPaired(b)) b_.group[b] = groups_++;
+    a_.group[a] = b_.group[b];
+    holder_[b] = a;
   }
 
-  std::set<size_t> namesakes(size_t a) const {
-    std::set<size_t> found;
-    for (const std::string& name : a_.tensors[a].names) {
-      if (const auto entry = byName_.find(bareName(name)); entry != byName_.end())
-        found.insert(entry->second.begin(), entry->second.end());
+  void findCopies(size_t a) {
+    const size_t original = matchOf_[a]->b;
+    const double apart = distance(a, original);
+    for (std::vector<size_t> pending = {original}; !pending.empty();) {
+      const size_t parent = pending.back();
+      pending.pop_back();
+      for (const size_t b : b_.children[parent]) {
+        const SourceTensor& tensor = b_.tensors[b];
+        const bool couldBe = tensor.isAvailable && tensor.parents.size() == 1 &&
+                             product(tensor.shape) == product(a_.tensors[a].shape);
+        if (b_.isPaired(b) || !couldBe || distance(a, b) != apart) continue;
+        b_.group[b] = b_.group[parent];
+        copies_.emplace(b, parent);
+        pending.push_back(b);
+      }
+    }
+  }
+
+  // The tensors of B of the same size at about the same depth.
+  std::span<const size_t> withinReachOf(size_t a) const {
+    const int64_t size = product(a_.tensors[a].shape);
+    if (!b_.bySize.contains(size)) return {};
+    const std::vector<size_t>&own = a_.bySize.at(size), &all = b_.bySize.at(size);
+    const ptrdiff_t middle =
+        (std::ranges::lower_bound(own, a) - own.begin()) * std::ssize(all) / std::ssize(own);
+    return {all.begin() + std::max<ptrdiff_t>(middle - threshold::reach, 0),
+            all.begin() + std::min(middle + threshold::reach, std::ssize(all))};
+  }
+
+  // Those that tie for the nearest. It also notes how near A comes to each tensor of B.
+  std::vector<Rival> nearestTo(size_t a, std::vector<double>& nearestToB) const {
+    const SourceTensor& tensor = a_.tensors[a];
+    const Sketch& sketch = sketchedA_.sketches[a][0];
+    const int64_t size = product(tensor.shape);
+    // A tensor of one repeated value equals every other such, so it tells nothing.
+    const bool isUniform = sketch.spread == 0 && (size > 1 || sketch.energy == 0);
+    if (isUniform && !tensor.isInput) return {};
+    const double limit =
+        size >= threshold::fewestForSimilarity && !tensor.isLabel() ? threshold::similar : threshold::equal;
+    std::vector<Rival> rivals;
+    double least = limit;
+    for (const size_t b : withinReachOf(a)) {
+      if (b_.tensors[b].isLabel() != tensor.isLabel() || (isUniform && !b_.tensors[b].isInput)) continue;
+      const double apart = distance(a, b);
+      nearestToB[b] = std::min(nearestToB[b], apart);
+      least = std::min(least, apart);
+      if (apart < limit && isTie(apart, least)) rivals.push_back({b, apart});
+    }
+    std::erase_if(rivals, [&](const Rival& rival) { return !isTie(rival.distance, least); });
+    return rivals;
+  }
+
+  // For each tensor of A, those of B that are nearest to it and have none nearer.
+  void findRivals() {
+    std::vector<double> nearestToB(b_.tensors.size(), HUGE_VAL);
+    for (size_t a = 0; a < a_.tensors.size(); ++a) rivals_.push_back(nearestTo(a, nearestToB));
+    for (size_t a = 0; a < a_.tensors.size(); ++a) {
+      std::erase_if(rivals_[a],
+                    [&](const Rival& rival) { return !isTie(rival.distance, nearestToB[rival.b]); });
+      for (const Rival& rival : rivals_[a]) claimant_[rival.b] = claimant_[rival.b].value_or(a);
+    }
+  }
+
+  // Numbered names can all be off by one, and so follow each other as they should.
+  bool valuesContradictNames() const {
+    double named = 0;
+    double elsewhere = 0;
+    for (size_t a = 0; a < a_.tensors.size(); ++a) {
+      if (!names_.inB[a]) continue;
+      named += 1;
+      elsewhere +=
+          !rivals_[a].empty() && rivals_[a][0].isEqual() && distance(a, *names_.inB[a]) > threshold::equal
+              ? 1
+              : 0;
+    }
+    return elsewhere > threshold::mostCrossedNames && named - elsewhere < threshold::consistentNames * named;
+  }
+
+  // In A's order, so that each pair gives the next its place. A tensor of B that values claim for another is
+  // taken by position only once that claim has come to nothing.
+  void pairTheRest() {
+    for (size_t a = 0; a < a_.tensors.size(); ++a) {
+      if (!matchOf_[a] && !pairByValue(a)) pairByPosition(a, false);
+      if (matchOf_[a]) findCopies(a);
+    }
+    for (size_t a = 0; a < a_.tensors.size(); ++a) {
+      if (!matchOf_[a]) pairByPosition(a, true);
+      if (matchOf_[a]) findCopies(a);
+    }
+  }
+
+  // A namesake; else one that follows the same pairs; else one that is free; else its parent's; else the same
+  // shape; else the earliest.
+  Rival breakTie(size_t a, const std::optional<Place>& place) const {
+    const auto merit = [&](const Rival& rival) {
+      const size_t b = rival.b;
+      const bool follows = place && (isFree(b) ? b_.placeOf(b) == place : place->contains(*b_.group[b]));
+      const bool isParents = !isFree(b) && std::ranges::count(a_.tensors[a].parents, *holder_[b]) > 0;
+      return std::tuple(names_.inB[a] == b, follows, isFree(b), isParents,
+                        a_.tensors[a].shape == b_.tensors[b].shape);
+    };
+    return std::ranges::max(rivals_[a], {}, merit);
+  }
+
+  // A few outliers can make the tensors of many layers alike. So short of an equal one, the one that the same
+  // op computes from the same pairs comes before a nearer one elsewhere.
+  std::optional<Rival> chooseByValue(size_t a) const {
+    const std::optional<Place> place = a_.placeOf(a);
+    const std::optional<Rival> nearest =
+        rivals_[a].empty() ? std::nullopt : std::optional(breakTie(a, place));
+    if (!place || place->empty() || (nearest && isFree(nearest->b) && b_.placeOf(nearest->b) == place))
+      return nearest;
+    std::optional<Rival> inPlace;
+    for (const size_t b : withinReachOf(a)) {
+      if (b_.isPaired(b) || b_.placeOf(b) != place) continue;
+      const double apart = distance(a, b);
+      // A quantizer replaces a product's op, and leaves the next nodes as they are.
+      const bool replacesProduct = nearest && apart < threshold::similar && a_.tensors[a].isProduct &&
+                                   !b_.isPlumbing(b) && b_.endsProduct(b);
+      if (a_.opOf(a) != b_.opOf(b) && !replacesProduct) continue;
+      const bool isSiblings = claimant_[b] && *claimant_[b] != a && a_.placeOf(*claimant_[b]) == place;
+      if ((apart < threshold::similar || !isSiblings) &&
+          (!inPlace || std::min(apart, threshold::similar) < std::min(inPlace->distance, threshold::similar)))
+        inPlace = {b, apart};
+    }
+    return !inPlace || (nearest && nearest->isEqual() && !inPlace->isEqual()) ? nearest : inPlace;
+  }
+
+  bool pairByValue(size_t a) {
+    const std::optional<Rival> chosen = chooseByValue(a);
+    if (!chosen) return false;
+    // A fused node gives what the last of A's nodes does, though the one before may be nearly as close.
+    const std::optional<size_t> before = holder_[chosen->b];
+    if (before && !chosen->isEqual() && distance(*before, chosen->b) != chosen->distance) {
+      if (matchOf_[*before]->byName || a_.tensors[*before].isInput ||
+          std::ranges::count(a_.tensors[a].parents, *before) == 0)
+        return false;
+      matchOf_[*before].reset();
+      a_.group[*before].reset();
+    }
+    add(a, chosen->b,
+        chosen->isEqual()                       ? Certainty::Sure
+        : chosen->distance < threshold::similar ? Certainty::Likely
+                                                : Certainty::ByPosition);
+    return true;
+  }
+
+  // B's node may do the work of the next few of A's too. Even unrelated values are nearest where the bias and
+  // the activation are the same.
+  size_t endOfFusion(size_t first, size_t b) const {
+    const Ints permutation = linkOf(sketchedA_, first, sketchedB_, b).permutation;
+    const Sketch& ofB = *std::ranges::find(sketchedB_.sketches[b], permutation, &Sketch::permutation);
+    const auto errorAt = [&](size_t a) { return sketchedA_.sketches[a][0].squaredErrorTo(ofB); };
+    size_t nearest = first;
+    for (size_t a = first + 1, end = first + a_.lengthOfChain(first); a < end && rivals_[a].empty(); ++a) {
+      if (errorAt(a) < errorAt(nearest)) nearest = a;
+    }
+    return nearest;
+  }
+
+  // One with the same op if there is one, else the first of the same kind.
+  std::optional<size_t> findAtSamePlace(size_t a, bool loosely, bool evenIfClaimed) const {
+    const std::optional<Place> place = a_.placeOf(a, loosely);
+    if (!place) return std::nullopt;
+    std::optional<size_t> found;
+    for (const size_t b : withinReachOf(a)) {
+      const SourceTensor& tensor = b_.tensors[b];
+      const bool isCopy = b_.isPaired(b);
+      if (!isFree(b) || (claimant_[b] && !isCopy && !evenIfClaimed) || tensor.isInput ||
+          tensor.isLabel() != a_.tensors[a].isLabel())
+        continue;
+      const bool isSameOp = a_.opOf(a) == b_.opOf(b);
+      if (!isSameOp && (found || isCopy || a_.isPlumbing(a) || b_.isPlumbing(b))) continue;
+      if (b_.placeOf(b, loosely) != place || (!isSameOp && a_.endsProduct(a) != b_.endsProduct(b))) continue;
+      found = b;
+      if (isSameOp) break;
     }
     return found;
   }
 
-  void add(size_t a, size_t b, TensorPair::Certainty certainty, bool isOutput = false) {
-    if (added_.insert({a, b}).second)
-      result_.candidates.push_back({a, b, link(a, b).layout->permutation, certainty, isOutput});
+  // Values cannot pair the very node that is wrong, nor what follows it.
+  void pairByPosition(size_t a, bool evenIfClaimed) {
+    if (a_.tensors[a].isInput) return;
+    std::optional<size_t> b = findAtSamePlace(a, false, evenIfClaimed);
+    if (!b && !a_.isPlumbing(a)) b = findAtSamePlace(a, true, evenIfClaimed);
+    if (b) add(a_.opOf(a) == b_.opOf(*b) ? a : endOfFusion(a, *b), *b, Certainty::ByPosition);
   }
 
-  // By name where the outputs share one; otherwise the closest in value, then in shape, then in order.
-  void pairOutputs() {
-    std::multimap<double, std::pair<size_t, size_t>> ranked;
-    for (size_t i = 0; i < a_.outputs.size(); ++i) {
-      for (size_t k = 0; k < b_.outputs.size(); ++k) {
-        const double apart = std::min(link(a_.outputs[i].tensor, b_.outputs[k].tensor).distance, 100.0);
-        const bool named = bareName(a_.outputs[i].name) == bareName(b_.outputs[k].name);
-        // Converters hand out names such as Identity_1 in an order of their own, so equal values outrank
-        // names.
-        ranked.emplace((apart < similarEnough ? apart
-                        : named               ? 1
-                                              : 2 + apart) +
-                           (named ? 0 : 1e-6) + (i == k ? 0 : 1e-7),
-                       std::pair(i, k));
-      }
-    }
-    std::set<size_t> takenA;
-    std::set<size_t> takenB;
-    for (const auto& [cost, ends] : ranked) {
-      if (takenA.contains(ends.first) || takenB.contains(ends.second)) continue;
-      const size_t a = a_.outputs[ends.first].tensor;
-      const size_t b = b_.outputs[ends.second].tensor;
-      // With outputs left over on one side, those that are unlike in name and value need not belong together.
-      if (cost >= 2 && a_.outputs.size() != b_.outputs.size() &&
-          (link(a, b).layout == nullptr || equalsInnerTensor(b)))
-        continue;
-      takenA.insert(ends.first);
-      takenB.insert(ends.second);
-      if (link(a, b).layout == nullptr) {
-        result_.misshapenOutputs.push_back(ends);
-      } else {
-        add(a, b, TensorPair::Certainty::Sure, true);
-      }
-    }
-  }
-
-  bool equalsInnerTensor(size_t b) const {
-    for (size_t other = 0; other < a_.tensors.size(); ++other) {
-      if (link(other, b).distance < equalEnough) return true;
-    }
-    return false;
-  }
-
-  // Calls visit(b, distance) for the tensors of B that A's could be.
-  template <class Visit>
-  void forEachRival(size_t a, Visit visit) const {
-    const auto rivals = bySize_.find(sizeA(a));
-    // A tensor of one repeated value equals every other such, so it tells nothing.
-    if (rivals == bySize_.end() || (samplesA_[a].spread == 0 && (sizeA(a) > 1 || samplesA_[a].energy == 0)))
-      return;
-    const std::vector<size_t>& all = rivals->second;
-    const auto middle =
-        std::lower_bound(all.begin(), all.end(), a * b_.tensors.size() / a_.tensors.size()) - all.begin();
-    const double limit = sizeA(a) >= fewestForSimilarity ? similarEnough : equalEnough;
-    for (ptrdiff_t i = std::max<ptrdiff_t>(middle - reach, 0); i < std::min(middle + reach, std::ssize(all));
-         ++i) {
-      if (const double apart = link(a, all[i]).distance; apart < limit) visit(all[i], apart);
-    }
-  }
-
-  void pairByValue() {
-    std::vector<std::vector<std::pair<double, size_t>>> rivals(a_.tensors.size());
-    std::vector<double> closestToB(b_.tensors.size(), HUGE_VAL);
-    for (size_t a = 0; a < a_.tensors.size(); ++a) {
-      task_.report("Pairing tensors", static_cast<double>(a) / static_cast<double>(a_.tensors.size()));
-      forEachRival(a, [&](size_t b, double apart) {
-        rivals[a].emplace_back(apart, b);
-        closestToB[b] = std::min(closestToB[b], apart);
-      });
-      std::sort(rivals[a].begin(), rivals[a].end());
-    }
-    std::vector<bool> paired(b_.tensors.size());
-    std::vector<std::optional<size_t>> fallback(b_.tensors.size());
-    for (size_t a = 0; a < a_.tensors.size(); ++a) {
-      // Reshapes make several tensors equal. Of those a namesake is the partner, else one of the same shape.
-      const std::set<size_t> named = namesakes(a);
-      std::optional<std::pair<int, size_t>> best;
-      for (const auto& [apart, b] : rivals[a]) {
-        if (apart > 1.02 * std::min(rivals[a][0].first, closestToB[b]) + 1e-6) continue;
-        if (!fallback[b]) fallback[b] = a;
-        const int merit = (named.contains(b) ? 4 : 0) + (a_.tensors[a].shape == b_.tensors[b].shape ? 2 : 0) +
-                          (paired[b] ? 0 : 1);
-        if (!best || merit > best->first) best = {merit, b};
-      }
-      if (best) {
-        add(a, best->second, TensorPair::Certainty::Likely);
-        paired[best->second] = true;
-      }
-      // With no partner by value, this may be the very node that has changed.
-      const auto fits = [&](size_t b) { return link(a, b).distance < misfit; };
-      const auto namesake = std::find_if(named.begin(), named.end(), fits);
-      if (!best && namesake != named.end()) add(a, *namesake, TensorPair::Certainty::ByName);
-    }
-    for (size_t b = 0; b < b_.tensors.size(); ++b) {
-      if (!paired[b] && fallback[b]) add(*fallback[b], b, TensorPair::Certainty::Likely);
-    }
-  }
-
-  Side& a_;
-  Side& b_;
-  const Preview& preview_;
-  const Task& task_;
-  SideWalk walkA_;
-  SideWalk walkB_;
-  std::vector<Samples> samplesA_;
-  std::vector<std::vector<Samples>> samplesB_;
-  std::map<int64_t, std::vector<size_t>> bySize_;
-  std::map<std::string, std::set<size_t>> byName_;
-  std::set<std::pair<size_t, size_t>> added_;
-  Pairing result_;
+  const Sketched& sketchedA_;
+  const Sketched& sketchedB_;
+  PairingSide a_;
+  PairingSide b_;
+  const Namesakes& names_;
+  std::vector<std::optional<Match>> matchOf_;  // By tensor of A.
+  std::vector<std::vector<Rival>> rivals_;
+  std::vector<std::optional<size_t>> holder_;    // By tensor of B: the latest of A's that it is paired with.
+  std::vector<std::optional<size_t>> claimant_;  // The first of A's that has it among its rivals.
+  std::map<size_t, size_t> copies_;              // As Pairing::copiesInB.
+  size_t groups_ = 0;
 };
 
 }  // namespace
 
-std::string bareName(std::string_view name) {
-  if (name.ends_with(":0")) name.remove_suffix(2);
-  constexpr std::string_view prefix = "serving_default_";
-  return std::string(name.starts_with(prefix) ? name.substr(prefix.size()) : name);
+Link linkOf(const Sketched& a, size_t inA, const Sketched& b, size_t inB) {
+  const Ints &shapeA = a.source.tensors[inA].shape, &shapeB = b.source.tensors[inB].shape;
+  const std::vector<Ints> layouts = layoutsOf(shapeB);
+  // Where values cannot tell, the first layout that gives A's shape is the likely one.
+  std::optional<std::pair<double, bool>> least;
+  Link best;
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    const double apart = a.sketches.empty() ? HUGE_VAL : a.sketches[inA][0].distanceTo(b.sketches[inB][i]);
+    const std::pair cost(std::min(apart, threshold::similar),
+                         withoutOnes(reordered(shapeB, layouts[i])) != withoutOnes(shapeA));
+    if (least && cost >= *least) continue;
+    least = cost;
+    best = {apart, layouts[i]};
+  }
+  return best;
 }
 
-Pairing pairTensors(Side& a, Side& b, size_t batchBytes, const Preview& preview, const Task& task) {
-  return Pairer(a, b, batchBytes, preview, task).pair();
+Pairing pairTensors(const Sketched& a, const Sketched& b, const Namesakes& names, bool inputsMoved) {
+  Pairing pairing = Pairer(a, b, names).pair();
+  pairOutputs(a, b, inputsMoved, pairing);
+  return pairing;
 }
 
 }  // namespace opscope

@@ -1,33 +1,57 @@
 #pragma once
 
-#include "analysis/diff/side.h"
+#include "analysis/diff/comparison.h"
+#include "analysis/diff/namesakes.h"
+#include "analysis/diff/sketch.h"
 
+// The first stage: which tensors of the two models are one and the same.
 namespace opscope {
 
-// Two tensors that may be one and the same, as indices into each side's list.
-struct Candidate {
+// Indices into each source's tensors.
+struct Match {
   size_t a = 0;
   size_t b = 0;
-  Ints permutation;
-  TensorPair::Certainty certainty = TensorPair::Certainty::Likely;
-  bool isOutput = false;
+  Ints permutation;  // Brings B's axes into A's order.
+  Certainty certainty = Certainty::Likely;
+  bool byName = false;
+};
+
+// Indices into each source's outputs. An output of A may be an inner tensor of B, and the reverse.
+struct OutputMatch {
+  std::optional<size_t> a;
+  std::optional<size_t> b;
+  std::optional<size_t> match;  // Nothing if the shapes differ.
 };
 
 struct Pairing {
-  std::vector<Candidate> candidates;  // In A's order; for one tensor of A, the best first.
-  // Outputs that belong together but differ in size, as indices into each side's outputs.
-  std::vector<std::pair<size_t, size_t>> misshapenOutputs;
+  std::vector<Match> matches;  // In A's order.
+  std::vector<OutputMatch> outputs;
+  // Tensors of B that only rearrange a paired one, each with that one.
+  std::vector<std::pair<size_t, size_t>> copiesInB;
+  // By tensor: it is a label, or has at most two values and comes from such tensors alone.
+  std::vector<bool> isMaskInA;
+  std::vector<bool> isMaskInB;
+  std::vector<std::string> notes;
 };
 
-// Is shown the values of two tensors that will probably be paired, before they are dropped to make room. What
-// it learns from them need not be computed a second time.
-using Preview = std::function<void(const Candidate&, const Tensor& a, const Tensor& b)>;
+// One model as pairing sees it. The sketches are empty where names suffice.
+struct Sketched {
+  const TensorSource& source;
+  Sketches sketches;
+};
 
-// Pairs tensors by samples of their values, with names as hints. The models' outputs are paired even where
-// their values differ.
-Pairing pairTensors(Side& a, Side& b, size_t batchBytes, const Preview& preview, const Task& task);
+// The layout in which B's tensor comes nearest to A's.
+struct Link {
+  double distance = HUGE_VAL;  // Infinite if there are no sketches.
+  Ints permutation;
+};
+Link linkOf(const Sketched& a, size_t inA, const Sketched& b, size_t inB);
 
-// A name without what converters add: "serving_default_x:0" is "x".
-std::string bareName(std::string_view name);
+// By name where the models share their names; otherwise by value, and what is left by its place in the graph.
+// Outputs are paired even where their values differ. `inputsMoved`: an input had to change its layout.
+Pairing pairTensors(const Sketched& a, const Sketched& b, const Namesakes& names, bool inputsMoved);
+
+// Adds the outputs to what `pairing` holds of the inner tensors.
+void pairOutputs(const Sketched& a, const Sketched& b, bool inputsMoved, Pairing& pairing);
 
 }  // namespace opscope

@@ -1,56 +1,66 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
-#include "analysis/diff/metrics.h"
+#include "analysis/diff/comparison.h"
 
 namespace opscope {
 namespace {
 
 // The worst of the largest errors, and the mean of the rest.
-Difference average(const std::vector<Difference>& differences) {
-  Difference mean{.cosine = 0};
+Difference average(const std::vector<const TensorPair*>& pairs, Difference TensorPair::*which) {
+  Difference mean = pairs.front()->*which;
+  const auto count = static_cast<double>(pairs.size());
   double noise = 0;
-  const auto count = static_cast<double>(differences.size());
-  for (const Difference& difference : differences) {
-    mean.largest = std::max(mean.largest, difference.largest);
-    mean.cosine += difference.cosine / count;
-    mean.withinTolerance = mean.withinTolerance && difference.withinTolerance;
-    noise += std::pow(relativeError(difference), 2) / count;
+  mean.cosine = 0;
+  for (const TensorPair* pair : pairs) {
+    const Difference& figures = pair->*which;
+    mean.largest = std::max(mean.largest, figures.largest);
+    mean.cosine += figures.cosine / count;
+    noise += std::pow(figures.relative(), 2) / count;
   }
-  mean.signalToNoise = -10 * std::log10(noise);
+  mean.signal = 1;
+  mean.error = std::sqrt(noise);
   return mean;
 }
 
 TensorPair average(const std::vector<const TensorPair*>& pairs) {
   TensorPair mean = *pairs.front();
-  std::vector<Difference> totals;
-  std::vector<Difference> owns;
+  mean.total = average(pairs, &TensorPair::total);
+  mean.own = average(pairs, &TensorPair::own);
   double saturated = 0;
   for (const TensorPair* pair : pairs) {
-    totals.push_back(pair->total);
-    if (pair->own) owns.push_back(*pair->own);
     saturated += pair->saturation.value_or(0) / static_cast<double>(pairs.size());
     mean.certainty = std::max(mean.certainty, pair->certainty);
+    mean.totalIsWithin = mean.totalIsWithin && pair->totalIsWithin;
+    mean.ownIsWithin = mean.ownIsWithin && pair->ownIsWithin;
   }
-  mean.total = average(totals);
-  if (!owns.empty()) mean.own = average(owns);
   if (mean.saturation) mean.saturation = saturated;
   return mean;
+}
+
+// The worse verdict, then the earlier fault, then the larger error.
+std::tuple<Verdict, ptrdiff_t, double> severityOf(const Comparison& sample) {
+  double error = 0;
+  for (const OutputReport& output : sample.outputs)
+    error = std::max(error, output.error ? output.error->worst() : HUGE_VAL);
+  const size_t depth =
+      sample.verdict == Verdict::Diverges ? sample.firstDivergence->pair.value_or(sample.pairs.size()) : 0;
+  return {sample.verdict, -static_cast<ptrdiff_t>(depth), error};
 }
 
 }  // namespace
 
 Comparison combineSamples(const std::vector<Comparison>& samples) {
-  // The sample that diverges earliest gives the verdict and the list of pairs.
-  const auto depth = [](const Comparison& sample) {
-    return sample.firstDivergence ? sample.firstDivergence->pair.value_or(sample.pairs.size()) : SIZE_MAX;
-  };
-  Comparison combined =
-      *std::min_element(samples.begin(), samples.end(),
-                        [&](const Comparison& x, const Comparison& y) { return depth(x) < depth(y); });
+  if (samples.size() == 1) return samples[0];
+  Comparison combined = std::ranges::max(samples, {}, severityOf);
   std::map<std::pair<TensorRef, TensorRef>, std::vector<const TensorPair*>> seen;
+  std::set<std::string> noted(combined.notes.begin(), combined.notes.end());
   for (const Comparison& sample : samples) {
     for (const TensorPair& pair : sample.pairs) seen[{pair.a, pair.b}].push_back(&pair);
+    for (const std::string& note : sample.notes) {
+      if (noted.insert(note).second) combined.notes.push_back(note);
+    }
   }
   for (TensorPair& pair : combined.pairs) pair = average(seen.at({pair.a, pair.b}));
   combined.samples = static_cast<int>(samples.size());

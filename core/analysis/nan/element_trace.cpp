@@ -177,19 +177,10 @@ bool isMoreSuspect(double a, double b) {
   return level(a) != level(b) ? level(a) > level(b) : std::abs(a) > std::abs(b);
 }
 
-Element mostSuspectElement(Slot slot, const Tensor& tensor) {
-  Element best{slot, 0, tensor.at(0)};
-  for (int64_t i = 1; i < tensor.size() && !std::isnan(best.value); ++i) {
-    if (const double value = tensor.at(i); isMoreSuspect(value, best.value)) best = {slot, i, value};
-  }
-  return best;
-}
-
-std::vector<Element> contributorsTo(const Element& element, const Program& program, Executor& executor,
-                                    const Task& task) {
-  const Instruction& instruction = program.producer(element.slot);
-  if (instruction.operands.empty()) return {};
-  return Tracer(element, program, executor.evaluate(instruction.operands, task)).trace();
+std::vector<Element> contributorsTo(const Element& element, const Program& program,
+                                    std::vector<Tensor> operands) {
+  if (operands.empty()) return {};
+  return Tracer(element, program, std::move(operands)).trace();
 }
 
 }  // namespace opscope

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "base/task.h"
-#include "engine/executor.h"
+#include "engine/program.h"
 
 namespace opscope {
 
@@ -17,12 +16,9 @@ struct Element {
 // it.
 bool isMoreSuspect(double a, double b);
 
-// The first of the most suspect elements. The tensor is not empty.
-Element mostSuspectElement(Slot slot, const Tensor& tensor);
-
 // The elements of its instruction's operands that an element was computed from. Where that is a whole row or
 // window of an operand, the most suspect stands for it.
-std::vector<Element> contributorsTo(const Element& element, const Program& program, Executor& executor,
-                                    const Task& task);
+std::vector<Element> contributorsTo(const Element& element, const Program& program,
+                                    std::vector<Tensor> operands);
 
 }  // namespace opscope

@@ -20,7 +20,8 @@ std::string describe(const Model& model, const NanOrigin& origin) {
   if (figures.inf > 0) counts.push_back(fmt::format("{} Inf", figures.inf));
   std::string amount = fmt::format("{} in {} elements", joined(counts, " and "), figures.count);
   if (origin.unrounded > 0)
-    amount += fmt::format(", as it reaches {:.4g} and float16 ends at 65504", origin.unrounded);
+    amount += fmt::format(", as it reaches {:.4g} and {} ends at {:.5g}", origin.unrounded,
+                          dtypeName(origin.narrowType), highestValue(origin.narrowType));
   if (origin.computed) return describeNode(model, origin.node) + " gives " + amount;
   const ValueInfo& info = valueAt(model, origin.tensor);
   const bool isRead = origin.node.node != noId && info.producer == noId;
@@ -47,26 +48,39 @@ void appendList(std::vector<std::string>& lines, const std::string& title,
 
 std::vector<std::string> explain(const NanReport& report, const Model& model) {
   std::vector<std::string> lines;
-  if (report.culprit && report.result) {
-    lines = {"Culprit: " + describe(model, *report.culprit) + ". For example",
-             describe(model, *report.result)};
+  if (report.culprit) {
+    lines = {"Culprit: " + describe(model, *report.culprit) + (report.result ? ". For example" : ".")};
+    if (report.result) lines.push_back(describe(model, *report.result));
     if (!report.causes.empty()) lines.emplace_back("comes from");
     for (const NanReport::Sample& cause : report.causes) lines.push_back(describe(model, cause));
-    if (report.affectedOutputs.empty()) lines.emplace_back("The outputs stay finite, but depend on it.");
+    if (report.hiddenAt)
+      lines.push_back("At " + describeNode(model, *report.hiddenAt) +
+                      " they turn into finite values that are wrong.");
+    if (report.decidesControlFlow) lines.emplace_back("They choose a branch, end a loop or give a size.");
   } else {
     lines = {
-        fmt::format("No NaN or Inf reaches the outputs; {} tensors were checked.", report.tensorsChecked)};
+        fmt::format("No NaN or Inf influences the outputs; {} tensors were checked.", report.tensorsChecked)};
   }
+  if (report.generatedInputs)
+    lines.emplace_back("The inputs were generated; real ones may behave differently.");
   std::vector<std::string> items;
   for (const TensorRef& output : report.affectedOutputs) items.push_back(nameOf(model, output));
-  appendList(lines, "Outputs that are not finite:", std::exchange(items, {}));
+  appendList(
+      lines,
+      report.outputsAreFinite ? "Outputs that are finite, but depend on it:" : "Outputs that are affected:",
+      std::exchange(items, {}));
   for (const NanOrigin& origin : report.otherOrigins) items.push_back(describe(model, origin));
-  appendList(lines, report.culprit ? "Non-finite values also begin here:" : "Absorbed on the way:",
+  appendList(lines,
+             report.culprit ? "Non-finite values also begin here:"
+                            : "Masks, and values that are absorbed on the way:",
              std::exchange(items, {}));
   for (const NanReport::Magnitude& entry : report.nearLimit) {
     items.push_back(fmt::format("{} reaches {:.5g}", nameOf(model, entry.tensor), entry.largest));
   }
-  appendList(lines, "Near float16's limit of 65504, so best kept in float32:", items);
+  appendList(lines,
+             fmt::format("Near {}'s limit of {:.5g}, so best kept in float32:", dtypeName(report.roundedTo),
+                         highestValue(report.roundedTo)),
+             items);
   return lines;
 }
 

@@ -2,52 +2,71 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
+#include <set>
 
-#include "analysis/nan/element_trace.h"
+#include "analysis/masks.h"
+#include "analysis/nan/origin_tracker.h"
 #include "analysis/tensor_stream.h"
 #include "base/parallel.h"
+#include "engine/device.h"
+#include "tensor/buffers.h"
 #include "tensor/flat_index.h"
 
 namespace opscope {
 namespace {
 
-// A tensor of the model, as opposed to a slot inside one node's rule.
-struct Watched {
-  NanOrigin place;
-  bool bad() const { return place.statistics.nan + place.statistics.inf > 0; }
-};
+// Other inputs may well give four times as much.
+constexpr double nearLimitShare = 0.25;
 
 class Hunt {
  public:
-  Hunt(Session& session, const Task& task) : session_(session), task_(task) {}
+  Hunt(Session& session, const std::vector<TensorRef>& outputs, const Task& task)
+      : session_(session), outputs_(outputs), task_(task) {
+    for (const TensorRef& output : outputs) ends_.push_back(session.lower(output, task));
+    ends_.insert(ends_.end(), session.decidingSlots().begin(), session.decidingSlots().end());
+    report_.roundedTo = session.options().roundTo;
+    report_.generatedInputs =
+        std::ranges::count(session.notes(), RunNote::Kind::GeneratedInput, &RunNote::kind) > 0;
+    findPlaces();
+  }
 
-  NanReport run(const std::vector<TensorRef>& outputs) {
-    std::vector<Slot> targets;
-    targets.reserve(outputs.size());
-    for (const TensorRef& output : outputs) targets.push_back(session_.lower(output, task_));
-    watch(outputs, targets);
-    scan();
-    std::vector<Slot> badTargets;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (!isBad(targets[i])) continue;
-      report_.affectedOutputs.push_back(outputs[i]);
-      badTargets.push_back(targets[i]);
+  NanReport run() {
+    std::vector<Slot> watched;
+    watched.reserve(places_.size());
+    for (const auto& [slot, place] : places_) watched.push_back(slot);
+    std::map<Slot, float> worstAtEnd;
+    for (const Slot end : ends_) {
+      if (end >= 0 && worstAtEnd.emplace(end, 0).second && !places_.contains(end)) watched.push_back(end);
     }
-    findOrigins();
-    std::optional<Element> culprit = session_.options().roundToHalf ? firstOverflow() : std::nullopt;
-    if (!culprit && !badTargets.empty()) culprit = blame(badTargets[0]);
-    if (culprit) describe(*culprit);
-    for (const Slot origin : origins_) {
-      if (!culprit || origin != culprit->slot) report_.otherOrigins.push_back(watched_.at(origin).place);
+    std::ranges::sort(watched);
+    Device& device = *session_.executor().device();
+    SlotWalk walk(program(), session_.executor(), watched, 1, task_);
+    OriginTracker tracker(program(), walk, device);
+    std::set<Slot> pending(watched.begin(), watched.end());
+    walk.onDropped = [&](Slot slot) { tracker.forget(slot); };
+    walk.onComputed = [&](Slot slot) {
+      const Statistics figures = scan(walk.value(slot).buffer, device);
+      tracker.follow(slot, figures.nan + figures.inf > 0,
+                     places_.contains(slot) && !places_.at(slot).computed);
+      if (worstAtEnd.contains(slot)) worstAtEnd[slot] = tracker.worstMark(slot);
+      note(slot, figures);
+      if (pending.erase(slot) > 0) walk.release(slot);
+    };
+    // Stored tensors are scanned as they are first read, so that they do not wait in memory.
+    for (const bool stored : {false, true}) {
+      for (const Slot slot : watched) {
+        task_.report("Scanning tensors",
+                     1 - static_cast<double>(pending.size()) / static_cast<double>(watched.size()));
+        if (pending.contains(slot) && (stored || !places_.contains(slot) || places_.at(slot).computed))
+          walk.require(slot);
+      }
     }
+    conclude(worstAtEnd, tracker.origins);
     return std::move(report_);
   }
 
  private:
   const Program& program() const { return session_.program(); }
-  Tensor evaluate(Slot slot) const { return session_.executor().evaluate({&slot, 1}, task_)[0]; }
-  bool isBad(Slot slot) const { return watched_.contains(slot) && watched_.at(slot).bad(); }
 
   bool isComputed(Slot slot) const {
     const Instruction& instruction = program().producer(slot);
@@ -55,15 +74,15 @@ class Hunt {
     return nodeAt(session_.model(), session_.step(instruction.origin).node).role != Role::Constant;
   }
 
-  void watch(const std::vector<TensorRef>& outputs, const std::vector<Slot>& targets) {
-    const std::vector<bool> needed = ancestorsOf(program(), targets);
+  // The slots that are tensors of the model, as opposed to steps of one node's rule.
+  void findPlaces() {
+    const std::vector<bool> needed = ancestorsOf(program(), ends_);
     const auto add = [&](Slot slot, const TensorRef& tensor, const NodeRef& node) {
-      if (slot < 0 || !needed[slot] || !isFloat(program().type(slot).dtype) || watched_.contains(slot))
-        return;
+      if (slot < 0 || !needed[slot] || places_.contains(slot) || !isReal(program().type(slot).dtype)) return;
+      if (!isFloat(program().type(slot).dtype) && !isComputed(slot)) return;
       // A stored tensor that is a node of its own answers for itself.
       const NodeId producer = valueAt(session_.model(), tensor).producer;
-      watched_[slot].place = {tensor, producer == noId ? node : NodeRef{tensor.scope, producer},
-                              isComputed(slot)};
+      places_[slot] = {tensor, producer == noId ? node : NodeRef{tensor.scope, producer}, isComputed(slot)};
     };
     for (const NodeResult& result : distinctResults(session_))
       add(result.slot, result.tensor, session_.step(result.step).node);
@@ -73,117 +92,104 @@ class Hunt {
       for (size_t i = 0; i < inputs.size(); ++i)
         add(step.inputSlots[i], {step.node.scope, inputs[i]}, step.node);
     }
-    for (size_t i = 0; i < outputs.size(); ++i) add(targets[i], outputs[i], {outputs[i].scope, noId});
+    for (size_t i = 0; i < outputs_.size(); ++i) add(ends_[i], outputs_[i], {outputs_[i].scope, noId});
   }
 
-  void scan() {
-    std::vector<Slot> slots;
-    slots.reserve(watched_.size());
-    for (const auto& [slot, watched] : watched_) slots.push_back(slot);
-    std::map<TensorRef, double> largest;
-    streamSlots(session_, slots, task_, [&](Slot slot, const DeviceTensor& tensor) {
-      NanOrigin& place = watched_.at(slot).place;
-      place.statistics = tensor.statistics();
-      const double magnitude = std::max(-place.statistics.min, place.statistics.max);
-      if (session_.options().roundToHalf && magnitude >= highestValue(DType::Float16) / 4) {
-        largest[place.tensor] = std::max(largest[place.tensor], magnitude);
-      }
-    });
-    report_.tensorsChecked = std::ssize(slots);
-    for (const auto& [tensor, magnitude] : largest) report_.nearLimit.push_back({tensor, magnitude});
-    std::stable_sort(report_.nearLimit.begin(), report_.nearLimit.end(),
-                     [](const auto& a, const auto& b) { return a.largest > b.largest; });
+  // Most tensors need no figures, and a search is several times quicker.
+  Statistics scan(const Tensor& buffer, Device& device) const {
+    const bool isWanted = isFloat(buffer.dtype()) &&
+                          (report_.roundedTo != DType::Float32 || device.nonFinite(buffer, 0, task_));
+    return isWanted ? device.statistics(buffer) : Statistics{.count = buffer.size()};
   }
 
-  std::vector<Slot> badParents(Slot slot) const {
-    std::vector<Slot> parents =
-        nearestAncestors(program(), slot, [&](Slot other) { return watched_.contains(other); });
-    std::erase_if(parents, [&](Slot parent) { return !isBad(parent); });
-    return parents;
-  }
-
-  void findOrigins() {
-    for (auto& [slot, watched] : watched_) {
-      if (!watched.bad() || !badParents(slot).empty()) continue;
-      origins_.push_back(slot);
-      if (!session_.options().roundToHalf || program().type(slot).dtype != DType::Float32) continue;
-      // Rounding is a cast to float16 and back.
-      const Statistics before =
-          computeStatistics(evaluate(program().producer(program().producer(slot).operands[0]).operands[0]));
-      const double magnitude = std::max(-before.min, before.max);
-      if (magnitude > highestValue(DType::Float16)) watched.place.unrounded = magnitude;
+  void note(Slot slot, const Statistics& figures) {
+    if (!isFloat(program().type(slot).dtype)) return;
+    const auto place = places_.find(slot);
+    if (place == places_.end()) {
+      if (figures.nan + figures.inf > 0) innerFigures_[slot] = figures;
+      return;
     }
+    place->second.statistics = figures;
+    ++report_.tensorsChecked;
+    // A clamped mask or bound lies at the limit on purpose.
+    const double top = highestValue(report_.roundedTo);
+    const double magnitude = std::max(isMaskValue(figures.min) ? 0 : -figures.min,
+                                      !place->second.computed && figures.max == top ? 0 : figures.max);
+    if (report_.roundedTo != DType::Float32 && magnitude >= nearLimitShare * top)
+      largest_[place->second.tensor] = std::max(largest_[place->second.tensor], magnitude);
   }
 
-  // An overflow to -Inf alone is how a mask of large negative numbers looks in float16.
-  std::optional<Element> firstOverflow() const {
-    for (const Slot origin : origins_) {
-      if (watched_.at(origin).place.unrounded == 0) continue;
-      const Element element = mostSuspectElement(origin, evaluate(origin));
-      if (!(element.value < 0)) return element;
-    }
-    return std::nullopt;
+  // A piece inside a rule goes by its node; one that no node made, by the next tensor.
+  NanOrigin placeOf(Slot slot) const {
+    if (places_.contains(slot)) return places_.at(slot);
+    const Origin step = program().producer(slot).origin;
+    const auto later = places_.upper_bound(slot);
+    NanOrigin place =
+        later != places_.end() ? later->second : NanOrigin{outputs_[0], {outputs_[0].scope, noId}};
+    if (step >= 0 && !outputsOf(session_.model(), session_.step(step).node).empty())
+      place = {outputsOf(session_.model(), session_.step(step).node)[0], session_.step(step).node, true};
+    place.statistics = innerFigures_.contains(slot) ? innerFigures_.at(slot) : Statistics();
+    return place;
   }
 
-  std::optional<Element> soleComputedOrigin(Slot target) const {
-    if (origins_.size() != 1 || !watched_.at(origins_[0]).place.computed || origins_[0] > target)
-      return std::nullopt;
-    return mostSuspectElement(origins_[0], evaluate(origins_[0]));
-  }
-
-  // Follows one non-finite element back, so that values which are masked or sliced away are not blamed.
-  Element blame(Slot target) const {
-    if (const std::optional<Element> only = soleComputedOrigin(target)) return *only;
-    Element element = mostSuspectElement(target, evaluate(target));
-    Element earliest = element;
-    std::optional<Element> firstNan;  // While the way from it back is one that a mask could take.
-    while (!std::isfinite(element.value)) {
-      if (watched_.contains(element.slot)) earliest = element;
-      if (std::isnan(element.value)) firstNan = earliest;
-      const Primitive& primitive = program().producer(element.slot).primitive;
-      if (std::holds_alternative<prim::MatMul>(primitive) || std::holds_alternative<prim::Conv>(primitive))
-        firstNan.reset();
-      const std::vector<Element> contributors =
-          contributorsTo(element, program(), session_.executor(), task_);
-      if (contributors.empty()) break;
-      element = *std::min_element(
-          contributors.begin(), contributors.end(),
-          [](const Element& a, const Element& b) { return isMoreSuspect(a.value, b.value); });
-    }
-    // A stored -Inf is there on purpose. The fault lies with the node that made NaN of it.
-    const NanOrigin& origin = watched_.at(earliest.slot).place;
-    const bool isMask = !origin.computed && earliest.value < 0 && origin.unrounded == 0;
-    return isMask && firstNan ? *firstNan : earliest;
+  NanOrigin describe(const TrackedOrigin& origin) const {
+    NanOrigin place = placeOf(origin.piece);
+    place.unrounded = origin.unrounded;
+    place.narrowType = origin.narrowType;
+    return place;
   }
 
   NanReport::Sample sampleOf(const Element& element) const {
-    return {watched_.at(element.slot).place.tensor,
+    return {places_.at(element.slot).tensor,
             unflatten(toInts(*program().type(element.slot).shape), element.index), element.value};
   }
 
-  void describe(const Element& culprit) {
-    report_.culprit = watched_.at(culprit.slot).place;
-    report_.result = sampleOf(culprit);
-    constexpr size_t mostCauses = 6;
-    std::deque<Element> pending = {culprit};
-    std::vector<Slot> shown;
-    for (int budget = 64; budget > 0 && !pending.empty() && report_.culprit->computed;
-         --budget, pending.pop_front()) {
-      for (const Element& element : contributorsTo(pending.front(), program(), session_.executor(), task_)) {
-        if (!watched_.contains(element.slot)) {
-          pending.push_back(element);
-        } else if (shown.size() < mostCauses && std::count(shown.begin(), shown.end(), element.slot) == 0) {
-          shown.push_back(element.slot);
-          report_.causes.push_back(sampleOf(element));
-        }
-      }
+  void blame(const TrackedOrigin& origin) {
+    report_.culprit = describe(origin);
+    if (origin.hiddenAt >= 0 && program().producer(origin.hiddenAt).origin >= 0)
+      report_.hiddenAt = session_.step(program().producer(origin.hiddenAt).origin).node;
+    if (!origin.example || !places_.contains(origin.piece)) return;
+    report_.result = sampleOf(*origin.example);
+    for (const Element& cause : origin.causes) {
+      if (places_.contains(cause.slot)) report_.causes.push_back(sampleOf(cause));
     }
   }
 
+  void conclude(const std::map<Slot, float>& worstAtEnd, const std::vector<TrackedOrigin>& origins) {
+    float worst = 0;
+    for (size_t i = 0; i < ends_.size(); ++i) {
+      const float mark = ends_[i] < 0 ? 0 : worstAtEnd.at(ends_[i]);
+      if (mark == 0) continue;
+      worst = std::max(worst, mark);
+      if (i >= outputs_.size()) {
+        report_.decidesControlFlow = true;
+        continue;
+      }
+      report_.affectedOutputs.push_back(outputs_[i]);
+      const Statistics figures = placeOf(ends_[i]).statistics;
+      report_.outputsAreFinite = report_.outputsAreFinite && figures.nan + figures.inf == 0;
+    }
+    std::set<TensorRef> listed;
+    if (worst > 0) {
+      blame(origins[Mark::origin(worst)]);
+      listed.insert(report_.culprit->tensor);
+    }
+    for (const TrackedOrigin& origin : origins) {
+      if (origin.leavesPiece && places_.contains(origin.piece) &&
+          listed.insert(places_.at(origin.piece).tensor).second)
+        report_.otherOrigins.push_back(describe(origin));
+    }
+    for (const auto& [tensor, magnitude] : largest_) report_.nearLimit.push_back({tensor, magnitude});
+    std::ranges::stable_sort(report_.nearLimit, std::greater(), &NanReport::Magnitude::largest);
+  }
+
   Session& session_;
+  const std::vector<TensorRef>& outputs_;
   const Task& task_;
-  std::map<Slot, Watched> watched_;
-  std::vector<Slot> origins_;
+  std::vector<Slot> ends_;  // The outputs, then all that decided which nodes run.
+  std::map<Slot, NanOrigin> places_;
+  std::map<Slot, Statistics> innerFigures_;
+  std::map<TensorRef, double> largest_;
   NanReport report_;
 };
 
@@ -191,7 +197,8 @@ class Hunt {
 
 NanReport huntNan(Session& session, const std::vector<TensorRef>& outputs, const Task& task) {
   const ThreadCount threads(session.options().execution.threads);
-  return Hunt(session, task).run(outputs);
+  const BufferReuse reuse;
+  return Hunt(session, outputs, task).run();
 }
 
 }  // namespace opscope

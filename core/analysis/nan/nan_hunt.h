@@ -15,7 +15,9 @@ struct NanOrigin {
   NodeRef node;           // The node that computed it; for a stored or fed tensor, the first that reads it.
   bool computed = false;  // As opposed to a weight, a variable or an input.
   Statistics statistics;
-  double unrounded = 0;  // With RunOptions::roundToHalf, the magnitude that float16 could not hold; else 0.
+  // If it overflowed in a cast to a narrower type: the magnitude that this type could not hold. Else 0.
+  double unrounded = 0;
+  DType narrowType = DType::Unknown;
 };
 
 struct NanReport {
@@ -30,17 +32,21 @@ struct NanReport {
   };
 
   std::optional<NanOrigin> culprit;
-  std::optional<Sample> result;  // One of the culprit's non-finite elements,
-  std::vector<Sample> causes;    // and the input elements that it was computed from.
+  std::optional<Sample> result;     // One of the culprit's non-finite elements,
+  std::vector<Sample> causes;       // and the input elements that it was computed from.
+  std::optional<NodeRef> hiddenAt;  // The first node that makes finite, wrong values of them.
   std::vector<TensorRef> affectedOutputs;
+  bool outputsAreFinite = true;  // But for masks.
+  bool decidesControlFlow = false;
   std::vector<NanOrigin> otherOrigins;  // Such as a mask that Softmax absorbs.
-  std::vector<Magnitude>
-      nearLimit;  // With roundToHalf: at least a quarter of float16's top, the largest first.
+  DType roundedTo = DType::Float32;
+  // With RunOptions::roundTo: those that reach a quarter of that type's top, the largest first.
+  std::vector<Magnitude> nearLimit;
   int64_t tensorsChecked = 0;
+  bool generatedInputs = false;
 };
 
-// Finds where the non-finite values that reach `outputs` begin. With RunOptions::roundToHalf the first
-// overflow is the culprit even if the outputs stay finite, since they are wrong all the same.
+// Finds where the NaN and Inf begin that influence `outputs`, also where these stay finite.
 NanReport huntNan(Session& session, const std::vector<TensorRef>& outputs, const Task& task = Task::none());
 
 // The finding in a few lines, the verdict first.

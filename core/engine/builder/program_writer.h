@@ -26,6 +26,7 @@ class ProgramWriter {
   Value addScalar(DType dtype, double value);
   Value addObject(std::shared_ptr<const Object> object);
 
+  bool isConstant(Slot slot) const { return isConstant_[slot]; }
   const Object* object(Slot slot) const;
   std::optional<Tensor> evaluate(Value x);
 

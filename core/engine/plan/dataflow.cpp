@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "engine/chain.h"
 #include "engine/default_input.h"
-#include "engine/plan/result_cache.h"
 
 namespace opscope::plan {
 namespace {
@@ -40,7 +39,7 @@ class DataflowBuilder {
   DataflowBuilder(const Program& program, Fusion fusion, const History* history)
       : program_(program), sinksViews_(fusion == Fusion::All), history_(history) {}
 
-  Dataflow build(std::span<const Slot> slots) {
+  Dataflow build(std::span<const Slot> slots, ResultOrder order) {
     for (const Slot slot : findNeeded(slots)) {
       Value& value = values_[slot];
       value.view = translate(slot);
@@ -49,7 +48,10 @@ class DataflowBuilder {
       if (isReadElsewhere(slot)) flow_.nodes[value.view.node].kept = true;
     }
     for (const Slot slot : slots) {
-      flow_.results.push_back(dense(slot));
+      const Layout& layout = values_[slot].view.layout;
+      flow_.orders.push_back(order == ResultOrder::AsComputed ? layout.memoryOrder()
+                                                              : identityOrder(layout.sizes.size()));
+      flow_.results.push_back(dense(slot, flow_.orders.back()));
       flow_.nodes[flow_.results.back().node].kept = true;
     }
     return std::move(flow_);
@@ -73,7 +75,7 @@ class DataflowBuilder {
     while (!pending.empty()) {
       const Slot slot = pending.back();
       pending.pop_back();
-      if (const CachedResult* cached = history_ != nullptr ? history_->cache.find(slot) : nullptr) {
+      if (const StoredResult* cached = history_ != nullptr ? history_->known(slot) : nullptr) {
         values_[slot].view = add({.kind = Node::Kind::Cached,
                                   .constant = cached->constant,
                                   .slot = slot,
@@ -90,7 +92,8 @@ class DataflowBuilder {
   }
 
   bool isReadElsewhere(Slot slot) {
-    return history_ != nullptr && history_->readers[slot] > values_[slot].readers;
+    return history_ != nullptr && !history_->readers.empty() &&
+           history_->readers[slot] > values_[slot].readers;
   }
 
   Ints shapeOf(Slot slot) const {
@@ -259,8 +262,8 @@ class DataflowBuilder {
 }  // namespace
 
 Dataflow buildDataflow(const Program& program, std::span<const Slot> slots, Fusion fusion,
-                       const History* history) {
-  return DataflowBuilder(program, fusion, history).build(slots);
+                       const History* history, ResultOrder order) {
+  return DataflowBuilder(program, fusion, history).build(slots, order);
 }
 
 }  // namespace opscope::plan

@@ -2,13 +2,10 @@
 
 #include <span>
 
-#include "engine/execution_options.h"
+#include "engine/executor.h"
 #include "engine/layout.h"
-#include "engine/program.h"
 
 namespace opscope::plan {
-
-class ResultCache;
 
 using NodeId = int32_t;
 
@@ -50,17 +47,21 @@ struct Node {
 // transpose sinks through them until it meets its inverse, and is copied only where a kernel needs it.
 struct Dataflow {
   std::vector<Node> nodes;    // Operands come first.
-  std::vector<View> results;  // Dense.
+  std::vector<View> results;  // Dense,
+  std::vector<Ints> orders;   // with their slots' axes in these orders.
 };
 
 // What earlier runs have left, and what later ones may want.
 struct History {
-  ResultCache& cache;
-  std::span<const int32_t> readers;  // For each slot, in the whole program.
+  KnownResults known;
+  std::span<const int32_t>
+      readers;  // For each slot, in the whole program. Empty if nothing is kept for later.
 };
+
+enum class ResultOrder : uint8_t { RowMajor, AsComputed };
 
 // Takes time in proportion to the instructions that are needed and not cached.
 Dataflow buildDataflow(const Program& program, std::span<const Slot> slots, Fusion fusion,
-                       const History* history);
+                       const History* history, ResultOrder order = ResultOrder::RowMajor);
 
 }  // namespace opscope::plan

@@ -3,21 +3,21 @@
 namespace opscope::plan {
 namespace {
 
-int64_t costOf(const CachedResult& result) {
+int64_t costOf(const StoredResult& result) {
   constexpr int64_t bookkeeping = 400;  // A loop leaves very many scalars.
   return static_cast<int64_t>(result.buffer.byteSize()) + bookkeeping;
 }
 
 }  // namespace
 
-const CachedResult* ResultCache::find(Slot slot) {
+const StoredResult* ResultCache::find(Slot slot) {
   const auto found = index_.find(slot);
   if (found == index_.end()) return nullptr;
   entries_.splice(entries_.begin(), entries_, found->second);
   return &found->second->second;
 }
 
-void ResultCache::insert(Slot slot, CachedResult result) {
+void ResultCache::insert(Slot slot, StoredResult result) {
   if (costOf(result) > budget_) return;
   if (const auto found = index_.find(slot); found != index_.end()) erase(found->second);
   bytes_ += costOf(result);

@@ -3,27 +3,21 @@
 #include <list>
 #include <unordered_map>
 
-#include "engine/program.h"
+#include "engine/executor.h"
 
 namespace opscope::plan {
-
-struct CachedResult {
-  Tensor buffer;  // On the device.
-  Ints order;     // Of the slot's axes in the buffer.
-  bool constant = false;
-};
 
 // Computed slots, under a budget. The one that was used longest ago goes first.
 class ResultCache {
  public:
-  const CachedResult* find(Slot slot);
-  void insert(Slot slot, CachedResult result);
+  const StoredResult* find(Slot slot);
+  void insert(Slot slot, StoredResult result);
 
   void setBudget(int64_t bytes);
   int64_t bytes() const { return bytes_; }
 
  private:
-  using Entries = std::list<std::pair<Slot, CachedResult>>;
+  using Entries = std::list<std::pair<Slot, StoredResult>>;
 
   void erase(Entries::iterator entry);
 

@@ -113,6 +113,10 @@ void readWeight(ValueInfo& info, const FlatTable& table, const std::vector<FlatT
   info.weight = data.empty() && !places.empty() ? externalWeight(places, model.path, encoding, dtype, shape)
                                                 : weightAt(model.file, data, encoding, dtype, shape);
   info.declared = info.weight->type();
+  // Mixed-bit weights do not say how fine they are; the converter gives them about as many steps as 6 bits.
+  constexpr int mixedBits = 6;
+  if (encoding.givesFloats()) info.storedBits = mixedBits;
+  if (dtype == DType::Int8 && encoding.bits > 0 && encoding.bits < 8) info.storedBits = encoding.bits;
 }
 
 // Converters give tensors that are not quantized a blank set of parameters, and leave `inited` false in

@@ -1,18 +1,42 @@
+#include <cmath>
+
 #include "base/text.h"
+#include "engine/builder/program_writer.h"
 #include "runner/inputs.h"
 #include "runner/interpreter/interpreter.h"
 
 // Values that no rule computes: feeds, weights, variables and generated inputs.
 namespace opscope {
+namespace {
+
+// Converters clamp a mask or an open bound to the narrow type's range, so that 0 times it stays 0. No weight
+// is as large as these, and a negative scalar that does not fit is a mask at any size.
+Value withMasksClamped(Value x, DType narrow) {
+  constexpr double leastOpenBound = 1e9;
+  Builder& b = x.builder();
+  const double top = highestValue(narrow);
+  const Value isOpen =
+      b.binary(BinaryKind::Or, b.compare(CompareKind::GreaterEqual, x, leastOpenBound),
+               b.compare(CompareKind::LessEqual, x, x.size().is(1) ? -top : -leastOpenBound));
+  const Value isFinite = b.compare(CompareKind::Less, b.unary(UnaryKind::Abs, x), HUGE_VAL);
+  return b.select(b.binary(BinaryKind::And, isOpen, isFinite), b.clamp(x, -top, top), x);
+}
+
+}  // namespace
 
 void Interpreter::note(RunNote::Kind kind, const TensorRef& tensor, const std::string& text) {
   if (builder_.running() && noted_.insert(text).second) notes_.push_back({kind, tensor, text});
 }
 
 Value Interpreter::rounded(Value value) {
-  if (!options_.roundToHalf || !value || value.type().dtype != DType::Float32) return value;
+  if (options_.roundTo == DType::Float32 || !value || value.type().dtype != DType::Float32) return value;
   Value& result = rounded_[value.slot()];
-  if (!result) result = builder_.cast(builder_.cast(value, DType::Float16), DType::Float32);
+  if (!result) {
+    const bool isConstant = builder_.writer().isConstant(value.slot());
+    const Value narrow =
+        builder_.cast(isConstant ? withMasksClamped(value, options_.roundTo) : value, options_.roundTo);
+    result = builder_.cast(narrow, DType::Float32);
+  }
   return rounded_[result.slot()] = result;
 }
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "support/onnx_graph.h"
 #include "support/testing.h"
 #include "support/text_graph.h"
 #include "tensor/npy.h"
@@ -34,8 +35,7 @@ class CommandLine : public testing::Test {
     const ProgramResult result = runOpscope(arguments);
     EXPECT_EQ(result.status, 2);
     EXPECT_EQ(result.out, "");
-    EXPECT_EQ(std::count(result.err.begin(), result.err.end(), '\n'), 1) << result.err;
-    return result.err;
+    return result.err.substr(result.err.rfind('\n', result.err.size() - 2) + 1);  // Notes come before it.
   }
 
   ScratchFolder folder;
@@ -110,6 +110,45 @@ TEST_F(CommandLine, NanEndsWithOneWhenItFindsACulprit) {
   EXPECT_TRUE(jsonOf({"nan", model, "--node", "a=b/root"})["culprit"].is_null());
 }
 
+TEST_F(CommandLine, NanRoundsToBfloat16) {
+  const std::string huge = folder.write("huge.npy", encodeNpy(floats({1, 2}, {1e6, 3.4e38})));
+  const std::string large = folder.write("large.npy", encodeNpy(floats({1, 2}, {1e6, 1})));
+  EXPECT_EQ(jsonOf({"nan", model, "--node", "a=b/root", "--bf16", "--input", huge}, 1)["culprit"], "x");
+  EXPECT_EQ(jsonOf({"nan", model, "--node", "a=b/root", "--fp16", "--input", large}, 1)["culprit"], "x");
+  EXPECT_TRUE(jsonOf({"nan", model, "--node", "a=b/root", "--bf16", "--input", large})["culprit"].is_null());
+}
+
+TEST_F(CommandLine, AWholeArchiveFeedsOnlyInputs) {
+  writeNpz(folder.path("both.npz"), {{"x", floats({1, 2}, {4, 9})}, {"a=b/root", floats({1, 2}, {0, 0})}});
+  const std::vector<std::string> run = {"run",      model,     "--node",
+                                        "a=b/root", "--input", folder.path("both.npz")};
+  EXPECT_EQ(jsonOf(run)["tensors"][0]["max"], 3);
+  EXPECT_THAT(runOpscope(run).err, HasSubstr("left out 'a=b/root'"));
+  writeNpz(folder.path("both.npz"), {{"a=b/root", floats({1, 2}, {0, 0})}});
+  EXPECT_THAT(errorOf(run), HasSubstr("holds no input"));
+}
+
+TEST_F(CommandLine, SaysThatInputsWereGeneratedBesideAVerdictAndAFailure) {
+  for (const std::vector<std::string>& command :
+       {std::vector<std::string>{"nan", model}, {"diff", model, model}, {"run", model}}) {
+    std::vector<std::string> arguments = command;
+    arguments.insert(arguments.end(), {"--node", "odd", "--node", "a=b/root"});
+    const ProgramResult result = runOpscope(arguments);
+    EXPECT_EQ(result.status, 2) << command[0];
+    EXPECT_THAT(result.err, HasSubstr("generated")) << command[0];
+  }
+  EXPECT_THAT(runOpscope({"nan", model, "--node", "a=b/root"}).out, HasSubstr("inputs were generated"));
+}
+
+TEST_F(CommandLine, EveryCommandThatRunsAModelPrintsItsProblems) {
+  OnnxGraph graph;
+  graph.output(graph.node("y", "Relu", {graph.input("x", {2})}));
+  const std::string future = folder.write("future.onnx", graph.bytes(999));
+  for (const char* command : {"run", "plan", "profile", "nan"})
+    EXPECT_THAT(runOpscope({command, future}).err, HasSubstr("999")) << command;
+  EXPECT_THAT(runOpscope({"diff", future, future}).err, HasSubstr("999"));
+}
+
 TEST_F(CommandLine, DiffTriesEverySampleInAFolder) {
   const auto activation = [&](const std::string& op) {
     TextGraph graph;
@@ -123,6 +162,11 @@ TEST_F(CommandLine, DiffTriesEverySampleInAFolder) {
   folder.write("samples/2.npy", encodeNpy(floats({2}, {1, 9})));
   const nlohmann::json report = jsonOf(diff, 1);
   EXPECT_EQ(report["first_divergence"]["a"], "y");
+  EXPECT_EQ(report["verdict"], "diverges");
+  std::vector<std::string> drawing = diff;
+  drawing.insert(drawing.end(), {"--svg", folder.path("errors.svg")});
+  EXPECT_THAT(runOpscope(drawing).out, testing::StartsWith("Diverges"));
+  EXPECT_THAT(readFile(folder.path("errors.svg")), HasSubstr("Verdict: diverges"));
   EXPECT_EQ(report["samples"], 2);
   EXPECT_EQ(report["pairs"][0]["max_error"], 3);
 }

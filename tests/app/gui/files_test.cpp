@@ -148,7 +148,7 @@ TEST_F(Files, TheDialogsOpenFeedExportExtractAndCompare) {
   answer([&] { window->browseForOverlay(); }, folder.write("times.csv", "left,9\n"));
   EXPECT_THAT(rowsOf("overlayTable"), ElementsAre("left"));
   answer([&] { window->browseToCompare(); }, model);
-  EXPECT_THAT(textOfBar("reportBar"), StartsWith("No divergence"));
+  EXPECT_THAT(textOfBar("reportBar"), StartsWith("Same"));
 }
 
 TEST_F(Files, AFullDiskGivesAnErrorAndLeavesTheOldFile) {

@@ -144,7 +144,7 @@ TEST_F(Window, ComparingSelectsTheDivergenceOnBothSidesAndLinksSelections) {
   GraphState& other = window->otherView().state();
   const auto selectedInOther = [&] { return other.document()->nameOf(other.selection().at(0)); };
   EXPECT_TRUE(window->otherView().isVisible());
-  EXPECT_THAT(textOfBar("reportBar"), StartsWith("First divergence"));
+  EXPECT_THAT(textOfBar("reportBar"), StartsWith("Diverges"));
   EXPECT_THAT(selectedNames(), ElementsAre("good"));
   EXPECT_EQ(selectedInOther(), "bad");
   EXPECT_THAT(shownValues(), ElementsAre("2", "12", "30"));
@@ -301,7 +301,7 @@ TEST_F(Window, WorkThatOverlapsEndsInWhatWasAskedLast) {
   for (const char* name : {"sum", "right", "scaled", "left", "sum", "right"}) {
     state().select({node(name)});
     window->runAll();
-    window->findNan(false);
+    window->findNan(DType::Float32);
     window->exportTo(QString::fromStdString(folder.path("graph.png")));
     QTest::qWait(20);
     window->reload();

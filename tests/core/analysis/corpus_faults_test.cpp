@@ -2,9 +2,7 @@
 
 #include <set>
 
-#include "analysis/diff/comparison.h"
-#include "formats/formats.h"
-#include "runner/inputs.h"
+#include "comparing.h"
 #include "support/testing.h"
 
 // Plants faults in real models. These tests are skipped where the shared corpus is absent.
@@ -19,13 +17,6 @@ class CorpusFaults : public testing::Test {
     if (access(corpus.c_str(), R_OK) != 0) GTEST_SKIP() << "../shared/corpus is absent";
   }
 
-  static Comparison compare(const ModelPtr& a, const ModelPtr& b) {
-    const Signature* signature = a->signature("");
-    const RunOptions options{.root = rootGraph(signature), .execution = {.cacheBytes = 1 << 28}};
-    return compareModels(
-        {a, signature, options, modelOutputs(*a, options.root, signature), b, b->signature("")});
-  }
-
   // Changes the fourth node of that op in a copy of `b`, and expects the comparison with `a` to name it.
   void expectNamed(const std::string& a, const std::string& b, const std::string& op, const Plant& plant) {
     auto changed = std::make_shared<Model>(*openModel(corpus + b));
@@ -33,7 +24,8 @@ class CorpusFaults : public testing::Test {
     NodeId id = 0;
     for (int seen = 0; graph.nodes.at(id).op != op || ++seen < 4;) ++id;
     plant(graph, graph.nodes[id]);
-    const std::optional<Divergence> found = compare(openModel(corpus + a), changed).firstDivergence;
+    const std::optional<Divergence> found =
+        compare(requestOf(openModel(corpus + a), changed)).firstDivergence;
     ASSERT_TRUE(found) << b << " " << op;
     EXPECT_EQ(qualifiedName(*changed, found->b), graph.nodeName(id)) << b << " " << op;
   }
@@ -84,7 +76,7 @@ TEST_F(CorpusFaults, InAnIntegerModel) {
 TEST_F(CorpusFaults, InAConvertedModel) {
   const std::string source = "mslite/palm_detection/source.tflite";
   const std::string converted = "mslite/palm_detection/palm_detection_lite.ms";
-  const Comparison faithful = compare(openModel(corpus + source), openModel(corpus + converted));
+  const Comparison faithful = compare(requestOf(openModel(corpus + source), openModel(corpus + converted)));
   EXPECT_FALSE(faithful.firstDivergence);
   std::set<TensorRef> paired;
   for (const TensorPair& pair : faithful.pairs) paired.insert(pair.b);

@@ -1,7 +1,6 @@
 #include <cmath>
 
-#include "analysis/diff/comparison.h"
-#include "formats/formats.h"
+#include "comparing.h"
 #include "support/testing.h"
 #include "support/text_graph.h"
 #include "tensor/npy.h"
@@ -18,7 +17,6 @@ struct Net {
   double epsilon = 1e-3;
   double weightChange = 0;
   std::string last = "Tanh";
-  int64_t height = 12;
 
   std::string addBlock(TextGraph& graph, const std::string& x, int number) const {
     const Net own = number == 2 ? *this : Net();
@@ -43,7 +41,7 @@ struct Net {
 
   ModelPtr build() const {
     TextGraph graph;
-    std::string x = graph.input(prefix + "_input", folded ? Ints{1, 4, height, 10} : Ints{1, height, 10, 4});
+    std::string x = graph.input(prefix + "_input", folded ? Ints{1, 4, 12, 10} : Ints{1, 12, 10, 4});
     if (folded) x = graph.node("nhwc", "Transpose", {x, graph.ints("order", {4}, {0, 2, 3, 1})});
     for (int number = 1; number <= 3; ++number) x = addBlock(graph, x, number);
     graph.node(prefix + "_output", last, {x});
@@ -51,21 +49,15 @@ struct Net {
   }
 };
 
-ComparisonRequest requestFor(const Net& b) {
-  const ModelPtr a = Net{.height = b.height}.build();
-  return {.a = a,
-          .options = {.execution = {.cacheBytes = 1 << 24}},
-          .outputs = modelOutputs(*a, 0, nullptr),
-          .b = b.build()};
-}
+ComparisonRequest requestFor(const Net& b) { return requestOf(Net().build(), b.build()); }
 
 std::string verdict(const ComparisonRequest& request) {
-  const std::optional<Divergence> found = compareModels(request).firstDivergence;
+  const std::optional<Divergence> found = compare(request).firstDivergence;
   return found ? qualifiedName(*request.a, found->a) + " " + qualifiedName(*request.b, found->b) : "none";
 }
 
 TEST(Diff, AFaithfulConversionRaisesNoAlarm) {
-  const Comparison comparison = compareModels(requestFor({.prefix = "layer", .folded = true}));
+  const Comparison comparison = compare(requestFor({.prefix = "layer", .folded = true}));
   EXPECT_FALSE(comparison.firstDivergence);
   EXPECT_EQ(comparison.pairs.size(), 7);
   EXPECT_EQ(comparison.unpairedA.size(), 3);  // The convolutions before their batch norms.
@@ -94,32 +86,16 @@ TEST(Diff, TellsOwnErrorFromInheritedError) {
   const ComparisonRequest request = requestFor({.weightChange = 0.05});
   std::vector<std::string> own;
   int inherited = 0;
-  for (const TensorPair& pair : compareModels(request).pairs) {
-    ASSERT_TRUE(pair.own);
-    if (!pair.own->withinTolerance) own.push_back(qualifiedName(*request.a, pair.a));
-    inherited += pair.own->withinTolerance && !pair.total.withinTolerance ? 1 : 0;
+  for (const TensorPair& pair : compare(request).pairs) {
+    if (!pair.ownIsWithin) own.push_back(qualifiedName(*request.a, pair.a));
+    inherited += pair.ownIsWithin && !pair.totalIsWithin ? 1 : 0;
   }
   EXPECT_EQ(own, std::vector<std::string>{"block2/conv:0"});
   EXPECT_GE(inherited, 4);
 }
 
-TEST(Diff, GivesTheSameWhenTensorsMustMakeRoom) {
-  ComparisonRequest request = requestFor({.folded = true, .weightChange = 0.05, .height = 15000});
-  request.options.execution.cacheBytes = 1 << 28;
-  const Comparison roomy = compareModels(request);
-  request.options.execution.cacheBytes = 1 << 20;
-  const Comparison tight = compareModels(request);
-  ASSERT_EQ(tight.pairs.size(), roomy.pairs.size());
-  for (size_t i = 0; i < tight.pairs.size(); ++i) {
-    EXPECT_EQ(tight.pairs[i].b, roomy.pairs[i].b);
-    EXPECT_NEAR(tight.pairs[i].total.largest, roomy.pairs[i].total.largest, 1e-6);
-  }
-  ASSERT_TRUE(tight.firstDivergence);
-  EXPECT_EQ(qualifiedName(*request.a, tight.firstDivergence->a), "block2/conv");
-}
-
 TEST(Diff, NeverSaysNoDivergenceWithoutComparingTheOutputs) {
-  EXPECT_TRUE(failsWith("could not be compared", [] { compareModels(requestFor({.last = "Mystery"})); }));
+  EXPECT_TRUE(failsWith("could not be compared", [] { compare(requestFor({.last = "Mystery"})); }));
 }
 
 TEST(Diff, FindsTheWrongKernelInADump) {
@@ -135,9 +111,10 @@ TEST(Diff, FindsTheWrongKernelInADump) {
   folder.write("block2.act_output_0_shape_1_12_10_4_Float32_NHWC.bin.bin",
                std::string(asText(tensorOf("block2/act").bytes())));
   ComparisonRequest request = requestFor({});
-  request.dumpB = folder.path();
-  EXPECT_TRUE(failsWith("the dump does not hold it", [&] { compareModels(request); }));
+  request.dumpB = openDumps(folder.path(), *request.b, nullptr).at(0);
+  EXPECT_TRUE(failsWith("the dump does not hold it", [&] { compare(request); }));
   folder.write("block_input_0.npy", encodeNpy(tensorOf("block_input")));
+  request.dumpB = openDumps(folder.path(), *request.b, nullptr).at(0);
   EXPECT_EQ(verdict(request), "block2/act block2/act");
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/diff/structure.h"
+#include "analysis/structure/structure.h"
 #include "formats/flatbuffer/flat_copy.h"
 #include "formats/formats.h"
 #include "formats/protobuf/writer.h"

@@ -1,4 +1,4 @@
-#include "analysis/diff/structure.h"
+#include "analysis/structure/structure.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/diff/structure_values.h"
+#include "analysis/structure/structure_values.h"
 
 #include <fmt/core.h>
 

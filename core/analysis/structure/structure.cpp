@@ -1,4 +1,4 @@
-#include "analysis/diff/structure.h"
+#include "analysis/structure/structure.h"
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "analysis/diff/structure_matching.h"
-#include "analysis/diff/structure_values.h"
+#include "analysis/structure/structure_matching.h"
+#include "analysis/structure/structure_values.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "model/catalog.h"

@@ -1,4 +1,4 @@
-#include "analysis/diff/structure_matching.h"
+#include "analysis/structure/structure_matching.h"
 
 #include <algorithm>
 #include <deque>

@@ -1,0 +1,65 @@
+#include "analysis/diff/wording.h"
+
+#include <array>
+#include <cmath>
+
+#include "model/describe.h"
+
+namespace opscope {
+
+std::string nameOf(Verdict verdict) {
+  return std::array{"same", "close", "degraded", "diverges"}.at(static_cast<size_t>(verdict));
+}
+
+std::string percent(double share) {
+  if (!std::isfinite(share)) return "more than any share";
+  return share >= 1 && share < 1e4 ? fmt::format("{:.0f}%", 100 * share)
+                                   : fmt::format("{:.3g}%", 100 * share);
+}
+
+std::string describeVerdict(const Comparison& comparison) {
+  constexpr std::array sentences = {"Same: the models agree within the rounding of float32.",
+                                    "Close: no node is at fault, and every output is within its bound.",
+                                    "Degraded: no node is at fault, but an output is past its bound.",
+                                    "Diverges: a node is at fault."};
+  std::string text = sentences.at(static_cast<size_t>(comparison.verdict));
+  if (comparison.samples > 1) text += fmt::format(" This is the worst of {} samples.", comparison.samples);
+  if (comparison.generatedInputs) text += " The inputs were generated; real ones may show more.";
+  return text;
+}
+
+std::string describeOutput(const OutputReport& output) {
+  std::string text =
+      inQuotes(output.nameA) + (output.nameB == output.nameA ? "" : " and " + inQuotes(output.nameB)) + ": ";
+  if (!output.error)
+    return text + fmt::format("the shapes are {} and {}", toString(output.shapeA), toString(output.shapeB));
+  const OutputError& error = *output.error;
+  text += error.whole == 0             ? "equal"
+          : error.isLabel              ? percent(error.whole) + " of the labels changed"
+          : std::isfinite(error.whole) ? "error " + percent(error.whole)
+                                       : "infinite error";
+  if (error.worstPart)
+    text += fmt::format(", but {} in {}", percent(error.worstPart->error), error.worstPart->where);
+  if (output.bound > 0 && error.whole > 0) {
+    text += fmt::format(", {} the bound of {}", error.worst() <= output.bound ? "within" : "past",
+                        percent(output.bound));
+    if (error.worstPart && error.worstPart->weight < 1)
+      text += fmt::format(" ({} for one slice)", percent(output.bound / error.worstPart->weight));
+  }
+  if (!output.agrees && !error.isLabel && (output.bound == 0 || error.worst() <= output.bound))
+    text += ", past --rtol and --atol";
+  if (error.logits && error.whole > 0)
+    text += fmt::format("; as logits, top-1 agreement {} and KL divergence {:.2g}",
+                        percent(error.logits->sameTop), error.logits->divergence);
+  return text;
+}
+
+std::string titleOfCulprit(const Comparison& comparison) {
+  return comparison.verdict == Verdict::Degraded ? "Contributes most" : "First divergence";
+}
+
+std::string describeBlamed(const Model& model, const NodeRef& node) {
+  return node.node == noId ? "an input or a stored tensor" : describeNode(model, node);
+}
+
+}  // namespace opscope
