@@ -104,7 +104,12 @@ void Comparer::compare() {
         for (const ModelPtr& model : {a->model, b->model}) {
           for (const std::string& problem : briefProblems(*model)) outcome->notes.push_back(problem);
         }
-        outcome->comparison = compareModels(outcome->request, outcome->notes, task);
+        try {
+          outcome->comparison = compareModels(outcome->request, outcome->notes, task);
+        } catch (const Error& error) {
+          outcome->notes.insert(outcome->notes.begin(), error.what());
+          throw Error(error.kind, joined(outcome->notes, "; "));
+        }
         outcome->notes = outcome->comparison.notes;
         outcome->errorsOfA =
             std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::A));

@@ -122,7 +122,7 @@ void SlotWalk::compute(Slot slot) {
   std::vector<StoredResult> results;
   for (int lane = 0; lane < lanes_; ++lane) {
     int same = 0;
-    while (same < lane && !startAlike(same, lane)) ++same;
+    while (same < lane && lane < piece.firstSkipped && !startAlike(same, lane)) ++same;
     const KnownResults known = [&](Slot other) -> const StoredResult* {
       const auto found = pieces_.find(other);
       return found == pieces_.end() || found->second.lanes.empty() ? nullptr : &found->second.lanes[lane];

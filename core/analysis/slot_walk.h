@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <functional>
 #include <unordered_map>
 #include <vector>
@@ -23,6 +24,9 @@ class SlotWalk {
   const StoredResult& value(Slot slot, int lane = 0);
   // Before any of its readers has been computed.
   void replace(Slot slot, int lane, StoredResult value);
+  // Before it is computed: from that lane on it is not, and stays the first lane's value until it is
+  // replaced.
+  void skip(Slot slot, int firstLane) { pieces_.at(slot).firstSkipped = firstLane; }
   void release(Slot slot);
 
   // The slots from whose values a piece starts.
@@ -41,6 +45,7 @@ class SlotWalk {
     std::vector<Slot> starts;
     std::vector<StoredResult> lanes;  // Empty until it is computed, and again after its last use.
     int32_t uses = 0;
+    int firstSkipped = INT_MAX;
   };
 
   void divide(const std::vector<Slot>& watched);

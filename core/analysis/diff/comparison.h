@@ -62,6 +62,7 @@ struct Comparison {
   Verdict verdict = Verdict::Same;
   std::optional<Divergence> firstDivergence;  // For Degraded, the node that contributes most.
   std::vector<OutputReport> outputs;
+  size_t uncomparedOutputs = 0;   // Those that only one model has; the notes name them.
   std::vector<TensorPair> pairs;  // In A's order of execution. Of a loop's iterations, the worst.
   // Computed tensors with no partner, such as those of a batch norm that the other model has folded.
   std::vector<TensorRef> unpairedA;

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "analysis/diff/wording.h"
-#include "base/text.h"
+#include "base/error.h"
 #include "diagram/writers.h"
 #include "runner/inputs.h"
 
@@ -21,8 +21,8 @@ std::optional<NodeRef> guiltyNode(const Comparison& comparison, ModelSide side) 
 diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
   using diagram::rgb;
   diagram::Overlay overlay{
-      .title = fmt::format("Verdict: {}{}. Own error, as a share of the signal", nameOf(comparison.verdict),
-                           comparison.generatedInputs ? ", on generated inputs" : ""),
+      .title = fmt::format("Verdict: {}{}. Own error", nameOf(comparison.verdict),
+                           comparison.generatedInputs ? " (generated inputs)" : ""),
       .rollUp = diagram::Overlay::RollUp::Maximum,
       .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}}};
   std::map<NodeRef, double> errors;
@@ -33,7 +33,7 @@ diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
   const std::optional<NodeRef> guilty = guiltyNode(comparison, side);
   if (guilty)
     overlay.entries.push_back({*guilty, errors.contains(*guilty) ? errors.at(*guilty) : 1, rgb(0xa31621),
-                               lowerCase(titleOfCulprit(comparison))});
+                               comparison.verdict == Verdict::Degraded ? "main cause" : "at fault"});
   for (const auto& [node, error] : errors) {
     if (node != guilty) overlay.entries.push_back({node, error, {}, {}});
   }

@@ -19,6 +19,7 @@ struct Offer {
   std::vector<std::string> names;
   Tensor stored;
   Quantization quantization;
+  bool isCut = false;  // It is fed to a tensor that is no input.
   bool taken = false;
 };
 
@@ -68,10 +69,16 @@ class OfferTaker {
       for (const std::string& name : {input.name, graph_.valueName(input.value)})
         takeByName(name, input.value, input.type);
     }
-    takeByOrder();
-    // What is left cuts the other graph in the middle, and so must cut this one at its namesake.
-    for (ValueId value = 0; value < std::ssize(graph_.values) && !isFedAlready; ++value)
-      takeByName(graph_.values[value].name, value, std::nullopt);
+    // A cut in the middle of the other graph must cut this one at its namesake. So must an input that fits no
+    // other.
+    for (const bool cutsOnly : {true, false}) {
+      for (ValueId value = 0; value < std::ssize(graph_.values) && !isFedAlready; ++value) {
+        const auto offer = byName_.find(bareName(graph_.values[value].name));
+        if (offer != byName_.end() && (offer->second->isCut || !cutsOnly))
+          takeByName(graph_.values[value].name, value, std::nullopt);
+      }
+      if (cutsOnly) takeByOrder();
+    }
     size_t ways = 1;
     for (const Taken& taken : taken_)
       ways = std::min(ways * taken.layouts.size(), threshold::mostInputLayouts);
@@ -170,7 +177,7 @@ std::vector<Offer> offersOf(const Model& model, const Signature* signature,
           {{input.name, qualifiedName(model, ref)}, entry.mapped(), valueAt(model, ref).quantization});
   }
   for (const auto& [ref, tensor] : data)
-    offers.push_back({{qualifiedName(model, ref)}, tensor, valueAt(model, ref).quantization});
+    offers.push_back({{qualifiedName(model, ref)}, tensor, valueAt(model, ref).quantization, true});
   return offers;
 }
 

@@ -2,46 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 
 namespace opscope {
 namespace {
-
-bool isFloat32Rounding(const Difference& figures) {
-  return figures.withinElements &&
-         figures.error <= threshold::float32Elements.atol + threshold::float32Noise * figures.signal;
-}
-
-// The precision whose noise a node may have. A quantized result on the way has a step that nothing here
-// bounds.
-Precision excuseOf(const Rounded& rounded) {
-  return std::max({rounded.weightsA, rounded.weightsB,
-                   rounded.inside == Precision::Quantized ? Precision::FewBits : rounded.inside});
-}
-
-bool isOnlyRounded(const OwnError& own) {
-  const Difference& figures = own.inRange;
-  const Rounded& rounded = own.rounded;
-  if (isFloat32Rounding(figures)) return true;
-  if (rounded.step > 0) return figures.largest <= threshold::stepsBetweenKernels * rounded.step;
-  return rounded.result != Precision::Full && figures.relative() <= allowanceOf(rounded.result).result;
-}
-
-// `leeway` multiplies the noise that is allowed.
-bool isExcused(const OwnError& own, double leeway = 1) {
-  const Difference& figures = own.inRange;
-  const Precision excuse = excuseOf(own.rounded);
-  if (excuse == Precision::Full) return false;
-  const Allowance allowed = allowanceOf(excuse);
-  const double scaling = std::abs(figures.gain - 1);
-  const double ofResult =
-      own.rounded.step > 0 ? own.rounded.step : allowanceOf(own.rounded.result).result * figures.signal;
-  const bool isScaled = scaling > allowed.gain && scaling > threshold::gainOverNoise * figures.afterGain() &&
-                        scaling * figures.signal > ofResult;
-  return !isScaled && std::isfinite(figures.error) &&
-         figures.error <= leeway * allowed.noise * figures.signal + ofResult;
-}
 
 class Judge {
  public:
@@ -49,9 +13,10 @@ class Judge {
       : measurements_(measurements),
         pairs_(measurements.pairs),
         policy_(policy),
+        result_(assessPairs(measurements, policy)),
         assessed_(result_.assessments) {
     for (const PairMeasurement& pair : pairs_) {
-      assessed_.push_back({betterOwnError(pair), &betterOwnError(pair) != &pair.own});
+      labelFails_ = labelFails_ || (pair.decides && pair.isLabel && pair.total.changed > 0);
       if (!pair.isOutput || outputAgrees(pair, policy)) continue;
       outputFails_ = true;
       labelFails_ = labelFails_ || pair.isLabel;
@@ -59,16 +24,12 @@ class Judge {
   }
 
   Judgement judge() {
-    weighExcuses();
-    for (size_t i = 0; i < pairs_.size(); ++i)
-      assessed_[i].standing = standingOf(assessed_[i].own, pairs_[i].isLabel, policy_);
-    findUndoneDifferences();
-    findLookalikes();
     findShares();
     for (size_t i = 0; i < pairs_.size() && !result_.culprit; ++i) {
       if (isAtFault(i)) result_.culprit = i;
     }
     chooseSuspectsToTry();
+    if (result_.culprit && pairs_[*result_.culprit].followsUnseenIterations) findFaultInLastIteration();
     if (!result_.culprit && outputFails_) findFaultBeneathNoise();
     if (result_.culprit || measurements_.hasMisshapenOutput) {
       result_.verdict = Verdict::Diverges;
@@ -82,104 +43,6 @@ class Judge {
   }
 
  private:
-  // A precision's allowance must suit its worst layers. What this model's other layers do says more.
-  void weighExcuses() {
-    std::map<std::tuple<Precision, Precision, Precision>, std::vector<size_t>> peers;
-    for (size_t i = 0; i < pairs_.size(); ++i) {
-      const Rounded& rounded = assessed_[i].own.rounded;
-      if (excuseOf(rounded) != Precision::Full && pairs_[i].total.signal > 0)
-        peers[{rounded.weightsA, rounded.weightsB, rounded.inside}].push_back(i);
-    }
-    for (const auto& [kind, members] : peers)
-      sharesRounding(members) ? withdrawExcuses(members) : chooseLookUps(members);
-    for (size_t i = 0; i < pairs_.size(); ++i) {
-      Rounded& rounded = assessed_[i].own.rounded;
-      if (pairs_[i].filesDiffer == true)
-        rounded.weightsA = rounded.weightsB = rounded.inside = Precision::Full;
-    }
-  }
-
-  // Two models may hold the same rounded weights, as when one is converted from the other. Most layers then
-  // agree as if nothing were rounded, and the rest have no excuse.
-  bool sharesRounding(const std::vector<size_t>& peers) const {
-    const Rounded& kind = assessed_[peers[0]].own.rounded;
-    const bool isAlike = kind.weightsA == kind.weightsB;
-    const size_t exact = std::ranges::count_if(peers, [&](size_t i) {
-      const OwnError& own = assessed_[i].own;
-      return own.rounded.hasOneStep ? isAlike && isOnlyRounded(own) : isFloat32Rounding(own.figures);
-    });
-    // Inner results that only one model rounds may be exact by chance, as zeros and ones are.
-    return peers.size() >= threshold::fewestPeers && 2 * exact > peers.size() &&
-           (isAlike || kind.inside == Precision::Full);
-  }
-
-  void withdrawExcuses(const std::vector<size_t>& peers) {
-    for (const size_t i : peers) {
-      Rounded& rounded = assessed_[i].own.rounded;
-      rounded.weightsA = rounded.weightsB = Precision::Full;
-      if (rounded.hasOneStep) rounded.inside = Precision::Full;
-    }
-  }
-
-  void chooseLookUps(std::vector<size_t> peers) {
-    const auto errorOf = [&](size_t i) { return assessed_[i].own.inRange.relative(); };
-    std::ranges::stable_sort(peers, std::greater(), errorOf);
-    const double usual = peers.size() < threshold::fewestPeers ? 0 : errorOf(peers[peers.size() / 2]);
-    peers.resize(std::min(peers.size(), threshold::mostFileChecks));
-    for (const size_t i : peers) {
-      if (!pairs_[i].filesDiffer && errorOf(i) > threshold::standsOut * usual &&
-          !isOnlyRounded(assessed_[i].own) && !policy_.choosesElements())
-        result_.worthLookingUp.push_back(i);
-    }
-  }
-
-  void findUndoneDifferences() {
-    // By pair: the largest total error that the pairs after it bear out.
-    std::vector<std::optional<double>> ceilings(pairs_.size());
-    for (size_t i = pairs_.size(); i-- > 0;) {
-      const PairMeasurement& pair = pairs_[i];
-      Assessment& assessed = assessed_[i];
-      double ceiling = pair.isOutput ? HUGE_VAL : ceilings[i].value_or(HUGE_VAL);
-      if (pair.total.relative() > ceiling) {
-        assessed.isOneTensor = false;
-      } else if (assessed.standing != Standing::Agrees && pair.total.relative() < threshold::lostSignal &&
-                 assessed.own.figures.error > threshold::undone * pair.total.error) {
-        ceiling = threshold::undone * std::max(pair.total.relative(), threshold::float32Noise);
-        assessed.own = {pair.total, pair.total, assessed.own.saturation, assessed.own.rounded};
-        assessed.own.rounded.inside = pair.precision;
-        assessed.standing = standingOf(assessed.own, pair.isLabel, policy_);
-      } else {
-        ceiling = HUGE_VAL;
-      }
-      for (const size_t before : pair.boundary)
-        ceilings[before] = std::max(ceilings[before].value_or(0), ceiling);
-    }
-  }
-
-  // A real difference lives on in the next pairs: they agree better on B's value for it than on A's.
-  void findLookalikes() {
-    std::vector<std::optional<bool>> livesOn(pairs_.size());
-    for (size_t i = pairs_.size(); i-- > 0;) {
-      const PairMeasurement& pair = pairs_[i];
-      Assessment& assessed = assessed_[i];
-      if (assessed.standing != Standing::Agrees && !pair.isOutput && livesOn[i] == false)
-        assessed.isOneTensor = false;
-      bool bearsOut = true;
-      if (pair.bridged) {
-        const Difference &with = pair.own.figures, &without = pair.bridged->figures;
-        const bool isWorseWithout =
-            without.error > threshold::livesOn * with.error && without.relative() > threshold::faintestEffect;
-        // A pair that disagrees either way speaks against none. A label can stay as it is, however wrong the
-        // numbers that decide it.
-        const bool isBetterWithout = with.error > threshold::livesOn * without.error;
-        bearsOut = assessed.standing != Standing::Agrees
-                       ? assessed.isOneTensor
-                       : isWorseWithout || (pair.isLabel && !isBetterWithout);
-      }
-      for (const size_t before : pair.boundary) livesOn[before] = livesOn[before].value_or(false) || bearsOut;
-    }
-  }
-
   // If an output is past its bound, only what makes it so counts. Past the whole signal, all errors are
   // alike.
   double errorAt(size_t probe) const {
@@ -226,14 +89,24 @@ class Judge {
     return assessed.share >= (isFlagrant(i) ? threshold::unexcusedShare : threshold::excusedShare);
   }
 
-  // Neither precision nor a slip in pairing can explain its error.
+  // Neither precision nor a slip in pairing can explain its error. A constant that differs may be a
+  // quantizer's correction, so the files alone do not make it so.
   bool isFlagrant(size_t i) const {
     const Assessment& assessed = assessed_[i];
     const bool isPairedSurely =
         pairs_[i].match.byName ||
         assessed.own.figures.error >= threshold::beyondMispairing * pairs_[i].total.error;
     return assessed.isOneTensor && assessed.standing == Standing::Differs && isPairedSurely &&
-           !isExcused(assessed.own, threshold::flagrant);
+           !isExcused(pairs_[i].filesDiffer == true ? pairs_[i].own : assessed.own, threshold::flagrant);
+  }
+
+  // A node that is wrong in the last iteration was wrong in the earlier ones too.
+  void findFaultInLastIteration() {
+    for (size_t i = *result_.culprit; i < pairs_.size(); ++i) {
+      if (!pairs_[i].isInLoop || pairs_[i].followsUnseenIterations || !couldBeAtFault(i)) continue;
+      result_.culprit = i;
+      return;
+    }
   }
 
   // In a model that noise alone takes far past the bound, even a plain fault is a small share of the error.
@@ -319,29 +192,6 @@ class Judge {
 };
 
 }  // namespace
-
-const OwnError& betterOwnError(const PairMeasurement& pair) {
-  return pair.bridged && pair.bridged->inRange.error < pair.own.inRange.error ? *pair.bridged : pair.own;
-}
-
-Standing standingOf(const OwnError& own, bool isLabel, const Policy& policy) {
-  const Difference& figures = own.figures;
-  const Precision excuse = excuseOf(own.rounded);
-  if (isLabel && (excuse == Precision::Full || policy.choosesElements()))
-    return figures.changed == 0 ? Standing::Agrees : Standing::Differs;
-  if (isLabel) return figures.changed <= allowanceOf(excuse).noise ? Standing::Agrees : Standing::Coarse;
-  if (policy.choosesElements()) return figures.withinElements ? Standing::Agrees : Standing::Differs;
-  if (!isOnlyRounded(own) && !isExcused(own)) return Standing::Differs;
-  const bool isCoarse = own.rounded.step > figures.signal || own.saturation > 0;
-  return isCoarse && figures.relative() > threshold::lostSignal ? Standing::Coarse : Standing::Agrees;
-}
-
-bool outputAgrees(const PairMeasurement& pair, const Policy& policy) {
-  const double error = pair.asOutput->worst(), bound = policy.boundOn(pair.precision);
-  if (pair.isLabel) return error <= (pair.precision == Precision::Full && !policy.maxError ? 0 : bound);
-  if (policy.choosesElements() && !pair.total.withinElements) return false;
-  return (policy.choosesElements() && !policy.maxError) || error <= bound;
-}
 
 Judgement judge(const Measurements& measurements, const Policy& policy) {
   return Judge(measurements, policy).judge();

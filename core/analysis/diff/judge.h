@@ -1,20 +1,9 @@
 #pragma once
 
-#include "analysis/diff/measurements.h"
+#include "analysis/diff/standing.h"
 
 // The third stage: a pure function of the measurements and the policy.
 namespace opscope {
-
-enum class Standing : uint8_t {
-  Agrees,   // Its rounding explains its own error.
-  Coarse,   // It does, but a step larger than the signal, or clipping, has lost much of the signal.
-  Differs,  // It does not.
-};
-
-Standing standingOf(const OwnError& own, bool isLabel, const Policy& policy);
-
-// With B's values for the pairs before it that disagree, or without them: whichever is less.
-const OwnError& betterOwnError(const PairMeasurement& pair);
 
 struct Assessment {
   OwnError own;
@@ -40,8 +29,9 @@ struct Judgement {
 
 Judgement judge(const Measurements& measurements, const Policy& policy);
 
-// Whether an output is within its bound.
-bool outputAgrees(const PairMeasurement& pair, const Policy& policy);
+// Each pair's standing in the light of its peers and of the pairs after it. Fills `assessments`, but for
+// their shares, and `worthLookingUp`.
+Judgement assessPairs(const Measurements& measurements, const Policy& policy);
 
 // By pair, from each one's own and total error: its share of the squared error at the probes, weighted so.
 std::vector<double> estimateShares(const Measurements& measurements,

@@ -58,11 +58,22 @@ void Measurer::plan() {
                             .isLabel = a_.tensors[match.a].isLabel() || b_.tensors[match.b].isLabel()});
   }
   for (const auto& [copy, original] : pairing_.copiesInB) partnerOfB_[copy] = partnerOfB_[original];
+  std::vector<bool> isRead(a_.tensors.size());
+  for (const SourceOutput& output : a_.outputs) isRead[output.tensor] = true;
+  for (const SourceTensor& tensor : a_.tensors) {
+    for (const size_t parent : tensor.parents) isRead[parent] = true;
+  }
   for (size_t i = 0; i < result.pairs.size(); ++i) {
     PairMeasurement& pair = result.pairs[i];
-    for (const size_t before :
-         a_.nearest(pair.match.a, [&](size_t other) { return leader_[other].has_value(); }))
+    std::vector<size_t> passed;
+    for (const size_t before : a_.nearest(
+             pair.match.a, [&](size_t other) { return leader_[other].has_value(); }, &passed))
       pair.boundary.push_back(*leader_[before]);
+    pair.decides = !isRead[pair.match.a];
+    pair.isInLoop = a_.tensors[pair.match.a].iteration > 0;
+    pair.followsUnseenIterations = !b_.hasEveryIteration && std::ranges::any_of(passed, [&](size_t other) {
+      return !a_.tensors[other].isLastIteration;
+    });
     pair.own.rounded = roundedBefore(i);
   }
 }
@@ -77,11 +88,12 @@ void Measurer::chooseProbes() {
   std::vector<bool> decidesLabel(result.pairs.size());
   for (size_t i = result.pairs.size(); i-- > 0;) {
     const PairMeasurement& pair = result.pairs[i];
-    if (pair.isOutput || (decidesLabel[i] && !pair.isLabel && pair.match.certainty != Certainty::ByPosition))
+    const bool isEnd = pair.isOutput || pair.decides;
+    if (isEnd || (decidesLabel[i] && !pair.isLabel && pair.match.certainty != Certainty::ByPosition))
       result.probes.push_back(i);
     // A quantized probability of 0 or 1 hides as much as a label does.
     const bool hides = pair.isLabel || (pair.isOutput && pair.own.rounded.step > 0);
-    if (!hides || !(pair.isOutput || decidesLabel[i])) continue;
+    if (!hides || !(isEnd || decidesLabel[i])) continue;
     for (const size_t before : pair.boundary) decidesLabel[before] = true;
   }
   std::reverse(result.probes.begin(), result.probes.end());
@@ -101,6 +113,7 @@ Rounded Measurer::roundedBefore(size_t index) const {
     for (const size_t other : passed) {
       const SourceTensor& tensor = source.tensors[other];
       weights = std::max(weights, tensor.weights);
+      rounded.hasProduct = rounded.hasProduct || tensor.isProduct;
       rounded.inside = std::max(rounded.inside, tensor.inside);
       // What is only moved on its way to the result is not rounded a second time.
       if (other != end && !haveOneStep(tensor.grid, source.tensors[end].grid))
@@ -148,18 +161,43 @@ OwnError Measurer::measureOwn(size_t index, const OrderedTensor& ofA, const Tens
   return own;
 }
 
+// Then A's node gives B's result on B's inputs, and need not be run on them.
+bool Measurer::isComputedAlike(size_t index) const {
+  const PairMeasurement& pair = result.pairs[index];
+  const SourceTensor &inA = a_.tensors[pair.match.a], &inB = b_.tensors[pair.match.b];
+  const bool isAlone = leader_[pair.match.a] == index && !pair.isOutput &&
+                       (index + 1 == result.pairs.size() || result.pairs[index + 1].match.a != pair.match.a);
+  if (inA.recipe.empty() || inA.recipe != inB.recipe || !isAlone || !pair.match.permutation.empty())
+    return false;
+  if (!inA.quantization.empty() || !inB.quantization.empty()) return false;
+  return std::ranges::equal(inA.parents, inB.parents, [&](size_t a, size_t b) {
+    if (!leader_[a] || disagrees_[*leader_[a]] || a_.tensors[a].quantization != b_.tensors[b].quantization)
+      return false;
+    const Match& match = result.pairs[*leader_[a]].match;
+    return match.b == b && match.permutation.empty();
+  });
+}
+
 void Measurer::measurePair(size_t index, EngineSource::Replay& replay, const OrderedTensor& ofB) {
   PairMeasurement& pair = result.pairs[index];
   const size_t a = pair.match.a;
+  const bool isAlike = isComputedAlike(index);
+  if (isAlike) replay.skip(a, fed);
   const OrderedTensor ofA = replay.value(a, plain);
-  const OrderedTensor laid = ofB.laidOutLike(ofA);
+  const bool isEqual =
+      isAlike && std::ranges::all_of(pair.boundary, [&](size_t before) {
+        const PairMeasurement& parent = result.pairs[before];
+        return parent.total.changed == 0 && parent.total.count == product(a_.tensors[parent.match.a].shape);
+      });
+  const OrderedTensor laid = isEqual ? ofA : ofB.laidOutLike(ofA);
   pair.total = measureDifference(ofA.data, laid.data, policy_.elements());
   const auto ownIn = [&](int run) {
     if (replay.isSame(a, run, plain)) return measureOwn(index, ofA, laid.data, &pair.total);
     const OrderedTensor values = replay.value(a, run);
     return measureOwn(index, values, laid.laidOutLike(values).data, nullptr);
   };
-  pair.own = ownIn(fed);
+  const Difference none{.count = pair.total.count, .signal = pair.total.signal};
+  pair.own = isAlike ? OwnError{none, none, 0, pair.own.rounded} : ownIn(fed);
   if (!replay.isSame(a, fed, bridging)) {
     pair.bridged = ownIn(bridging);
     for (const size_t before : pair.boundary) {
@@ -170,6 +208,9 @@ void Measurer::measurePair(size_t index, EngineSource::Replay& replay, const Ord
     }
   }
   disagrees_[index] = standingOf(betterOwnError(pair), pair.isLabel, policy_) != Standing::Agrees;
+  if (disagrees_[index] && !replay.isSame(a, fed, plain))
+    pair.inherited =
+        measureDifference(ofA.data, replay.value(a, fed).laidOutLike(ofA).data, policy_.elements()).error;
   if (!std::ranges::binary_search(result.probes, index)) return;
   const Tensor valuesA = ofA.inRowMajor(), valuesB = laid.inRowMajor();
   pair.asOutput = measureOutput(valuesA, valuesB, pair.total, pair.isLabel, pair.precision);

@@ -24,6 +24,7 @@ class Measurer {
   Rounded roundedBefore(size_t pair) const;
   OwnError measureOwn(size_t pair, const OrderedTensor& ofA, const Tensor& ofB,
                       const Difference* known) const;
+  bool isComputedAlike(size_t pair) const;
   void measurePair(size_t pair, EngineSource::Replay& replay, const OrderedTensor& ofB);
   void handOn(size_t pair, EngineSource::Replay& replay, const OrderedTensor& ofB);
   OrderedTensor takeFromB(const TensorReader& reader, size_t pair) const;

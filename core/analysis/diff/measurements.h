@@ -11,6 +11,7 @@ struct Rounded {
   Precision weightsB = Precision::Full;
   Precision inside = Precision::Full;  // Results on the way that have no partner.
   Precision result = Precision::Full;
+  bool hasProduct = false;
   double step = 0;          // Of the result, if it is quantized.
   bool hasOneStep = false;  // Both models quantize it, and alike.
 };
@@ -29,11 +30,17 @@ struct PairMeasurement {
   Precision precision = Precision::Full;  // The coarsest anywhere on the way to it.
   bool isLabel = false;
   bool isOutput = false;
+  bool decides = false;  // It only chooses a branch, ends a loop or gives a size.
+  // A dump has only a loop's last iteration, so what begins that one follows all the others unseen.
+  bool followsUnseenIterations = false;
+  bool isInLoop = false;
   Difference total;
   OwnError own;
   // If a pair before it disagrees: the same without B's value for that pair. This shows whether that
   // difference lives on, and whether the two were one tensor at all.
   std::optional<OwnError> bridged;
+  // If it disagrees: the error that B's values for the pairs before it alone cause in A.
+  std::optional<double> inherited;
   // If they were asked: whether the files show an attribute or a weight that differs by more than rounding.
   std::optional<bool> filesDiffer;
   std::optional<OutputError> asOutput;  // For a probe.

@@ -78,7 +78,7 @@ Sums sumDoubles(const double* a, const double* b, int count, bool roundMasks) {
   for (int i = 0; i < count; ++i) {
     const double x = a[i];
     if (!(x > highestMask && x < HUGE_VAL) && isLeftOut(x, b[i], roundMasks)) {
-      sums.bothNan += std::isnan(x) ? 1 : 0;
+      sums.bothNan += x < 0 ? 0 : 1;
       continue;
     }
     const bool finite = std::isfinite(x) && std::isfinite(b[i]);

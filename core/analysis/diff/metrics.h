@@ -8,10 +8,10 @@ namespace opscope {
 // How B's tensor differs from A's, in real values. Places that both mask, or where both hold the same NaN or
 // Inf, are left out; where only one does, the error is infinite or as large as the mask.
 struct Difference {
-  int64_t count = 0;  // Of the elements that were not left out.
-  int64_t bothNan = 0;
-  double signal = 0;  // The root mean square of A,
-  double error = 0;   // and of B - A.
+  int64_t count = 0;    // Of the elements that were not left out.
+  int64_t bothNan = 0;  // Or +Inf.
+  double signal = 0;    // The root mean square of A,
+  double error = 0;     // and of B - A.
   double largest = 0;
   double gain = 1;  // The factor on A that comes nearest to B.
   double cosine = 1;

@@ -1,6 +1,7 @@
 #include "analysis/diff/namesakes.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <unordered_map>
 
@@ -30,6 +31,24 @@ double countOfReals(const TensorSource& source) {
       [](const SourceTensor& tensor) { return tensor.isAvailable && !tensor.isInput && !tensor.isLabel(); }));
 }
 
+// The same ops, joined in the same way, with no two that could be taken for each other.
+bool areOneGraph(const TensorSource& a, const TensorSource& b) {
+  if (a.model->formatId != b.model->formatId || a.tensors.size() != b.tensors.size()) return false;
+  const auto describe = [](const TensorSource& source, size_t index) {
+    const SourceTensor& tensor = source.tensors[index];
+    const std::string op = tensor.nodes.empty() ? qualifiedName(*source.model, tensor.aliases[0])
+                                                : nodeAt(*source.model, tensor.nodes[0]).op;
+    return std::tuple(op, tensor.parents, tensor.shape, tensor.isLabel(), tensor.isAvailable);
+  };
+  std::set<decltype(describe(a, 0))> seen;
+  for (size_t i = 0; i < a.tensors.size(); ++i) {
+    if (describe(a, i) != describe(b, i) || !seen.insert(describe(a, i)).second) return false;
+  }
+  return std::ranges::equal(a.outputs, b.outputs, {}, &SourceOutput::tensor, &SourceOutput::tensor) &&
+         (a.outputs.size() == 1 ||
+          std::ranges::none_of(b.outputs, isConvertersNumbering, &SourceOutput::name));
+}
+
 }  // namespace
 
 std::string bareName(std::string_view name) {
@@ -44,6 +63,11 @@ bool isConvertersNumbering(std::string_view name) {
 }
 
 Namesakes::Namesakes(const TensorSource& a, const TensorSource& b) : inB(a.tensors.size()) {
+  if (areOneGraph(a, b)) {
+    std::iota(inB.begin(), inB.end(), size_t{0});
+    decide = suffice = true;
+    return;
+  }
   const bool byIteration = a.hasEveryIteration && b.hasEveryIteration;
   std::unordered_map<std::string, size_t> byKey;
   for (size_t i = 0; i < b.tensors.size(); ++i) {

@@ -4,7 +4,8 @@
 
 namespace opscope {
 
-// The tensors of two models that have one name and size, and what that is worth.
+// The tensors of two models that have one name and size, and what that is worth. In two copies of one graph,
+// a tensor's place is as good as a name.
 struct Namesakes {
   Namesakes(const TensorSource& a, const TensorSource& b);
 

@@ -178,10 +178,13 @@ class Pairer {
   // op computes from the same pairs comes before a nearer one elsewhere.
   std::optional<Rival> chooseByValue(size_t a) const {
     const std::optional<Place> place = a_.placeOf(a);
-    const std::optional<Rival> nearest =
-        rivals_[a].empty() ? std::nullopt : std::optional(breakTie(a, place));
+    std::optional<Rival> nearest = rivals_[a].empty() ? std::nullopt : std::optional(breakTie(a, place));
     if (!place || place->empty() || (nearest && isFree(nearest->b) && b_.placeOf(nearest->b) == place))
       return nearest;
+    // Where A's node multiplies no matrices, B's partner cannot lie behind a product.
+    if (nearest && !nearest->isEqual() && isFree(nearest->b) && !a_.endsProduct(a) &&
+        !b_.placeOf(nearest->b, true))
+      nearest.reset();
     std::optional<Rival> inPlace;
     for (const size_t b : withinReachOf(a)) {
       if (b_.isPaired(b) || b_.placeOf(b) != place) continue;

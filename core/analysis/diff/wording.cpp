@@ -23,6 +23,9 @@ std::string describeVerdict(const Comparison& comparison) {
                                     "Degraded: no node is at fault, but an output is past its bound.",
                                     "Diverges: a node is at fault."};
   std::string text = sentences.at(static_cast<size_t>(comparison.verdict));
+  if (comparison.uncomparedOutputs > 0)
+    text += fmt::format(" Outputs that could not be compared, and do not count: {}.",
+                        comparison.uncomparedOutputs);
   if (comparison.samples > 1) text += fmt::format(" This is the worst of {} samples.", comparison.samples);
   if (comparison.generatedInputs) text += " The inputs were generated; real ones may show more.";
   return text;

@@ -65,7 +65,7 @@ bool OriginTracker::isMadeOfMasks(const Element& example) const {
     return std::ranges::count(operand, 1.0) > 0 &&
            std::ranges::all_of(operand, [](double x) { return x == 0 || x == 1; });
   }
-  // A round factor times data overflows by mistake; only a mask's 0 and 1 are multiplied so on purpose.
+  // Masked scores may be scaled, but data times one huge number overflows by mistake.
   const std::vector<Element> causes = causesOf(example);
   const auto isMask = [](const Element& cause) { return isMaskValue(cause.value); };
   const auto isScaled = [&](Slot slot) {
@@ -78,7 +78,7 @@ bool OriginTracker::isMadeOfMasks(const Element& example) const {
     return std::ranges::count(starts, entry.first) == 0 && isScaled(entry.first);
   });
   return std::ranges::any_of(causes, [&](const Element& cause) {
-    return isMask(cause) && (onlyAdds || isBottomValue(cause.value));
+    return isMask(cause) && (onlyAdds || (isBottomValue(cause.value) && values_.at(cause.slot).size() > 1));
   });
 }
 

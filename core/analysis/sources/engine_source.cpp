@@ -25,6 +25,31 @@ StoredResult toStored(const SourceTensor& tensor, OrderedTensor values, Device& 
   return {device.upload(stored), values.order};
 }
 
+// Only for one elementwise primitive on tensors of its shape and single numbers. These are most of a model's
+// tensors, and as costly to look at as to compute.
+std::string recipeOf(const Program& program, Slot slot, const std::vector<int32_t>& tensorOfSlot,
+                     const std::vector<size_t>& parents) {
+  const Instruction& instruction = program.producer(slot);
+  const auto* unary = std::get_if<prim::Unary>(&instruction.primitive);
+  const auto* binary = std::get_if<prim::Binary>(&instruction.primitive);
+  if (unary == nullptr && binary == nullptr) return "";
+  std::string recipe =
+      fmt::format("{} {}", unary != nullptr ? static_cast<int>(unary->kind) : static_cast<int>(binary->kind),
+                  program.type(slot).toString());
+  for (const Slot operand : instruction.operands) {
+    const auto* constant = std::get_if<prim::Constant>(&program.producer(operand).primitive);
+    const auto parent = std::ranges::find(parents, static_cast<size_t>(tensorOfSlot[operand]));
+    if (constant != nullptr && constant->data.size() == 1) {
+      recipe.append(" = ").append(asText(constant->data.load().bytes()));
+    } else if (parent != parents.end() && program.type(operand) == program.type(slot)) {
+      recipe += fmt::format(" # {}", parent - parents.begin());
+    } else {
+      return "";
+    }
+  }
+  return recipe;
+}
+
 }  // namespace
 
 EngineSource::EngineSource(const ModelPtr& model, RunOptions options, const std::vector<NamedTensor>& wanted,
@@ -132,6 +157,7 @@ void EngineSource::linkTensors(const std::vector<int32_t>& tensorOfSlot) {
       if (varies_[slot]) tensor.parents.push_back(tensorOfSlot[slot]);
       tensor.weights = std::max(tensor.weights, ofConstant[slot]);
     }
+    tensor.recipe = recipeOf(program, own, tensorOfSlot, tensor.parents);
     for (const Slot slot : passed) {
       tensor.isProduct = tensor.isProduct || holds<prim::MatMul, prim::Conv, prim::ConvTranspose>(
                                                  program.producer(slot).primitive);
@@ -198,6 +224,8 @@ void EngineSource::Replay::replace(size_t index, int run, const OrderedTensor& v
   walk_->replace(source_.slotOf(index), run,
                  toStored(source_.tensors[index], values, *source_.session.executor().device()));
 }
+
+void EngineSource::Replay::skip(size_t index, int firstRun) { walk_->skip(source_.slotOf(index), firstRun); }
 
 void EngineSource::Replay::share(size_t index, int run, int from) {
   const Slot slot = source_.slotOf(index);

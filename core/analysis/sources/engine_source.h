@@ -35,6 +35,8 @@ class EngineSource : public TensorSource {
     // Before anything that is computed from it has been asked for.
     void replace(size_t index, int run, const OrderedTensor& values);
     void share(size_t index, int run, int from);
+    // Before it is computed: from that run on it is not, and must be replaced.
+    void skip(size_t index, int firstRun);
     void release(size_t index);
     // Why a node could not run on the values that it was handed; it then gave those of the first run.
     const std::vector<std::string>& failures() const;

@@ -4,6 +4,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/text.h"
+
 namespace opscope {
 namespace {
 
@@ -27,6 +29,7 @@ void absorb(SourceTensor& into, const SourceTensor& encoded) {
   into.quantization = encoded.quantization;
   into.handle = encoded.handle;
   into.isAvailable = true;
+  into.recipe.clear();
   into.inside = std::max(into.inside, encoded.inside);
   into.stored = std::max(into.stored, encoded.stored);
   if (into.grid.step > 0 && encoded.grid.step > 0) {
@@ -98,6 +101,10 @@ void TensorSource::foldEncodings(const Model& other) {
   }
   tensors = std::move(kept);
   for (SourceOutput& output : outputs) output.tensor = placeOf[output.tensor];
+}
+
+std::string TensorSource::nameOf(size_t index) const {
+  return inQuotes(qualifiedName(*model, tensors[index].aliases[0]));
 }
 
 std::vector<size_t> TensorSource::nearest(size_t index, const std::function<bool(size_t)>& isBoundary,

@@ -31,8 +31,11 @@ struct SourceTensor {
       Precision::Full;  // Of its own elements, in the coarsest encoding that they went through.
   Grid grid;
 
+  // Equal for tensors that are computed alike from their parents, in their order. Empty if that is not known.
+  std::string recipe;
   size_t handle = 0;  // What its source finds the values by.
 
+  std::optional<NodeRef> node() const { return nodes.empty() ? std::nullopt : std::optional(nodes[0]); }
   // A class, an index or a flag, where a neighbouring number is no nearer than any other.
   bool isLabel() const { return !isFloat(dtype) && quantization.empty(); }
 };
@@ -65,6 +68,9 @@ class TensorSource {
   // itself included, go to `passed`.
   std::vector<size_t> nearest(size_t index, const std::function<bool(size_t)>& isBoundary,
                               std::vector<size_t>* passed = nullptr) const;
+
+  // In quotes, as its own node gives it.
+  std::string nameOf(size_t index) const;
 
   ModelPtr model;
   std::vector<SourceTensor> tensors;  // Parents come first.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cases import Case
 
-ONNX_MODELS = ["resnet18", "minilm", "t5-encoder", "dinov2", "whisper-encoder", "smollm2"]
+ONNX_MODELS = ["resnet18", "resnet50", "minilm", "distilbert", "distilgpt2", "t5-encoder", "dinov2", "whisper-encoder", "smollm2"]
 GRAPHS = ["mobilenet-v1-keras-frozen", "face-mask-ssd-frozen"]
 # Runtimes round in ways of their own, so an error this near the bound may fall on either side of it.
 MARGIN = 1.2

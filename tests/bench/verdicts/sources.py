@@ -73,6 +73,23 @@ def minilm(path: Path) -> list[Feeds]:
     return text_samples("sentence-transformers/all-MiniLM-L6-v2", ["input_ids", "attention_mask", "token_type_ids"])
 
 
+def resnet50(path: Path) -> list[Feeds]:
+    model = transformers.AutoModelForImageClassification.from_pretrained("microsoft/resnet-50")
+    return export(FirstResult(model, ["pixel_values"]), image_samples(), path)
+
+
+def distilgpt2(path: Path) -> list[Feeds]:
+    repository, names = "distilbert/distilgpt2", ["input_ids", "attention_mask"]
+    model = transformers.AutoModelForCausalLM.from_pretrained(repository)
+    return export(FirstResult(model, names, use_cache=False), text_samples(repository, names), path)
+
+
+def distilbert(path: Path) -> list[Feeds]:
+    repository, names = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", ["input_ids", "attention_mask"]
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(repository)
+    return export(FirstResult(model, names), text_samples(repository, names), path)
+
+
 def t5_encoder(path: Path) -> list[Feeds]:
     names = ["input_ids", "attention_mask"]
     model = transformers.T5EncoderModel.from_pretrained("google-t5/t5-small", attn_implementation="eager")
@@ -98,6 +115,9 @@ def whisper_encoder(path: Path) -> list[Feeds]:
 SOURCES: dict[str, tuple[Callable[[Path], list[Feeds]], list[str]]] = {
     "resnet18": (resnet18, ["copy", "float16", "qdq", "qdq-per-tensor", "qoperator"]),
     "minilm": (minilm, ["copy", "fused", "float16", "published-int8", "qdq", "4-bit"]),
+    "resnet50": (resnet50, ["optimized", "float16", "qdq"]),
+    "distilgpt2": (distilgpt2, ["optimized", "float16", "dynamic"]),
+    "distilbert": (distilbert, ["fused", "float16", "dynamic", "4-bit"]),
     "t5-encoder": (t5_encoder, ["optimized", "dynamic", "4-bit"]),
     "dinov2": (dinov2, ["optimized", "float16", "dynamic"]),
     "whisper-encoder": (whisper_encoder, ["float16"]),

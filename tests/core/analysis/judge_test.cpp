@@ -102,6 +102,14 @@ TEST_F(Judging, ADifferenceThatTheNextPairDoesNotBearOutWasNone) {
   EXPECT_EQ(verdict(), "diverges at 0");
 }
 
+TEST_F(Judging, AStepThatBringsTheModelsNearerIsNoFault) {
+  add(0.06, 0.06, int8Weights).match = {};
+  add(0.04, 0.045).inherited = 0.06;
+  EXPECT_EQ(verdict(), "close");
+  chain.pairs[1].total = errorOf(0.072);
+  EXPECT_EQ(verdict(), "diverges at 1");
+}
+
 TEST_F(Judging, TheEarliestFaultThatMattersIsNamed) {
   add(0.5, 0.5).effects = {1e-4};
   bridge(add(0, 0.001), 0.001);
@@ -123,9 +131,11 @@ TEST_F(Judging, ATrialOutranksTheEstimate) {
 }
 
 TEST_F(Judging, WhereMostLayersAreExactTheRestHaveNoExcuse) {
-  for (int i = 0; i < 4; ++i) add(0, 0, {.weightsA = Precision::Float16});
-  add(0.005, 0.005, {.weightsA = Precision::Float16}).precision = Precision::Float16;
+  for (int i = 0; i < 4; ++i) add(0, 0, {.weightsA = Precision::Float16, .hasProduct = true});
+  add(0.005, 0.005, {.weightsA = Precision::Float16, .hasProduct = true}).precision = Precision::Float16;
   EXPECT_EQ(verdict(), "diverges at 4");
+  for (int i = 0; i < 4; ++i) chain.pairs[i].own.rounded.hasProduct = false;  // As in x * 0.5.
+  EXPECT_EQ(verdict(), "close");
 }
 
 }  // namespace

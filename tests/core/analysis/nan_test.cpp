@@ -145,6 +145,11 @@ TEST_F(NanHunt, MasksAndBoundsAreClampedAsConvertersDo) {
   EXPECT_EQ(report.nearLimit.size(), 0);
 }
 
+TEST_F(NanHunt, DataThatOverflowsDownwardsIsNoMask) {
+  graph.node("y", "Mul", {"x", graph.floats("factor", {}, {-3e38})});
+  EXPECT_EQ(culprit({0, 5, 0}), "y");
+}
+
 TEST_F(NanHunt, AWeightThatHalfPrecisionCannotHoldIsAFinding) {
   graph.node("y", "Tanh", {graph.node("product", "MatMul", {"x", graph.floats("w", {3, 1}, {1, -1e5, 1})})});
   EXPECT_EQ(culprit({1, 1e-5, 1}, true), "w");

@@ -154,6 +154,26 @@ TEST(Verdicts, SaysWhy) {
               Contains("'alpha' is 1 in A and 0.5 in B"));
 }
 
+TEST(Verdicts, AWrongConditionIsBlamedBeforeTheBranchThatItChooses) {
+  const auto branching = [](double limit) {
+    TextGraph graph;
+    const std::string sum = graph.node("sum", "Sum", {graph.input("x", {20}), graph.ints("axis", {}, {0})});
+    graph.node("switch", "Switch",
+               {"x", graph.node("test", "Greater", {sum, graph.floats("limit", {}, {limit})})});
+    graph.node("y", "Merge", {graph.node("no", "Sin", {"switch"}), graph.node("yes", "Cos", {"switch:1"})});
+    graph.node("z", "Neg", {"y"});
+    return readModel(MappedFile::inMemory("test.pbtxt", graph.text()));
+  };
+  EXPECT_EQ(verdictOn(branching(-100), branching(100)), "diverges at test");
+}
+
+TEST(Verdicts, ACutInOneModelCutsTheOtherAtItsNamesake) {
+  const ModelPtr model =
+      modelWith([](OnnxGraph& graph) { return dense(graph, "y", dense(graph, "fc", "x", 1), 2); });
+  EXPECT_EQ(compare(requestOf(model, model, {{"fc", floats({8, 8}, seededValues(64, 3))}})).verdict,
+            Verdict::Same);
+}
+
 class Dumps : public testing::Test {
  protected:
   // Writes a run of y = tanh(exp(x)) in which Exp is too large by the factor.
