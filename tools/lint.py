@@ -52,7 +52,9 @@ def check(source: Path, database: Path, settings: str) -> bool:
     stamp = CACHE / fingerprint(source, settings)
     if stamp.exists():
         return True
-    done = subprocess.run([*TIDY, "-p", str(database), str(source)], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [*TIDY, "-p", str(database), str(source)], capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
         return False
@@ -79,7 +81,9 @@ def main() -> int:
     settings = f"{version}{TIDY}{(ROOT / '.clang-tidy').read_text(encoding='utf-8')}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
-        Path(database, "compile_commands.json").write_text(without_precompiled_headers(commands), encoding="utf-8")
+        Path(database, "compile_commands.json").write_text(
+            without_precompiled_headers(commands), encoding="utf-8"
+        )
         passed = list(pool.map(lambda source: check(source, Path(database), settings), sources))
     print(f"clang-tidy: {passed.count(False)} of {len(passed)} files have findings")
     return 0 if passed and all(passed) else 1

@@ -20,11 +20,16 @@ REPEATS = 3
 Row = tuple[str, Path, Path, list[str]]
 
 
-def save(path: Path, nodes: list[Any], inputs: dict[str, list[int]], outputs: list[str], weights: dict[str, Any]) -> Path:
+def save(
+    path: Path, nodes: list[Any], inputs: dict[str, list[int]], outputs: list[str], weights: dict[str, Any]
+) -> Path:
     graph = helper.make_graph(
         nodes,
         "bench",
-        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name, shape in inputs.items()],
+        [
+            helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+            for name, shape in inputs.items()
+        ],
         [onnx.ValueInfoProto(name=name) for name in outputs],
         [numpy_helper.from_array(np.asarray(values, np.float32), name) for name, values in weights.items()],
     )
@@ -44,7 +49,10 @@ def convolutions(path: Path, side: int, prefix: str, factor: float) -> Path:
 
 def heads(path: Path, count: int, prefix: str, factor: float) -> Path:
     """So many inputs, each with an output of its own."""
-    nodes = [helper.make_node("Mul", [f"x{i}", "odd" if i == count // 2 else "w"], [f"{prefix}y{i}"]) for i in range(count)]
+    nodes = [
+        helper.make_node("Mul", [f"x{i}", "odd" if i == count // 2 else "w"], [f"{prefix}y{i}"])
+        for i in range(count)
+    ]
     inputs = {f"x{i}": [64] for i in range(count)}
     return save(path, nodes, inputs, [node.output[0] for node in nodes], {"w": 3, "odd": 3 * factor})
 
@@ -60,10 +68,20 @@ def chain(path: Path, length: int, prefix: str, factor: float) -> Path:
 
 def pairs(folder: Path, shared: Path) -> Iterator[Row]:
     palm = shared / "corpus/mslite/palm_detection"
-    yield "palm_detection, TFLite against MindSpore Lite", palm / "source.tflite", palm / "palm_detection_lite.ms", []
+    yield (
+        "palm_detection, TFLite against MindSpore Lite",
+        palm / "source.tflite",
+        palm / "palm_detection_lite.ms",
+        [],
+    )
     tokens = np.random.default_rng(0).integers(1000, 30000, (2, 128))
-    np.savez(folder / "text.npz", input_ids=tokens, attention_mask=np.ones_like(tokens), token_type_ids=0 * tokens)
-    minilm = [Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{name}.onnx")) for name in ("model", "model_quantized")]
+    np.savez(
+        folder / "text.npz", input_ids=tokens, attention_mask=np.ones_like(tokens), token_type_ids=0 * tokens
+    )
+    minilm = [
+        Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{name}.onnx"))
+        for name in ("model", "model_quantized")
+    ]
     yield "MiniLM against its int8 file", minilm[0], minilm[1], [f"--input={folder / 'text.npz'}"]
     for title, write, sizes in (
         ("Convolutions on {0} × {0} pixels", convolutions, (400, 1265)),
@@ -73,7 +91,12 @@ def pairs(folder: Path, shared: Path) -> Iterator[Row]:
         for size in sizes:
             a = write(folder / "a.onnx", size, "", 1)
             yield title.format(size) + ", one fault", a, write(folder / "b.onnx", size, "", 1.1), []
-            yield title.format(size) + ", one fault, renamed", a, write(folder / "b.onnx", size, "b_", 1.1), []
+            yield (
+                title.format(size) + ", one fault, renamed",
+                a,
+                write(folder / "b.onnx", size, "b_", 1.1),
+                [],
+            )
 
 
 def measure(command: list[Any]) -> tuple[float, float]:

@@ -21,12 +21,12 @@ class Measurer {
  private:
   void plan();
   void chooseProbes();
-  Rounded roundedBefore(size_t pair) const;
-  OwnError measureOwn(size_t pair, const OrderedTensor& ofA, const Tensor& ofB,
+  Rounded roundedBefore(size_t index) const;
+  OwnError measureOwn(size_t index, const OrderedTensor& ofA, const Tensor& ofB,
                       const Difference* known) const;
-  bool isComputedAlike(size_t pair) const;
-  void measurePair(size_t pair, EngineSource::Replay& replay, const OrderedTensor& ofB);
-  void handOn(size_t pair, EngineSource::Replay& replay, const OrderedTensor& ofB);
+  bool isComputedAlike(size_t index) const;
+  void measurePair(size_t index, EngineSource::Replay& replay, const OrderedTensor& ofB);
+  void handOn(size_t index, EngineSource::Replay& replay, const OrderedTensor& ofB);
   OrderedTensor takeFromB(const TensorReader& reader, size_t pair) const;
 
   EngineSource& a_;

@@ -1,6 +1,7 @@
 #include "analysis/diff/paired_models.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/diff/input_pairing.h"
 #include "analysis/sources/dump_source.h"

@@ -179,12 +179,12 @@ class Pairer {
   std::optional<Rival> chooseByValue(size_t a) const {
     const std::optional<Place> place = a_.placeOf(a);
     std::optional<Rival> nearest = rivals_[a].empty() ? std::nullopt : std::optional(breakTie(a, place));
-    if (!place || place->empty() || (nearest && isFree(nearest->b) && b_.placeOf(nearest->b) == place))
-      return nearest;
-    // Where A's node multiplies no matrices, B's partner cannot lie behind a product.
-    if (nearest && !nearest->isEqual() && isFree(nearest->b) && !a_.endsProduct(a) &&
+    // Where A multiplies no matrices after its last pairs, B's partner cannot lie behind a product.
+    if (nearest && !nearest->isEqual() && isFree(nearest->b) && !a_.endsProduct(a) && a_.placeOf(a, true) &&
         !b_.placeOf(nearest->b, true))
       nearest.reset();
+    if (!place || place->empty() || (nearest && isFree(nearest->b) && b_.placeOf(nearest->b) == place))
+      return nearest;
     std::optional<Rival> inPlace;
     for (const size_t b : withinReachOf(a)) {
       if (b_.isPaired(b) || b_.placeOf(b) != place) continue;
@@ -213,21 +213,25 @@ class Pairer {
       matchOf_[*before].reset();
       a_.group[*before].reset();
     }
-    add(a, chosen->b,
-        chosen->isEqual()                       ? Certainty::Sure
-        : chosen->distance < threshold::similar ? Certainty::Likely
-                                                : Certainty::ByPosition);
+    if (chosen->distance >= threshold::similar) {
+      add(endOfFusion(a, chosen->b), chosen->b, Certainty::ByPosition);
+    } else {
+      add(a, chosen->b, chosen->isEqual() ? Certainty::Sure : Certainty::Likely);
+    }
     return true;
   }
 
   // B's node may do the work of the next few of A's too. Even unrelated values are nearest where the bias and
   // the activation are the same.
   size_t endOfFusion(size_t first, size_t b) const {
+    const size_t length = a_.lengthOfChain(first);
+    // Where one op stands in both models, B's next node is taken to stand for A's, whatever its op.
+    if (length == 1 || (a_.opOf(first) == b_.opOf(b) && b_.lengthOfChain(b) > 1)) return first;
     const Ints permutation = linkOf(sketchedA_, first, sketchedB_, b).permutation;
     const Sketch& ofB = *std::ranges::find(sketchedB_.sketches[b], permutation, &Sketch::permutation);
     const auto errorAt = [&](size_t a) { return sketchedA_.sketches[a][0].squaredErrorTo(ofB); };
     size_t nearest = first;
-    for (size_t a = first + 1, end = first + a_.lengthOfChain(first); a < end && rivals_[a].empty(); ++a) {
+    for (size_t a = first + 1, end = first + length; a < end && rivals_[a].empty(); ++a) {
       if (errorAt(a) < errorAt(nearest)) nearest = a;
     }
     return nearest;
@@ -258,7 +262,7 @@ class Pairer {
     if (a_.tensors[a].isInput) return;
     std::optional<size_t> b = findAtSamePlace(a, false, evenIfClaimed);
     if (!b && !a_.isPlumbing(a)) b = findAtSamePlace(a, true, evenIfClaimed);
-    if (b) add(a_.opOf(a) == b_.opOf(*b) ? a : endOfFusion(a, *b), *b, Certainty::ByPosition);
+    if (b) add(endOfFusion(a, *b), *b, Certainty::ByPosition);
   }
 
   const Sketched& sketchedA_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "analysis/diff/comparison.h"
 #include "analysis/diff/namesakes.h"
 #include "analysis/diff/sketch.h"

@@ -17,7 +17,7 @@ Precision precisionOfWeights(const Model& model, const NodeRef& node);
 bool changesEncoding(const Node& node);
 
 // Whether it quantizes with steps that no tensor records, as a fake or dynamic quantizer does.
-bool quantizesUnseen(const Model& model, const NodeRef& node);
+bool quantizesUnseen(const Model& model, const NodeRef& ref);
 
 // The values that a quantized tensor can hold.
 struct Grid {

@@ -13,7 +13,17 @@ from pathlib import Path
 
 from cases import Case
 
-ONNX_MODELS = ["resnet18", "resnet50", "minilm", "distilbert", "distilgpt2", "t5-encoder", "dinov2", "whisper-encoder", "smollm2"]
+ONNX_MODELS = [
+    "resnet18",
+    "resnet50",
+    "minilm",
+    "distilbert",
+    "distilgpt2",
+    "t5-encoder",
+    "dinov2",
+    "whisper-encoder",
+    "smollm2",
+]
 GRAPHS = ["mobilenet-v1-keras-frozen", "face-mask-ssd-frozen"]
 # Runtimes round in ways of their own, so an error this near the bound may fall on either side of it.
 MARGIN = 1.2
@@ -30,7 +40,9 @@ def cases_of(name: str, arguments: argparse.Namespace) -> list[Case]:
         if name in GRAPHS:
             import tflite_cases
 
-            made = tflite_cases.make_cases(arguments.shared.resolve() / "corpus/tf" / name, folder, arguments.faults, arguments.seed)
+            made = tflite_cases.make_cases(
+                arguments.shared.resolve() / "corpus/tf" / name, folder, arguments.faults, arguments.seed
+            )
         else:
             import onnx_cases
 

@@ -1,4 +1,4 @@
-"""Converts the ONNX models with ONNX Runtime's tools, plants faults, and has it say how far the outputs move."""
+"""Converts the ONNX models with ONNX Runtime's tools, plants faults, and runs them in it."""
 
 import random
 import shutil
@@ -58,9 +58,15 @@ def convert(source: Path, how: str, samples: list[Feeds], target: Path) -> Any:
     else:
         has_convolutions = any(node.op_type == "Conv" for node in model.graph.node)
         quantization.quantize_static(
-            model, target, Calibration(samples), per_channel=how != "qdq-per-tensor" and has_convolutions,
-            quant_format=quantization.QuantFormat.QOperator if how == "qoperator" else quantization.QuantFormat.QDQ,
-            op_types_to_quantize=None if has_convolutions else ["MatMul"])
+            model,
+            target,
+            Calibration(samples),
+            per_channel=how != "qdq-per-tensor" and has_convolutions,
+            quant_format=quantization.QuantFormat.QOperator
+            if how == "qoperator"
+            else quantization.QuantFormat.QDQ,
+            op_types_to_quantize=None if has_convolutions else ["MatMul"],
+        )
     return onnx.load(target)
 
 
@@ -70,7 +76,9 @@ def write_dump(source: Path, feeds: Feeds, path: Path) -> None:
     inner = [name for node in model.graph.node for name in node.output if name and name not in outputs]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in inner)
     names = [output.name for output in model.graph.output]
-    np.savez(path, **feeds, **dict(zip(names, session(model.SerializeToString()).run(names, feeds), strict=True)))
+    np.savez(
+        path, **feeds, **dict(zip(names, session(model.SerializeToString()).run(names, feeds), strict=True))
+    )
 
 
 def make_cases(name: str, folder: Path, faults: int, seed: int) -> Iterator[Case]:

@@ -9,13 +9,26 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 PRODUCTS = {"Conv", "MatMul", "Gemm", "MatMulInteger", "MatMulNBits", "FusedMatMul", "Attention"}
-OTHER_OPS = {"Relu": "Softplus", "Erf": "Tanh", "Add": "Sub", "Mul": "Add", "Sigmoid": "HardSigmoid",
-             "Sqrt": "Abs", "MaxPool": "AveragePool", "GlobalAveragePool": "GlobalMaxPool", "Sin": "Cos",
-             "BiasGelu": "FastGelu", "Neg": "Identity", "QLinearAdd": "QLinearMul"}
+OTHER_OPS = {
+    "Relu": "Softplus",
+    "Erf": "Tanh",
+    "Add": "Sub",
+    "Mul": "Add",
+    "Sigmoid": "HardSigmoid",
+    "Sqrt": "Abs",
+    "MaxPool": "AveragePool",
+    "GlobalAveragePool": "GlobalMaxPool",
+    "Sin": "Cos",
+    "BiasGelu": "FastGelu",
+    "Neg": "Identity",
+    "QLinearAdd": "QLinearMul",
+}
 OTHER_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     "epsilon": lambda _: 0.1,
     "num_heads": lambda heads: heads // 2,
-    "pads": lambda pads: [0, 0, pads[0] + pads[2], pads[1] + pads[3]] if len(pads) == 4 and any(pads) else None,
+    "pads": lambda pads: (
+        [0, 0, pads[0] + pads[2], pads[1] + pads[3]] if len(pads) == 4 and any(pads) else None
+    ),
     "alpha": lambda alpha: 2 * alpha,
 }
 ENCODERS = {"QuantizeLinear", "DequantizeLinear", "Cast"}
@@ -48,13 +61,18 @@ def changes_of(values: Any, is_scale: bool) -> dict[str, Callable[[], Any]]:
 def change_constant(model: Any, node: Any, folder: Path, chance: random.Random) -> str | None:
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     decoders = {other.output[0]: other for other in model.graph.node if other.op_type == "DequantizeLinear"}
-    readers = [node, *(decoders[name] for name in node.input if name in decoders and decoders[name].input[0] in stored)]
+    readers = [
+        node,
+        *(decoders[name] for name in node.input if name in decoders and decoders[name].input[0] in stored),
+    ]
     places = [(reader, i) for reader in readers for i, name in enumerate(reader.input) if name in stored]
     if not places:
         return None
     reader, position = chance.choice(places)
     name = reader.input[position]
-    values = numpy_helper.to_array(type(stored[name]).FromString(stored[name].SerializeToString()), str(folder))
+    values = numpy_helper.to_array(
+        type(stored[name]).FromString(stored[name].SerializeToString()), str(folder)
+    )
     changes = changes_of(values, "scale" in name) if "zero_point" not in name else {}
     if not changes:
         return None
@@ -81,7 +99,9 @@ def change_op(node: Any) -> str | None:
     if node.op_type not in OTHER_OPS:
         return None
     node.op_type = OTHER_OPS[node.op_type]
-    kept = [attribute for attribute in node.attribute if attribute.name in ("kernel_shape", "pads", "strides")]
+    kept = [
+        attribute for attribute in node.attribute if attribute.name in ("kernel_shape", "pads", "strides")
+    ]
     del node.attribute[:]
     node.attribute.extend(kept)
     return f"became {node.op_type}"
@@ -93,7 +113,9 @@ def plant(model: Any, folder: Path, chance: random.Random) -> tuple[str, Any]:
     nodes = [node for node in model.graph.node if node.output[0] in varying and node.op_type not in ENCODERS]
     while True:
         kind = chance.choice(["product", "constant", "attribute", "op"])
-        node = chance.choice([node for node in nodes if kind != "product" or node.op_type in PRODUCTS] or nodes)
+        node = chance.choice(
+            [node for node in nodes if kind != "product" or node.op_type in PRODUCTS] or nodes
+        )
         op = node.op_type
         if kind == "attribute":
             fault = change_attribute(node)

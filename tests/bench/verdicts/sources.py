@@ -26,11 +26,15 @@ SENTENCES = [
 def photographs(height: int, width: int) -> list[Any]:
     """Channels last, from 0 to 1."""
     pictures = [getattr(skimage.data, name)() for name in ("chelsea", "astronaut", "coffee", "rocket")]
-    return [skimage.transform.resize(picture, (height, width))[None].astype(np.float32) for picture in pictures]
+    return [
+        skimage.transform.resize(picture, (height, width))[None].astype(np.float32) for picture in pictures
+    ]
 
 
 def image_samples() -> list[Feeds]:
-    return [{"image": ((image - 0.45) / 0.226).transpose(0, 3, 1, 2).copy()} for image in photographs(224, 224)]
+    return [
+        {"image": ((image - 0.45) / 0.226).transpose(0, 3, 1, 2).copy()} for image in photographs(224, 224)
+    ]
 
 
 def text_samples(repository: str, names: list[str]) -> list[Feeds]:
@@ -53,8 +57,16 @@ class FirstResult(torch.nn.Module):
 def export(module: Any, samples: list[Feeds], path: Path, dynamo: bool = True) -> list[Feeds]:
     arguments = tuple(torch.from_numpy(value) for value in samples[0].values())
     names = list(samples[0])
-    torch.onnx.export(module.eval(), arguments, path, input_names=names, output_names=["result"], dynamo=dynamo,
-                      opset_version=18, verbose=False)
+    torch.onnx.export(
+        module.eval(),
+        arguments,
+        path,
+        input_names=names,
+        output_names=["result"],
+        dynamo=dynamo,
+        opset_version=18,
+        verbose=False,
+    )
     shape = [value.shape for value in samples[0].values()]
     return [sample for sample in samples if [value.shape for value in sample.values()] == shape]
 
@@ -70,7 +82,9 @@ def dinov2(path: Path) -> list[Feeds]:
 
 def minilm(path: Path) -> list[Feeds]:
     shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
-    return text_samples("sentence-transformers/all-MiniLM-L6-v2", ["input_ids", "attention_mask", "token_type_ids"])
+    return text_samples(
+        "sentence-transformers/all-MiniLM-L6-v2", ["input_ids", "attention_mask", "token_type_ids"]
+    )
 
 
 def resnet50(path: Path) -> list[Feeds]:
@@ -85,7 +99,10 @@ def distilgpt2(path: Path) -> list[Feeds]:
 
 
 def distilbert(path: Path) -> list[Feeds]:
-    repository, names = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", ["input_ids", "attention_mask"]
+    repository, names = (
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        ["input_ids", "attention_mask"],
+    )
     model = transformers.AutoModelForSequenceClassification.from_pretrained(repository)
     return export(FirstResult(model, names), text_samples(repository, names), path)
 

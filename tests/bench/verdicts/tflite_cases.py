@@ -1,4 +1,4 @@
-"""Plants faults in frozen TensorFlow graphs, converts them with TFLite's converter, and runs them in TFLite."""
+"""Plants faults in frozen TensorFlow graphs, converts them with TFLite's converter, and runs them."""
 
 import json
 import random
@@ -55,7 +55,8 @@ def convert(graph: Any, how: str, name: str, outputs: list[str], samples: list[A
     """Gives the outputs for the first sample."""
     path.with_suffix(".pb").write_bytes(graph.SerializeToString())
     converter = tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(
-        str(path.with_suffix(".pb")), [name], outputs, {name: list(samples[0].shape)})
+        str(path.with_suffix(".pb")), [name], outputs, {name: list(samples[0].shape)}
+    )
     if how != "float32":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if how == "float16":
