@@ -64,10 +64,15 @@ class Judge {
     for (size_t i = 0; i < pairs_.size(); ++i) {
       const std::vector<double>& effects = pairs_[i].effects;
       double& share = assessed_[i].share = effects.empty() ? std::sqrt(std::min(estimates[i], 1.0)) : 0;
+      // Any change to a half-precision result makes all that follows round differently.
+      const Precision stored = assessed_[i].own.rounded.result;
+      const bool isHalf = stored == Precision::Float16 || stored == Precision::BFloat16;
+      const double faintest =
+          isHalf ? threshold::rerounding * allowanceOf(stored).output : threshold::faintestEffect;
       for (size_t k = 0; k < effects.size(); ++k) {
         const double error = errorAt(probes[k]), effect = std::fmin(effects[k], 1.0);
         const bool isUndone = effect > threshold::undone * error;
-        if (error > 0 && !isUndone && (outputFails_ || effect > threshold::faintestEffect))
+        if (error > 0 && !isUndone && (outputFails_ || effect > faintest))
           share = std::max(share, std::min(effect / error, 1.0));
       }
     }
@@ -127,8 +132,10 @@ class Judge {
     std::vector<size_t> untried;
     for (size_t i = 0; i < pairs_.size() && i <= result_.culprit.value_or(SIZE_MAX); ++i) {
       if (!couldBeAtFault(i)) continue;
-      const bool isEvident =
-          i == result_.culprit && std::pow(assessed_[i].share, 2) >= threshold::evidentShare;
+      // An estimate alone raises no alarm, and says nothing of an infinite error.
+      const bool isEvident = i == result_.culprit && outputFails_ &&
+                             std::isfinite(assessed_[i].own.figures.error) &&
+                             std::pow(assessed_[i].share, 2) >= threshold::evidentShare;
       tried += pairs_[i].effects.empty() ? 0 : 1;
       if (pairs_[i].effects.empty() && !isEvident) untried.push_back(i);
     }

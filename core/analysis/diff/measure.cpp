@@ -122,8 +122,13 @@ Rounded Measurer::roundedBefore(size_t index) const {
     return weights;
   };
   rounded.weightsA = gather(a_, pair.match.a, [&](size_t other) { return leader_[other].has_value(); });
-  rounded.weightsB =
-      gather(b_, pair.match.b, [&](size_t other) { return partnerOfB_[other] < pair.match.a; });
+  // A guess that A's way does not lead through must not hide B's weights.
+  rounded.weightsB = gather(b_, pair.match.b, [&](size_t other) {
+    if (partnerOfB_[other] >= pair.match.a) return false;
+    const size_t before = *leader_[partnerOfB_[other]];
+    return result.pairs[before].match.certainty != Certainty::ByPosition ||
+           std::ranges::count(pair.boundary, before) > 0;
+  });
   for (const size_t before : pair.boundary) {
     // B's values are rounded where A takes them in a coarser form.
     const Match& match = result.pairs[before].match;

@@ -17,9 +17,13 @@ bool isTie(double distance, double best) {
 struct Rival {
   size_t b;
   double distance;
+  size_t layout = 0;
 
   bool isEqual() const { return distance < threshold::equal; }
 };
+
+// By tensor of B and layout. Each layout samples other elements, so their distances do not compare closely.
+using Nearest = std::vector<std::vector<double>>;
 
 class Pairer {
  public:
@@ -50,12 +54,16 @@ class Pairer {
   }
 
  private:
-  double distance(size_t a, size_t b) const {
-    double least = HUGE_VAL;
-    for (const Sketch& layout : sketchedB_.sketches[b])
-      least = std::min(least, sketchedA_.sketches[a][0].distanceTo(layout));
-    return least;
+  Rival rivalAt(size_t a, size_t b) const {
+    Rival best{b, HUGE_VAL};
+    for (size_t layout = 0; layout < sketchedB_.sketches[b].size(); ++layout) {
+      const double apart = sketchedA_.sketches[a][0].distanceTo(sketchedB_.sketches[b][layout]);
+      if (apart < best.distance) best = {b, apart, layout};
+    }
+    return best;
   }
+
+  double distance(size_t a, size_t b) const { return rivalAt(a, b).distance; }
 
   bool isFree(size_t b) const { return !b_.isPaired(b) || copies_.contains(b); }
 
@@ -100,7 +108,7 @@ class Pairer {
   }
 
   // Those that tie for the nearest. It also notes how near A comes to each tensor of B.
-  std::vector<Rival> nearestTo(size_t a, std::vector<double>& nearestToB) const {
+  std::vector<Rival> nearestTo(size_t a, Nearest& nearestToB) const {
     const SourceTensor& tensor = a_.tensors[a];
     const Sketch& sketch = sketchedA_.sketches[a][0];
     const int64_t size = product(tensor.shape);
@@ -113,10 +121,10 @@ class Pairer {
     double least = limit;
     for (const size_t b : withinReachOf(a)) {
       if (b_.tensors[b].isLabel() != tensor.isLabel() || (isUniform && !b_.tensors[b].isInput)) continue;
-      const double apart = distance(a, b);
-      nearestToB[b] = std::min(nearestToB[b], apart);
-      least = std::min(least, apart);
-      if (apart < limit && isTie(apart, least)) rivals.push_back({b, apart});
+      const Rival rival = rivalAt(a, b);
+      nearestToB[b][rival.layout] = std::min(nearestToB[b][rival.layout], rival.distance);
+      least = std::min(least, rival.distance);
+      if (rival.distance < limit && isTie(rival.distance, least)) rivals.push_back(rival);
     }
     std::erase_if(rivals, [&](const Rival& rival) { return !isTie(rival.distance, least); });
     return rivals;
@@ -124,11 +132,14 @@ class Pairer {
 
   // For each tensor of A, those of B that are nearest to it and have none nearer.
   void findRivals() {
-    std::vector<double> nearestToB(b_.tensors.size(), HUGE_VAL);
+    Nearest nearestToB;
+    for (const std::vector<Sketch>& layouts : sketchedB_.sketches)
+      nearestToB.emplace_back(layouts.size(), HUGE_VAL);
     for (size_t a = 0; a < a_.tensors.size(); ++a) rivals_.push_back(nearestTo(a, nearestToB));
     for (size_t a = 0; a < a_.tensors.size(); ++a) {
-      std::erase_if(rivals_[a],
-                    [&](const Rival& rival) { return !isTie(rival.distance, nearestToB[rival.b]); });
+      std::erase_if(rivals_[a], [&](const Rival& rival) {
+        return !isTie(rival.distance, nearestToB[rival.b][rival.layout]);
+      });
       for (const Rival& rival : rivals_[a]) claimant_[rival.b] = claimant_[rival.b].value_or(a);
     }
   }
@@ -201,9 +212,21 @@ class Pairer {
     return !inPlace || (nearest && nearest->isEqual() && !inPlace->isEqual()) ? nearest : inPlace;
   }
 
+  // One of the next few has a partner by value at this one's place, so this one needs none.
+  bool isFusedWithNext(size_t a) const {
+    const std::optional<Place> place = a_.placeOf(a);
+    for (size_t next = a + 1, end = a + a_.lengthOfChain(a); place && next < end; ++next) {
+      if (std::ranges::any_of(rivals_[next], [&](const Rival& rival) {
+            return isFree(rival.b) && b_.placeOf(rival.b) == place;
+          }))
+        return true;
+    }
+    return false;
+  }
+
   bool pairByValue(size_t a) {
     const std::optional<Rival> chosen = chooseByValue(a);
-    if (!chosen) return false;
+    if (!chosen || (chosen->distance >= threshold::similar && isFusedWithNext(a))) return false;
     // A fused node gives what the last of A's nodes does, though the one before may be nearly as close.
     const std::optional<size_t> before = holder_[chosen->b];
     if (before && !chosen->isEqual() && distance(*before, chosen->b) != chosen->distance) {
@@ -259,7 +282,7 @@ class Pairer {
 
   // Values cannot pair the very node that is wrong, nor what follows it.
   void pairByPosition(size_t a, bool evenIfClaimed) {
-    if (a_.tensors[a].isInput) return;
+    if (a_.tensors[a].isInput || isFusedWithNext(a)) return;
     std::optional<size_t> b = findAtSamePlace(a, false, evenIfClaimed);
     if (!b && !a_.isPlumbing(a)) b = findAtSamePlace(a, true, evenIfClaimed);
     if (b) add(endOfFusion(a, *b), *b, Certainty::ByPosition);

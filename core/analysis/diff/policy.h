@@ -85,6 +85,8 @@ inline constexpr double livesOn = 1.1;
 inline constexpr double undone = 3;
 // Below this, an effect on an output is lost in float32's rounding.
 inline constexpr double faintestEffect = 1e-5;
+// In half precision, below this share of the bound; unless an output is past it.
+inline constexpr double rerounding = 0.1;
 // The share of an output's error that a node must cause alone: where nothing excuses its error, where
 // precision could explain some of it, and where it is only coarse.
 inline constexpr double unexcusedShare = 0.1;

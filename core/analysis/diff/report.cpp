@@ -114,8 +114,11 @@ class Reporter {
     // An output that happens to equal another tensor is listed with its real partner.
     if (index + 1 < pairs_.size() && pairs_[index + 1].match.a == pair.match.a) return false;
     if (pair.match.byName && a_.model->formatId == b_.model->formatId) return true;
-    return assessed.isOneTensor &&
-           (pair.match.certainty != Certainty::ByPosition || assessed.standing == Standing::Agrees);
+    // A difference may be the pairing's if that is a guess, or if it is small beside the noise.
+    const bool isInDoubt = pair.match.certainty == Certainty::ByPosition ||
+                           (pair.match.certainty == Certainty::Likely &&
+                            assessed.own.figures.error < threshold::beyondMispairing * pair.total.error);
+    return assessed.isOneTensor && (assessed.standing == Standing::Agrees || !isInDoubt);
   }
 
   TensorPair rowFor(size_t index) const {

@@ -110,6 +110,15 @@ TEST_F(Judging, AStepThatBringsTheModelsNearerIsNoFault) {
   EXPECT_EQ(verdict(), "diverges at 1");
 }
 
+TEST_F(Judging, AnEffectWithinTheRoundingOfHalfPrecisionIsNone) {
+  add(0.5, 0.5, {.result = Precision::Float16}).effects = {0.0004};
+  bridge(add(0, 0.0005), 0.0005);
+  EXPECT_EQ(verdict(), "close");
+  chain.pairs[0].effects = {0.01};
+  chain.pairs[1].total = errorOf(0.01);
+  EXPECT_EQ(verdict(), "diverges at 0");
+}
+
 TEST_F(Judging, TheEarliestFaultThatMattersIsNamed) {
   add(0.5, 0.5).effects = {1e-4};
   bridge(add(0, 0.001), 0.001);
