@@ -123,10 +123,21 @@ def main() -> None:
             print(f"measuring {title}", file=sys.stderr)
             run_a, run_b = (measure([opscope, "run", model, *options])[0] for model in (a, b))
             nan, _ = measure([opscope, "nan", b, *options])
+            half, _ = measure([opscope, "nan", a, "--fp16", *options])
             diff, peak = measure([opscope, "diff", a, b, *options])
-            ratios = f"{nan / run_b:.1f}", f"{diff / (run_a + run_b):.1f}"
+            ratios = f"{nan / run_b:.1f}", f"{half / run_a:.1f}", f"{diff / (run_a + run_b):.1f}"
             rows.append([title, f"{1000 * (run_a + run_b):.0f}", *ratios, f"{peak:.0f}"])
-    print_table(["Models", "Both runs, ms", "`nan` / run", "`diff` / both runs", "Peak of `diff`, MB"], rows)
+    print_table(
+        [
+            "Models",
+            "Both runs, ms",
+            "`nan` / run",
+            "With `--fp16`",
+            "`diff` / both runs",
+            "Peak of `diff`, MB",
+        ],
+        rows,
+    )
 
 
 if __name__ == "__main__":

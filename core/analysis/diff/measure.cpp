@@ -123,11 +123,12 @@ Rounded Measurer::roundedBefore(size_t index) const {
   };
   rounded.weightsA = gather(a_, pair.match.a, [&](size_t other) { return leader_[other].has_value(); });
   // A guess that A's way does not lead through must not hide B's weights.
+  ptrdiff_t guessesLeft = threshold::reach;
   rounded.weightsB = gather(b_, pair.match.b, [&](size_t other) {
     if (partnerOfB_[other] >= pair.match.a) return false;
     const size_t before = *leader_[partnerOfB_[other]];
     return result.pairs[before].match.certainty != Certainty::ByPosition ||
-           std::ranges::count(pair.boundary, before) > 0;
+           std::ranges::count(pair.boundary, before) > 0 || --guessesLeft < 0;
   });
   for (const size_t before : pair.boundary) {
     // B's values are rounded where A takes them in a coarser form.

@@ -1,1 +1,1 @@
-opscope_test(analysis opscope_analysis)
+opscope_test(analysis opscope_analysis opscope_cuda_test_support)

@@ -3,7 +3,10 @@
 #include <cmath>
 
 #include "analysis/diff/wording.h"
+#include "analysis/nan/nan_hunt.h"
 #include "comparing.h"
+#include "core/cuda/support/host_twin.h"
+#include "engine/cuda/cuda_device.h"
 #include "networks.h"
 #include "tensor/statistics.h"
 
@@ -90,6 +93,22 @@ TEST_P(Campaign, EachFaultThatMovesTheOutputIsNamed) {
     }
   }
   EXPECT_GE(moving, 30);
+}
+
+TEST(OnTheCudaDevice, DiffAndNanGiveTheirVerdicts) {
+  const Network source = generateNetwork({Family::Attention});
+  const Network faulty = converted(
+      {Family::Attention, 0, Encoding::Float16, true, Fault{FaultKind::ShiftedWeights, "layer1/value"}});
+  ComparisonRequest request = requestOf(modelOf(source.graph), modelOf(faulty.graph), source.inputs);
+  request.options.device = cuda::makeDevice(std::make_shared<HostTwin>());
+  EXPECT_EQ(qualifiedName(*request.a, compare(request).firstDivergence.value().a), "layer1/value");
+
+  request.options.roundTo = DType::Float16;
+  request.options.feeds.begin()->second = Tensor::fromDoubles(
+      DType::Float32, source.inputs.at("x").shape(), std::vector<double>(source.inputs.at("x").size(), 3000));
+  Session session(request.a, request.options);
+  EXPECT_EQ(qualifiedName(*request.a, huntNan(session, {request.outputs[0].ref}).culprit.value().node),
+            "layer0/scores");
 }
 
 std::string nameOfCase(const testing::TestParamInfo<Campaign::ParamType>& info) {

@@ -75,6 +75,25 @@ TEST(SmallFloats, EveryHalfSurvivesTheRoundTrip) {
   }
 }
 
+TEST(Convert, RoundsWholeTensorsAsSingleNumbersAreRounded) {
+  // Every sign, exponent and leading bits, with the rest just around each place where a tie can fall.
+  std::vector<uint32_t> patterns;
+  for (uint32_t high = 0; high < 1 << 20; ++high) {
+    for (const uint32_t low : {0, 1, 0xfff}) patterns.push_back(high << 12 | low);
+  }
+  const Tensor values =
+      Tensor::fromBytes(DType::Float32, {std::ssize(patterns)}, std::as_bytes(std::span(patterns)));
+  for (const DType dtype : {DType::Float16, DType::BFloat16}) {
+    const Tensor rounded = convert(values, dtype);
+    const uint16_t* codes = rounded.values<uint16_t>().data();
+    const float* given = values.values<float>().data();
+    for (size_t i = 0; i < patterns.size(); ++i) {
+      if (codes[i] != encodeSmallFloat(dtype, given[i]))
+        FAIL() << dtypeName(dtype) << " " << std::hex << patterns[i];
+    }
+  }
+}
+
 TEST(Convert, TruncatesFloatsAndWrapsIntegers) {
   EXPECT_THAT(convert(floats({4}, {-1.9, 2.9, NAN, 1e20}), DType::Int32).toInts(),
               ElementsAre(-1, 2, 0, INT32_MAX));
