@@ -13,7 +13,18 @@ struct Trust {
   std::vector<bool> isCleared;  // It agrees well, or feeds such a pair, as a shared mask does.
 };
 
-Trust trustIn(const TensorSource& source, size_t Match::*side, const Pairing& pairing,
+// `end`, and the tensors that lead to it one by one.
+std::vector<bool> lineTo(size_t end, const TensorSource& source) {
+  std::vector<bool> line(source.tensors.size());
+  line[end] = true;
+  while (source.tensors[end].parents.size() == 1) {
+    end = source.tensors[end].parents[0];
+    line[end] = true;
+  }
+  return line;
+}
+
+Trust trustIn(size_t end, const TensorSource& source, size_t Match::*side, const Pairing& pairing,
               const Judgement& judgement) {
   const size_t count = source.tensors.size();
   Trust trust{std::vector<bool>(count), std::vector<bool>(count), std::vector<bool>(count)};
@@ -21,9 +32,12 @@ Trust trustIn(const TensorSource& source, size_t Match::*side, const Pairing& pa
       judgement.culprit ? judgement.assessments[*judgement.culprit].own.figures.relative() : 1;
   const bool isBridged = judgement.culprit && judgement.assessments[*judgement.culprit].isBridged;
   std::vector<bool> isFed(count);  // What follows it was computed from B's values, so says nothing of it.
+  const std::vector<bool> leadsToEnd = lineTo(end, source);
   for (size_t i = 0; i < pairing.matches.size(); ++i) {
     const Assessment& assessed = judgement.assessments[i];
     const Match& match = pairing.matches[i];
+    // After the culprit in A but not in B: these are its wrong values, reshaped, and vouch for nothing.
+    if (judgement.culprit && i > *judgement.culprit && leadsToEnd[match.*side]) continue;
     const bool agrees = assessed.standing == Standing::Agrees;
     isFed[match.*side] = true;
     if (!assessed.isOneTensor || (!agrees && (isBridged || match.certainty == Certainty::ByPosition)))
@@ -86,7 +100,7 @@ size_t firstOf(const std::vector<size_t>& region, const TensorSource& source,
 
 Suspects suspectsBefore(size_t end, const TensorSource& source, size_t Match::*side, const Pairing& pairing,
                         const Judgement& judgement) {
-  const Trust trust = trustIn(source, side, pairing, judgement);
+  const Trust trust = trustIn(end, source, side, pairing, judgement);
   if (trust.agrees[end]) {
     // Here this model does nothing where the other does something. A node that passes the tensor on may be
     // meant.

@@ -260,6 +260,12 @@ class Pairer {
     return nearest;
   }
 
+  // Sibling branches, such as attention's three projections, share their place but not what they lead to.
+  bool leadAlike(size_t a, size_t b) const {
+    const std::vector<size_t>& next = a_.children[a];
+    return next.size() != 1 || !matchOf_[next[0]] || b_.leadsTo(b, matchOf_[next[0]]->b);
+  }
+
   // One with the same op if there is one, else the first of the same kind.
   std::optional<size_t> findAtSamePlace(size_t a, bool loosely, bool evenIfClaimed) const {
     const std::optional<Place> place = a_.placeOf(a, loosely);
@@ -274,6 +280,7 @@ class Pairer {
       const bool isSameOp = a_.opOf(a) == b_.opOf(b);
       if (!isSameOp && (found || isCopy || a_.isPlumbing(a) || b_.isPlumbing(b))) continue;
       if (b_.placeOf(b, loosely) != place || (!isSameOp && a_.endsProduct(a) != b_.endsProduct(b))) continue;
+      if (!leadAlike(a, b)) continue;
       found = b;
       if (isSameOp) break;
     }

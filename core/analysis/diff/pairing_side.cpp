@@ -62,6 +62,12 @@ size_t PairingSide::lengthOfChain(size_t first) const {
   return end - first;
 }
 
+bool PairingSide::leadsTo(size_t tensor, size_t later) const {
+  ptrdiff_t budget = threshold::reach;
+  const auto isFarEnough = [&](size_t other) { return other <= tensor || --budget < 0; };
+  return later == tensor || std::ranges::count(source.nearest(later, isFarEnough, nullptr), tensor) > 0;
+}
+
 bool PairingSide::endsProduct(size_t tensor) const {
   std::vector<size_t> passed;
   lookBack(tensor, false, &passed);

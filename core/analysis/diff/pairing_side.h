@@ -22,6 +22,8 @@ class PairingSide {
   std::optional<Place> placeOf(size_t tensor, bool loosely = false) const;
   // The tensor, and the unpaired ones that follow it one by one in its shape, as a bias and an activation do.
   size_t lengthOfChain(size_t first) const;
+  // Whether `later` is the tensor, or is computed from it within reach.
+  bool leadsTo(size_t tensor, size_t later) const;
   // Also if it only scales a quantized product's sums.
   bool endsProduct(size_t tensor) const;
   std::string_view opOf(size_t tensor) const;

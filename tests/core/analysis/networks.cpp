@@ -119,7 +119,8 @@ class Generator {
     for (const std::string block : {"block0/", "block1/", "block2/"}) {
       const std::string inner =
           op(block + "relu", "Relu", {biased(block + "bias", conv(block + "first", x), {8, 1, 1})});
-      x = op(block + "sum", "Add", {x, conv(block + "second", inner)});
+      const std::string second = conv(block + "second", inner);
+      x = op(block + "sum", "Add", {x, second});
       if (block == "block1/")
         x = op("pool", "MaxPool", {x}, {{"kernel_shape", Ints{2, 2}}, {"strides", Ints{2, 2}}});
     }

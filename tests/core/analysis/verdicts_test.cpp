@@ -129,6 +129,42 @@ TEST(Verdicts, NumberedNamesThatAreOffByOneDoNotDecide) {
   EXPECT_EQ(verdictOn(numbered(0, 1), numbered(1, 2)), "diverges at mm_5");
 }
 
+TEST(Verdicts, ASiblingOfAFusedProjectionIsNotBlamedForIt) {
+  // As ONNX Runtime turns each MatMul and Add into a Gemm between reshapes.
+  const auto projections = [](bool isFused, double alphaOfSecond) {
+    return modelWith(
+        [&](OnnxGraph& graph) {
+          const std::string rows = graph.constant("rows", {2}, {16, 8}, DType::Int64);
+          const std::string tokens = graph.constant("tokens", {3}, {2, 8, 8}, DType::Int64);
+          const std::string x = graph.node(isFused ? "t" : "act", "Tanh", {"x"});
+          OnnxGraph::Names results;
+          for (int i = 0; i < 3; ++i) {
+            const auto name = [&](std::string_view stem) { return fmt::format("{}{}", stem, i); };
+            const std::string weights = graph.constant(name("w"), {8, 8}, seededValues(64, i));
+            const std::string bias =
+                graph.constant(name("b"), {8}, {9, -7, 5.0 * i, 8, -9.0 * i, 6, -8, 7.0 - 6 * i});
+            const std::string sum =
+                isFused
+                    ? graph.node(name("gemm"), "Gemm",
+                                 {graph.node(name("in"), "Reshape", {x, rows}), weights, bias},
+                                 {{"alpha", i == 1 ? alphaOfSecond : 1.0}})
+                    : graph.node(name("sum"), "Add", {graph.node(name("mm"), "MatMul", {x, weights}), bias});
+            results.push_back(isFused ? graph.node(name("out"), "Reshape", {sum, tokens}) : sum);
+          }
+          if (!isFused)
+            results[1] =
+                graph.node("back", "Reshape", {graph.node("flat", "Reshape", {results[1], rows}), tokens});
+          return graph.node("y", "Concat", results, {{"axis", int64_t{2}}});
+        },
+        {2, 8, 8});
+  };
+  const ModelPtr source = projections(false, 1), faulty = projections(true, 2);
+  EXPECT_EQ(verdictOn(source, projections(true, 1)), "same");
+  const Divergence found = compare(requestOf(source, faulty)).firstDivergence.value();
+  EXPECT_EQ(qualifiedName(*source, found.a), "mm1");
+  EXPECT_EQ(qualifiedName(*faulty, found.b), "gemm1");
+}
+
 TEST(Verdicts, OutputsOfNothingButNanAreNotCompared) {
   const ModelPtr model = modelWith([](OnnxGraph& graph) {
     return graph.node("y", "Sqrt", {graph.node("neg", "Neg", {graph.node("exp", "Exp", {"x"})})});
