@@ -119,8 +119,8 @@ class Generator {
     for (const std::string block : {"block0/", "block1/", "block2/"}) {
       const std::string inner =
           op(block + "relu", "Relu", {biased(block + "bias", conv(block + "first", x), {8, 1, 1})});
-      const std::string second = conv(block + "second", inner);
-      x = op(block + "sum", "Add", {x, second});
+      const OnnxGraph::Names terms = {x, conv(block + "second", inner)};
+      x = op(block + "sum", "Add", terms);
       if (block == "block1/")
         x = op("pool", "MaxPool", {x}, {{"kernel_shape", Ints{2, 2}}, {"strides", Ints{2, 2}}});
     }
