@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/chain.h"
 
 namespace opscope {
 namespace {
@@ -25,10 +26,6 @@ std::vector<bool> findConstants(const Program& program) {
                                  [&](Slot operand) -> bool { return constant[operand]; });
   }
   return constant;
-}
-
-bool isProduct(const Primitive& primitive) {
-  return std::holds_alternative<prim::MatMul>(primitive) || std::holds_alternative<prim::Conv>(primitive);
 }
 
 }  // namespace
@@ -56,7 +53,8 @@ void SlotWalk::divide(const std::vector<Slot>& watched) {
     }
     for (const Slot operand : instruction.operands) {
       // Lanes share a product's weights, rather than each reading and decoding them.
-      const bool isShared = lanes_ > 1 && constant[operand] && isProduct(instruction.primitive);
+      const bool isShared =
+          lanes_ > 1 && constant[operand] && holds<prim::MatMul, prim::Conv>(instruction.primitive);
       const bool isOwn = owner[operand] == unread || owner[operand] == owner[slot];
       owner[operand] = isOwn && !isShared ? owner[slot] : readByMany;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/walk_back.h"
 #include "engine/executor.h"
 
 namespace opscope {
@@ -57,18 +58,8 @@ std::vector<bool> ancestorsOf(const Program& program, const std::vector<int32_t>
 std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot,
                                       const std::function<bool(int32_t)>& isBoundary,
                                       std::vector<int32_t>* passed) {
-  std::vector<Slot> boundary;
-  std::vector<Slot> pending = {slot};
-  std::set<Slot> seen;
-  while (!pending.empty()) {
-    const Slot next = pending.back();
-    pending.pop_back();
-    if (passed != nullptr) passed->push_back(next);
-    for (const Slot operand : program.producer(next).operands) {
-      if (seen.insert(operand).second) (isBoundary(operand) ? boundary : pending).push_back(operand);
-    }
-  }
-  return boundary;
+  const auto operandsOf = [&](Slot next) -> const auto& { return program.producer(next).operands; };
+  return walkBack(slot, operandsOf, isBoundary, passed);
 }
 
 void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "tensor/convert.h"
+#include "tensor/element_blocks.h"
 
 namespace opscope {
 namespace {
@@ -45,8 +46,7 @@ Tensor mapChannels(const Tensor& tensor, const Quantization& quantization, DType
         std::array<double, blockSize> values;
         for (int64_t start = firstBlock * blockSize; start < endBlock * blockSize; start += blockSize) {
           const int64_t count = std::min(blockSize, tensor.size() - start);
-          convertElements(tensor.dtype(), &tensor.bytes()[start * elementSize(tensor.dtype())],
-                          DType::Float64, values.data(), count);
+          readDoubles(tensor, start, count, values.data());
           for (int64_t first = 0, end = 0; first < count; first = end) {
             end = std::min(count, first + run - (start + first) % run);
             const int64_t channel =
@@ -54,8 +54,7 @@ Tensor mapChannels(const Tensor& tensor, const Quantization& quantization, DType
             mapRun(&values[first], end - first, entry(quantization.scales, channel),
                    entry(quantization.zeroPoints, channel), entry(quantization.offsets, channel), map);
           }
-          convertElements(DType::Float64, values.data(), result,
-                          static_cast<std::byte*>(mapped.mutableData()) + start * elementSize(result), count);
+          writeDoubles(mapped, start, count, values.data());
         }
       });
   return mapped;

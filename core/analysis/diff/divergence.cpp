@@ -36,12 +36,12 @@ class Explainer {
       found.causes = findSwap(*culprit);
       if (!found.causes.empty()) return found;
       if (!pairs_[*culprit].isLabel) found.causes = findCausesInValues(assessed, a_, inA, b_, inB);
+      passBlameOn(*culprit, found);
     } else {
       found.reason = fmt::format("output {} has the shape {}, but {} has {}",
                                  inQuotes(a_.outputs[*misshapen->a].name), toString(a_.tensors[endA].shape),
                                  inQuotes(b_.outputs[*misshapen->b].name), toString(b_.tensors[endB].shape));
     }
-    if (culprit) passBlameOn(*culprit, found);
     if (a_.tensors[endA].isInput) return found;
     if (const std::optional<FileCause> cause = findCauseInFiles(a_, inA, b_, inB, weights, task)) {
       std::tie(found.a, found.b) = std::tie(cause->a, cause->b);

@@ -42,7 +42,8 @@ bool areOneGraph(const TensorSource& a, const TensorSource& b) {
   };
   std::set<decltype(describe(a, 0))> seen;
   for (size_t i = 0; i < a.tensors.size(); ++i) {
-    if (describe(a, i) != describe(b, i) || !seen.insert(describe(a, i)).second) return false;
+    const auto [inA, isNew] = seen.insert(describe(a, i));
+    if (!isNew || *inA != describe(b, i)) return false;
   }
   return std::ranges::equal(a.outputs, b.outputs, {}, &SourceOutput::tensor, &SourceOutput::tensor) &&
          (a.outputs.size() == 1 ||

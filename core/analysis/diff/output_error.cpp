@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "engine/math/float_math.h"
 #include "tensor/convert.h"
+#include "tensor/element_blocks.h"
 
 namespace opscope {
 namespace {
@@ -36,8 +37,8 @@ std::vector<std::vector<Energy>> energyOfSlices(const Tensor& a, const Tensor& b
     Energy total;
     for (int64_t first = 0; first < shape.back(); first += blockSize) {
       const int64_t start = row * shape.back() + first, count = std::min(blockSize, shape.back() - first);
-      convertElements(a.dtype(), &a.bytes()[start * elementSize(a.dtype())], DType::Float64, x.data(), count);
-      convertElements(b.dtype(), &b.bytes()[start * elementSize(b.dtype())], DType::Float64, y.data(), count);
+      readDoubles(a, start, count, x.data());
+      readDoubles(b, start, count, y.data());
       for (int64_t i = 0; i < count; ++i) {
         if (!(x[i] > highestMask && x[i] < HUGE_VAL) && isLeftOut(x[i], y[i], true)) continue;
         const Energy one{x[i] * x[i], (y[i] - x[i]) * (y[i] - x[i])};

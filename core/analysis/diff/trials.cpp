@@ -4,7 +4,7 @@
 #include <set>
 
 #include "analysis/diff/measure.h"
-#include "tensor/convert.h"
+#include "tensor/element_blocks.h"
 
 // Measures what one node's own error does to the outputs.
 namespace opscope {
@@ -15,19 +15,17 @@ Tensor withOwnError(const Tensor& ofA, const Tensor& onInputsOfB, const Tensor& 
   Tensor moved = Tensor::uninitialized(
       isLabel || ofA.dtype() == DType::Float64 ? ofA.dtype() : DType::Float32, ofA.shape());
   constexpr int64_t blockSize = 1024;
-  std::array<std::array<double, blockSize>, 3> blocks;
-  auto& [a, fed, b] = blocks;
+  std::array<double, blockSize> a, fed, b;
   for (int64_t start = 0; start < ofA.size(); start += blockSize) {
     const int64_t count = std::min(blockSize, ofA.size() - start);
-    for (const auto& [tensor, block] : {std::pair(&ofA, &a), {&onInputsOfB, &fed}, {&ofB, &b}})
-      convertElements(tensor->dtype(), &tensor->bytes()[start * elementSize(tensor->dtype())], DType::Float64,
-                      block->data(), count);
+    readDoubles(ofA, start, count, a.data());
+    readDoubles(onInputsOfB, start, count, fed.data());
+    readDoubles(ofB, start, count, b.data());
     for (int64_t i = 0; i < count; ++i) {
       if (fed[i] == b[i] || isLeftOut(fed[i], b[i], true)) continue;
       a[i] = isLabel || !std::isfinite(a[i] - fed[i]) ? b[i] : a[i] - fed[i] + b[i];
     }
-    convertElements(DType::Float64, a.data(), moved.dtype(),
-                    static_cast<std::byte*>(moved.mutableData()) + start * elementSize(moved.dtype()), count);
+    writeDoubles(moved, start, count, a.data());
   }
   return moved;
 }

@@ -7,10 +7,10 @@ namespace opscope {
 
 std::string nameOf(Verdict verdict);  // "close"
 
-// "Close: B has ...". One sentence or two, which say if the inputs were generated.
+// "Close: no node is at fault, ...". Further sentences say if the inputs were generated.
 std::string describeVerdict(const Comparison& comparison);
 
-// "'y': error 3.1% (bound 10%); as logits, ..."
+// "'y': error 3.1%, within the bound of 10%; as logits, ..."
 std::string describeOutput(const OutputReport& output);
 
 // "First divergence" or "Contributes most".

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_set>
 
+#include "analysis/walk_back.h"
 #include "base/text.h"
 
 namespace opscope {
@@ -112,18 +112,8 @@ std::vector<size_t> TensorSource::nearest(size_t index, const std::function<bool
   if (const std::vector<size_t>& parents = tensors[index].parents;
       passed == nullptr && std::ranges::all_of(parents, isBoundary))
     return parents;
-  std::vector<size_t> boundary;
-  std::vector<size_t> pending = {index};
-  std::unordered_set<size_t> seen;
-  while (!pending.empty()) {
-    const size_t next = pending.back();
-    pending.pop_back();
-    if (passed != nullptr) passed->push_back(next);
-    for (const size_t parent : tensors[next].parents) {
-      if (seen.insert(parent).second) (isBoundary(parent) ? boundary : pending).push_back(parent);
-    }
-  }
-  return boundary;
+  const auto parentsOf = [&](size_t next) -> const auto& { return tensors[next].parents; };
+  return walkBack(index, parentsOf, isBoundary, passed);
 }
 
 }  // namespace opscope

@@ -121,7 +121,8 @@ void noteHandDecodedWeights(Graph& graph) {
 void noteStoredQuantization(Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (node.schema == nullptr || node.outputs.empty()) continue;
-    for (const ValueId input : node.inputs) noteBits(graph, input, bitsOfWeights(node));
+    const int bits = bitsOfWeights(node);
+    for (const ValueId input : node.inputs) noteBits(graph, input, bits);
     const auto places = scalePlaces().find(node.op);
     if (places == scalePlaces().end()) continue;
     if (places->second.result) noteQuantization(graph, node, node.outputs[0], *places->second.result);
