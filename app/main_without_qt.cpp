@@ -27,7 +27,7 @@ std::shared_ptr<void> paint::startPainting() { continueWithQt(); }
 std::string paint::toPng(const diagram::Picture& /*picture*/) { continueWithQt(); }
 std::string paint::toPdf(const diagram::Picture& /*picture*/) { continueWithQt(); }
 
-LoadedInput loadImage(const std::string& /*path*/, const ImageOptions& /*options*/,
+LoadedInput loadImage(const MappedFile& /*file*/, const ImageOptions& /*options*/,
                       const TensorType& /*expected*/) {
   continueWithQt();
 }

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "cli/command_list.h"
@@ -58,9 +59,7 @@ int parseAndRun(int argc, char** argv) {
   malformed("there is no such command (see --help)");
 }
 
-}  // namespace
-
-int runCommandLine(int argc, char** argv) {
+int runAndReport(int argc, char** argv) {
   try {
     const int status = parseAndRun(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) systemError("cannot write the output");
@@ -71,6 +70,24 @@ int runCommandLine(int argc, char** argv) {
     printMessage(error.what());
   }
   return exitError;
+}
+
+bool isRunning = false;
+
+// OpenMP ends the program with the status 1 when it cannot make a thread, which would read as a finding.
+void refuseEarlyExit() {
+  if (!isRunning) return;
+  printMessage("a library ended the program; if it could not make threads, try --threads 1");
+  std::_Exit(exitError);
+}
+
+}  // namespace
+
+int runCommandLine(int argc, char** argv) {
+  isRunning = std::atexit(refuseEarlyExit) == 0;
+  const int status = runAndReport(argc, argv);
+  isRunning = false;
+  return status;
 }
 
 }  // namespace opscope::cli

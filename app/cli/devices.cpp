@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/parallel.h"
-#include "base/system_memory.h"
+#include "base/system_limits.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "engine/cuda/check/device_check.h"

@@ -1,45 +1,15 @@
-#include <filesystem>
-#include <set>
-
 #include "analysis/diff/error_overlay.h"
 #include "base/files.h"
+#include "base/output_file.h"
 #include "cli/diff_report.h"
 #include "cli/diff_structure.h"
+#include "cli/input_options.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
 #include "formats/formats.h"
 
 namespace opscope::cli {
 namespace {
-
-std::vector<std::string> filesIn(const std::string& folder) {
-  std::set<std::string> files;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
-      files.insert(entry.path());
-  }
-  if (files.empty()) malformed("{}: the folder holds no samples", folder);
-  return {files.begin(), files.end()};
-}
-
-// The --input options of each sample. Folders are walked in step, in the order of their files' names.
-std::vector<std::vector<std::string>> samplesOf(const std::vector<std::string>& inputs) {
-  std::vector<std::vector<std::string>> samples = {inputs};
-  bool walking = false;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const size_t pathAt = inputs[i].rfind('=') + 1;
-    const std::string path = inputs[i].substr(pathAt);
-    if (!std::filesystem::is_directory(path)) continue;
-    const std::vector<std::string> files = filesIn(path);
-    if (std::exchange(walking, true) && files.size() != samples.size()) {
-      malformed("{} holds {} samples, but another input's folder holds {}", path, files.size(),
-                samples.size());
-    }
-    samples.resize(files.size(), inputs);
-    for (size_t k = 0; k < files.size(); ++k) samples[k][i] = inputs[i].substr(0, pathAt) + files[k];
-  }
-  return samples;
-}
 
 std::optional<double> toleranceFrom(const Arguments& arguments, const std::string& name) {
   if (!arguments.has(name)) return std::nullopt;
@@ -77,7 +47,7 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
   const Policy policy{toleranceFrom(arguments, "--max-error"), toleranceFrom(arguments, "--rtol"),
                       toleranceFrom(arguments, "--atol")};
   const Signature* signatureB = signatureOfB(arguments, *b);
-  const std::vector<std::vector<std::string>> inputs = samplesOf(arguments.all("--input"));
+  const std::vector<Sample> inputs = samplesOf(arguments);
   const std::vector<Dump> dumps =
       arguments.has("--dump-b") ? openDumps(arguments.text("--dump-b"), *b, signatureB) : std::vector<Dump>();
   if (inputs.size() > 1 && !dumps.empty() && dumps.size() != inputs.size())
@@ -85,7 +55,7 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
               dumps.size());
   std::vector<Comparison> samples;
   for (size_t i = 0; i < std::max(inputs.size(), dumps.size()); ++i) {
-    const Arguments ofSample = arguments.with("--input", inputs[inputs.size() > 1 ? i : 0]);
+    const Arguments& ofSample = inputs[inputs.size() > 1 ? i : 0].arguments;
     const RunRequest run = withContext(a->path, [&] { return runRequestFrom(ofSample, *a); });
     samples.push_back(compareSample({a, run.signature, run.options, run.tensors, b, signatureB,
                                      dumps.empty() ? std::nullopt : std::optional(dumps[i]), policy}));

@@ -3,7 +3,8 @@
 #include <thread>
 
 #include "analysis/run_overlays.h"
-#include "base/files.h"
+#include "base/output_file.h"
+#include "base/system_limits.h"
 #include "base/text.h"
 #include "cli/export_jobs.h"
 #include "cli/output.h"
@@ -143,10 +144,9 @@ int runExport(const Arguments& arguments) {
   if (arguments.has("--overlay") && !isBuiltIn(overlay))
     settings.overlayFile = diagram::readOverlayFile(overlay);
   // Models that are timed side by side would slow each other.
-  const int64_t threads =
-      overlay == "profile" ? 1 : arguments.integer("--jobs", std::thread::hardware_concurrency(), 1, 1024);
+  const int64_t threads = overlay == "profile" ? 1 : arguments.integer("--jobs", usableCores(), 1, 1024);
   const ExportJobs plan =
-      planExport(arguments.all("MODEL"), arguments.text("--output"), arguments.text("--format"), overlay);
+      planExport(arguments.all("MODEL"), arguments.text("--output"), arguments.text("--format"));
   settings.format = plan.format;
   for (const std::string& fault : plan.faults) printMessage(fault);
   const std::shared_ptr<void> painting = needsQt(plan.format) ? paint::startPainting() : nullptr;

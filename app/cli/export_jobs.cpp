@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <set>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "formats/formats.h"
 
@@ -30,13 +30,6 @@ bool isFolder(const fs::path& path) {
 fs::path resolved(const fs::path& path) {
   std::error_code ignored;
   return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
-}
-
-bool hasModelExtension(const fs::path& path) {
-  const std::string extension = lowerExtension(path);
-  return std::any_of(allFormats().begin(), allFormats().end(), [&](const Format& format) {
-    return std::count(format.extensions.begin(), format.extensions.end(), extension) > 0;
-  });
 }
 
 // A checkpoint's index holds only the variables of the graph beside it.
@@ -143,7 +136,7 @@ const std::vector<std::string>& exportFormats() {
 }
 
 ExportJobs planExport(const std::vector<std::string>& inputs, const std::string& output,
-                      const std::string& format, const std::string& overlay) {
+                      const std::string& format) {
   const std::string extension = lowerExtension(output);
   const std::string named = extension.substr(std::min<size_t>(extension.size(), 1));
   const bool toFile =
@@ -158,15 +151,8 @@ ExportJobs planExport(const std::vector<std::string>& inputs, const std::string&
   }
   ExportJobs plan = toFile ? ExportJobs{named} : intoFolder(inputs, output, format.empty() ? "svg" : format);
   if (toFile) plan.jobs.push_back({inputs.front(), output});
-
-  std::set<fs::path> read;
-  if (!overlay.empty()) read.insert(resolved(overlay));
-  for (const ExportJob& job : plan.jobs) read.insert(resolved(job.model));
-  std::erase_if(plan.jobs, [&](const ExportJob& job) {
-    const bool clashes = read.contains(resolved(job.output));
-    if (clashes) plan.faults.push_back(job.output + ": it is an input, so it is not written over");
-    return clashes;
-  });
+  // One model's picture may be ready before another model has been opened.
+  for (const ExportJob& job : plan.jobs) protectFile(job.model);
   return plan;
 }
 

@@ -22,6 +22,6 @@ const std::vector<std::string>& exportFormats();
 // `output` is one file, or a folder, which is made if need be. In a folder each model gets a name of its
 // own. No output is one of the inputs, or `overlay`. `format` may be empty.
 ExportJobs planExport(const std::vector<std::string>& inputs, const std::string& output,
-                      const std::string& format, const std::string& overlay);
+                      const std::string& format);
 
 }  // namespace opscope::cli

@@ -32,8 +32,6 @@ ExtractRequest requestFrom(const Arguments& arguments, const ModelPtr& model) {
                          .withData = arguments.has("--with-data"),
                          .randomWeights = arguments.has("--random-weights")};
   request.to = refsOf(run.tensors);
-  for (const std::string& input : arguments.all("--input"))
-    request.filesInUse.push_back(input.substr(input.rfind('=') + 1));
   return request;
 }
 
@@ -104,7 +102,8 @@ Command extractCommand() {
             .help = "A tensor that becomes an output; by default the model's outputs",
             .repeatable = true},
            {.name = "--with-data", .help = "Save the part's real inputs and expected outputs beside it"},
-           {.name = "--random-weights", .help = "Replace the weights by random ones of like size"}}),
+           {.name = "--random-weights",
+            .help = "Hide the model: random weights, and no inner names or exporter's notes"}}),
       runExtract};
 }
 

@@ -81,6 +81,7 @@ Json toJson(const Report& report) {
                {"graphs", model.graphs.size()},
                {"ops", report.summary.opCounts},
                {"parameters", static_cast<uint64_t>(std::min(report.summary.parameters, 0x1p63))},
+               {"bytes", static_cast<uint64_t>(report.summary.fileBytes)},
                {"flops", report.summary.flops},
                {"unsized_nodes", report.unsizedNodes},
                {"cannot_run", Json::array()},
@@ -133,6 +134,7 @@ Table overview(const Report& report) {
   if (model.graphs.size() > 1) rows.push_back({"inner graphs", std::to_string(model.graphs.size() - 1)});
   rows.push_back(
       {"parameters", formatCount(summary.parameters) + " (" + formatBytes(summary.parameterBytes) + ")"});
+  rows.push_back({"size", describeFileSize(model, summary)});
   const bool partial = report.unsizedNodes > 0 || !summary.refusals.empty();
   const std::string omitted =
       report.unsizedNodes > 0 ? fmt::format("; {} nodes have unknown sizes", report.unsizedNodes) : "";

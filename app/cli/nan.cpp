@@ -2,8 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/nan/nan_hunt.h"
+#include "base/text.h"
+#include "cli/input_options.h"
 #include "cli/output.h"
-#include "cli/run_options.h"
 
 namespace opscope::cli {
 namespace {
@@ -48,7 +49,7 @@ Json toJson(const Model& model, const NanReport& report) {
   return json;
 }
 
-int hunt(const Arguments& arguments, const ModelPtr& model) {
+NanReport hunt(const Arguments& arguments, const ModelPtr& model) {
   RunRequest request = runRequestFrom(arguments, *model);
   if (arguments.has("--fp16") && arguments.has("--bf16")) malformed("choose one of --fp16 and --bf16");
   if (arguments.has("--fp16")) request.options.roundTo = DType::Float16;
@@ -56,12 +57,43 @@ int hunt(const Arguments& arguments, const ModelPtr& model) {
   Session session(model, request.options);
   NanReport report;
   withNotes(session, [&] { report = huntNan(session, refsOf(request.tensors), terminalProgress()); });
-  if (arguments.has("--json")) {
-    printJson(toJson(*model, report));
-  } else {
-    for (const std::string& line : explain(report, *model)) printLine(line);
+  return report;
+}
+
+double largestMagnitude(const NanReport& report) {
+  double largest = 0;
+  for (const NanReport::Magnitude& entry : report.nearLimit) largest = std::max(largest, entry.largest);
+  return largest;
+}
+
+// The report is that of the first sample with a culprit, or else of the one that comes nearest to one.
+int huntInSamples(const Arguments& arguments, const ModelPtr& model) {
+  const std::vector<Sample> samples = samplesOf(arguments);
+  std::optional<NanReport> shown;
+  std::string shownName;
+  std::vector<std::string> failing;
+  for (const Sample& sample : samples) {
+    NanReport report = withSample(sample, [&] { return hunt(sample.arguments, model); });
+    if (report.culprit) failing.push_back(sample.name);
+    if (shown &&
+        (shown->culprit || (!report.culprit && largestMagnitude(report) <= largestMagnitude(*shown))))
+      continue;
+    shown = std::move(report);
+    shownName = sample.name;
   }
-  return report.culprit ? exitFinding : exitSuccess;
+  if (arguments.has("--json")) {
+    Json json = toJson(*model, shown.value());
+    if (!shownName.empty())
+      json.update({{"sample", shownName}, {"samples", samples.size()}, {"failing_samples", failing}});
+    printJson(json);
+  } else {
+    if (!shownName.empty()) {
+      printLine(fmt::format("{} of {} samples give NaN or Inf. For {}:", failing.size(), samples.size(),
+                            inQuotes(shownName)));
+    }
+    for (const std::string& line : explain(shown.value(), *model)) printLine(line);
+  }
+  return failing.empty() ? exitSuccess : exitFinding;
 }
 
 }  // namespace
@@ -74,7 +106,7 @@ Command nanCommand() {
                {.name = "--bf16", .help = "The same for bfloat16"}}),
           [](const Arguments& arguments) {
             const ModelPtr model = openForRunning(arguments.text("MODEL"));
-            return withContext(arguments.text("MODEL"), [&] { return hunt(arguments, model); });
+            return withContext(arguments.text("MODEL"), [&] { return huntInSamples(arguments, model); });
           }};
 }
 

@@ -1,9 +1,8 @@
 #include "analysis/profile.h"
 
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "base/files.h"
+#include "base/output_file.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "cli/plan_report.h"
@@ -130,14 +129,13 @@ int runProfile(const Arguments& arguments) {
   const auto repeats = static_cast<int>(arguments.integer("--repeat", 0, 1, 100'000));
   const int64_t most = arguments.integer("--top", 20, 1);
   return withSession(arguments, [&](Session& session, const std::vector<TensorRef>& tensors) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(arguments.text("--trace"), session.model().path, ignored)) {
-      malformed("--trace would overwrite the model");
-    }
+    std::optional<OutputFile> trace;
+    if (arguments.has("--trace"))
+      trace.emplace(arguments.text("--trace"), Replaces{".json", "\"traceEvents\""});
     const Profile profile = profileRun(session, tensors, repeats, terminalProgress());
-    if (arguments.has("--trace")) {
-      writeFile(arguments.text("--trace"),
-                traceJson(session.model(), profile).dump(-1, ' ', true, Json::error_handler_t::replace));
+    if (trace) {
+      trace->append(traceJson(session.model(), profile).dump(-1, ' ', true, Json::error_handler_t::replace));
+      trace->commit();
     }
     if (arguments.has("--json")) return printJson(profileJson(session, profile));
     printProfile(session, profile, most);

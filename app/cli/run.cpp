@@ -1,11 +1,11 @@
 #include <cmath>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "cli/input_options.h"
 #include "cli/output.h"
-#include "cli/run_options.h"
 #include "tensor/element_text.h"
 #include "tensor/npy.h"
 
@@ -66,38 +66,77 @@ std::vector<std::string> toCells(const Row& row) {
   return cells;
 }
 
-void print(const std::vector<Row>& rows, const Session& session, bool asJson) {
-  if (asJson) {
-    Json tensors = Json::array();
-    for (const Row& row : rows) tensors.push_back(toJson(row));
-    printJson({{"tensors", tensors}, {"notes", summarizeNotes(session.notes())}});
-    return;
-  }
-  std::vector<std::vector<std::string>> table = {
-      {"tensor", "type", "min", "max", "mean", "std", "nan", "inf", "zeros"}};
-  for (const Row& row : rows) table.push_back(toCells(row));
-  printTable(table);
-}
+// What the runs of all samples have to show.
+class Results {
+ public:
+  explicit Results(const Arguments& arguments) : arguments_(arguments) {}
 
-void save(const std::vector<Row>& rows, const std::string& path, const Model& model) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(path, model.path, ignored)) malformed("--save would overwrite the model");
-  NamedTensors tensors;
-  for (const Row& row : rows) {
+  // Once the first sample's inputs have been read, and before the wait for its run.
+  void prepareFile() {
+    if (file_ || !arguments_.has("--save")) return;
+    const std::string path = arguments_.text("--save");
+    file_.emplace(path, isNpy() ? Replaces{".npy"} : Replaces{".npz", savedMark});
+  }
+
+  void add(const std::string& sample, const std::vector<Row>& rows, const Session& session) {
+    Json tensors = Json::array();
+    for (const Row& row : rows) {
+      if (file_) keep(sample, row);
+      if (arguments_.has("--json")) {
+        tensors.push_back(toJson(row));
+        continue;
+      }
+      table_.push_back(toCells(row));
+      if (!sample.empty()) table_.back().insert(table_.back().begin(), sample);
+    }
+    const Json json = {{"tensors", tensors}, {"notes", summarizeNotes(session.notes())}};
+    if (sample.empty()) {
+      json_ = json;
+      return;
+    }
+    json_["samples"].push_back({{"sample", sample}});
+    json_["samples"].back().update(json);
+  }
+
+  void finish() {
+    if (file_) save(*file_);
+    if (arguments_.has("--json")) return printJson(json_);
+    if (json_.contains("samples")) table_[0].insert(table_[0].begin(), "sample");
+    printTable(table_);
+  }
+
+ private:
+  static constexpr std::string_view savedMark = "Saved by opscope run";
+
+  bool isNpy() const { return lowerExtension(arguments_.text("--save")) == ".npy"; }
+
+  void keep(const std::string& sample, const Row& row) {
     if (!row.result.reached) {
       malformed(
           "tensor {} has no value to save: it is in a branch that was not taken, or a loop that never ran",
           inQuotes(row.asked.name));
     }
-    tensors.emplace_back(row.asked.name, row.result.tensor.download());
+    saved_.emplace_back((sample.empty() ? "" : sample + "/") + row.asked.name, row.result.tensor.download());
   }
-  if (!lowerCase(path).ends_with(".npy")) return writeNpz(path, tensors);
-  if (tensors.size() != 1) malformed("a .npy file holds one tensor, not {}; save to .npz", tensors.size());
-  writeNpy(path, tensors[0].second);
-}
 
-void runModel(const Arguments& arguments, const ModelPtr& model) {
-  const RunRequest request = runRequestFrom(arguments, *model);
+  void save(OutputFile& file) const {
+    if (isNpy() && saved_.size() != 1)
+      malformed("a .npy file holds one tensor, not {}; save to .npz", saved_.size());
+    isNpy() ? file.append(encodeNpy(saved_[0].second)) : appendNpz(file, saved_, savedMark);
+    file.commit();
+  }
+
+  const Arguments& arguments_;
+  std::optional<OutputFile> file_;
+  NamedTensors saved_;
+  Json json_;
+  std::vector<std::vector<std::string>> table_ = {
+      {"tensor", "type", "min", "max", "mean", "std", "nan", "inf", "zeros"}};
+};
+
+void runSample(const Sample& sample, const ModelPtr& model, Results& all) {
+  const RunRequest request = runRequestFrom(sample.arguments, *model);
+  all.prepareFile();
   const ThreadCount threads(request.options.execution.threads);  // For the statistics too.
   Session session(model, request.options);
   const std::vector<TensorRef> refs = refsOf(request.tensors);
@@ -110,8 +149,14 @@ void runModel(const Arguments& arguments, const ModelPtr& model) {
       rows.push_back({request.tensors[i], results[i], valueAt(*model, refs[i]).quantization});
     }
   });
-  if (arguments.has("--save")) save(rows, arguments.text("--save"), *model);
-  print(rows, session, arguments.has("--json"));
+  all.add(sample.name, rows, session);
+}
+
+void runModel(const Arguments& arguments, const ModelPtr& model) {
+  Results results(arguments);
+  for (const Sample& sample : samplesOf(arguments))
+    withSample(sample, [&] { runSample(sample, model, results); });
+  results.finish();
 }
 
 }  // namespace

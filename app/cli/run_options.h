@@ -10,8 +10,11 @@ namespace opscope::cli {
 Option modelOption();
 // --signature and --dim.
 std::vector<Option> shapeOptions();
-// `own`, then the shape options, --node, --input, --seed, --device, --threads and --json.
+// `own`, then the shape options, the input options, --node, --seed, --device, --threads and --json.
 std::vector<Option> withRunOptions(std::vector<Option> own);
+
+// Names may hold '=', so the split is at the last one. `form` is for the message: "NAME=SIZE".
+std::pair<std::string, std::string> splitAssignment(const std::string& text, std::string_view form);
 
 DimSizes dimSizesFrom(const Arguments& arguments, const Graph& graph);
 

@@ -1,5 +1,9 @@
 #include "gui/extraction.h"
 
+#include <QCheckBox>
+#include <QMessageBox>
+#include <QPushButton>
+
 #include "analysis/extract/extract.h"
 #include "base/text.h"
 
@@ -21,18 +25,33 @@ std::vector<NodeRef> nodesIn(const diagram::GroupTree& tree, const std::vector<T
 
 }  // namespace
 
+std::optional<ExtractChoice> askHowToExtract(QWidget* parent) {
+  QMessageBox box(QMessageBox::NoIcon, "Extract the Selection", "Which weights should the part hold?",
+                  QMessageBox::Cancel, parent);
+  box.setInformativeText(
+      "With random weights, and without inner names or the exporter's notes, the part can go to someone "
+      "who must not have the model.");
+  box.setCheckBox(new QCheckBox("Also save the part's real &inputs, and its expected outputs"));
+  const QPushButton* real = box.addButton("R&eal Weights", QMessageBox::AcceptRole);
+  QPushButton* random = box.addButton("&Random Weights", QMessageBox::AcceptRole);
+  box.setDefaultButton(random);
+  box.exec();
+  if (box.clickedButton() != real && box.clickedButton() != random) return std::nullopt;
+  return ExtractChoice{.randomWeights = box.clickedButton() == random,
+                       .withData = box.checkBox()->isChecked()};
+}
+
 std::vector<std::string> extractSelection(const Document& document, const std::vector<Target>& selection,
-                                          const RunSetup& setup, const std::string& path, const Task& task) {
+                                          const RunSetup& setup, const std::string& path,
+                                          ExtractChoice choice, const Task& task) {
   std::vector<std::string> notes;
   ExtractRequest request{.model = document.model,
                          .run = setup.load(notes),
                          .selection = nodesIn(*document.tree, selection),
                          .path = path,
-                         .withData = true};
+                         .withData = choice.withData,
+                         .randomWeights = choice.randomWeights};
   if (request.selection.empty()) request.to = document.resultsOf(selection);
-  for (const RunSetup::Feed& feed : setup.feeds) {
-    if (!feed.source.path.empty()) request.filesInUse.push_back(feed.source.path);
-  }
   const Extraction part = extractPart(request, task);
   std::vector<std::string> lines = {fmt::format("Wrote {} nodes to {}.", part.nodes, printable(path))};
   if (!part.inputsFile.empty()) lines.push_back("Its inputs are in " + printable(part.inputsFile) + ".");

@@ -12,7 +12,6 @@
 #include "controls/save_dialog.h"
 #include "formats/formats.h"
 #include "gui/comparer.h"
-#include "gui/extraction.h"
 #include "gui/menus.h"
 #include "gui/models/export_view.h"
 #include "gui/nan_finder.h"
@@ -274,18 +273,20 @@ void MainWindow::browseToExtract() {
   } catch (const Error& error) {
     return messages_->showMessage(shown(error.what()));
   }
+  const std::optional<ExtractChoice> choice = askHowToExtract(this);
+  if (!choice) return;
   const QFileInfo model(QString::fromStdString(state().document()->path));
   const QString path =
       askToSave(this, {tr("Extract the Selection"), model.path(), model.completeBaseName() + "-part",
                        tr("Model (*%1)").arg(extension)});
-  if (!path.isEmpty()) extractTo(path);
+  if (!path.isEmpty()) extractTo(path, *choice);
 }
 
-void MainWindow::extractTo(const QString& path) {
+void MainWindow::extractTo(const QString& path, ExtractChoice choice) {
   exportJob_.start(
-      [document = state().document(), selection = state().selection(), setup = runPanel_->setup(),
+      [document = state().document(), selection = state().selection(), setup = runPanel_->setup(), choice,
        file = path.toStdString()](const Task& task) {
-        return extractSelection(*document, selection, setup, file, task);
+        return extractSelection(*document, selection, setup, file, choice, task);
       },
       [this](const std::vector<std::string>& lines) { report_->showLines(lines); });
 }

@@ -2,6 +2,7 @@
 
 #include <QMainWindow>
 
+#include "gui/extraction.h"
 #include "gui/models/sheet.h"
 #include "jobs/job.h"
 
@@ -46,7 +47,7 @@ class MainWindow : public QMainWindow {
   void browseForExport();
   void exportTo(const QString& path);
   void browseToExtract();
-  void extractTo(const QString& path);
+  void extractTo(const QString& path, ExtractChoice choice);
 
   void find();
   void showModelProperties();

@@ -1,9 +1,12 @@
 #include "images/image_input.h"
 
+#include <QBuffer>
 #include <QImage>
 #include <QImageReader>
+#include <array>
 
 #include "base/error.h"
+#include "base/system_limits.h"
 #include "base/text.h"
 #include "tensor/convert.h"
 
@@ -44,15 +47,42 @@ Geometry geometryOf(const TensorType& expected, ImageOptions::Layout layout) {
   return geometry;
 }
 
-QImage decode(const std::string& path, const ImageOptions& options, const Geometry& geometry) {
-  QImageReader reader(QString::fromStdString(path));
-  reader.setDecideFormatFromContent(true);
-  reader.setAutoTransform(true);  // Photos store their rotation apart from their pixels.
-  QImage image = reader.read();
-  if (image.isNull()) {
-    malformed("it is not a .npy, .npz or image file ({}); name a raw file .bin",
-              reader.errorString().toStdString());
+struct Picture {
+  QImage image;  // ARGB32, or RGBA64 if the file has more than 8 bits to a channel.
+  bool wasTurned = false;
+
+  bool isDeep() const { return image.format() == QImage::Format_RGBA64; }
+};
+
+Picture decode(const MappedFile& file) {
+  QByteArray bytes = QByteArray::fromStdString(file.read(file.bytes()));
+  QBuffer buffer(&bytes);
+  QImageReader reader(&buffer);
+  if (!reader.canRead()) {
+    malformed(
+        "it is not a .npy or .npz file, or an image of a known kind ({}); name a raw file .bin, and a table "
+        ".csv",
+        QImageReader::supportedImageFormats().join(", ").toStdString());
   }
+  constexpr int64_t bytesPerPixel = 24;  // The deepest pixel, as it is read, turned and converted.
+  const QSize size = reader.size();
+  if (int64_t{size.width()} * size.height() > availableMemory() / bytesPerPixel)
+    overLimit("its {} × {} pixels are past the limit of the memory that is available", size.width(),
+              size.height());
+  QImageReader::setAllocationLimit(size.isValid() ? 0 : 256);
+  reader.setAutoTransform(true);  // Photos store their rotation apart from their pixels.
+  const bool wasTurned = reader.transformation() != QImageIOHandler::TransformationNone;
+  QImage image = reader.read();
+  if (image.isNull())
+    malformed("the image is damaged, or of a rare kind: {}", reader.errorString().toStdString());
+  if (image.pixelFormat().typeInterpretation() == QPixelFormat::FloatingPoint)
+    unsupported("its pixels are floats; save them as a .npy file");
+  const bool isDeep = image.format() == QImage::Format_Grayscale16 || image.depth() == 64;
+  image.convertTo(isDeep ? QImage::Format_RGBA64 : QImage::Format_ARGB32);
+  return {image, wasTurned};
+}
+
+void stretch(Picture& picture, const ImageOptions& options, const Geometry& geometry) {
   const auto side = [](int chosen, Dim declared, int own) {
     constexpr int64_t longest = 32768;
     const int64_t length = chosen > 0 ? chosen : declared.isInteger() ? declared.value() : own;
@@ -60,20 +90,37 @@ QImage decode(const std::string& path, const ImageOptions& options, const Geomet
       overLimit("an image's side must be from 1 to {}, not {}", longest, length);
     return static_cast<int>(length);
   };
+  QImage& image = picture.image;
   const QSize size(side(options.width, geometry.width, image.width()),
                    side(options.height, geometry.height, image.height()));
-  image = image.convertToFormat(geometry.channels == 4 ? QImage::Format_ARGB32 : QImage::Format_RGB32);
-  image = image.scaled(size, Qt::IgnoreAspectRatio, Qt::SmoothTransformation)
-              .convertToFormat(QImage::Format_ARGB32);
-  if (image.isNull()) overLimit("out of memory for an image of {} × {}", size.width(), size.height());
-  return image;
+  // Qt would multiply the colours by their opacity. Told that this has been done, it scales each channel
+  // alone.
+  const QImage::Format format = image.format();
+  image.reinterpretAsFormat(picture.isDeep() ? QImage::Format_RGBA64_Premultiplied
+                                             : QImage::Format_ARGB32_Premultiplied);
+  const QImage::Format separate = image.format();
+  // In 16 bits, Qt's scaling rounds down twice.
+  if (picture.isDeep() && size != image.size()) image.convertTo(QImage::Format_RGBA32FPx4_Premultiplied);
+  image = image.scaled(size, Qt::IgnoreAspectRatio, Qt::SmoothTransformation).convertToFormat(separate);
+  if (!image.reinterpretAsFormat(format))
+    overLimit("out of memory for an image of {} × {}", size.width(), size.height());
 }
 
-int channelOf(QRgb pixel, int64_t channel, int64_t channels, bool bgr) {
+// Red, green, blue and opacity.
+std::array<int, 4> pixelAt(const Picture& picture, int64_t x, int64_t y) {
+  const uchar* line = picture.image.constScanLine(static_cast<int>(y));
+  if (picture.isDeep()) {
+    const QRgba64 pixel = reinterpret_cast<const QRgba64*>(line)[x];
+    return {pixel.red(), pixel.green(), pixel.blue(), pixel.alpha()};
+  }
+  const QRgb pixel = reinterpret_cast<const QRgb*>(line)[x];
+  return {qRed(pixel), qGreen(pixel), qBlue(pixel), qAlpha(pixel)};
+}
+
+int channelOf(const std::array<int, 4>& pixel, int64_t channel, int64_t channels, bool bgr) {
   // ITU-R 601 luma, as Pillow and OpenCV compute it.
-  if (channels == 1) return (299 * qRed(pixel) + 587 * qGreen(pixel) + 114 * qBlue(pixel) + 500) / 1000;
-  if (channel == 1 || channel == 3) return channel == 1 ? qGreen(pixel) : qAlpha(pixel);
-  return (channel == 0) != bgr ? qRed(pixel) : qBlue(pixel);
+  if (channels == 1) return (299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2] + 500) / 1000;
+  return pixel[bgr && channel < 3 ? 2 - channel : channel];
 }
 
 std::vector<double> perChannel(std::vector<double> values, double fallback, int64_t channels,
@@ -91,15 +138,20 @@ std::string listed(const std::vector<double>& values, double fallback) {
 
 }  // namespace
 
-LoadedInput loadImage(const std::string& path, const ImageOptions& options, const TensorType& expected) {
+LoadedInput loadImage(const MappedFile& file, const ImageOptions& options, const TensorType& expected) {
+  Picture picture = decode(file);
   const Geometry geometry = geometryOf(expected, options.layout);
-  const QImage image = decode(path, options, geometry);
+  stretch(picture, options, geometry);
+  const QImage& image = picture.image;
   const int64_t channels = geometry.channels;
   const int64_t height = image.height();
   const int64_t width = image.width();
   // Plain pixels go into an 8-bit input as its stored values. With a mean or scale they are real values.
   const bool asStored = isInteger(expected.dtype) && elementSize(expected.dtype) == 1 &&
                         options.mean.empty() && options.scale.empty();
+  std::string remarks = picture.wasTurned ? ", turned as its EXIF tag says" : "";
+  if (picture.isDeep()) remarks += asStored ? ", cut from 16 bits to 8" : ", with pixels from 0 to 65535";
+  if (asStored) picture.image.convertTo(QImage::Format_ARGB32);
   const double defaultMean = asStored && expected.dtype == DType::Int8 ? 128 : 0;
   const std::vector<double> mean = perChannel(options.mean, defaultMean, channels, "mean");
   const std::vector<double> scale = perChannel(options.scale, 1, channels, "scale");
@@ -110,18 +162,18 @@ LoadedInput loadImage(const std::string& path, const ImageOptions& options, cons
   Tensor tensor = Tensor::uninitialized(DType::Float32, shape);
   const std::span<float> values = tensor.mutableValues<float>();
   for (int64_t y = 0; y < height; ++y) {
-    const auto* line = reinterpret_cast<const QRgb*>(image.constScanLine(static_cast<int>(y)));
     for (int64_t x = 0; x < width; ++x) {
+      const std::array<int, 4> pixel = pixelAt(picture, x, y);
       for (int64_t c = 0; c < channels; ++c) {
         const int64_t at =
             geometry.channelsFirst ? (c * height + y) * width + x : (y * width + x) * channels + c;
-        values[at] = static_cast<float>((channelOf(line[x], c, channels, options.bgr) - mean[c]) * scale[c]);
+        values[at] = static_cast<float>((channelOf(pixel, c, channels, options.bgr) - mean[c]) * scale[c]);
       }
     }
   }
   const char* order = channels == 1 ? "grey" : options.bgr ? "BGR" : "RGB";
   return {asStored ? convert(tensor, expected.dtype) : tensor,
-          fmt::format("is the image at {} × {}, {}, as (pixel - {}) × {}", width, height, order,
+          fmt::format("is the image at {} × {}, {}{}, as (pixel - {}) × {}", width, height, order, remarks,
                       listed(options.mean, defaultMean), listed(options.scale, 1))};
 }
 

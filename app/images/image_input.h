@@ -5,6 +5,6 @@
 namespace opscope {
 
 // Throws if the file is not an image that Qt reads, or if `expected` is not the type of an image.
-LoadedInput loadImage(const std::string& path, const ImageOptions& options, const TensorType& expected);
+LoadedInput loadImage(const MappedFile& file, const ImageOptions& options, const TensorType& expected);
 
 }  // namespace opscope

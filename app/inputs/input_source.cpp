@@ -7,6 +7,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "images/image_input.h"
+#include "inputs/table_input.h"
+#include "inputs/tensor_sets.h"
 #include "runner/feeds.h"
 #include "runner/inputs.h"
 #include "tensor/npy.h"
@@ -31,32 +33,67 @@ Ints shapeWithOnes(const TensorType& type) {
   return shape;
 }
 
-// The file's length settles one dynamic dimension.
-Tensor readRaw(Bytes bytes, const TensorType& type) {
+// The type's shape, in which the number of elements settles one dynamic dimension.
+Ints shapeHolding(int64_t count, const TensorType& type) {
   requireTypeAndRank(type);
   Dims shape = *type.shape;
   const auto isOpen = [](Dim dim) { return !dim.isInteger(); };
   if (std::count_if(shape.begin(), shape.end(), isOpen) > 1) {
-    malformed("a raw file does not tell the sizes in {}; size all but one of them", toString(shape));
+    malformed("the file does not tell the sizes in {}; size all but one of them", toString(shape));
   }
   if (const auto open = std::find_if(shape.begin(), shape.end(), isOpen); open != shape.end()) {
     *open = 1;
-    *open = Dim(std::ssize(bytes)) / (product(shape) * static_cast<int64_t>(elementSize(type.dtype)));
+    if (const int64_t others = product(shape).value(); others > 0) *open = count / others;
   }
-  return Tensor::fromBytes(type.dtype, toInts(shape), bytes);
+  return toInts(shape);
 }
 
-Tensor pickEntry(const NamedTensors& entries, const std::string& name) {
-  std::vector<std::string> names;
-  for (const auto& [key, tensor] : entries) {
-    if (key == name || entries.size() == 1) return tensor;
-    names.push_back(key);
+LoadedInput loadRaw(const MappedFile& file, const TensorType& type) {
+  requireTypeAndRank(type);
+  const Ints shape = shapeHolding(static_cast<int64_t>(file.size() / elementSize(type.dtype)), type);
+  const Tensor tensor = Tensor::fromBytes(type.dtype, shape, file.bytes());
+  return {tensor, "is the file's raw bytes, read as " + tensor.type().toString()};
+}
+
+// A table is the tensor's last axes side by side, and its first ones from top to bottom; or just a list.
+Ints shapeOfTable(const Tensor& table, const TensorType& type) {
+  if (!type.shape) return table.shape();
+  const bool isList = table.shape()[0] == 1 || table.shape()[1] == 1;
+  const Dims& dims = *type.shape;
+  if (dims.size() == 2 && !dims[0].differsFrom(table.shape()[0]) && !dims[1].differsFrom(table.shape()[1]))
+    return table.shape();
+  Ints shape = shapeHolding(table.size(), type);
+  bool rowsFit = isList;
+  int64_t count = 1;
+  for (size_t axis = shape.size(); axis-- > 0;)
+    rowsFit = (count *= shape[axis]) == table.shape()[1] || rowsFit;
+  if (!rowsFit || count != table.size()) {
+    malformed("its {} rows of {} numbers do not fit {}", table.shape()[0], table.shape()[1], type.toString());
   }
-  for (const auto& [key, tensor] : entries) {
-    if (key == name + ":0" || key + ":0" == name) return tensor;
+  return shape;
+}
+
+LoadedInput loadTable(const MappedFile& file, const TensorType& type, bool quantized) {
+  NumberTable table = readNumberTable(file);
+  if (const Ints shape = table.numbers.shape(); table.mayStartWithTitles && shape[0] > 1) {
+    if (!type.isConcrete()) {
+      malformed(
+          "its first row counts from 0, so it could be titles or values; size the input, or write "
+          "0.0 if they are values");
+    }
+    table.hadTitles = product(*type.shape).value() == table.numbers.size() - shape[1];
+    if (table.hadTitles) {
+      table.numbers = Tensor::fromBytes(DType::Float64, {shape[0] - 1, shape[1]},
+                                        table.numbers.bytes().subspan(shape[1] * sizeof(double)));
+    }
   }
-  malformed("it has no entry {}; the nearest are {}", inQuotes(name),
-            joined(nearestNames(name, names), ", "));
+  Tensor tensor = table.numbers.reshaped(shapeOfTable(table.numbers, type));
+  const std::span<const double> numbers = tensor.values<double>();
+  if (isInteger(type.dtype) && !quantized &&
+      std::any_of(numbers.begin(), numbers.end(), [](double number) { return std::abs(number) >= 0x1p53; }))
+    unsupported("it holds integers too large to be read exactly from text; give them as a .npy file");
+  return {tensor, fmt::format("is the table{}{}, read as {}", table.hadTitles ? " without its titles" : "",
+                              table.hadRowNames ? " and its first column" : "", toString(tensor.shape()))};
 }
 
 Tensor filledWith(double value, const TensorType& type, bool quantized) {
@@ -92,17 +129,27 @@ LoadedInput loadInput(const InputSource& source, const Model& model, const Tenso
     Tensor random = generateTensor(type.dtype, shapeWithOnes(type), source.seed);
     return {random, fmt::format("is generated, {} from seed {}", random.type().toString(), source.seed)};
   }
+  const auto loadEntry = [&] {
+    const std::vector<SetEntry> entries = openTensorSet(source.path);
+    const SetEntry& entry =
+        withContext(source.path, [&]() -> const SetEntry& { return pickEntry(entries, name); });
+    return LoadedInput{entry.data.load(), ""};
+  };
+  const std::string extension = lowerExtension(source.path);
+  if (extension != ".npz" && isTensorSet(source.path)) return loadEntry();
   const FilePtr file = withContext(source.path, [&] { return MappedFile::open(source.path); });
   if (file->hasBytesAt(0, "\x93NUMPY")) return {readNpy(source.path), ""};
-  const std::string extension = lowerExtension(source.path);
   const bool raw = extension == ".bin" || extension == ".raw";
-  const NamedTensors entries = !raw && file->hasBytesAt(0, "PK") ? readNpz(source.path) : NamedTensors();
+  if (!raw && file->hasBytesAt(0, "PK\x03\x04")) return loadEntry();
   return withContext(source.path, [&]() -> LoadedInput {
-    if (!entries.empty()) return {pickEntry(entries, name), ""};
     if (file->size() == 0) malformed("the file is empty");
-    if (raw) return {readRaw(file->bytes(), expected()), ""};
+    refuseLfsPointer(*file);
+    if (raw) return loadRaw(*file, expected());
+    if (extension == ".pb") return {openOnnxTensor(file).data.load(), ""};
+    if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
+      return loadTable(*file, expected(), !valueAt(model, tensor).quantization.empty());
     if (extension == ".npy" || extension == ".npz") malformed("it is not a {} file", extension);
-    return loadImage(source.path, source.image, expected());
+    return loadImage(*file, source.image, expected());
   });
 }
 

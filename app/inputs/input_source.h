@@ -16,7 +16,8 @@ struct ImageOptions {
   int height = 0;
   bool bgr = false;
   Layout layout = Layout::FromShape;
-  // Each value is (pixel - mean) * scale, with pixels from 0 to 255. One entry, or one for each channel.
+  // Each value is (pixel - mean) * scale, with pixels as the image stores them. One entry, or one for each
+  // channel.
   std::vector<double> mean;
   std::vector<double> scale;
 
@@ -25,7 +26,9 @@ struct ImageOptions {
 
 struct InputSource {
   enum class Kind : uint8_t {
-    File,  // .npy, .npz or an image, by content; raw little-endian elements if it is named .bin or .raw.
+    // .npy, .npz or an image, by content. By name: raw little-endian elements (.bin, .raw), a table (.csv,
+    // .tsv, .txt), or ONNX's test data (.pb, or its folder).
+    File,
     Constant,
     Random,
   };

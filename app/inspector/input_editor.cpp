@@ -165,10 +165,10 @@ void InputEditor::chooseKind(size_t row, int entry) {
 void InputEditor::chooseFile(size_t row) {
   const InputChoice choice = choices_[row];
   InputSource source = choice.source.value_or(InputSource());
-  const QString path = QFileDialog::getOpenFileName(this, "Feed " + shown(choice.name, 60),
-                                                    QString::fromStdString(source.path),
-                                                    "Tensors and images (*.npy *.npz *.bin *.raw *.png *.jpg "
-                                                    "*.jpeg *.bmp *.gif *.ppm *.pgm);;All files (*)");
+  const QString path = QFileDialog::getOpenFileName(
+      this, "Feed " + shown(choice.name, 60), QString::fromStdString(source.path),
+      "Tensors and images (*.npy *.npz *.bin *.raw *.pb *.csv *.tsv *.txt *.png *.jpg *.webp *.tif *.tiff "
+      "*.jpeg *.bmp *.gif *.ppm *.pgm);;All files (*)");
   source.kind = InputSource::Kind::File;
   source.path = path.toStdString();
   const bool accepted =

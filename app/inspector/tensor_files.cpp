@@ -25,7 +25,7 @@ void saveTensor(const std::string& path, const TensorSummary& summary, const Sli
                 const Task& task) {
   const std::string extension = lowerExtension(path);
   if (extension == ".npy") {
-    writeNpy(path, summary.tensor.download());
+    writeFile(path, encodeNpy(summary.tensor.download()));
   } else if (extension == ".csv") {
     writeFile(path, cellsAsText(summary.tensor, slice, slice.allCells(), ',', task));
   } else if (extension == ".png") {

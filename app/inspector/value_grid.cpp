@@ -121,7 +121,7 @@ void ValueGrid::paintCell(QPainter& painter, const QRect& area, Cell cell) const
     QColor wash =
         !std::isfinite(value) ? QColor(scale_.colour(value)) : QColor(value < 0 ? 0x4f94d0 : 0xeb8a58);
     if (std::isfinite(value))
-      wash.setAlphaF(extreme > 0 ? static_cast<float>(0.45 * std::abs(value) / extreme) : 0);
+      wash.setAlphaF(extreme > 0 ? static_cast<float>(0.45 * std::min(std::abs(value) / extreme, 1.0)) : 0);
     painter.fillRect(area.adjusted(0, 0, -1, -1), wash);
     ink = !std::isfinite(value) ? QColor(Qt::black)
           : value == 0          ? palette().color(QPalette::PlaceholderText)

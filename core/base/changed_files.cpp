@@ -1,7 +1,6 @@
 #include "base/changed_files.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -38,12 +37,6 @@ void catchBusErrors() {
   sigaction(SIGBUS, &action, &earlierAction);
 }
 
-std::array<int64_t, 4> identityOf(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return {};
-  return {static_cast<int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-}
-
 }  // namespace
 
 void walkMapping(const MappedFile& file, const std::function<void()>& work) {
@@ -63,12 +56,6 @@ void walkMapping(const MappedFile& file, const std::function<void()>& work) {
   requireUnchanged();
   if (faulted != 0) malformed("a file of the model has changed while it was read; reload it");
   if (failure) std::rethrow_exception(failure);
-}
-
-FileStamp::FileStamp(std::string path) : path_(std::move(path)), identity_(identityOf(path_)) {}
-
-void FileStamp::requireUnchanged() const {
-  if (identityOf(path_) != identity_) malformed("{} has changed since it was opened; reload it", path_);
 }
 
 }  // namespace opscope

@@ -1,13 +1,10 @@
 #include "base/files.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
+#include "base/changed_files.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -15,13 +12,6 @@ namespace opscope {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path resolved(const fs::path& path) {
-  std::error_code error;
-  fs::path result = fs::weakly_canonical(fs::absolute(path), error);
-  if (error) throw Error(ErrorKind::System, "cannot resolve the path: " + error.message());
-  return result;
-}
 
 bool isInside(const fs::path& path, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
@@ -43,46 +33,35 @@ std::string configFolder() {
 
 std::string lowerExtension(const std::string& path) { return lowerCase(fs::path(path).extension().string()); }
 
+std::string resolvedPath(const std::string& path) {
+  std::error_code error;
+  const fs::path result = fs::weakly_canonical(fs::absolute(path), error);
+  if (error) throw Error(ErrorKind::System, "cannot resolve the path: " + error.message());
+  return result;
+}
+
 FilePtr openBeside(const std::string& modelPath, const std::string& location) {
   return withContext(inQuotes(location), [&] {
-    const fs::path folder = resolved(fs::absolute(modelPath).parent_path());
+    const fs::path folder = resolvedPath(fs::absolute(modelPath).parent_path());
     const fs::path named = (folder / location).lexically_normal();
     if (fs::path(location).is_absolute() || !isInside(named, folder)) {
       malformed("it is outside the model's folder");
     }
-    const fs::path target = resolved(named);
-    if (!isInside(target, folder) && !isInside(target, resolved(modelPath).parent_path())) {
+    const fs::path target = resolvedPath(named);
+    if (!isInside(target, folder) && !isInside(target, fs::path(resolvedPath(modelPath)).parent_path())) {
       malformed("it is a link to a place outside the model's folder");
     }
-    return MappedFile::open(target);
+    FilePtr file = MappedFile::open(target);
+    walkMapping(*file, [&] { refuseLfsPointer(*file); });
+    return file;
   });
 }
 
-void replaceFile(const std::string& path, const std::function<void(const std::string&)>& write) {
-  static std::atomic<int> serial = 0;
-  const fs::path target = resolved(path);
-  if (fs::exists(target) && !fs::is_regular_file(target)) malformed("{}: it is not a regular file", path);
-  const fs::path temporary = target.parent_path() / fmt::format(".opscope-{}-{}.part", getpid(), serial++);
-  std::error_code ignored;
-  try {
-    withContext(path, [&] {
-      write(temporary);
-      if (fs::exists(target)) fs::permissions(temporary, fs::status(target).permissions(), ignored);
-      if (std::rename(temporary.c_str(), target.c_str()) != 0) systemError("cannot write the file");
-    });
-  } catch (...) {
-    fs::remove(temporary, ignored);
-    throw;
-  }
-}
-
-void writeFile(const std::string& path, std::string_view content) {
-  replaceFile(path, [&](const std::string& temporary) {
-    std::ofstream stream(temporary, std::ios::binary);
-    stream.write(content.data(), static_cast<std::streamsize>(content.size()));
-    stream.close();
-    if (!stream) systemError("cannot write the file");
-  });
+void refuseLfsPointer(const MappedFile& file) {
+  std::string_view start = withoutByteOrderMark(asText(file.bytes()).substr(0, 256));
+  start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
+  if (start.starts_with("version https://git-lfs"))
+    malformed("it is a Git LFS pointer, not the file itself; fetch that with 'git lfs pull'");
 }
 
 }  // namespace opscope

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 
@@ -17,13 +16,15 @@ std::string configFolder();
 // The file name's last extension in lower case, with its dot; empty if it has none.
 std::string lowerExtension(const std::string& path);
 
+// Absolute, with links followed as far as they exist.
+std::string resolvedPath(const std::string& path);
+
 // Opens a file that a model names, relative to the model's folder. A location that leads out of the
 // folder is refused. Links may lead to the folder of the model's own link target, as they do in the
 // Hugging Face cache.
 FilePtr openBeside(const std::string& modelPath, const std::string& location);
 
-// Has `write` fill a temporary file, then moves that over `path`: a failure leaves the old file whole.
-void replaceFile(const std::string& path, const std::function<void(const std::string& temporary)>& write);
-void writeFile(const std::string& path, std::string_view content);
+// Throws for the few lines that Git leaves in place of a large file.
+void refuseLfsPointer(const MappedFile& file);
 
 }  // namespace opscope

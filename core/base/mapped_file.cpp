@@ -8,12 +8,14 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/output_file.h"
 
 namespace opscope {
 namespace {
 
-int64_t modifiedNs(const struct stat& status) {
-  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+FileVersion versionOf(const struct stat& status) {
+  return {status.st_ino, static_cast<uint64_t>(status.st_size),
+          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
 }  // namespace
@@ -27,7 +29,8 @@ FilePtr MappedFile::open(const std::string& path) {
   if (file->descriptor_ < 0 || fstat(file->descriptor_, &status) != 0) systemError("cannot open the file");
   if (S_ISDIR(status.st_mode)) malformed("it is a folder, not a file");
   if (!S_ISREG(status.st_mode)) malformed("it is not a regular file");
-  file->modifiedNs_ = modifiedNs(status);
+  file->version_ = versionOf(status);
+  protectFile(path);
   if (status.st_size > 0) {
     const auto size = static_cast<size_t>(status.st_size);
     void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file->descriptor_, 0);
@@ -79,7 +82,7 @@ void MappedFile::read(Bytes part, void* destination) const {
   }
   struct stat status {};
   if (fstat(descriptor_, &status) != 0) systemError("cannot read " + path_);
-  if (!part.empty() || static_cast<size_t>(status.st_size) != size() || modifiedNs(status) != modifiedNs_) {
+  if (!part.empty() || versionOf(status) != version_) {
     malformed("{} has changed since it was opened; reload it", path_);
   }
 }

@@ -16,6 +16,15 @@ inline std::string_view asText(Bytes bytes) {
 }
 inline Bytes asBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+// Tells a file from one that has replaced it, and from itself after a change.
+struct FileVersion {
+  uint64_t inode = 0;
+  uint64_t size = 0;
+  int64_t modifiedNs = 0;
+
+  bool operator==(const FileVersion&) const = default;
+};
+
 // A read-only file in memory. Readers walk `bytes()` while they open a model and keep spans of it for the
 // weights. Later they fetch a span with `read`, which stays safe if the file has been rewritten meanwhile.
 class MappedFile {
@@ -31,6 +40,7 @@ class MappedFile {
   const std::string& path() const { return path_; }
   Bytes bytes() const { return bytes_; }
   size_t size() const { return bytes_.size(); }
+  const FileVersion& version() const { return version_; }  // As it was opened.
   bool hasBytesAt(size_t offset, std::string_view expected) const;
 
   // Throws if the range is not inside the file.
@@ -47,7 +57,7 @@ class MappedFile {
   std::string content_;
   Bytes bytes_;
   int descriptor_ = -1;
-  int64_t modifiedNs_ = 0;
+  FileVersion version_;
 };
 
 using FilePtr = std::shared_ptr<const MappedFile>;

@@ -2,8 +2,12 @@
 
 #include <omp.h>
 
+#include <cstdlib>
 #include <exception>
+#include <utility>
 #include <vector>
+
+#include "base/system_limits.h"
 
 namespace opscope {
 
@@ -13,7 +17,12 @@ ThreadCount::ThreadCount(int threads) : previous_(current()) {
 
 ThreadCount::~ThreadCount() { omp_set_num_threads(previous_); }
 
-int ThreadCount::current() { return omp_get_max_threads(); }
+int ThreadCount::current() {
+  // OpenMP counts the cores that it may run on, but knows nothing of a container's share of their time.
+  thread_local bool isSet = std::getenv("OMP_NUM_THREADS") != nullptr;
+  if (!std::exchange(isSet, true)) omp_set_num_threads(usableCores());
+  return omp_get_max_threads();
+}
 
 void runInParts(int64_t count, int64_t mostParts, const void* work,
                 void (*call)(const void* work, int64_t begin, int64_t end)) {

@@ -95,7 +95,7 @@ double GroupTree::parametersOf(ItemId item, std::set<const ValueInfo*>& counted)
     if (!isParameter(value, type) || !counted.insert(&value).second) continue;
     double elements = 1;
     for (const Dim dim : *type.shape) elements *= static_cast<double>(dim.value());
-    parameters += elements;
+    parameters += elements * value.parametersPerElement;
   }
   return parameters;
 }

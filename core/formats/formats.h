@@ -9,6 +9,7 @@ namespace opscope {
 
 std::span<const Format> allFormats();
 const Format& formatById(std::string_view id);  // Throws on a wrong id.
+bool hasModelExtension(const std::string& path);
 
 // Opens a model file, or a folder that stands for one, by its content. Errors name the path.
 ModelPtr openModel(const std::string& path, const Task& task = Task::none());

@@ -2,38 +2,17 @@
 #include <filesystem>
 
 #include "base/changed_files.h"
+#include "base/data_files.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "formats/catalogs.h"
+#include "formats/foreign_files.h"
 #include "formats/formats.h"
 #include "model/catalog.h"
 
 namespace opscope {
 namespace {
-
-// What people download or pick by mistake, so that the message can say what to do.
-std::string describeStranger(const MappedFile& file) {
-  std::string_view text = withoutByteOrderMark(asText(file.bytes()).substr(0, 4096));
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  const std::string start = lowerCase(text.substr(0, 64));
-  if (text.empty() && file.size() <= 4096) return "the file is empty";
-  if (start.starts_with("version https://git-lfs")) {
-    return "it is a Git LFS pointer, not the model; fetch the model with 'git lfs pull'";
-  }
-  if (start.starts_with("<!doctype html") || start.starts_with("<html") || start.starts_with("<head")) {
-    return "it is an HTML page, not a model; download the raw file instead";
-  }
-  if (file.hasBytesAt(0, "PK\x03\x04")) {
-    return "it is a ZIP archive; unpack it, or if it is a PyTorch or Keras file, export it to ONNX or TFLite";
-  }
-  if (file.hasBytesAt(0, "\x1f\x8b\x08")) return "it is compressed with gzip; unpack it first";
-  if (file.hasBytesAt(0, "\x89HDF")) return "it is an HDF5 file; export the Keras model as a SavedModel";
-  if (file.hasBytesAt(0, "\x93NUMPY")) return "it is a .npy tensor, not a model";
-  if (file.hasBytesAt(0, "\xff\xfe") || file.hasBytesAt(0, "\xfe\xff"))
-    return "it is UTF-16 text; save it as UTF-8";
-  return "";
-}
 
 // The formats to try, the likeliest first.
 std::vector<const Format*> candidatesFor(const MappedFile& file) {
@@ -59,7 +38,9 @@ ModelPtr readAs(const Format& format, const FilePtr& file, const Task& task) {
   model->formatId = format.id;
   model->file = file;
   model->catalog = Catalog::shipped(model->formatId);
+  model->dataFiles = std::make_shared<DataFiles>(model->path);
   format.read(*model, task);
+  for (const std::string& problem : model->dataFiles->problems()) model->problems.push_back({problem});
   linkModel(*model);
   applyUserCatalog(*model);
   return model;
@@ -72,13 +53,31 @@ std::string modelFileAt(const std::string& path) {
     std::string file = format.fileInFolder != nullptr ? format.fileInFolder(path) : "";
     if (!file.empty()) return file;
   }
-  malformed("the folder holds no SavedModel, checkpoint or event file");
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(path, ignored)) {
+    const std::string name = entry.path().filename();
+    if (hasModelExtension(name) && !name.starts_with('.') && entry.is_regular_file(ignored))
+      names.push_back(name);
+  }
+  if (names.size() == 1) return std::filesystem::path(path) / names[0];
+  if (names.empty()) refuseByName(path);
+  if (names.empty()) malformed("the folder holds no model file, SavedModel, checkpoint or event file");
+  std::sort(names.begin(), names.end());
+  malformed("the folder holds {} models; name one of them: {}", names.size(),
+            printable(joined(names, ", "), 300));
 }
 
 }  // namespace
 
+bool hasModelExtension(const std::string& path) {
+  const std::string extension = lowerExtension(path);
+  return std::any_of(allFormats().begin(), allFormats().end(), [&](const Format& format) {
+    return std::count(format.extensions.begin(), format.extensions.end(), extension) > 0;
+  });
+}
+
 ModelPtr readModel(const FilePtr& file, const Task& task) {
-  if (const std::string stranger = describeStranger(*file); !stranger.empty()) malformed("{}", stranger);
+  refuseByContent(*file);
   task.report("Reading");
   std::exception_ptr firstFailure;
   for (const Format* format : candidatesFor(*file)) {
@@ -90,6 +89,7 @@ ModelPtr readModel(const FilePtr& file, const Task& task) {
       overLimit("there is not enough memory to open it");
     }
   }
+  refuseByName(file->path());
   if (firstFailure) std::rethrow_exception(firstFailure);
   unsupported("it is not a TensorFlow, MindSpore Lite, ONNX, TFLite or SameDiff model, or it is damaged");
 }

@@ -4,18 +4,38 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "model/scope.h"
 
 namespace opscope {
 
-// Stands in for a model's weights when they must not be handed on.
-class Scrambler {
+// Near the start or the end of every part, and of the data beside it. Only such a file is written over.
+inline constexpr std::string_view partMark = "Extracted by opscope";
+
+// Pads, scales and regions of interest have no more elements than this.
+inline constexpr int64_t longestSetting = 8;
+
+// Stands in for all that a part does not need in order to run, when the model must not be handed on.
+class Disguise {
  public:
-  virtual ~Scrambler() = default;
-  // False for what is a setting rather than a weight: a shape, an index, a handful of scales.
-  virtual bool replaces(DType dtype, int64_t count, bool quantized) const = 0;
-  virtual Tensor scrambled(const Tensor& weights) = 0;
+  virtual ~Disguise() = default;
+  // Whether a value of the model holds a weight, rather than a setting such as a shape or an epsilon.
+  virtual bool hides(const ValueInfo& value) const = 0;
+  // Random numbers in place of numbers, and aliases in place of texts.
+  virtual Tensor replaced(const Tensor& weights) = 0;
+  virtual void keepName(const std::string& name) = 0;  // For the part's inputs and outputs.
+  // The same for the same name. A kept name stays, and so does the empty one.
+  virtual std::string alias(std::string_view name) = 0;
 };
+
+// For data that a disguised part would hold as it is.
+inline void requireSetting(std::string_view op, std::string_view what, size_t bytes) {
+  constexpr size_t mostBytes = 256;
+  if (bytes <= mostBytes) return;
+  unsupported("an op {} holds {} in {}, which could be weights and cannot be replaced; leave that node out",
+              inQuotes(op), formatBytes(static_cast<double>(bytes)), inQuotes(what));
+}
 
 // Some nodes of a model as a closed graph, for a format to write.
 struct Part {
@@ -24,10 +44,11 @@ struct Part {
   Graph graph;
   std::vector<NodeRef> nodeOrigins;     // By node of `graph`.
   std::vector<TensorRef> valueOrigins;  // By value.
-  Scrambler* scrambler = nullptr;       // Null if the weights stay.
+  Disguise* disguise = nullptr;         // Null if the part is to be true to the model.
 
-  bool scrambles(DType dtype, int64_t count, bool quantized = false) const {
-    return scrambler != nullptr && scrambler->replaces(dtype, count, quantized);
+  bool hides(const ValueInfo& value) const { return disguise != nullptr && disguise->hides(value); }
+  std::string nameFor(const std::string& name) const {
+    return disguise != nullptr ? disguise->alias(name) : name;
   }
 };
 

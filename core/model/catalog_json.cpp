@@ -44,7 +44,7 @@ std::vector<ArgumentSchema> readArguments(const Json& list) {
   std::vector<ArgumentSchema> arguments;
   for (const Json& item : list) {
     const std::string option = item.value("option", "");
-    arguments.push_back({.name = item.at("name"),
+    arguments.push_back({.name = item.value("name", std::to_string(arguments.size())),
                          .description = item.value("description", ""),
                          .list = item.value("list", false) || option == "variadic",
                          .optional = item.value("optional", false) || option == "optional"});
@@ -64,6 +64,8 @@ AttributeSchema readAttribute(const Json& item) {
 }
 
 int32_t readVersion(const Json& entry) {
+  // A text, such as TOSA's "1.0", is a release and no operator set.
+  if (entry.contains("version") && entry["version"].is_string()) return 0;
   const double version = entry.value("version", 0.0);
   if (version < INT32_MIN || version > INT32_MAX)
     malformed("an op has the version {}, which is out of range", version);
@@ -80,7 +82,9 @@ OpSchema readOp(const std::shared_ptr<const Json>& document, const Json& entry) 
               .outputs = readArguments(listAt(entry, "outputs")),
               .entry = {document, &entry}};
   if (op.domain == "ai.onnx") op.domain.clear();  // Models write the default domain as the empty string.
-  for (const Json& item : listAt(entry, "attributes")) op.attributes.push_back(readAttribute(item));
+  for (const Json& item : listAt(entry, "attributes")) {
+    if (item.contains("name")) op.attributes.push_back(readAttribute(item));
+  }
   return op;
 }
 

@@ -14,6 +14,7 @@
 namespace opscope {
 
 class Catalog;
+class DataFiles;
 struct OpSchema;
 
 using NodeId = int32_t;   // Index into Graph::nodes.
@@ -37,6 +38,8 @@ struct ValueInfo {
   // For a weight that stands for real numbers in few bits, where its type and quantization do not show how
   // many: it is packed, or it decodes to floats, or its scales are other inputs of its reader. Else 0.
   uint8_t storedBits = 0;
+  // How many of the model's parameters one element is: 2 for a byte of 4-bit weights, 0 for their scales.
+  uint8_t parametersPerElement = 1;
 
   // A variable is passed around as a handle. `declared` is the type of what it holds. Variables with
   // the same key are one variable, in whichever graph they stand.
@@ -140,7 +143,8 @@ struct Model {
   std::vector<Signature> signatures;                            // The default comes first.
   std::vector<Problem> problems;
   std::shared_ptr<const Catalog> catalog;
-  FilePtr file;  // What the reader mapped, for writers that copy parts of it.
+  FilePtr file;                          // What the reader mapped, for writers that copy parts of it.
+  std::shared_ptr<DataFiles> dataFiles;  // The other files that hold its weights.
 
   // Null if `name` is empty and the model has no signatures. Throws on a wrong name.
   const Signature* signature(std::string_view name) const;

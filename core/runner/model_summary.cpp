@@ -1,11 +1,16 @@
 #include "runner/model_summary.h"
 
+#include <filesystem>
 #include <set>
 
+#include "base/data_files.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "formats/formats.h"
 #include "formats/lowering/rule_table.h"
 #include "model/catalog.h"
 #include "model/parameters.h"
+#include "tensor/packed.h"
 
 namespace opscope {
 namespace {
@@ -23,8 +28,9 @@ void countParameters(const Model& model, ModelSummary& summary) {
       if (!first) continue;
       double count = 1;
       for (const Dim dim : *type.shape) count *= static_cast<double>(dim.value());
-      summary.parameters += count;
-      summary.parameterBytes += count * static_cast<double>(elementSize(type.dtype));
+      summary.parameters += count * value.parametersPerElement;
+      summary.parameterBytes +=
+          count * static_cast<double>(elementSize(type.dtype)) / elementsPerByte(type.dtype);
     }
   }
 }
@@ -67,8 +73,18 @@ ModelSummary summarizeModel(const Model& model, const Inference& inference) {
     for (const Node& node : graph.nodes) ++summary.opCounts[node.op];
   }
   countParameters(model, summary);
+  std::error_code gone;  // Not model.file, which for a text graph holds its binary form.
+  const uintmax_t bytes = std::filesystem::file_size(model.path, gone);
+  summary.fileBytes =
+      static_cast<double>((gone ? 0 : bytes) + (model.dataFiles ? model.dataFiles->bytes() : 0));
   if (inference.graph != noId) InferenceSummer(model, summary).add(inference, {.root = inference.graph});
   return summary;
+}
+
+std::string describeFileSize(const Model& model, const ModelSummary& summary) {
+  const size_t count = model.dataFiles ? model.dataFiles->count() : 0;
+  return formatBytes(summary.fileBytes) +
+         (count == 0 ? "" : fmt::format(" with {} data file{}", count, count == 1 ? "" : "s"));
 }
 
 std::string opRefusal(const std::string& formatId, const std::string& domain, const std::string& op) {

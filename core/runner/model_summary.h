@@ -19,11 +19,15 @@ struct ModelSummary {
   std::map<std::string, int64_t> opCounts;  // Of all graphs.
   double parameters = 0;                    // Elements of stored tensors and variables.
   double parameterBytes = 0;
-  double flops = 0;  // Of one run, with named dimensions as 1 and loop bodies once.
+  double fileBytes = 0;  // With the files that hold its weights.
+  double flops = 0;      // Of one run, with named dimensions as 1 and loop bodies once.
   std::vector<Refusal> refusals;
 };
 
 ModelSummary summarizeModel(const Model& model, const Inference& inference);
+
+// "90.9 MB with 1 data file"
+std::string describeFileSize(const Model& model, const ModelSummary& summary);
 
 // Why nodes of this op cannot run, whatever their inputs; empty if they can.
 std::string opRefusal(const std::string& formatId, const std::string& domain, const std::string& op);

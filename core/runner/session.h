@@ -21,6 +21,8 @@ struct RunOptions {
   // Any tensor can be fed, which cuts the graph there. Numbers of another type are converted where
   // that loses nothing but float precision; real numbers fed to a quantized tensor are quantized.
   std::map<TensorRef, Tensor> feeds;
+  // Whether real values far outside a quantized tensor's range are clipped. Else they are refused.
+  bool mayClipFeeds = false;
   DimSizes dims;      // For generated inputs. A name that neither this nor a feed sizes is 1.
   uint64_t seed = 0;  // For generated inputs and for random ops that have no seed.
   ExecutionOptions execution;

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <numeric>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
+#include "base/text_table.h"
 #include "tensor/byte_order.h"
 #include "tensor/column_major.h"
 #include "tensor/convert.h"
@@ -61,7 +62,7 @@ DType nearestNumpyType(DType type) {
   return isFloat(type) && elementSize(type) == 1 ? DType::Float16 : type;
 }
 
-std::string withHeader(const std::string& descriptor, const Ints& shape, std::string_view data) {
+std::string headerFor(const std::string& descriptor, const Ints& shape) {
   std::string sizes;
   for (const int64_t size : shape) sizes += std::to_string(size) + ",";
   std::string header =
@@ -70,24 +71,35 @@ std::string withHeader(const std::string& descriptor, const Ints& shape, std::st
   header.append(63 - (preamble + header.size()) % 64, ' ').push_back('\n');
   std::string file(magic);
   file += {'\x01', '\x00', static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
-  return file.append(header).append(data);
+  return file.append(header);
 }
 
-std::string encodeStrings(const Tensor& tensor) {
+std::pair<std::string, Tensor> encodeStrings(const Tensor& tensor) {
   size_t width = 1;
   for (const std::string& text : tensor.strings()) width = std::max(width, text.size());
   std::string data;
   for (const std::string& text : tensor.strings()) data.append(text).append(width - text.size(), '\0');
-  return withHeader(fmt::format("|S{}", width), tensor.shape(), data);
+  return {headerFor(fmt::format("|S{}", width), tensor.shape()),
+          Tensor::fromBytes(DType::UInt8, {std::ssize(data)}, asBytes(data))};
 }
 
 struct Header {
+  std::string_view descriptor;
   DType dtype;
   Ints shape;
   bool bigEndian;
   bool columnMajor;
   size_t dataStart;
 };
+
+DType dtypeOfDescriptor(std::string_view descriptor) {
+  const std::string_view code = descriptor.substr(std::min<size_t>(descriptor.size(), 1));
+  if (code.starts_with('S') || code.starts_with('U')) return DType::String;
+  if (code == "V2") return DType::BFloat16;  // Two bytes of no type are how numpy saves that of ml_dtypes.
+  const auto* found =
+      std::find_if(codes.begin(), codes.end(), [&](const auto& entry) { return entry.first == code; });
+  return found != codes.end() ? found->second : DType::Unknown;
+}
 
 Header parseHeader(Bytes bytes) {
   const std::string_view file = asText(bytes);
@@ -101,24 +113,57 @@ Header parseHeader(Bytes bytes) {
 
   std::string_view descriptor = afterKey(header, "descr").substr(1);
   descriptor = descriptor.substr(0, descriptor.find_first_of("'\""));
-  const auto* code = std::find_if(codes.begin(), codes.end(), [&](const auto& entry) {
-    return !descriptor.empty() && entry.first == descriptor.substr(1);
-  });
-  if (code == codes.end()) unsupported("it holds the numpy type {}, not plain numbers", inQuotes(descriptor));
-  return {code->second, parseShape(afterKey(header, "shape")), descriptor[0] == '>',
-          afterKey(header, "fortran_order").starts_with("True"), dataStart};
+  return {descriptor,
+          dtypeOfDescriptor(descriptor),
+          parseShape(afterKey(header, "shape")),
+          descriptor.starts_with('>'),
+          afterKey(header, "fortran_order").starts_with("True"),
+          dataStart};
+}
+
+// Each is padded with zeros to one width, in bytes or in code points.
+Tensor parseStrings(const Header& header, std::string_view data) {
+  const size_t count = checkedByteSize(DType::UInt8, header.shape);
+  size_t width = 0;
+  std::from_chars(header.descriptor.data() + 2, header.descriptor.data() + header.descriptor.size(), width);
+  const bool isUnicode = header.descriptor[1] == 'U';
+  if (isUnicode) width *= 4;
+  if (width == 0 || data.size() % width != 0 || data.size() / width != count)
+    malformed("its {} bytes are not {} texts of the type {}", data.size(), count,
+              inQuotes(header.descriptor));
+  std::vector<std::string> texts(count);
+  for (size_t i = 0; i < count; ++i) {
+    texts[i] = data.substr(i * width, width);
+    if (isUnicode) texts[i] = toUtf8(std::move(texts[i]), header.bigEndian ? "UTF-32BE" : "UTF-32LE");
+    texts[i].resize(texts[i].find_last_not_of('\0') + 1);
+  }
+  if (!header.columnMajor || count == 0) return Tensor::fromStrings(header.shape, std::move(texts));
+  Ints places(count);
+  std::iota(places.begin(), places.end(), 0);
+  std::vector<std::string> ordered;
+  for (const int64_t place : fromColumnMajor(Tensor::of(header.shape, places)).toInts())
+    ordered.push_back(std::move(texts[place]));
+  return Tensor::fromStrings(header.shape, std::move(ordered));
 }
 
 }  // namespace
 
 TensorType parseNpyType(Bytes bytes) {
   const Header header = parseHeader(bytes);
-  checkedByteSize(header.dtype, header.shape);
+  checkedByteSize(header.dtype == DType::Unknown ? DType::UInt8 : header.dtype, header.shape);
   return {header.dtype, toDims(header.shape)};
 }
 
 Tensor parseNpy(Bytes bytes) {
   const Header header = parseHeader(bytes);
+  if (header.dtype == DType::Unknown) {
+    unsupported("it holds {}; save it as plain numbers or texts, with astype()",
+                header.descriptor == "|O"            ? "pickled Python objects, which opscope does not load"
+                : header.descriptor.ends_with('1')   ? "an 8-bit or 4-bit type that the file does not name"
+                : header.descriptor.starts_with('(') ? "records"
+                                                     : "the numpy type " + inQuotes(header.descriptor));
+  }
+  if (header.dtype == DType::String) return parseStrings(header, asText(bytes.subspan(header.dataStart)));
   Tensor tensor = Tensor::fromBytes(header.dtype, header.shape, bytes.subspan(header.dataStart));
   if (header.bigEndian) swapBytes(tensor);
   if (tensor.dtype() == DType::Bool) {
@@ -127,14 +172,19 @@ Tensor parseNpy(Bytes bytes) {
   return header.columnMajor && tensor.size() > 0 ? fromColumnMajor(tensor) : tensor;
 }
 
-std::string encodeNpy(const Tensor& tensor) {
+std::pair<std::string, Tensor> encodeNpyParts(const Tensor& tensor) {
   if (tensor.dtype() == DType::String) return encodeStrings(tensor);
   const Tensor stored = convert(tensor, nearestNumpyType(tensor.dtype()));
   const auto* code = std::find_if(codes.begin(), codes.end(),
                                   [&](const auto& entry) { return entry.second == stored.dtype(); });
   if (code == codes.end()) unsupported("a {} tensor cannot be saved", dtypeName(tensor.dtype()));
-  return withHeader((elementSize(stored.dtype()) == 1 ? "|" : "<") + std::string(code->first), stored.shape(),
-                    asText(stored.bytes()));
+  const std::string order = elementSize(stored.dtype()) == 1 ? "|" : "<";
+  return {headerFor(order + std::string(code->first), stored.shape()), stored};
+}
+
+std::string encodeNpy(const Tensor& tensor) {
+  const auto [header, elements] = encodeNpyParts(tensor);
+  return header + std::string(asText(elements.bytes()));
 }
 
 Tensor readNpy(const std::string& path) {
@@ -145,7 +195,5 @@ Weight openNpy(const std::string& path) {
   const TensorType type = withContext(path, [&] { return parseNpyType(MappedFile::open(path)->bytes()); });
   return {type.dtype, toInts(*type.shape), [path] { return readNpy(path); }};
 }
-
-void writeNpy(const std::string& path, const Tensor& tensor) { writeFile(path, encodeNpy(tensor)); }
 
 }  // namespace opscope

@@ -1,13 +1,13 @@
 #include <zip.h>
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <mutex>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/limits.h"
-#include "base/system_memory.h"
+#include "base/system_limits.h"
 #include "base/text.h"
 #include "tensor/npy.h"
 
@@ -16,9 +16,10 @@ namespace {
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-Archive openArchive(const std::string& path, int flags) {
+Archive openArchive(const std::string& path) {
+  protectFile(path);
   int code = 0;
-  Archive archive(zip_open(path.c_str(), flags, &code), zip_discard);
+  Archive archive(zip_open(path.c_str(), ZIP_RDONLY, &code), zip_discard);
   if (archive) return archive;
   zip_error_t error;
   zip_error_init_with_code(&error, code);
@@ -45,12 +46,7 @@ TensorType readType(const Archive& archive, const zip_stat_t& entry) {
   const Entry file = openEntry(archive, entry);
   const zip_int64_t count = zip_fread(file.get(), head.data(), head.size());
   if (count < 0) malformed("{}", zip_file_strerror(file.get()));
-  try {
-    return parseNpyType(asBytes(head).first(count));
-  } catch (const Error& error) {
-    if (error.kind != ErrorKind::Unsupported) throw;
-    return {DType::Unknown, Dims()};
-  }
+  return parseNpyType(asBytes(head).first(count));
 }
 
 std::string readEntry(const Archive& archive, const zip_stat_t& entry) {
@@ -82,7 +78,9 @@ std::vector<std::pair<std::string, zip_stat_t>> listEntries(const Archive& archi
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), i, 0, &entry) != 0) refuse(archive);
     const std::string_view name = entry.name;
-    if (name.ends_with(".npy")) entries.emplace_back(name.substr(0, name.size() - 4), entry);
+    // The Finder packs a note on each file beside it.
+    if (name.ends_with(".npy") && !name.starts_with("__MACOSX/"))
+      entries.emplace_back(name.substr(0, name.size() - 4), entry);
   }
   if (entries.empty()) malformed("the archive holds no .npy files");
   return entries;
@@ -96,7 +94,7 @@ Tensor readTensor(const Archive& archive, const std::string& name, const zip_sta
 
 NamedTensors readNpz(const std::string& path) {
   return withContext(path, [&] {
-    const Archive archive = openArchive(path, ZIP_RDONLY);
+    const Archive archive = openArchive(path);
     NamedTensors tensors;
     uint64_t room = limits::decompressedBytes;
     for (const auto& [name, entry] : listEntries(archive)) {
@@ -111,7 +109,7 @@ NamedTensors readNpz(const std::string& path) {
 
 std::vector<std::pair<std::string, Weight>> openNpz(const std::string& path) {
   return withContext(path, [&] {
-    const auto archive = std::make_shared<Archive>(openArchive(path, ZIP_RDONLY));
+    const auto archive = std::make_shared<Archive>(openArchive(path));
     const auto reading = std::make_shared<std::mutex>();  // An archive serves one thread at a time.
     std::vector<std::pair<std::string, Weight>> tensors;
     for (const auto& named : listEntries(*archive)) {
@@ -127,25 +125,37 @@ std::vector<std::pair<std::string, Weight>> openNpz(const std::string& path) {
   });
 }
 
-void writeNpz(const std::string& path, const NamedTensors& tensors) {
-  if (tensors.empty()) malformed("{}: there is no tensor to save", path);
-  replaceFile(path, [&](const std::string& temporary) {
-    std::deque<std::string> contents;  // libzip reads them when the archive is closed.
-    Archive archive = openArchive(temporary, ZIP_CREATE | ZIP_TRUNCATE);
-    for (const auto& [name, tensor] : tensors) {
-      const std::string& content = contents.emplace_back(encodeNpy(tensor));
-      zip_source_t* source = zip_source_buffer(archive.get(), content.data(), content.size(), 0);
-      const zip_int64_t index =
-          zip_file_add(archive.get(), (name + ".npy").c_str(), source, ZIP_FL_ENC_GUESS);
-      if (index < 0) {
-        zip_source_free(source);
-        malformed("cannot save {}: {}", inQuotes(name), zip_strerror(archive.get()));
-      }
-      zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0);
+void appendNpz(OutputFile& file, const NamedTensors& tensors, std::string_view comment) {
+  if (tensors.empty()) malformed("{}: there is no tensor to save", file.path());
+  // In memory, since libzip would write a file under a temporary name that an interruption leaves behind.
+  const std::unique_ptr<zip_source_t, decltype(&zip_source_free)> memory(
+      zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+  Archive archive(zip_open_from_source(memory.get(), ZIP_TRUNCATE, nullptr), zip_discard);
+  if (!archive) throw std::bad_alloc();
+  zip_source_keep(memory.get());
+  std::deque<std::pair<std::string, Tensor>> contents;  // libzip reads them when the archive is closed.
+  for (const auto& [name, tensor] : tensors) {
+    auto& [header, elements] = contents.emplace_back(encodeNpyParts(tensor));
+    const std::array<zip_buffer_fragment_t, 2> parts = {
+        {{reinterpret_cast<zip_uint8_t*>(header.data()), header.size()},
+         {static_cast<zip_uint8_t*>(elements.mutableData()), elements.byteSize()}}};
+    zip_source_t* source = zip_source_buffer_fragment(archive.get(), parts.data(), parts.size(), 0);
+    const zip_int64_t index = zip_file_add(archive.get(), (name + ".npy").c_str(), source, ZIP_FL_ENC_GUESS);
+    if (index < 0) {
+      zip_source_free(source);
+      malformed("cannot save {}: {}", inQuotes(name), zip_strerror(archive.get()));
     }
-    if (zip_close(archive.get()) != 0) refuse(archive);
-    static_cast<void>(archive.release());  // zip_close has freed it.
-  });
+    zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0);
+  }
+  zip_set_archive_comment(archive.get(), comment.data(), comment.size());
+  if (zip_close(archive.get()) != 0) refuse(archive);
+  static_cast<void>(archive.release());  // zip_close has freed it.
+  if (zip_source_open(memory.get()) != 0) throw std::bad_alloc();
+  std::string block(size_t{1} << 20, '\0');
+  while (const zip_int64_t count = zip_source_read(memory.get(), block.data(), block.size())) {
+    if (count < 0) throw std::bad_alloc();
+    file.append(std::string_view(block).substr(0, count));
+  }
 }
 
 }  // namespace opscope

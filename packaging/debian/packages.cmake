@@ -27,11 +27,11 @@ function(debian_package name summary)
 endfunction()
 
 block()
-  # dpkg-shlibdeps sees only what is linked. These hold what is loaded later: Qt's platforms, Graphviz's dot, and
-  # the font whose widths the boxes are sized for.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, graphviz, fonts-liberation")
+  # dpkg-shlibdeps sees only what is linked. These hold what is loaded later: Qt's platforms, WebP and TIFF,
+  # Graphviz's dot, and the font whose widths the boxes are sized for.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, qt6-image-formats-plugins, graphviz, fonts-liberation")
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-inter, qt6-wayland")
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "opscope-cuda, qt6-image-formats-plugins")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "opscope-cuda")
   # Under /usr, Debian's zsh does not look in site-functions.
   install(FILES ${made}/_opscope DESTINATION share/zsh/vendor-completions COMPONENT opscope-debian EXCLUDE_FROM_ALL)
   debian_package(opscope "desktop debugger for neural-network graphs")

@@ -28,7 +28,11 @@ std::string rawData(const Tensor& tensor) {
 
 std::string OnnxGraph::node(const std::string& name, const std::string& op, const Names& inputs,
                             const Attributes& attributes) {
-  Writer node = Writer().text(2, name).text(3, name).text(4, op);
+  Writer node = Writer().text(2, name).text(3, name).text(4, op.substr(op.find(':') + 1));
+  if (const size_t colon = op.find(':'); colon != std::string::npos) {
+    node.text(7, op.substr(0, colon));
+    domains_.insert(op.substr(0, colon));
+  }
   for (const std::string& input : inputs) node.text(1, input);
   for (const auto& [key, value] : attributes) {
     Writer attribute = Writer().text(1, key);
@@ -64,10 +68,19 @@ std::string OnnxGraph::constant(const std::string& name, const Ints& shape, cons
   return name;
 }
 
+std::string OnnxGraph::externalConstant(const std::string& name, const Ints& shape,
+                                        const std::string& location) {
+  const Writer place = Writer().text(1, "location").text(2, location);
+  graph_.message(5, Writer().text(8, name).integer(2, 1).packed(1, shape).message(13, place).integer(14, 1));
+  return name;
+}
+
 void OnnxGraph::output(const std::string& name) { graph_.message(12, Writer().text(1, name)); }
 
 std::string OnnxGraph::bytes(int operatorSet) const {
-  return Writer().integer(1, 10).message(7, graph_).message(8, Writer().integer(2, operatorSet)).data();
+  Writer model = Writer().integer(1, 10).message(7, graph_).message(8, Writer().integer(2, operatorSet));
+  for (const std::string& domain : domains_) model.message(8, Writer().text(1, domain).integer(2, 1));
+  return model.data();
 }
 
 }  // namespace opscope::test

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "formats/protobuf/writer.h"
 #include "model/model.h"
 
@@ -11,18 +13,22 @@ class OnnxGraph {
   using Names = std::vector<std::string>;
   using Attributes = std::vector<std::pair<std::string, std::variant<int64_t, double, Ints>>>;
 
+  // An op of another domain is written "com.microsoft:Gelu".
   std::string node(const std::string& name, const std::string& op, const Names& inputs,
                    const Attributes& attributes = {});
   std::string cast(const std::string& name, const std::string& input, DType to);
   std::string input(const std::string& name, const Ints& shape, DType dtype = DType::Float32);
   std::string constant(const std::string& name, const Ints& shape, const std::vector<double>& values,
                        DType dtype = DType::Float32);
+  std::string externalConstant(const std::string& name, const Ints& shape,
+                               const std::string& location);  // float32
   void output(const std::string& name);
 
   std::string bytes(int operatorSet = 21) const;
 
  private:
   wire::Writer graph_;
+  std::set<std::string> domains_;
 };
 
 }  // namespace opscope::test

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "support/testing.h"
 
 namespace opscope::test {
 
@@ -11,7 +11,7 @@ void keepAsSeed(std::string_view content) {
   static const char* const folder = std::getenv("OPSCOPE_SEEDS");
   constexpr size_t largestSeed = 1 << 20;
   if (folder == nullptr || content.size() > largestSeed) return;
-  writeFile(fmt::format("{}/{:016x}", folder, std::hash<std::string_view>()(content)), content);
+  overwrite(fmt::format("{}/{:016x}", folder, std::hash<std::string_view>()(content)), content);
 }
 
 FilePtr memoryFile(const std::string& name, std::string content) {

@@ -8,10 +8,12 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "support/seeds.h"
+#include "tensor/npy.h"
 
 namespace opscope::test {
 
@@ -33,11 +35,27 @@ std::string ScratchFolder::path(const std::string& name) const {
 std::string ScratchFolder::write(const std::string& name, const std::string& content) const {
   std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
   keepAsSeed(content);
-  writeFile(path(name), content);
+  overwrite(path(name), content);
   return path(name);
 }
 
-std::string readFile(const std::string& path) { return std::string(asText(MappedFile::open(path)->bytes())); }
+std::string readFile(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) systemError(path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void overwrite(const std::string& path, std::string_view content) {
+  std::filesystem::remove(path);
+  if (!(std::ofstream(path, std::ios::binary) << content << std::flush)) systemError(path);
+}
+
+void writeNpz(const std::string& path, const std::vector<std::pair<std::string, Tensor>>& tensors) {
+  std::filesystem::remove(path);
+  OutputFile file(path, {});
+  appendNpz(file, tensors, "");
+  file.commit();
+}
 
 Tensor floats(const Ints& shape, const std::vector<double>& values) {
   return Tensor::fromDoubles(DType::Float32, shape, values);

@@ -28,7 +28,10 @@ class ScratchFolder {
   std::string folder_;
 };
 
+// As another program would, so opscope's guard on writing neither learns of these nor stops them.
 std::string readFile(const std::string& path);
+void overwrite(const std::string& path, std::string_view content);
+void writeNpz(const std::string& path, const std::vector<std::pair<std::string, Tensor>>& tensors);
 
 Tensor floats(const Ints& shape, const std::vector<double>& values);
 

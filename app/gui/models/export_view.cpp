@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "diagram/writers.h"
 #include "paint/picture_files.h"

@@ -1,7 +1,6 @@
 #include "gui/models/sheet.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/text.h"
 #include "runner/inputs.h"
@@ -84,9 +83,7 @@ Sheet modelSheet(const Document& document) {
   Sheet sheet{.title = document.fileName(), .name = model.formatName};
   std::vector<Row> facts = sizeRows(document);
   for (const auto& [name, value] : model.properties) facts.push_back({name, value});
-  std::error_code gone;  // Not model.file, which for a text graph holds its binary form.
-  const auto bytes = static_cast<double>(std::filesystem::file_size(model.path, gone));
-  facts.push_back({"file", model.path, gone ? "" : formatBytes(bytes)});
+  facts.push_back({"file", model.path, describeFileSize(model, document.summary)});
   sheet.add("Model", facts);
 
   const auto port = [&](const std::string& name, const TensorRef& tensor) {

@@ -189,6 +189,7 @@ std::vector<Feeding> feedLikeA(const ComparisonRequest& request, EngineSource& a
   std::map<TensorRef, Tensor> data;
   for (size_t i = 0; i < values.size(); ++i) data.emplace(a.inputs[i], values[i]);
   RunOptions options{.root = rootGraph(request.signatureB),
+                     .mayClipFeeds = true,  // A range that is too narrow is a finding.
                      .seed = request.options.seed,
                      .execution = request.options.execution,
                      .device = a.session.executor().device()};

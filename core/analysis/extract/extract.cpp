@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "analysis/extract/choice.h"
-#include "analysis/extract/output_files.h"
-#include "analysis/extract/scrambler.h"
+#include "analysis/extract/disguise.h"
 #include "base/changed_files.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "formats/formats.h"
 #include "runner/names.h"
+#include "tensor/npy.h"
 
 namespace opscope {
 namespace {
@@ -33,6 +35,52 @@ bool agrees(const Tensor& a, const Tensor& b) {
   });
 }
 
+// part.onnx, and with data part.inputs.npz and part.expected.npz.
+class PartFiles {
+ public:
+  explicit PartFiles(const ExtractRequest& request) : model_(checkedName(request), {.mark = partMark}) {
+    if (!request.withData) return;
+    std::filesystem::path path = request.path;
+    inputs_.emplace(path.replace_extension(".inputs.npz"), Replaces{.mark = partMark});
+    path = request.path;
+    expected_.emplace(path.replace_extension(".expected.npz"), Replaces{.mark = partMark});
+  }
+
+  void write(const std::string& model, const NamedTensors& inputs, const NamedTensors& expected,
+             Extraction& result) {
+    std::vector<OutputFile*> files;
+    const auto add = [&](std::optional<OutputFile>& file, const NamedTensors& tensors, std::string& written) {
+      if (!file) return;
+      files.push_back(&*file);
+      if (tensors.empty()) return;
+      appendNpz(*file, tensors, partMark);
+      written = file->path();
+    };
+    add(inputs_, inputs, result.inputsFile);
+    add(expected_, expected, result.expectedFile);
+    model_.append(model);
+    files.push_back(&model_);
+    OutputFile::commit(files);
+  }
+
+ private:
+  static std::string checkedName(const ExtractRequest& request) {
+    const std::string own = partExtension(*request.model);
+    const std::string extension = lowerExtension(request.path);
+    bool misleads = extension == ".pbtxt" || extension == ".npz";
+    for (const Format& format : allFormats())
+      misleads = misleads || (format.extensions[0] == extension && extension != own);
+    if (misleads)
+      malformed("the part is a binary file of the model's own format, so end its name in {}, not {}", own,
+                extension);
+    return request.path;
+  }
+
+  OutputFile model_;
+  std::optional<OutputFile> inputs_;
+  std::optional<OutputFile> expected_;
+};
+
 class Extractor {
  public:
   Extractor(const ExtractRequest& request, const Task& task)
@@ -53,8 +101,13 @@ class Extractor {
     std::vector<TensorResult> outputs = settleTypes(part_.graph.outputs, false);
 
     task_.report("Writing the part");
-    SeededScrambler scrambler(request_.run.seed);
-    part_.scrambler = request_.randomWeights ? &scrambler : nullptr;
+    std::optional<SeededDisguise> disguise;
+    if (request_.randomWeights) {
+      part_.disguise = &disguise.emplace(model_, request_.run.seed);
+      for (const auto* ports : {&part_.graph.inputs, &part_.graph.outputs}) {
+        for (const ValueId port : *ports) disguise->keepName(part_.graph.values[port].name);
+      }
+    }
     WrittenPart written;
     walkMapping(*model_.file, [&] { written = writer_.write(model_, part_); });
     if (std::ssize(written.bytes) > largestPartBytes) refuseSize();
@@ -66,11 +119,11 @@ class Extractor {
                .inputs = portsOf(part_.graph.inputs, written),
                .outputs = portsOf(part_.graph.outputs, written)};
     if (request_.withData) result_.notes = summarizeNotes(session_.notes());
-    if (request_.randomWeights) {
-      result_.notes.push_back(fmt::format(
-          "weight tensors made random: {}; shapes, indices, quantization parameters and tensors of "
-          "up to {} elements are the model's own",
-          scrambler.count(), SeededScrambler::longestSetting));
+    if (disguise) {
+      for (const std::string& line : disguise->describeRemains(*reopened)) result_.notes.push_back(line);
+      if (request_.withData)
+        result_.notes.emplace_back(
+            "the saved inputs are real: what was fed, or what the true weights made of it");
     }
     if (request_.withData) {
       std::vector<TensorResult> alone = runAlone(reopened, inputs);
@@ -208,7 +261,7 @@ class Extractor {
   const Task& task_;
   const PartWriter& writer_;
   Tracer tracer_;
-  OutputFiles files_;
+  PartFiles files_;
   Session session_;
   Part part_;
   Extraction result_;

@@ -23,7 +23,6 @@ struct ExtractRequest {
   std::string path;
   bool withData = false;
   bool randomWeights = false;
-  std::vector<std::string> filesInUse;  // Never overwritten, like the model's own.
 };
 
 struct Extraction {

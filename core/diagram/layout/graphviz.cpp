@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/system_limits.h"
 #include "diagram/layout/layers.h"
 #include "diagram/layout/piece.h"
 
@@ -116,7 +117,7 @@ std::vector<std::vector<size_t>> sharesOf(const std::vector<const Piece*>& piece
   std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return slots(a) > slots(b); });
   size_t total = 0;
   for (const size_t index : order) total += slots(index);
-  const size_t cores = std::max(1U, std::thread::hardware_concurrency());
+  const size_t cores = usableCores();
   std::vector<std::vector<size_t>> shares(std::min({cores, pieces.size(), 1 + total / slotsWorthAProcess}));
   std::vector<double> loads(shares.size());
   for (const size_t index : order) {

@@ -48,20 +48,37 @@ std::optional<Color> fromHex(std::string_view digits) {
   return rgb(six.size() == 8 ? code >> 8 : code);
 }
 
-// "rgb(1, 2, 3)" or "rgba(1 2 3 / 50%)".
+// Red, green and blue from 0 to 255, for a hue in degrees and two percentages.
+std::array<double, 3> fromHsl(const std::array<double, 3>& hsl) {
+  const double lightness = std::clamp(hsl[2] / 100, 0.0, 1.0);
+  const double reach = std::clamp(hsl[1] / 100, 0.0, 1.0) * std::min(lightness, 1 - lightness);
+  const auto channel = [&](double peak) {
+    const double away = std::abs(std::remainder(hsl[0] - peak, 360));
+    return 255 * (lightness + reach * std::clamp((90 - away) / 30, -1.0, 1.0));
+  };
+  return {channel(0), channel(120), channel(240)};
+}
+
+// "rgb(1, 2, 3)", "rgba(10% 20% 30% / 50%)" or "hsl(120deg, 50%, 50%)".
 std::optional<Color> fromFunction(std::string_view text) {
   constexpr std::string_view separators = "(), /";
-  std::array<uint8_t, 3> channels = {};
+  const bool isHsl = text.starts_with("hsl");
+  std::array<double, 3> numbers = {};
   text.remove_prefix(std::min(text.find('('), text.size()));
-  for (uint8_t& channel : channels) {
+  for (double& number : numbers) {
     text.remove_prefix(std::min(text.find_first_not_of(separators), text.size()));
     const std::string_view word = text.substr(0, text.find_first_of(separators));
-    const std::optional<double> number = parseDouble(word);
-    if (!number || std::isnan(*number)) return std::nullopt;
-    channel = static_cast<uint8_t>(std::lround(std::clamp(*number, 0.0, 255.0)));
+    const std::optional<double> parsed =
+        parseDouble(word.substr(0, std::min(word.find('%'), word.find("deg"))));
+    if (!parsed || !std::isfinite(*parsed)) return std::nullopt;
+    number = word.ends_with('%') && !isHsl ? *parsed * 255 / 100 : *parsed;
     text.remove_prefix(word.size());
   }
-  return Color{channels[0], channels[1], channels[2]};
+  if (isHsl) numbers = fromHsl(numbers);
+  const auto byte = [](double value) {
+    return static_cast<uint8_t>(std::lround(std::clamp(value, 0.0, 255.0)));
+  };
+  return Color{byte(numbers[0]), byte(numbers[1]), byte(numbers[2])};
 }
 
 std::optional<Color> fromName(std::string name) {
@@ -76,10 +93,13 @@ std::optional<Color> fromName(std::string name) {
 std::optional<Color> parseColor(std::string_view text) {
   const std::string lower = lowerCase(trimmed(text));
   if (lower.empty() || lower == "transparent") return std::nullopt;
-  const std::optional<Color> color = lower.starts_with('#')     ? fromHex(std::string_view(lower).substr(1))
-                                     : lower.starts_with("rgb") ? fromFunction(lower)
-                                                                : fromName(lower);
-  if (!color) malformed("{} is not a colour: write #rrggbb, rgb(r, g, b) or a CSS name", inQuotes(text));
+  const std::optional<Color> color = lower.starts_with('#') ? fromHex(std::string_view(lower).substr(1))
+                                     : lower.starts_with("rgb") || lower.starts_with("hsl")
+                                         ? fromFunction(lower)
+                                         : fromName(lower);
+  if (!color)
+    malformed("{} is not a colour: write #rrggbb, rgb(r, g, b), hsl(h, s%, l%) or a CSS name",
+              inQuotes(text));
   return color;
 }
 

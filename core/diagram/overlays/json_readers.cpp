@@ -38,6 +38,8 @@ void addNodeData(const Json& data, const std::string& graph, OverlayFile& file) 
     Overlay::Entry entry = {.color = parseColor(textOf(member(result, "bgColor")))};
     if (value.is_number()) {
       entry.value = value.get<double>();
+    } else if (value == "NaN" || value == "Infinity" || value == "-Infinity") {
+      entry.value = parseDouble(textOf(value));
     } else if (!value.is_null()) {
       entry.text = value.is_string() ? textOf(value) : value.is_boolean() ? value.dump() : value.type_name();
     }
@@ -109,12 +111,29 @@ OverlayFile readOnnxRuntime(const Json& events) {
   return file;
 }
 
+// Python writes NaN, Infinity and -Infinity, which JSON lacks. They become texts.
+std::string withWordsQuoted(std::string_view text) {
+  std::string quoted;
+  bool inString = false;
+  while (!text.empty()) {
+    size_t length = inString && text[0] == '\\' ? std::min<size_t>(2, text.size()) : 1;
+    inString = inString != (text[0] == '"');
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!inString && text.starts_with(word)) length = word.size();
+    }
+    const std::string_view quote = !inString && length > 1 ? "\"" : "";
+    quoted.append(quote).append(text.substr(0, length)).append(quote);
+    text.remove_prefix(length);
+  }
+  return quoted;
+}
+
 }  // namespace
 
 OverlayFile readJsonOverlay(std::string_view text) {
   Json json;
   try {
-    json = Json::parse(text);
+    json = Json::parse(withWordsQuoted(text));
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
     malformed("it is not valid JSON: {}", printable(what.substr(what.find(' ') + 1), 200));

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "diagram/overlay_sources.h"
+#include "diagram/overlays/readers.h"
 
 // Finds the nodes that an overlay file's records are about.
 namespace opscope::diagram {
@@ -84,6 +84,9 @@ class NameIndex {
       if (node != noId) add(graph.valueName(value), node, graph.values[value].name.empty());
     }
     // ONNX Runtime calls a nameless node by its op and its position among those that are not constants.
+    // The nodes of functions are numbered in the graph that they are written into.
+    const Scope& place = tree_.instances[scope].scope;
+    if (!place.calls.empty() && nodeAt(*tree_.model, callerOf(place)).role == Role::Call) return;
     int32_t position = 0;
     for (NodeId node = 0; node < std::ssize(graph.nodes); ++node) {
       const Node& info = graph.nodes[node];
@@ -116,8 +119,14 @@ void dropEnclosingCalls(std::vector<Overlay::Entry>& entries) {
 Overlay matchOverlay(const OverlayFile& file, const GroupTree& tree) {
   const NameIndex index(tree);
   Overlay overlay = file.overlay;
+  std::vector<std::string> unknown;
   for (const OverlayFile::Record& record : file.records) {
-    if (std::optional<NodeRef> node = index.find(record)) {
+    if (file.callsIncludeBodies && !index.find(record)) unknown.push_back(record.names.front());
+  }
+  const std::map<std::string, NodeRef> inlined = matchInlinedNodes(unknown, tree);
+  for (const OverlayFile::Record& record : file.records) {
+    const auto copy = inlined.find(record.names.front());
+    if (std::optional<NodeRef> node = copy != inlined.end() ? copy->second : index.find(record)) {
       overlay.entries.emplace_back(record.entry).node = std::move(*node);
     } else {
       overlay.unmatched.push_back(record.names.front());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text_table.h"
 #include "diagram/overlay_sources.h"
 
 namespace opscope::diagram {
@@ -10,12 +11,18 @@ OverlayFile readTextOverlay(std::string_view text);
 OverlayFile readTfliteProfile(std::string_view text);
 OverlayFile readTable(std::string_view text);
 
-// #rgb, #rrggbb, rgb(...) or a CSS name; any opacity is ignored. Nothing for "transparent". Throws on others.
+inline NodeRef callerOf(const Scope& scope) {
+  return {{scope.root, {scope.calls.begin(), scope.calls.end() - 1}}, scope.calls.back().node};
+}
+
+// Those of the names in ONNX Runtime's profile that stand for nodes of local functions.
+std::map<std::string, NodeRef> matchInlinedNodes(const std::vector<std::string>& names,
+                                                 const GroupTree& tree);
+
+// #rgb, #rrggbb, rgb(...), hsl(...) or a CSS name; any opacity is ignored. Nothing for "transparent". Throws
+// on others.
 std::optional<Color> parseColor(std::string_view text);
 
-std::string_view takeLine(std::string_view& text);  // Removes it from the text.
-std::string_view trimmed(std::string_view text);
-std::optional<double> parseDouble(std::string_view text);  // The whole text, in the C locale.
 std::optional<int32_t> parseIndex(std::string_view text);  // Decimal digits and nothing else.
 
 // Gives records that have a text but neither a value nor a colour one colour for each text.

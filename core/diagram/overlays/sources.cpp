@@ -1,39 +1,9 @@
-#include <iconv.h>
-
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "base/text.h"
 #include "diagram/overlays/readers.h"
 
 namespace opscope::diagram {
 namespace {
-
-constexpr size_t largestFile = size_t{1} << 30;
-
-// Excel's "Unicode text" and PowerShell's redirection are UTF-16.
-std::string fromUtf16(std::string text) {
-  std::string result(2 * text.size(), '\0');
-  char* in = text.data();
-  char* out = result.data();
-  size_t inLeft = text.size();
-  size_t outLeft = result.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &in, &inLeft, &out, &outLeft);
-  iconv_close(converter);
-  if (inLeft > 0) malformed("it starts as UTF-16 text, but is not");
-  result.resize(result.size() - outLeft);
-  return result;
-}
-
-std::string plainText(const MappedFile& file) {
-  if (file.size() > largestFile) overLimit("an overlay may have at most {}", formatBytes(largestFile));
-  std::string text = file.read(file.bytes());
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = fromUtf16(std::move(text));
-  if (text.find('\0') != std::string::npos) malformed("it is not a text file");
-  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
-  std::erase(text, '\r');
-  return std::string(withoutByteOrderMark(text));
-}
 
 // A row of a table may start with a bracket too, as TFLite's names do.
 bool looksLikeJson(std::string_view text) {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/table_numbers.h"
 #include "base/text.h"
 #include "diagram/overlays/readers.h"
-#include "diagram/overlays/table_numbers.h"
 
 // Names and values as a script or a spreadsheet saves them.
 namespace opscope::diagram {
@@ -16,60 +16,16 @@ struct TableRow {
   std::string cell(size_t column) const { return column < cells.size() ? cells[column] : ""; }
 };
 
-// A quoted cell may hold separators, line ends and doubled quotes.
-std::vector<std::string> takeCells(std::string_view& text, char separator) {
-  std::vector<std::string> cells(1);
-  bool quoted = false;
-  bool blank = true;
-  size_t i = 0;
-  for (; i < text.size() && (quoted || text[i] != '\n'); ++i) {
-    if (quoted && text.substr(i, 2) == "\"\"") {
-      cells.back() += text[++i];
-    } else if (text[i] == '"' && (quoted || blank)) {
-      quoted = !quoted;
-    } else if (text[i] == separator && !quoted) {
-      cells.emplace_back();
-      blank = true;
-    } else {
-      cells.back() += text[i];
-      blank = blank && (text[i] == ' ' || text[i] == '\t');
-    }
-  }
-  text.remove_prefix(std::min(i + 1, text.size()));
-  for (std::string& cell : cells) cell = std::string(trimmed(cell));
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return cells;
-}
-
-// Names may hold any of the separators (TFLite's hold semicolons), so take that which most often gives a
-// number, or else two cells.
-char separatorOf(std::string_view text) {
-  constexpr int sampleRows = 50;
-  char best = ',';
-  int bestScore = 0;
-  for (const char separator : {'\t', ';', ','}) {
-    std::string_view rest = text;
-    int score = 0;
-    for (int row = 0; row < sampleRows && !rest.empty(); ++row) {
-      const std::vector<std::string> cells = takeCells(rest, separator);
-      if (cells.size() >= 2) score += std::any_of(cells.begin(), cells.end(), looksLikeNumber) ? 2 : 1;
-    }
-    if (score > bestScore) best = separator;
-    bestScore = std::max(bestScore, score);
-  }
-  return best;
-}
-
 // Leaves out titles and empty rows, and the empty columns at the left of a table.
-std::vector<TableRow> readRows(std::string_view text, char separator, size_t firstNumber) {
+std::vector<TableRow> readRows(TableRows& table) {
   std::vector<TableRow> rows;
   ptrdiff_t margin = PTRDIFF_MAX;
   const auto isFilled = [](const std::string& cell) { return !cell.empty(); };
-  for (size_t number = firstNumber; !text.empty(); ++number) {
-    std::vector<std::string> cells = takeCells(text, separator);
+  while (!table.atEnd()) {
+    std::vector<std::string> cells = table.take();
     if (std::count_if(cells.begin(), cells.end(), isFilled) < 2) continue;
     margin = std::min(margin, std::find_if(cells.begin(), cells.end(), isFilled) - cells.begin());
-    rows.push_back({number, std::move(cells)});
+    rows.push_back({table.number(), std::move(cells)});
   }
   for (TableRow& row : rows) row.cells.erase(row.cells.begin(), row.cells.begin() + margin);
   return rows;
@@ -131,10 +87,8 @@ Columns findColumns(const std::vector<TableRow>& rows) {
 }  // namespace
 
 OverlayFile readTable(std::string_view text) {
-  const bool declared = text.starts_with("sep=") && text.size() > 4;
-  const char separator = declared ? text[4] : separatorOf(text);
-  if (declared) takeLine(text);
-  std::vector<TableRow> rows = readRows(text, separator, declared ? 2 : 1);
+  TableRows table(text);
+  std::vector<TableRow> rows = readRows(table);
   OverlayFile file;
   if (rows.empty()) return file;
   const Columns columns = findColumns(rows);
@@ -144,7 +98,7 @@ OverlayFile readTable(std::string_view text) {
   }
   std::erase_if(rows, [&](const TableRow& row) { return row.cell(columns.value).empty(); });
 
-  NumberColumn numbers(separator);
+  NumberColumn numbers(table.separator());
   for (const TableRow& row : rows) numbers.learn(row.cell(columns.value));
   bool anyNumber = false;
   for (const TableRow& row : rows) {

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "base/limits.h"
-#include "base/system_memory.h"
+#include "base/system_limits.h"
 
 namespace opscope {
 namespace {

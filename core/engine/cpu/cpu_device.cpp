@@ -3,7 +3,7 @@
 #include <chrono>
 #include <map>
 
-#include "base/system_memory.h"
+#include "base/system_limits.h"
 #include "engine/cpu/chain_runner.h"
 #include "engine/cpu/kernels.h"
 #include "engine/cpu/onednn.h"

@@ -23,8 +23,11 @@ class FlatWriter {
   Offset writeTable(const FlatSpec& table) {
     // What a table points to must be written before it is begun.
     std::map<int, Offset> children;
-    for (const auto& [slot, field] : table.fields_) {
-      if (field.kind != Kind::Scalar) children[slot] = writeChild(field);
+    for (const bool strings : {false, true}) {  // Those of the root thus stand at the file's start.
+      for (const auto& [slot, field] : table.fields_) {
+        if (field.kind != Kind::Scalar && (field.kind == Kind::String) == strings)
+          children[slot] = writeChild(field);
+      }
     }
     const flatbuffers::uoffset_t start = builder_.StartTable();
     for (const auto& [slot, field] : table.fields_) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/system_memory.h"
+#include "base/system_limits.h"
 #include "base/text.h"
 
 namespace opscope {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/changed_files.h"
+#include "base/data_files.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/limits.h"
 #include "formats/mslite/fields.h"
 #include "formats/mslite/numbering.h"
@@ -68,15 +67,15 @@ Weight weightAt(const FilePtr& file, Bytes data, const Encoding& encoding, DType
   return {dtype, shape, [=] { return decode(asBytes(file->read(data)), encoding, dtype, shape); }};
 }
 
-Weight externalWeight(const std::vector<FlatTable>& places, const std::string& modelPath,
-                      const Encoding& encoding, DType dtype, const Ints& shape) {
+Weight externalWeight(const std::vector<FlatTable>& places, DataFiles& files, const Encoding& encoding,
+                      DType dtype, const Ints& shape) {
   if (places.size() != 1) unsupported("its data is spread over {} external places", places.size());
   const std::string location = places[0].string(external_field::location);
   const auto offset = places[0].scalar<int64_t>(external_field::offset);
   const auto length = places[0].scalar<int64_t>(external_field::length, -1);
-  return {dtype, shape, [=, model = FileStamp(modelPath)] {
-            model.requireUnchanged();
-            const FilePtr file = openBeside(model.path(), location);
+  const uint64_t end = static_cast<uint64_t>(offset) + std::max<int64_t>(length, 0);
+  return {dtype, shape, [=, source = files.add(location, end)] {
+            const FilePtr file = source->open();
             const Bytes data = file->slice(offset, length == -1 ? file->size() - offset : length);
             return weightAt(file, data, encoding, dtype, shape).load();
           }};
@@ -110,8 +109,9 @@ void readWeight(ValueInfo& info, const FlatTable& table, const std::vector<FlatT
     unsupported("opscope does not read data of type number {}",
                 table.scalar<int32_t>(tensor_field::dataType));
   }
-  info.weight = data.empty() && !places.empty() ? externalWeight(places, model.path, encoding, dtype, shape)
-                                                : weightAt(model.file, data, encoding, dtype, shape);
+  info.weight = data.empty() && !places.empty()
+                    ? externalWeight(places, *model.dataFiles, encoding, dtype, shape)
+                    : weightAt(model.file, data, encoding, dtype, shape);
   info.declared = info.weight->type();
   // Mixed-bit weights do not say how fine they are; the converter gives them about as many steps as 6 bits.
   constexpr int mixedBits = 6;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/data_files.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "formats/flatbuffer/flat_attributes.h"
 #include "formats/mslite/fields.h"
@@ -70,7 +70,8 @@ class Writer {
                                   .ints(subgraph_field::nodes, upTo(nodes.size()))
                                   .ints(subgraph_field::tensors, upTo(tensors.size()));
     // The version stays, since it decides what some attributes mean.
-    return copyTable(root_, "ss.--------")
+    return copyTable(root_, "-s.--------")
+        .string(root_field::name, std::string(partMark))
         .ints(root_field::inputs, inputs)
         .ints(root_field::outputs, outputs)
         .tables(root_field::nodes, nodes)
@@ -113,7 +114,8 @@ class Writer {
       operation.table(primitive_field::options,
                       copyOptions(options, node.schema, [](GraphId graph) { return graph; }));
     }
-    FlatSpec copy = copyTable(table, "s.---..");
+    FlatSpec copy = copyTable(table, "-.---..");
+    copy.string(node_field::name, part_.nameFor(table.string(node_field::name)));
     for (const auto& [slot, values] :
          {std::pair(node_field::inputs, &node.inputs), std::pair(node_field::outputs, &node.outputs)}) {
       const Ints olds = table.ints(slot);
@@ -128,7 +130,7 @@ class Writer {
     const std::vector<FlatTable> places = table.tables(tensor_field::external);
     if (const Bytes data = table.bytes(tensor_field::data); !data.empty() || places.empty())
       return model_.file->read(data);
-    const FilePtr file = openBeside(model_.path, places[0].string(external_field::location));
+    const FilePtr file = model_.dataFiles->add(places[0].string(external_field::location), 0)->open();
     const auto offset = places[0].scalar<int64_t>(external_field::offset);
     const auto length = places[0].scalar<int64_t>(external_field::length, -1);
     return file->read(file->slice(offset, length == -1 ? file->size() - offset : length));
@@ -136,20 +138,20 @@ class Writer {
 
   std::string dataOf(const FlatTable& table, const ValueInfo& value) const {
     std::string data = storedData(table);
-    if (!value.weight ||
-        !part_.scrambles(value.weight->dtype(), value.weight->size(), !value.quantization.empty()))
-      return data;
+    if (part_.disguise != nullptr && !value.weight && !data.empty() && value.declared.dtype != DType::Variant)
+      unsupported("opscope cannot read its data, and so cannot replace it");
+    if (!part_.hides(value)) return data;
     const Tensor weights = value.weight->load();
     if (asText(weights.bytes()) != data)
       unsupported("its data is compressed, and opscope cannot write random weights in that form");
-    return std::string(asText(part_.scrambler->scrambled(weights).bytes()));
+    return std::string(asText(part_.disguise->replaced(weights).bytes()));
   }
 
   FlatSpec copyTensor(const FlatTable& table, ValueId id) const {
     const ValueInfo& value = graph_.values[id];
     const bool isInput = value.producer == noId && !value.weight;
     FlatSpec copy = copyTable(table, isInput ? "..4...--4----" : "..4...--4-..-");
-    copy.string(tensor_field::name, value.name);
+    copy.string(tensor_field::name, part_.nameFor(value.name));
     if (table.has(tensor_field::quantParams)) {
       copy.tables(tensor_field::quantParams,
                   copyEach(table.tables(tensor_field::quantParams),

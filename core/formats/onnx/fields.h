@@ -79,6 +79,7 @@ struct AttributeField {
     Floats = 7,
     Ints = 8,
     Strings = 9,
+    Tensors = 10,
     Graphs = 11,
     TypeProto = 14,
     Type = 20,

@@ -12,7 +12,7 @@ struct ReadContext {
   const Task& task;
   int64_t irVersion = 0;
   Opsets opsets;
-  TensorReader tensors{model.file};
+  TensorReader tensors{model};
   FunctionLibrary functions{model};
   int64_t nodeCount = 0;
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/graph_reader.h"
@@ -61,13 +60,25 @@ void noteProblems(ReadContext& context) {
     model.problems.push_back({fmt::format(
         "operator set {} is newer than opscope; its ops run as set {} defines them", used->second, newest)});
   }
-  for (const std::string& location : context.tensors.locations()) {
-    try {
-      openBeside(model.path, location);
-    } catch (const Error& error) {
-      model.problems.push_back({fmt::format("external data: {}", error.what())});
+}
+
+void checkSize(const wire::Message& root) {
+  const wire::Message graph = root.message(ModelField::Graph);
+  int64_t nodes = 0;
+  // Old files list their initializers among the inputs.
+  int64_t tensors = std::max(graph.count(GraphField::Initializer), graph.count(GraphField::Input));
+  const auto add = [&](const wire::Message& holder, uint32_t nodeField) {
+    for (const wire::Field& node : holder) {
+      if (node.number != nodeField) continue;
+      ++nodes;
+      for (const wire::Field& field : node.message())
+        tensors += field.number == NodeField::Output && !field.payload.empty() ? 1 : 0;
     }
-  }
+  };
+  add(graph, GraphField::Node);
+  for (const wire::Message function : root.messages(ModelField::Function)) add(function, FunctionField::Node);
+  checkNodeCount(nodes);
+  checkTensorCount(tensors);
 }
 
 void read(Model& model, const Task& task) {
@@ -77,12 +88,8 @@ void read(Model& model, const Task& task) {
   readOpsets(root, ModelField::Opset, context.opsets);
   if (context.opsets.empty())
     model.problems.push_back({"the model imports no operator set; it may be truncated"});
-  int64_t nodes = root.message(ModelField::Graph).count(GraphField::Node);
-  for (const wire::Message function : root.messages(ModelField::Function)) {
-    nodes += function.count(FunctionField::Node);
-    context.functions.add(function);
-  }
-  checkNodeCount(nodes);
+  checkSize(root);
+  for (const wire::Message function : root.messages(ModelField::Function)) context.functions.add(function);
   model.formatName = "ONNX";
   readProperties(context, root);
   readGraphs(context, root.message(ModelField::Graph));

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "model/catalog.h"
 
 namespace opscope::onnx {
 namespace {
@@ -95,6 +97,21 @@ void noteBits(Graph& graph, ValueId value, int bits) {
     info.storedBits = bits;
 }
 
+// Scales and zero points are no parameters of the model that was quantized.
+void noteParameters(Graph& graph, const Node& node, int bits) {
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] == noId) continue;
+    ValueInfo& info = graph.values[node.inputs[i]];
+    const std::string role = lowerCase(argumentName(node.schema->inputs, i, node.inputs.size()));
+    if (role.find("scale") != std::string::npos || role.find("zero_point") != std::string::npos ||
+        role == "absmax") {
+      info.parametersPerElement = 0;
+    } else if (info.weight && info.weight->dtype() == DType::UInt8) {
+      info.parametersPerElement = 8 / bits;
+    }
+  }
+}
+
 // Weights may also be decoded by plain ops: a Cast of bytes, times a stored scale, that a product reads.
 void noteHandDecodedWeights(Graph& graph) {
   std::map<ValueId, std::pair<ValueId, bool>>
@@ -123,6 +140,7 @@ void noteStoredQuantization(Graph& graph) {
     if (node.schema == nullptr || node.outputs.empty()) continue;
     const int bits = bitsOfWeights(node);
     for (const ValueId input : node.inputs) noteBits(graph, input, bits);
+    if (bits > 0) noteParameters(graph, node, bits);
     const auto places = scalePlaces().find(node.op);
     if (places == scalePlaces().end()) continue;
     if (places->second.result) noteQuantization(graph, node, node.outputs[0], *places->second.result);

@@ -3,9 +3,8 @@
 #include <charconv>
 #include <cstring>
 
-#include "base/changed_files.h"
+#include "base/data_files.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/types.h"
@@ -92,14 +91,27 @@ uint64_t parseCount(const std::string& text) {
   return count;
 }
 
-Tensor loadExternal(DType dtype, const Ints& shape, const FileStamp& model, const ExternalData& data) {
-  model.requireUnchanged();
-  const FilePtr file = withContext("external data", [&] { return openBeside(model.path(), data.location); });
-  return withContext("external data " + inQuotes(data.location), [&] {
-    const uint64_t stated = data.length.empty() ? 0 : parseCount(data.length);
-    const Bytes bytes = file->slice(parseCount(data.offset), stated != 0 ? stated : storedSize(dtype, shape));
-    return rawWeight(dtype, shape, file, bytes).load();
-  });
+// Its offset and its length.
+std::pair<uint64_t, uint64_t> placeOf(DType dtype, const Ints& shape, const ExternalData& data) {
+  const uint64_t stated = data.length.empty() ? 0 : parseCount(data.length);
+  return {parseCount(data.offset), stated != 0 ? stated : storedSize(dtype, shape)};
+}
+
+Weight externalWeight(DType dtype, const Ints& shape, DataFiles& files, const ExternalData& data) {
+  uint64_t end = 0;
+  try {
+    const auto [offset, length] = placeOf(dtype, shape, data);
+    end = offset + length;
+  } catch (const Error&) {  // The model still opens, and a run through this weight says why it fails.
+    end = 0;
+  }
+  return {dtype, shape, [=, source = files.add(data.location, end)] {
+            const FilePtr file = source->open();
+            return withContext("external data " + inQuotes(data.location), [&] {
+              const auto [offset, length] = placeOf(dtype, shape, data);
+              return rawWeight(dtype, shape, file, file->slice(offset, length)).load();
+            });
+          }};
 }
 
 void readExternalEntry(const wire::Message& entry, ExternalData& data) {
@@ -156,11 +168,7 @@ Weight TensorReader::dense(const wire::Message& tensor) {
   if (dtype == DType::Unknown) {
     return {dtype, shape, [code]() -> Tensor { unsupported("element type {} is not implemented", code); }};
   }
-  if (isExternal) {
-    locations_.insert(external.location);
-    return {dtype, shape,
-            [=, model = FileStamp(file_->path())] { return loadExternal(dtype, shape, model, external); }};
-  }
+  if (isExternal) return externalWeight(dtype, shape, *dataFiles_, external);
   if (!raw.empty()) return rawWeight(dtype, shape, file_, raw);
   return {dtype, shape, [=, file = file_] { return loadList(dtype, shape, file->read(tensor.bytes())); }};
 }

@@ -1,26 +1,21 @@
 #pragma once
 
-#include <set>
-
 #include "formats/protobuf/wire.h"
-#include "tensor/weight.h"
+#include "model/model.h"
 
 namespace opscope::onnx {
 
 // Makes weights of the tensors in one file. Their elements stay unread, wherever they are stored.
 class TensorReader {
  public:
-  explicit TensorReader(FilePtr file) : file_(std::move(file)) {}
+  explicit TensorReader(const Model& model) : file_(model.file), dataFiles_(model.dataFiles) {}
 
   Weight dense(const wire::Message& tensor);
   Weight sparse(const wire::Message& sparseTensor);
 
-  // The external data files that the tensors so far have named.
-  const std::set<std::string>& locations() const { return locations_; }
-
  private:
   FilePtr file_;
-  std::set<std::string> locations_;
+  std::shared_ptr<DataFiles> dataFiles_;
 };
 
 }  // namespace opscope::onnx

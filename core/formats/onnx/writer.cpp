@@ -5,21 +5,19 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/onnx/disguised.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/functions.h"
 #include "formats/onnx/tensor_reader.h"
 #include "formats/onnx/types.h"
 #include "tensor/packed.h"
 
-// Messages are copied from the model's file. Only tensors are rewritten: external data moves in, and weights
-// may be scrambled.
+// Messages are copied from the model's file. Only tensors are rewritten: external data moves in.
 namespace opscope::onnx {
 namespace {
 
 using wire::Field;
 using wire::Message;
-
-constexpr uint32_t attributeTensors = 10;
 
 // A GraphProto, indexed for the part's look-ups.
 struct SourceGraph {
@@ -50,25 +48,21 @@ wire::Writer valueInfo(const std::string& name, const TensorType& type) {
 class Writer {
  public:
   Writer(const Model& model, const Part& part)
-      : model_(model), part_(part), root_(model.file->bytes()), tensors_(model.file) {
-    for (const Graph& graph : model.graphs) {
-      for (const ValueInfo& value : graph.values) {
-        if (value.weight && !value.quantization.empty()) quantized_.insert(value.name);
-      }
-    }
-  }
+      : model_(model), part_(part), root_(model.file->bytes()), tensors_(model) {}
 
   std::string write() {
     wire::Writer file;
     for (const Field& field : root_) {
       if (field.number == ModelField::IrVersion) file.copy(field);
     }
-    file.text(ModelField::ProducerName, "opscope").message(ModelField::Graph, writeGraph());
+    file.text(ModelField::ProducerName, "opscope")
+        .text(ModelField::Description, partMark)
+        .message(ModelField::Graph, writeGraph());
     for (const Field& field : root_) {
       if (field.number == ModelField::Opset) file.copy(field);
     }
     addFunctions(file);
-    return file.data();
+    return part_.disguise != nullptr ? disguised(file.data(), model_, *part_.disguise) : file.data();
   }
 
  private:
@@ -157,7 +151,7 @@ class Writer {
     for (const Field& field : attribute) {
       switch (field.number) {
         case AttributeField::Tensor:
-        case attributeTensors:
+        case AttributeField::Tensors:
           out.message(field.number, copyTensor(field.message(), node.text(NodeField::Output)));
           break;
         case AttributeField::SparseTensor:
@@ -201,8 +195,7 @@ class Writer {
 
   wire::Writer copyTensor(const Message& tensor, std::string_view valueName) {
     const Weight weight = tensors_.dense(tensor);
-    const bool scrambles = part_.scrambles(weight.dtype(), weight.size(), quantized_.contains(valueName));
-    const bool rewrites = scrambles || tensor.integer(TensorField::DataLocation) != 0;
+    const bool rewrites = tensor.integer(TensorField::DataLocation) != 0;
     wire::Writer out;
     for (const Field& field : tensor) {
       const bool describes = field.number == TensorField::Dims || field.number == TensorField::DataType ||
@@ -211,8 +204,7 @@ class Writer {
     }
     if (!rewrites) return out;
     const Tensor elements = withContext("tensor " + inQuotes(valueName), [&] { return weight.load(); });
-    return out.text(TensorField::RawData,
-                    packedBytes(scrambles ? part_.scrambler->scrambled(elements) : elements));
+    return out.text(TensorField::RawData, packedBytes(elements));
   }
 
   // Those that the nodes so far call, and those that these call in turn, in the file's order.
@@ -245,7 +237,6 @@ class Writer {
   const Part& part_;
   Message root_;
   TensorReader tensors_;
-  std::set<std::string_view> quantized_;
   std::map<Scope, SourceGraph> sources_;
   std::set<Op> usedOps_;
   std::vector<Op> newOps_;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/disguised.h"
 #include "formats/tensorflow/graph_fields.h"
 #include "formats/tensorflow/op_table.h"
 #include "formats/tensorflow/roles.h"
@@ -15,7 +16,6 @@
 namespace opscope::tensorflow {
 namespace {
 
-constexpr uint32_t libraryFunctions = 1;
 enum AttributeValueField : uint32_t { TextValue = 2, TypeValue = 6, ShapeValue = 7, TensorValue = 8 };
 
 // A NodeDef that the model's file does not have.
@@ -76,7 +76,7 @@ class Writer {
         readers_(consumersOf(graph_)),
         valueNames_(graph_.values.size()) {
     for (const wire::Message& library : graphDef.messages(Library)) {
-      for (const wire::Message& function : library.messages(libraryFunctions)) {
+      for (const wire::Message& function : library.messages(LibraryFunctions)) {
         functions_.emplace(function.message(FunctionSignature).text(OpName), function);
       }
     }
@@ -95,7 +95,13 @@ class Writer {
     for (NodeId id = 0; id < std::ssize(graph_.nodes); ++id) addNode(id);
     addLibrary();
     if (const auto versions = graphDef_.find(Versions)) out_.copy(*versions);
-    return {out_.data(), valueNames_};
+    out_.message(DebugInfo, wire::Writer().text(1, partMark));  // In the list of source files.
+    if (part_.disguise == nullptr) return {out_.data(), valueNames_};
+    for (const auto* ports : {&graph_.inputs, &graph_.outputs}) {
+      for (const ValueId port : *ports)
+        part_.disguise->keepName(valueNames_[port].substr(0, valueNames_[port].rfind(':')));
+    }
+    return {disguisedGraph(out_.data(), *part_.disguise), valueNames_};
   }
 
  private:
@@ -123,9 +129,9 @@ class Writer {
     add(NewNode(claimFor(id), "Placeholder").type("dtype", type.dtype).shape(type.shape));
   }
 
-  Tensor weightsOf(const Weight& weight) const {
-    const Tensor tensor = weight.load();
-    return part_.scrambles(tensor.dtype(), tensor.size()) ? part_.scrambler->scrambled(tensor) : tensor;
+  Tensor weightsOf(const ValueInfo& value) const {
+    const Tensor tensor = value.weight.value().load();
+    return part_.hides(value) ? part_.disguise->replaced(tensor) : tensor;
   }
 
   // A variable that is only read becomes a constant. Any other gets its first value at the start of each run.
@@ -137,8 +143,8 @@ class Writer {
       return isHandle ? graph_.nodes[reader].op == "ReadVariableOp" : !takesReference(graph_.nodes[reader]);
     });
     const std::string name = claimFor(id);
-    const Tensor tensor = withContext("variable " + inQuotes(name),
-                                      [&] { return weightsOf(graph_.values[id].weight.value()); });
+    const Tensor tensor =
+        withContext("variable " + inQuotes(name), [&] { return weightsOf(graph_.values[id]); });
     const DType dtype = tensor.dtype();
     const std::string first = isOnlyRead ? name : claim(name + "/first_value");
     add(NewNode(first, "Const").type("dtype", dtype).value(tensor, codeOf(dtype)));
@@ -184,23 +190,24 @@ class Writer {
                      .type("T", graph_.values[node.inputs[0]].weight.value().dtype()));
     }
     NewNode copy(nodeNames_[id], node.op, inputs);
-    copyRest(nodesOf(origin.scope.graph())[origin.node], node, false, copy);
+    copyRest(nodesOf(origin.scope.graph())[origin.node], graph_, node, false, copy);
     add(std::move(copy));
   }
 
   // All but the name, the op and the inputs. Outside a function, placement is left out: it names devices and
   // nodes that the part's user may not have.
-  void copyRest(wire::Message message, const Node& node, bool withPlacement, NewNode& copy) {
-    const auto* weight = node.role == Role::Constant ? std::get_if<Weight>(node.attribute("value")) : nullptr;
-    const bool scrambles = weight != nullptr && !weight->repeatedElement().valid() &&
-                           part_.scrambles(weight->dtype(), weight->size());
+  void copyRest(wire::Message message, const Graph& graph, const Node& node, bool withPlacement,
+                NewNode& copy) {
+    const bool hides =
+        node.role == Role::Constant && !node.outputs.empty() && part_.hides(graph.values[node.outputs[0]]);
     for (const wire::Field& field : message) {
       if (field.number <= NodeInputs) continue;
       const std::string_view key = field.number == NodeAttributes ? Entry(field).key : "";
       if (!withPlacement && (field.number == NodeDevice || key == "_class")) continue;
-      if (scrambles && key == "value") {
+      if (hides && key == "value") {
         // The stored type stays, since it may be a quantized one.
-        copy.value(weightsOf(*weight), Entry(field).value.message(TensorValue).integer(1));
+        copy.value(weightsOf(graph.values[node.outputs[0]]),
+                   Entry(field).value.message(TensorValue).integer(1));
       } else {
         copy.message().copy(field);
       }
@@ -223,7 +230,7 @@ class Writer {
       for (const wire::Field& input : field.message()) {
         if (input.number == NodeInputs) copy.message().copy(input);
       }
-      copyRest(field.message(), node, true, copy);
+      copyRest(field.message(), function, node, true, copy);
       out.message(FunctionNodes, copy.message());
     }
     return out;
@@ -234,7 +241,7 @@ class Writer {
     while (!pendingFunctions_.empty()) {
       const GraphId function = pendingFunctions_.back();
       pendingFunctions_.pop_back();
-      library.message(libraryFunctions, copyFunction(model_.graphs[function]));
+      library.message(LibraryFunctions, copyFunction(model_.graphs[function]));
     }
     if (!library.data().empty()) out_.message(Library, library);
   }

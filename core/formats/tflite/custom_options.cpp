@@ -1,7 +1,10 @@
 #include "formats/tflite/custom_options.h"
 
+#include <flatbuffers/flexbuffers.h>
+
 #include "base/error.h"
 #include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/disguised.h"
 #include "formats/tensorflow/graph_fields.h"
 #include "formats/tflite/schema.h"
 #include "model/catalog.h"
@@ -180,12 +183,30 @@ std::vector<Attribute> selectTfOptions(const FilePtr& file, Bytes bytes) {
 
 }  // namespace
 
+Bytes customOptionsOf(const FlatTable& operatorTable) {
+  const auto offset = operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsOffset);
+  if (offset <= 1) return operatorTable.bytes(OperatorField::CustomOptions);
+  return operatorTable.file()->slice(offset,
+                                     operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsSize));
+}
+
+std::string disguisedCustomOptions(Bytes options, const Node& node, Disguise& disguise) {
+  if (!node.op.starts_with("Flex")) {
+    if (node.schema == nullptr) requireSetting(node.op, "custom_options", options.size());
+    return std::string(asText(options));
+  }
+  flexbuffers::Builder pair;
+  pair.Vector([&] {
+    pair.String(node.op.substr(std::string_view("Flex").size()));
+    pair.String(tensorflow::disguisedNode(std::string(asText(FlexData(options).secondString())), disguise));
+  });
+  pair.Finish();
+  return {pair.GetBuffer().begin(), pair.GetBuffer().end()};
+}
+
 std::vector<Attribute> readCustomOptions(const FlatTable& operatorTable, const std::string& op) {
   const FilePtr& file = operatorTable.file();
-  const auto offset = operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsOffset);
-  const Bytes bytes =
-      offset > 1 ? file->slice(offset, operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsSize))
-                 : operatorTable.bytes(OperatorField::CustomOptions);
+  const Bytes bytes = customOptionsOf(operatorTable);
   if (bytes.empty()) return {};
   const Attribute opaque("custom_options", Weight::inFile(DType::UInt8, {std::ssize(bytes)}, file, bytes));
   if (bytes.size() > longestSettings) return {opaque};

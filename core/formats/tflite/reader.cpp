@@ -128,7 +128,7 @@ class Reader {
         task_(task),
         buffer_(model.file),
         root_(buffer_.root()),
-        tensors_(root_),
+        tensors_(root_, model.dataFiles),
         kinds_(readOperatorKinds(root_, *model.catalog)) {}
 
   void read() {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/changed_files.h"
+#include "base/data_files.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/tflite/schema.h"
@@ -94,8 +93,9 @@ Weight initialState(const ValueInfo& value, const Ints& shape) {
 
 }  // namespace
 
-TensorReader::TensorReader(const FlatTable& model)
+TensorReader::TensorReader(const FlatTable& model, std::shared_ptr<DataFiles> dataFiles)
     : file_(model.file()),
+      dataFiles_(std::move(dataFiles)),
       buffers_(model.tables(ModelField::Buffers)),
       externalFiles_(model.tables(ModelField::ExternalFiles)) {
   for (const FlatTable& buffer : model.tables(ModelField::ExternalBuffers)) {
@@ -121,14 +121,13 @@ Weight TensorReader::externalWeight(uint32_t id, DType dtype, const Ints& shape)
   const auto group = table.scalar<uint32_t>(ExternalBufferField::File);
   if (group >= externalFiles_.size())
     malformed("it refers to the external file {}, which is not listed", group);
+  const auto offset = table.scalar<uint64_t>(ExternalBufferField::Offset);
+  const auto length = table.scalar<uint64_t>(ExternalBufferField::Length);
   return {dtype, shape,
-          [dtype, shape, model = FileStamp(file_->path()), location = externalFiles_[group].string(0),
-           offset = table.scalar<uint64_t>(ExternalBufferField::Offset),
-           length = table.scalar<uint64_t>(ExternalBufferField::Length),
+          [=, source = dataFiles_->add(externalFiles_[group].string(0), offset + length),
            packing = table.string(ExternalBufferField::Packing)] {
             if (!packing.empty()) unsupported("the weights are packed as {}", inQuotes(packing));
-            model.requireUnchanged();
-            const FilePtr file = openBeside(model.path(), location);
+            const FilePtr file = source->open();
             return denseWeight(dtype, shape, file, file->slice(offset, length)).load();
           }};
 }

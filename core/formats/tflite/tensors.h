@@ -10,7 +10,7 @@ namespace opscope::tflite {
 // Reads tensor tables. Their elements stay in the file.
 class TensorReader {
  public:
-  explicit TensorReader(const FlatTable& model);
+  TensorReader(const FlatTable& model, std::shared_ptr<DataFiles> dataFiles);
 
   // One value for each of a subgraph's tensors.
   std::vector<ValueInfo> read(const std::vector<FlatTable>& tensors, GraphId graph) const;
@@ -24,6 +24,7 @@ class TensorReader {
   Weight externalWeight(uint32_t id, DType dtype, const Ints& shape) const;
 
   FilePtr file_;
+  std::shared_ptr<DataFiles> dataFiles_;
   std::vector<FlatTable> buffers_;
   std::vector<FlatTable> externalFiles_;
   std::map<uint32_t, FlatTable> externalBuffers_;

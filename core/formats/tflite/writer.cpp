@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/flatbuffer/flat_attributes.h"
+#include "formats/tflite/custom_options.h"
 #include "formats/tflite/schema.h"
 #include "formats/tflite/tensors.h"
 #include "tensor/packed.h"
@@ -38,6 +39,18 @@ void declareShape(FlatSpec& copy, const FlatTable& tensor, const Dims& dims) {
   copy.ints(TensorField::Shape, shape).ints(TensorField::ShapeSignature, signature);
 }
 
+// Their number, where each starts and where the last ends, then their characters.
+std::string encodeStrings(const Tensor& tensor) {
+  Ints header = {tensor.size(), (tensor.size() + 2) * 4};
+  std::string characters;
+  for (const std::string& text : tensor.strings()) {
+    header.push_back(header.back() + std::ssize(text));
+    characters += text;
+  }
+  return std::string(asText(Tensor::fromInts(DType::Int32, {std::ssize(header)}, header).bytes())) +
+         characters;
+}
+
 class Writer {
  public:
   Writer(const Model& model, const Part& part)
@@ -45,7 +58,7 @@ class Writer {
         part_(part),
         file_(model.file),
         root_(file_.root()),
-        reader_(root_),
+        reader_(root_, model.dataFiles),
         subgraphs_(root_.tables(ModelField::Subgraphs)),
         codes_(root_.tables(ModelField::OperatorCodes)),
         usedGraphs_(subgraphs_.size()),
@@ -61,7 +74,7 @@ class Writer {
         .scalar(ModelField::Version, root_.scalar<uint32_t>(ModelField::Version))
         .tables(ModelField::OperatorCodes, codes)
         .tables(ModelField::Subgraphs, subgraphs)
-        .string(ModelField::Description, "Extracted by opscope")
+        .string(ModelField::Description, std::string(partMark))
         .tables(ModelField::Buffers, buffers_)
         .finish("TFL3");
   }
@@ -143,23 +156,27 @@ class Writer {
         .ints(SubgraphField::Inputs, {graph.inputs.begin(), graph.inputs.end()})
         .ints(SubgraphField::Outputs, {graph.outputs.begin(), graph.outputs.end()})
         .tables(SubgraphField::Operators, operators)
-        .string(SubgraphField::Name, old.name);
+        .string(SubgraphField::Name, part_.nameFor(old.name));
   }
 
   FlatSpec copyOperator(Subgraph& subgraph, const FlatTable& table, const Node& node) {
-    FlatSpec copy = copyTable(table, "---.-1.1---.--");
+    FlatSpec copy = copyTable(table, "---.--.1---.--");
     copy.scalar(OperatorField::CodeIndex, usedCodes_(table.scalar<uint32_t>(OperatorField::CodeIndex)))
         .ints(OperatorField::Inputs, {node.inputs.begin(), node.inputs.end()})
         .ints(OperatorField::Outputs, {node.outputs.begin(), node.outputs.end()});
     for (const int slot : {OperatorField::Options, OperatorField::Options2}) {
       if (!table.has(slot)) continue;
       const OpSchema* schema = node.domain.empty() ? node.schema : nullptr;
-      copy.table(slot, copyOptions(table.table(slot), schema,
-                                   [&](GraphId graph) { return usedGraphs_(graph) + 1; }));
+      FlatSpec options =
+          copyOptions(table.table(slot), schema, [&](GraphId graph) { return usedGraphs_(graph) + 1; });
+      for (int name = 0; node.op == "VAR_HANDLE" && name < 2; ++name)  // Its container's, and its own.
+        options.string(name, part_.nameFor(table.table(slot).string(name)));
+      copy.table(slot, options);
     }
-    if (const auto offset = table.scalar<uint64_t>(OperatorField::CustomOptionsOffset); offset > 1) {
+    if (const Bytes options = customOptionsOf(table); !options.empty()) {
       copy.bytes(OperatorField::CustomOptions,
-                 model_.file->slice(offset, table.scalar<uint64_t>(OperatorField::CustomOptionsSize)));
+                 part_.disguise != nullptr ? asBytes(disguisedCustomOptions(options, node, *part_.disguise))
+                                           : options);
     }
     Ints intermediates = table.ints(OperatorField::Intermediates);
     for (int64_t& tensor : intermediates) tensor = subgraph.indexOf(tensor);
@@ -185,7 +202,7 @@ class Writer {
   FlatSpec copyTensor(Subgraph& subgraph, ValueId origin, const ValueInfo& value) {
     const FlatTable& table = subgraph.oldTensors[origin];
     FlatSpec copy = copyTable(table, "4.---.-4.--");
-    copy.string(TensorField::Name, value.name);
+    copy.string(TensorField::Name, part_.nameFor(value.name));
     if (const FlatTable quantization = table.table(TensorField::Quantization)) {
       copy.table(TensorField::Quantization, copyQuantization(subgraph, quantization));
     }
@@ -200,26 +217,29 @@ class Writer {
     return copy.scalar(TensorField::Buffer, bufferFor(table, value));
   }
 
+  std::string replacedData(const std::string& data, const ValueInfo& value) const {
+    if (value.declared.dtype == DType::String)
+      return encodeStrings(part_.disguise->replaced(value.weight.value().load()));
+    // As a flat list, so that a sparse tensor keeps its pattern. Any byte is a valid pair of 4-bit weights.
+    const DType dtype = elementsPerByte(value.declared.dtype) > 1 ? DType::UInt8 : value.declared.dtype;
+    const size_t count = data.size() / elementSize(dtype);
+    const Tensor stored = Tensor::fromBytes(dtype, {static_cast<int64_t>(count)},
+                                            asBytes(data).first(count * elementSize(dtype)));
+    return std::string(asText(part_.disguise->replaced(stored).bytes()));
+  }
+
   uint32_t bufferFor(const FlatTable& tensor, const ValueInfo& value) {
     const auto external = tensor.scalar<uint32_t>(TensorField::ExternalBuffer);
     const auto old = tensor.scalar<uint32_t>(TensorField::Buffer);
-    const auto [entry, isNew] = bufferIndices_.try_emplace({external, old}, 0);
+    const auto [entry, isNew] = bufferIndices_.try_emplace({external, old, part_.hides(value)}, 0);
     if (!isNew) return entry->second;
     const std::string data =
         external != 0 ? packedBytes(value.weight.value().load()) : model_.file->read(reader_.buffer(old));
     if (data.empty()) return 0;
     if ((bufferBytes_ += std::ssize(data)) > largestPartBytes)
       overLimit("the part's weights are past the 2 GB that one file can hold");
-    // As a flat list, so that a sparse tensor keeps its pattern. Any byte is a valid pair of 4-bit weights.
-    const DType dtype = elementsPerByte(value.declared.dtype) > 1 ? DType::UInt8 : value.declared.dtype;
-    const size_t count = isReal(dtype) ? data.size() / elementSize(dtype) : 0;
-    Tensor random;
-    if (const auto size = static_cast<int64_t>(count);
-        part_.scrambles(dtype, size, !value.quantization.empty())) {
-      random = part_.scrambler->scrambled(
-          Tensor::fromBytes(dtype, {size}, asBytes(data).first(count * elementSize(dtype))));
-    }
-    buffers_.push_back(FlatSpec().bytes(BufferField::Data, random.valid() ? random.bytes() : asBytes(data)));
+    buffers_.push_back(
+        FlatSpec().bytes(BufferField::Data, asBytes(part_.hides(value) ? replacedData(data, value) : data)));
     return entry->second = static_cast<uint32_t>(buffers_.size() - 1);
   }
 
@@ -233,7 +253,7 @@ class Writer {
   Renumbering usedGraphs_;
   Renumbering usedCodes_;
   std::vector<FlatSpec> buffers_ = {FlatSpec()};  // The first stands for no data.
-  std::map<std::pair<uint32_t, uint32_t>, uint32_t> bufferIndices_;
+  std::map<std::tuple<uint32_t, uint32_t, bool>, uint32_t> bufferIndices_;
   int64_t bufferBytes_ = 0;
 };
 

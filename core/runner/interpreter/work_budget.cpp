@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "base/system_memory.h"
+#include "base/system_limits.h"
 #include "base/text.h"
 #include "runner/interpreter/frame.h"
 

@@ -86,6 +86,12 @@ TEST_F(UserMetadata, MatchesNetronsSpellingOfTfliteOps) {
   EXPECT_EQ(catalogForUsers("tflite").catalog->find("CONV_2D")->description, "Ours.");
 }
 
+TEST_F(UserMetadata, TakesAReleaseAsAVersionAndAnAttributeWithoutAName) {
+  const Catalog catalog = readCatalogFile(write(
+      "odd.json", R"([{"name": "ABS", "version": "0.80", "attributes": [{"default": 0}, {"name": "a"}]}])"));
+  EXPECT_EQ(catalog.find("ABS")->attributes.size(), 1);
+}
+
 TEST_F(UserMetadata, ABadFileIsAProblemUnlessItWasAskedFor) {
   const std::string bad = write("opscope/metadata/bad.json", "[{");
   const ModelPtr model = openModel(modelPath());

@@ -100,7 +100,7 @@ TEST_F(CommandLine, BadInputGivesOneMessageWithFileNodeAndCause) {
               HasSubstr("[d0, 2], but [3]"));
   EXPECT_THAT(errorOf({"run", model, "--dim", "batch=2"}), HasSubstr("they have d0"));
   EXPECT_THAT(errorOf({"run", model, "--seed", "x"}), HasSubstr("--seed"));
-  EXPECT_THAT(errorOf({"run", model, "--node", "x", "--save", model}), HasSubstr("overwrite the model"));
+  EXPECT_THAT(errorOf({"run", model, "--node", "x", "--save", model}), HasSubstr("has read this file"));
   EXPECT_THAT(errorOf({"run", model, "--node", "x", "--save", folder.path("absent/out.npz")}),
               HasSubstr("out.npz"));
 }

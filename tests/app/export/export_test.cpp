@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "formats/protobuf/writer.h"
 #include "support/testing.h"
 
 namespace opscope::test {
@@ -87,7 +88,7 @@ TEST(Export, AWrongRequestIsRefusedAndWritesNothing) {
   const std::string overlay = folder.write("values.json", R"({"results": {"odd": {"value": 1}}})");
   const std::string out = folder.path("out.svg");
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
-      {{"-o", model}, "it is an input"},
+      {{"-o", model}, "has read this file"},
       {{"-o", overlay, "--overlay", overlay}, "it is an input"},
       {{"-o", folder.path("out.jpg")}, "must end in"},
       {{model, "-o", out}, "need a folder"},
@@ -115,6 +116,54 @@ TEST(Export, PaintsAProfileThatOnnxRuntimeWrote) {
   EXPECT_EQ(exported.box("Softmax")["note"], "15 µs");
   EXPECT_EQ(exported.box("Pow")["note"], "26 µs");
   EXPECT_THAT(exported.result.err, HasSubstr("1 of the overlay's names matches nothing: 'ReorderOutput'"));
+}
+
+// The names are those that ONNX Runtime 1.32 gives to a function's nodes.
+TEST(Export, PaintsEachCallOfALocalFunctionWithItsOwnTimes) {
+  using wire::Writer;
+  const auto node = [](const char* op, const char* in, const char* out) {
+    return Writer().text(1, in).text(2, out).text(4, op);
+  };
+  const Writer function = Writer()
+                              .text(1, "Block")
+                              .text(10, "local")
+                              .text(4, "i")
+                              .text(5, "o")
+                              .message(7, node("Exp", "i", "t").text(3, "act"))
+                              .message(7, node("Tanh", "t", "o"));
+  const Writer graph = Writer()
+                           .message(1, node("Block", "x", "a").text(7, "local"))
+                           .message(1, node("Block", "a", "y").text(7, "local"))
+                           .message(11, Writer().text(1, "x"))
+                           .message(12, Writer().text(1, "y"));
+  const ScratchFolder folder;
+  const std::string model = folder.write("m.onnx", Writer()
+                                                       .integer(1, 8)
+                                                       .message(7, graph)
+                                                       .message(8, Writer().integer(2, 18))
+                                                       .message(25, function)
+                                                       .data());
+  const std::string profile =
+      folder.write("p.json", R"([{"name": "_inlfunc_Block_token_0_act_kernel_time", "dur": 30},
+      {"name": "_inlfunc_Block_act_kernel_time", "dur": 10}, {"name": "Tanh_3_kernel_time", "dur": 20}, {"name": "Tanh_5_kernel_time", "dur": 40}])");
+  const Exported exported = exportJson(model, {"--overlay", profile, "--expand", "all"});
+  std::vector<std::string> notes;
+  for (const nlohmann::json& box : exported.json["boxes"]) {
+    if (box["op"] == "Exp" || box["op"] == "Tanh") notes.push_back(box["note"]);
+  }
+  EXPECT_THAT(notes, ElementsAre("10 µs", "20 µs", "30 µs", "40 µs"));
+}
+
+TEST(Export, TakesHslColoursAndPythonsNaN) {
+  const ScratchFolder folder;
+  const std::string data =
+      folder.write("d.json", R"json({"results": {"net/a": {"value": NaN}, "NaN \" NaN": {"value": -Infinity},
+      "net/b": {"value": 1, "bgColor": "hsl(210deg, 50%, 40%)"}}})json");
+  const ProgramResult result = runOpscope({"export", folder.write("m.pbtxt", graphText()), "--overlay", data,
+                                           "--expand", "all", "-o", folder.path("p.svg")});
+  EXPECT_THAT(result.err, HasSubstr("'NaN \" NaN'"));
+  EXPECT_THAT(readFile(folder.path("p.svg")),
+              testing::AllOf(HasSubstr("#336699"), testing::ContainsRegex(">[nN]a[nN]<")));
 }
 
 TEST(Export, PaintsItsOwnOverlays) {

@@ -10,6 +10,7 @@
 #include <QHelpEvent>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QScopeGuard>
 #include <QTextBrowser>
 #include <QTimer>
@@ -42,6 +43,8 @@ class Files : public WindowTest {
     bool answered = false;
     QTimer timer;
     QObject::connect(&timer, &QTimer::timeout, [&] {
+      if (auto* question = qobject_cast<QMessageBox*>(QApplication::activeModalWidget()))
+        QTest::keyClick(question, Qt::Key_Return);
       auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
       if (dialog == nullptr || std::exchange(answered, true)) return;
       dialog->setOption(QFileDialog::DontConfirmOverwrite);
@@ -81,7 +84,7 @@ class Files : public WindowTest {
   // Each kind of save, over a file that is there.
   void expectSavesToFail(const std::function<void()>& obstruct, const std::string& cause) {
     openAndRun(diamondGraph(), "left", "2");
-    const std::string old = deepGraph(1, true);  // Extracting replaces only a model.
+    const std::string old = "Extracted by opscope";  // Extracting replaces only an earlier part.
     for (const char* name : {"old.npy", "old.csv", "old.png", "old.svg", "old.pb"}) folder.write(name, old);
     const std::vector<std::string> before = fileNames();
     const auto expectFailure = [&](const std::string& name) {
@@ -97,7 +100,7 @@ class Files : public WindowTest {
     }
     window->exportTo(QString::fromStdString(folder.path("old.svg")));
     expectFailure("old.svg");
-    window->extractTo(QString::fromStdString(folder.path("old.pb")));
+    window->extractTo(QString::fromStdString(folder.path("old.pb")), {});
     expectFailure("old.pb");
     EXPECT_EQ(fileNames(), before);
   }
@@ -111,7 +114,7 @@ class Files : public WindowTest {
     press("Ctrl+Shift+R");
     press("Ctrl+Shift+N");
     state().select({NodeRef{{}, 0}});
-    window->extractTo(QString::fromStdString(folder.path("part") + extension));
+    window->extractTo(QString::fromStdString(folder.path("part") + extension), {.withData = true});
     settle();
     choose("overlayPicker", "Fusion plan");
     press("Ctrl+D");
@@ -143,6 +146,13 @@ TEST_F(Files, TheDialogsOpenFeedExportExtractAndCompare) {
   EXPECT_THAT(fileNames(), testing::IsSupersetOf({"my model.svg", "my model.pdf", "cut.pb", "picture.PNG"}));
   EXPECT_TRUE(test::isClose(readNpy(folder.path("scaled_0.npy")), test::floats({1, 3}, {5, -12, 21})));
   EXPECT_EQ(test::readFile(folder.path("slice.csv")), "5,-12,21\n");
+  // Just pressing Return hands on neither the weights nor the inputs.
+  EXPECT_THAT(test::readFile(folder.path("cut.pb")),
+              Not(HasSubstr(std::string(asText(test::floats({2}, {-2, 3}).bytes())))));
+  EXPECT_THAT(textOfBar("reportBar"), HasSubstr("made random"));
+  EXPECT_FALSE(fs::exists(folder.path("cut.inputs.npz")));
+  saveTensor("x.npy");
+  EXPECT_THAT(message(), HasSubstr("has read this file"));
   EXPECT_FALSE(QImage(QString::fromStdString(folder.path("picture.PNG"))).isNull());
 
   answer([&] { window->browseForOverlay(); }, folder.write("times.csv", "left,9\n"));
@@ -313,14 +323,6 @@ TEST(ChangedFiles, AFileThatShrinksDuringAWalkGivesAnError) {
       });
     }));
   }
-}
-
-TEST(ChangedFiles, AStampNoticesThatTheFileWasReplaced) {
-  const test::ScratchFolder folder;
-  const FileStamp stamp(folder.write("model", "one"));
-  stamp.requireUnchanged();
-  fs::rename(folder.write("next", "two"), stamp.path());
-  EXPECT_TRUE(test::failsWith("has changed", [&] { stamp.requireUnchanged(); }));
 }
 
 }  // namespace

@@ -100,7 +100,8 @@ TEST_F(Window, ExtractsTheSelectionWithItsData) {
   openGraph(diamondGraph());
   setFirstInput("4");
   click("left");
-  window->extractTo(QString::fromStdString(folder.path("part.pb")));
+  window->extractTo(QString::fromStdString(folder.path("part.pb")),
+                    {.randomWeights = false, .withData = true});
   settle();
   EXPECT_EQ(message(), "");
   EXPECT_THAT(textOfBar("reportBar"), HasSubstr("expected outputs are in"));

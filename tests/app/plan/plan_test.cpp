@@ -106,7 +106,7 @@ TEST_F(PlanCommands, AProfileAccountsForEveryKernel) {
   EXPECT_NEAR(sum(json::parse(readFile(trace))["traceEvents"], "dur"), 1000 * sum(report["groups"], "ms"),
               1e-6);
   EXPECT_THAT(call({"profile", "--repeat=1"}).out, HasSubstr("opscope's own timings"));
-  EXPECT_THAT(call({"profile", "--trace", model_}).err, HasSubstr("would overwrite the model"));
+  EXPECT_THAT(call({"profile", "--trace", model_}).err, HasSubstr("has read this file"));
 }
 
 TEST_F(PlanCommands, ARunPastTheMachinesMemoryIsRefusedWithItsSize) {

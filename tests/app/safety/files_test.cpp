@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <csignal>
 #include <filesystem>
 
 #include "formats/protobuf/writer.h"
@@ -129,17 +128,17 @@ TEST(FullDisk, GivesAnErrorAndLeavesTheOldFile) {
 #ifdef OPSCOPE_WINDOW
   cases.insert(cases.end(), {{{"export", "-o"}, "o.png"}, {{"export", "-o"}, "o.pdf"}});
 #endif
-  std::signal(SIGXFSZ, SIG_IGN);
+  const std::string old = "Extracted by opscope";  // Extracting replaces only an earlier part.
   for (const auto& [words, name] : cases) {
     const std::string own = name + ".folder/";
-    const std::string path = folder.write(own + name, "old");
+    const std::string path = folder.write(own + name, old);
     const ProgramResult result = [&, command = words] {
       const ResourceCap disk(RLIMIT_FSIZE, 1100);  // Clang's OpenMP makes a file of 1024 bytes.
       return runOpscope({command[0], model, command[1], path});
     }();
     EXPECT_EQ(result.status, 2) << name;
     EXPECT_THAT(result.err, HasSubstr(name + ": "));
-    EXPECT_EQ(readFile(path), "old");
+    EXPECT_EQ(readFile(path), old);
     EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path(own)), {}), 1) << name;
   }
 }

@@ -87,6 +87,13 @@ TEST_F(Limits, NodesAreCountedBeforeTheyAreRead) {
   expectRefusal("info", FlatSpec().tables(1, {variable}).sharedTables(2, {}, count).finish(), message);
 }
 
+TEST_F(Limits, TensorsAreCountedBeforeTheyAreRead) {
+  const std::string node = Writer().text(4, "Split").data() + repeated(Writer().text(2, "t").data(), 1000);
+  expectRefusal("info",
+                Writer().integer(1, 8).text(7, repeated(Writer().text(1, node).data(), 10'001)).data(),
+                "limit of 10000000 tensors");
+}
+
 TEST_F(Limits, AFewBytesCannotStandForMillionsOfOutputs) {
   TextGraph counted;
   TextGraph read;

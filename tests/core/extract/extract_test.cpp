@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "analysis/structure/structure.h"
 #include "formats/flatbuffer/flat_copy.h"
@@ -49,9 +50,16 @@ class Extract : public testing::Test {
     return request;
   }
 
+  // This process has read them, so it would not write over them.
+  void removeParts() const {
+    for (const char* ending : {".pb", ".onnx", ".tflite", ".ms", ".inputs.npz", ".expected.npz"})
+      std::filesystem::remove(folder.path("part") + ending);
+  }
+
   // Extracts, and checks that the saved data is the whole model's and that the part alone turns one into the
   // other.
   ModelPtr checked(const ExtractRequest& request) {
+    removeParts();
     extraction = extractPart(request);
     ModelPtr part = openModel(request.path);
     EXPECT_THAT(part->problems, testing::IsEmpty());
@@ -102,6 +110,7 @@ TEST_F(Extract, MakesInputsOfAllTensorsThatCrossTheCut) {
   EXPECT_THAT(namesOf(extraction.inputs), ElementsAre("a:0", "b:0"));
   EXPECT_EQ(extraction.inputs[0].type.toString(), "float32[1, 16]");
   request.withData = false;
+  removeParts();
   EXPECT_FALSE(extractPart(request).inputs[0].type.isConcrete());
 }
 
@@ -166,6 +175,8 @@ TEST_F(Extract, CopiesEveryRecordedTfliteCase) {
     for (const ValueId output : graph.outputs) request.to.push_back({{id}, output});
     if (graph.values[graph.outputs[0]].declared.dtype == DType::Complex64) continue;
     checked(request);
+    request.randomWeights = true;
+    checked(request);
     ++count;
   }
   EXPECT_GT(count, 300);
@@ -193,6 +204,7 @@ TEST_F(Extract, CopiesEveryRecordedMsl2CaseAndRefusesOlderFiles) {
       if (refusal.empty()) {
         EXPECT_EQ(compareStructure(*model, *checked(request), {.shapes = false}).changes.size(), 0);
       } else {
+        removeParts();
         EXPECT_TRUE(failsWith(refusal, [&] { extractPart(request); }));
       }
     }
@@ -303,20 +315,24 @@ TEST_F(Extract, ReplacesWeightsInEveryFormat) {
           .scalar<uint32_t>(0, 3)
           .tables(1, {FlatSpec()})
           .tables(4, {FlatSpec(), FlatSpec().bytes(0, floats({16}, seededValues(16, 1)).bytes())})
-          .tables(2,
-                  {FlatSpec()
-                       .tables(0, {FlatSpec().ints(0, {16}), FlatSpec().ints(0, {16}).scalar<uint32_t>(2, 1),
-                                   FlatSpec().ints(0, {16}).string(3, "y")})
-                       .ints(1, {0})
-                       .ints(2, {2})
-                       .tables(3, {FlatSpec().ints(1, {0, 1}).ints(2, {2})})})
+          .tables(2, {FlatSpec()
+                          .tables(0, {FlatSpec().ints(0, {16}),
+                                      FlatSpec().ints(0, {16}).scalar<uint32_t>(2, 1).string(3, "secret"),
+                                      FlatSpec().ints(0, {16}).string(3, "y")})
+                          .ints(1, {0})
+                          .ints(2, {2})
+                          .tables(3, {FlatSpec().ints(1, {0, 1}).ints(2, {2})})})
           .finish("TFL3");
   const FlatSpec tensor = FlatSpec().scalar<int32_t>(1, 43).ints(2, {16});
   const std::string mslite =
       FlatSpec()
           .ints(3, {0})
           .ints(4, {2})
-          .tables(6, {FlatSpec().table(2, FlatSpec().scalar<uint8_t>(0, 5)).ints(3, {0, 1}).ints(4, {2})})
+          .tables(6, {FlatSpec()
+                          .string(0, "secret")
+                          .table(2, FlatSpec().scalar<uint8_t>(0, 5))
+                          .ints(3, {0, 1})
+                          .ints(4, {2})})
           .tables(7, {tensor, FlatSpec(tensor).bytes(6, floats({16}, seededValues(16, 1)).bytes()),
                       FlatSpec(tensor).string(9, "y")})
           .finish("MSL2");
@@ -335,28 +351,21 @@ TEST_F(Extract, ReplacesWeightsInEveryFormat) {
     request.randomWeights = true;
     checked(request);
     EXPECT_FALSE(holds(request.path, weights));
+    EXPECT_THAT(readFile(request.path), testing::Not(HasSubstr("secret")));
   }
 }
 
-TEST_F(Extract, NeverOverwritesWhatItReads) {
-  const std::string model = writeOnnx(folder);
-  const std::string before = readFile(model) + readFile(folder.path("weights.bin"));
-  const std::string part = folder.path("part.onnx");
-  for (int time = 0; time < 2; ++time)
-    EXPECT_EQ(runOpscope({"extract", model, "-o", part, "--to", "sum", "--with-data"}).status, 0);
-  const auto refusal = [&](const Names& options) {
-    Names arguments = {"extract", model, "--with-data"};
-    arguments.insert(arguments.end(), options.begin(), options.end());
-    const ProgramResult result = runOpscope(arguments);
-    EXPECT_EQ(result.status, 2);
-    return result.err;
-  };
-  EXPECT_THAT(refusal({"-o", folder.path("./net.onnx")}), HasSubstr("the model itself"));
-  EXPECT_THAT(refusal({"-o", folder.path("weights.bin")}), HasSubstr("may hold its data"));
-  EXPECT_THAT(refusal({"-o", part, "--input", folder.path("part.inputs.npz")}),
-              HasSubstr("an input of this run"));
-  EXPECT_THAT(refusal({"-o", folder.path("part.tflite")}), HasSubstr("end its name in .onnx"));
-  EXPECT_EQ(readFile(model) + readFile(folder.path("weights.bin")), before);
+TEST_F(Extract, RefusesTheNameOfAnotherFormat) {
+  EXPECT_THAT(runOpscope({"extract", writeOnnx(folder), "-o", folder.path("part.tflite")}).err,
+              HasSubstr("end its name in .onnx"));
+}
+
+TEST_F(Extract, ExternalDataThatWasReplacedIsNotMixedWithTheOld) {
+  const ModelPtr model = openModel(writeOnnx(folder));
+  const Weight weights = valueAt(*model, find(*model, "w")).weight.value();
+  weights.load();
+  std::filesystem::rename(folder.write("next.bin", std::string(64, '\0')), folder.path("weights.bin"));
+  EXPECT_TRUE(failsWith("has changed since the model was opened", [&] { weights.load(); }));
 }
 
 }  // namespace

@@ -63,8 +63,9 @@ TEST(RandomGraphs, AnExtractedPartGivesTheWholeModelsValues) {
   for (uint32_t seed = 0; seed < 150; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     const Trial trial(seed, seed % 2 == 1);
-    ExtractRequest request{
-        .model = trial.model, .run = {.dims = trial.sizes}, .path = folder.path("part.pb")};
+    ExtractRequest request{.model = trial.model,
+                           .run = {.dims = trial.sizes},
+                           .path = folder.path(std::to_string(seed) + ".pb")};
     std::mt19937 random(seed);
     const std::vector<RandomGraph::Made>& tensors = trial.graph.tensors();
     for (size_t i = trial.graph.inputs().size(); i < tensors.size(); ++i) {

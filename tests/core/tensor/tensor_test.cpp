@@ -132,8 +132,8 @@ TEST(Npy, NamesWhatIsWrong) {
   const auto parse = [](const std::string& file) { return [file] { parseNpy(asBytes(file)); }; };
   EXPECT_TRUE(failsWith("needs 8 bytes",
                         parse(npyFile("{'descr': '<f4', 'fortran_order': False, 'shape': (2,), }", "abc"))));
-  EXPECT_TRUE(
-      failsWith("'|O'", parse(npyFile("{'descr': '|O', 'fortran_order': False, 'shape': (), }", "abc"))));
+  EXPECT_TRUE(failsWith("Python objects",
+                        parse(npyFile("{'descr': '|O', 'fortran_order': False, 'shape': (), }", "abc"))));
   const std::string whole = encodeNpy(floats({2}, {1, 2}));
   for (size_t length = 0; length < whole.size(); ++length)
     EXPECT_TRUE(failsWith("", parse(whole.substr(0, length))));
@@ -173,15 +173,10 @@ TEST(Files, AModelReadsNothingOutsideItsFolder) {
   }
 }
 
-TEST(Files, AFailedWriteLeavesTheOldFile) {
+TEST(Files, AnUnfinishedWriteLeavesTheOldFile) {
   const ScratchFolder folder;
   const std::string path = folder.write("out.txt", "old");
-  EXPECT_TRUE(failsWith("full", [&] {
-    replaceFile(path, [](const std::string& temporary) {
-      writeFile(temporary, "half");
-      malformed("the disk is full");
-    });
-  }));
+  OutputFile(path, {".txt"}).append("half");
   EXPECT_EQ(readFile(path), "old");
 }
 

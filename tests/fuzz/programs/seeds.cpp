@@ -42,7 +42,7 @@ class Seeds {
   void add(std::string_view target, std::string_view content) {
     constexpr size_t largest = 48 << 10;
     if (content.size() > largest) return;
-    writeFile(out_ / target / fmt::format("{:016x}", std::hash<std::string_view>()(content)), content);
+    test::overwrite(out_ / target / fmt::format("{:016x}", std::hash<std::string_view>()(content)), content);
   }
 
   void addIf(bool wanted, std::string_view target, std::string_view content) {

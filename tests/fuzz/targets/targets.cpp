@@ -57,7 +57,7 @@ std::string scratchPath(const std::string& name) {
 }
 
 std::string writeScratch(const std::string& name, std::string_view content) {
-  writeFile(scratchPath(name), content);
+  test::overwrite(scratchPath(name), content);
   return scratchPath(name);
 }
 

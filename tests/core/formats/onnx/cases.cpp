@@ -104,7 +104,7 @@ ModelPtr readOnnx(const std::string& bytes) {
 
 Tensor readTensorProto(const std::string& bytes) {
   const FilePtr file = MappedFile::inMemory("tensor.pb", bytes);
-  return onnx::TensorReader(file).dense(wire::Message(file->bytes())).load();
+  return onnx::TensorReader(Model{.file = file}).dense(wire::Message(file->bytes())).load();
 }
 
 std::vector<OnnxCase> recordedCases() {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-namespace opscope::diagram {
+namespace opscope {
 
 // With either decimal mark.
 bool looksLikeNumber(const std::string& cell);
@@ -23,4 +23,4 @@ class NumberColumn {
   char mark_ = 0;
 };
 
-}  // namespace opscope::diagram
+}  // namespace opscope

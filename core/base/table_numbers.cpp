@@ -1,4 +1,4 @@
-#include "diagram/overlays/table_numbers.h"
+#include "base/table_numbers.h"
 
 #include <algorithm>
 #include <array>
@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "diagram/overlays/readers.h"
+#include "base/text_table.h"
 
-namespace opscope::diagram {
+namespace opscope {
 namespace {
 
 constexpr size_t longestNumber = 400;
@@ -78,4 +78,4 @@ std::optional<double> NumberColumn::parse(const std::string& cell) const {
             inQuotes(cell), *withPoint, *withComma);
 }
 
-}  // namespace opscope::diagram
+}  // namespace opscope

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/text.h"
+#include "cli/run_options.h"
+
+// --input, --fill and the options for images.
+namespace opscope::cli {
+
+std::vector<Option> inputOptions();
+
+// Reads the files into `request`, whose signature, root and dimensions are set.
+void readFeeds(const Arguments& arguments, const Model& model, RunRequest& request);
+
+struct Sample {
+  std::string name;  // Of its first file; empty if no input is a folder of samples.
+  Arguments arguments;
+};
+
+// One for each file in the folders that --input names, which are walked in step. Without a folder, just one.
+std::vector<Sample> samplesOf(const Arguments& arguments);
+
+// Errors of the work name the sample.
+template <class Work>
+auto withSample(const Sample& sample, const Work& work) {
+  return sample.name.empty() ? work() : withContext("sample " + inQuotes(sample.name), work);
+}
+
+}  // namespace opscope::cli
