@@ -1,6 +1,7 @@
 #include "formats/lowering/fixed_point.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace opscope {
@@ -10,7 +11,7 @@ double onlyScale(const Quantization& quantization) {
   if (quantization.scales.empty()) malformed("an integer tensor has no quantization scale");
   if (quantization.perChannel()) unsupported("a scale for each channel is supported only for weights");
   const double scale = quantization.scales[0];
-  if (!(scale > 0) || std::isinf(scale)) malformed("a tensor has the quantization scale {}", scale);
+  if (!(scale >= 0) || std::isinf(scale)) malformed("a tensor has the quantization scale {}", scale);
   return scale;
 }
 
@@ -24,8 +25,9 @@ int64_t onlyZeroPoint(const Quantization& quantization) {
   return zeroPoint;
 }
 
-// Where TFLite works out a factor in float32, the last bit of the multiplier depends on that.
-double inFloat(double value) { return Tensor::scalar(DType::Float32, value).at(0); }
+void requireFinite(double factor) {
+  if (!std::isfinite(factor)) malformed("the quantization scales give the factor {}", factor);
+}
 
 Value vectorOf(Builder& b, DType dtype, const Ints& values) {
   return b.constant(Tensor::fromInts(dtype, values.size() == 1 ? Ints{} : Ints{std::ssize(values)}, values));
@@ -91,6 +93,7 @@ Value layer(Builder& b, const Quantized& x, const Quantized& weights, Value bias
   Value sum = accumulate(centered(b, x, operands), centered(b, weights, operands));
   if (bias && bias.dtype() == DType::Int32 && rounding == Rounding::Double) sum = b.cast(sum, DType::Int32);
   if (bias) sum = sum + b.cast(bias, sum.dtype());
+  if (rounding == Rounding::Single) sum = b.cast(sum, DType::Int64);
 
   std::vector<double> factors;
   const double inputScale = x.scale();
@@ -105,7 +108,7 @@ Value layer(Builder& b, const Quantized& x, const Quantized& weights, Value bias
 // Two operands in one scale, with `headroom` more bits so that bringing them there loses little.
 struct Aligned {
   Aligned(Builder& b, const Quantized& first, const Quantized& second, int headroom) {
-    const double common = 2 * std::max(first.scale(), second.scale());
+    const double common = 2 * std::max({first.scale(), second.scale(), DBL_MIN});
     const double gain = std::ldexp(1.0, headroom);
     x = multiplyFixed(b, centered(b, first) * gain, {first.scale() / common});
     y = multiplyFixed(b, centered(b, second) * gain, {second.scale() / common});
@@ -178,8 +181,15 @@ int64_t hardSwishOf(int64_t value, FixedMultiplier toGate, FixedMultiplier toRes
 
 double Quantized::scale() const { return onlyScale(quantization); }
 int64_t Quantized::zeroPoint() const { return onlyZeroPoint(quantization); }
-double QuantizedResult::scale() const { return onlyScale(quantization); }
 int64_t QuantizedResult::zeroPoint() const { return onlyZeroPoint(quantization); }
+
+double QuantizedResult::scale() const {
+  const double scale = onlyScale(quantization);
+  if (scale == 0) malformed("its result has the quantization scale 0");
+  return scale;
+}
+
+double inFloat(double value) { return Tensor::scalar(DType::Float32, value).at(0); }
 
 Quantized Quantized::transposed(const Ints& permutation) const {
   Quantized moved{stored.builder().transpose(stored, permutation), quantization};
@@ -189,7 +199,7 @@ Quantized Quantized::transposed(const Ints& permutation) const {
 }
 
 FixedMultiplier toFixedMultiplier(double factor) {
-  if (!std::isfinite(factor)) malformed("the quantization scales give the factor {}", factor);
+  requireFinite(factor);
   int shift = 0;
   int64_t multiplier = std::llround(std::ldexp(std::frexp(factor, &shift), 31));
   if (std::abs(multiplier) == int64_t{1} << 31) {
@@ -211,6 +221,7 @@ Value multiplyFixed(Builder& b, Value x, const std::vector<double>& factors, Rou
     malformed("there are {} quantization scales for {} channels", factors.size(), x.dim(-1).toString());
   }
   if (x.dtype() == DType::Int64 && rounding == Rounding::Single) {
+    std::ranges::for_each(factors, requireFinite);
     const Value exact = b.constant(Tensor::of({std::ssize(factors)}, factors));
     return b.cast(b.unary(UnaryKind::RoundAway, b.cast(x, DType::Float64) * exact), DType::Int32);
   }
@@ -347,48 +358,8 @@ Value fixedHardSwish(Builder& b, const Quantized& x, const QuantizedResult& resu
   return lookUp(b, storeCentered(b, vectorOf(b, DType::Int32, table), result), x.stored);
 }
 
-Value fixedInterpolate(Builder& b, const Quantized& x, const std::function<Value(Value)>& function,
-                       const QuantizedResult& result) {
-  constexpr int64_t intervals = 512;
-  const auto round = [&](Value y) { return b.unary(UnaryKind::RoundAway, y); };
-  // The table has the precision of the scale: float32 for a tensor's, and float64 for those inside a softmax.
-  const DType dtype = inFloat(x.scale()) == x.scale() ? DType::Float32 : DType::Float64;
-  const auto real = [&](const auto& tensor, int64_t stored) {
-    return Tensor::scalar(dtype, tensor.scale() * static_cast<double>(stored - tensor.zeroPoint())).at(0);
-  };
-  const auto width = [&](const auto& tensor) {
-    return Tensor::scalar(dtype, real(tensor, INT16_MAX) - real(tensor, INT16_MIN)).at(0);
-  };
-  const auto sample = [&](Value at) { return function(at) * (65536 / width(result)); };
-  const double step = width(x) / intervals;
-  const auto points = [&](double first) {
-    return (b.iota(dtype, intervals) + first) * step + real(x, INT16_MIN);
-  };
-  // Each entry but the last takes on half of the error in the middle of its interval.
-  const Value samples = round(sample(points(0)));
-  const Value error = round((sample(points(1)) + samples) / 2) - round(sample(points(0) + step / 2));
-  const Value last = round(sample(b.full(dtype, {1}, real(x, INT16_MAX))));
-  const Value table =
-      b.cast(b.clamp(b.concat({samples - round(error / 2), last}, 0), INT16_MIN, INT16_MAX), DType::Int32);
-
-  const Value position = b.cast(x.stored, DType::Int32) - INT16_MIN;
-  const Value index = position / 128;
-  const Value base = b.gather(table, index, 0);
-  const Value rise = (b.gather(table, index + 1, 0) - base) * (position - index * 128);
-  return b.cast(base + b.binary(BinaryKind::ShiftRight, rise + 64, 7), DType::Int16);
-}
-
 Value storeReal(Builder& b, Value real, const QuantizedResult& result) {
   return narrowed(b, quantize(b, real, result.quantization, result.dtype), result);
-}
-
-Value fixedLookup(Builder& b, const Quantized& x, const std::function<Value(Value)>& function,
-                  const QuantizedResult& result) {
-  const DType dtype = x.stored.dtype();
-  if (dtype != DType::Int8 && dtype != DType::UInt8) return storeReal(b, function(x.real()), result);
-  const auto lowest = static_cast<int64_t>(lowestValue(dtype));
-  const Quantized every{vectorOf(b, dtype, axisRange(lowest, lowest + 256)), x.quantization};
-  return lookUp(b, storeReal(b, function(every.real()), result), x.stored);
 }
 
 }  // namespace opscope

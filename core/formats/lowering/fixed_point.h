@@ -14,7 +14,8 @@ struct Quantized {
   Value stored;
   Quantization quantization;
 
-  double scale() const;  // These two throw unless there is one for the whole tensor.
+  // These two throw unless there is one for the whole tensor. A tensor of zeros may have the scale 0.
+  double scale() const;
   int64_t zeroPoint() const;
   Value real() const { return dequantize(stored.builder(), stored, quantization); }
   Quantized transposed(const Ints& permutation) const;  // The quantization's axis moves along.
@@ -38,6 +39,9 @@ struct FixedMultiplier {
 };
 FixedMultiplier toFixedMultiplier(double factor);
 
+// Where TFLite works out a factor in float32, the last bit of the multiplier depends on that.
+double inFloat(double value);
+
 // The steps that the ops below are made of.
 
 Value centered(Builder& b, const Quantized& x, DType dtype = DType::Int32);  // Less its zero point.
@@ -55,7 +59,7 @@ Value fixedConv(Builder& b, const Quantized& x, const Quantized& weights, Value 
 Value fixedConvTranspose(Builder& b, const Quantized& x, const Quantized& weights, Value bias,
                          const WindowSpec& window, int64_t groups, const Dims& outputSize,
                          const QuantizedResult& result);
-// A fully connected layer is this with transposeB; TFLite's rounds only once.
+// A fully connected layer is this with transposeB; TFLite's rounds only once, in float64.
 Value fixedMatMul(Builder& b, const Quantized& x, const Quantized& weights, Value bias, bool transposeA,
                   bool transposeB, const QuantizedResult& result, Rounding rounding = Rounding::Double);
 // Max or Average.
@@ -81,23 +85,16 @@ Value fixedRescale(Builder& b, const Quantized& x, const QuantizedResult& result
 Value fixedConcat(Builder& b, const std::vector<Quantized>& parts, int64_t axis,
                   const QuantizedResult& result);
 
-// Over the last axis. It goes through float unless the result has TFLite's scale: 1/256, or 1/32768 for
-// int16.
+// Over the last axis. As in TFLite, the result's type alone fixes its scale: 1/256 from its lowest value on,
+// 1/65536 likewise for int16 from 8-bit logits, and 1/32768 for int16 from int16.
 Value fixedSoftmax(Builder& b, const Quantized& x, double beta, const QuantizedResult& result);
+// Of int8 or uint8. The result's scale is 1/16, and the top of its type stands for 0.
+Value fixedLogSoftmax(Builder& b, const Quantized& x);
 // These two are for int8 and uint8.
 Value fixedRsqrt(Builder& b, const Quantized& x, const QuantizedResult& result);
 Value fixedHardSwish(Builder& b, const Quantized& x, const QuantizedResult& result);
 
-// An elementwise function of int16 values, interpolated in a table of 513 entries.
-Value fixedInterpolate(Builder& b, const Quantized& x, const std::function<Value(Value)>& function,
-                       const QuantizedResult& result);
-
-// Everything else goes through float32, which for a single op is within one step.
-
 // Quantizes real values, and clamps them to the result's range.
 Value storeReal(Builder& b, Value real, const QuantizedResult& result);
-// An elementwise function of real numbers. For 8-bit inputs it is computed once for each of the 256 values.
-Value fixedLookup(Builder& b, const Quantized& x, const std::function<Value(Value)>& function,
-                  const QuantizedResult& result);
 
 }  // namespace opscope

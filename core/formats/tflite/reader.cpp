@@ -75,7 +75,7 @@ void addHiddenQuantization(const FlatTable& table, const Graph& graph, Node& nod
   const std::vector<ValueId> intermediates = tensorIds(table, OperatorField::Intermediates, graph);
   if (intermediates.size() != 5 || intermediates[4] == noId) return;
   const Quantization& hidden = graph.values[intermediates[4]].quantization;
-  if (hidden.empty()) return;
+  if (hidden.empty() || hidden.scales[0] == 0) return;
   node.attributes.emplace_back("hidden_scale", hidden.scales[0]);
   node.attributes.emplace_back("hidden_zero_point", hidden.zeroPoints.empty() ? 0 : hidden.zeroPoints[0]);
 }
@@ -162,6 +162,7 @@ class Reader {
       withContext(fmt::format("operator {}", graph.nodes.size()),
                   [&] { graph.nodes.push_back(readOperator(table, graph, tensors)); });
     }
+    dropIdleScales(graph);
     markConstants(graph);
     return graph;
   }

@@ -62,8 +62,7 @@ Weight sparseWeight(DType dtype, const Ints& shape, const FlatTable& sparsity, B
 
 Quantization readQuantization(const FlatTable& table, size_t rank) {
   Quantization quantization{.scales = table.numbers(QuantizationField::Scales)};
-  // Converters write a scale of 0 for integers that are not quantized.
-  if (quantization.scales.empty() || quantization.scales == std::vector{0.0}) return {};
+  if (quantization.scales.empty()) return {};
   Ints zeroPoints = table.ints(QuantizationField::ZeroPoints, DType::Int64);
   if (std::adjacent_find(zeroPoints.begin(), zeroPoints.end(), std::not_equal_to()) == zeroPoints.end()) {
     zeroPoints.resize(std::min<size_t>(zeroPoints.size(), 1));
@@ -177,6 +176,28 @@ std::vector<ValueInfo> TensorReader::read(const std::vector<FlatTable>& tensors,
       values.back().variableKey = fmt::format("state {}:{}", graph, index);
   }
   return values;
+}
+
+void dropIdleScales(Graph& graph) {
+  const auto isNarrow = [&](ValueId id) {
+    return id != noId && !graph.values[id].quantization.empty() &&
+           elementSize(graph.values[id].declared.dtype) <= 2;
+  };
+  const auto hasZeroScale = [&](ValueId id) {
+    return graph.values[id].quantization.scales == std::vector{0.0};
+  };
+  std::vector<bool> meant(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    std::vector<ValueId> tensors = node.inputs;
+    tensors.insert(tensors.end(), node.outputs.begin(), node.outputs.end());
+    std::erase_if(tensors, std::not_fn(isNarrow));
+    const bool converts = node.op == "QUANTIZE" || node.op == "DEQUANTIZE";
+    if (node.op == "CAST" || (!converts && std::ranges::all_of(tensors, hasZeroScale))) continue;
+    for (const ValueId id : tensors) meant[id] = true;
+  }
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    if (!meant[id] && hasZeroScale(id)) graph.values[id].quantization = {};
+  }
 }
 
 std::vector<Attribute> blockAttributes(const FlatTable& tensor, const Graph& graph) {

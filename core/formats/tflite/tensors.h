@@ -29,6 +29,10 @@ class TensorReader {
   std::map<uint32_t, FlatTable> externalBuffers_;
 };
 
+// Converters write a scale of 0 both for integers that are not quantized and for a quantized tensor of zeros,
+// such as a recurrent layer's first state. Only the latter meets quantized tensors, and keeps its scale.
+void dropIdleScales(Graph& graph);
+
 // For weights that have a scale for each block of a row, which a Quantization cannot say: "block_size" and
 // "block_scales". Otherwise nothing.
 std::vector<Attribute> blockAttributes(const FlatTable& tensor, const Graph& graph);

@@ -2,7 +2,7 @@
 
 from tensorflow.lite.python import schema_py_generated as schema
 
-from tools.record.tflite_ops.case import QUANTIZED, case, constant, data, given, real, result, whole, within
+from tools.record.tflite_ops.case import QUANTIZED, case, constant, data, given, real, result, whole
 
 
 def reductions() -> None:
@@ -29,7 +29,7 @@ def reductions() -> None:
     for high in (0.1, 9, 70):
         case("SOFTMAX", [data("int8", 60, 8, low=-high, high=high)], result("int8", 0, 1), beta=1)
     for dtype in ("float32", "int8", "uint8"):
-        case("LOG_SOFTMAX", [data(dtype, 3, 5)], result(dtype, -16, 0), within(1, dtype))
+        case("LOG_SOFTMAX", [data(dtype, 3, 5)], result(dtype, -16, 0))
         case("L2_NORMALIZATION", [data(dtype, 3, 5)], result(dtype, -1, 1), fused_activation_function=0)
     case("LOCAL_RESPONSE_NORMALIZATION", [real(1, 1, 2, 6)], radius=2, bias=1.5, alpha=0.3, beta=0.7)
 

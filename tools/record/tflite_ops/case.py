@@ -90,7 +90,3 @@ def case(
     graph = Graph(f"{op}_{next(x.dtype for x in [*inputs, result('int32')] if isinstance(x, Tensor))}")
     graph.outputs = graph.add(op, inputs, outputs if isinstance(outputs, list) else [outputs], **options)
     record(graph, tolerance)
-
-
-def within(steps: int, dtype: str) -> float | None:
-    return steps if dtype in QUANTIZED else None

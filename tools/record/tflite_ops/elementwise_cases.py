@@ -32,15 +32,14 @@ def unary() -> None:
     case("NEG", [whole(4)])
     for dtype in ("float32", *QUANTIZED):
         case("LEAKY_RELU", [data(dtype, 32)], result(dtype), alpha=0.3)
-        precise = dtype != "int16"
-        case("LOGISTIC", [data(dtype, 64, low=-6, high=7)], result(dtype, 0, 1), None if precise else 2)
-        case("TANH", [data(dtype, 64)], result(dtype, -1, 1), None if precise else 2)
+        case("LOGISTIC", [data(dtype, 64, low=-6, high=7)], result(dtype, 0, 1))
+        case("TANH", [data(dtype, 64)], result(dtype, -1, 1))
     for dtype in ("int8", "uint8"):
         case("HARD_SWISH", [data(dtype, 128, low=-9, high=11)], result(dtype, -0.4, 11))
         case("HARD_SWISH", [data(dtype, 64, low=-1, high=1.2)], result(dtype, -0.4, 1))
         case("GELU", [data(dtype, 32)], result(dtype))
     case("ELU", [data("int8", 32)], result("int8"))
-    case("GELU", [data("int16", 32, low=-40, high=40)], result("int16", 0, 40), 1)
+    case("GELU", [data("int16", 32, low=-40, high=40)], result("int16", 0, 40))
     for dtype in ("int8", "int16"):
         case("ABS", [data(dtype, 32)], result(dtype, 0, 3))
         case("EXP", [data(dtype, 32)], result(dtype, 0, 14))

@@ -33,13 +33,7 @@ def images() -> None:
         case("MAX_POOL_2D", [data(dtype, 1, 4, 3, 2)], fused_activation_function=RELU_N1_TO_1, **window)
         for corners, half in ((False, False), (True, False), (False, True)):
             modes = {"align_corners": corners, "half_pixel_centers": half}
-            case(
-                "RESIZE_BILINEAR",
-                [data(dtype, 1, 3, 5, 1), [7, 3]],
-                None,
-                1 if dtype == "uint8" else None,
-                **modes,
-            )
+            case("RESIZE_BILINEAR", [data(dtype, 1, 3, 5, 1), [7, 3]], **modes)
             if dtype == "int8":
                 case("RESIZE_NEAREST_NEIGHBOR", [data(dtype, 1, 3, 5, 1), [7, 3]], **modes)
     case("RESIZE_BILINEAR", [data("int8", 1, 1, 60, 1), [1, 180]], half_pixel_centers=True)

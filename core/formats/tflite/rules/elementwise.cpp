@@ -8,91 +8,11 @@
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"
 
+// Functions of two tensors, and changes of type.
 namespace opscope::tflite {
 namespace {
 
-using Function = std::function<Value(Value)>;
 using FixedBinary = Value (*)(Builder&, const Quantized&, const Quantized&, const QuantizedResult&);
-
-Values mapElements(Builder& b, const NodeView& node, const Function& function) {
-  if (isQuantized(node, 0)) return {fixedLookup(b, quantizedInput(node, 0), function, resultOf(node))};
-  return {function(node.input(0))};
-}
-
-// For the functions that TFLite interpolates in a table when they are given int16.
-Values mapByTable(Builder& b, const NodeView& node, const Function& function) {
-  if (!isQuantized(node, 0) || node.input(0).dtype() != DType::Int16) return mapElements(b, node, function);
-  return {fixedInterpolate(b, quantizedInput(node, 0), function, resultOf(node))};
-}
-
-// An entry of a table hangs on the last bit, which float32 alone may miss.
-Value precisely(const NodeView& node, UnaryKind kind, Value x) {
-  Builder& b = x.builder();
-  return isQuantized(node, 0) ? b.cast(b.unary(kind, b.cast(x, DType::Float64)), x.dtype())
-                              : b.unary(kind, x);
-}
-
-// Where a quantized input is not positive, the result is `outside` steps, clamped to its type.
-Values mapPositive(Builder& b, const NodeView& node, const Function& function, double outside) {
-  return mapByTable(b, node, [&](Value x) {
-    if (!isQuantized(node, 0)) return function(x);
-    const Value bound = b.scalarLike(x, outside * resultOf(node).scale());
-    return b.select(b.compare(CompareKind::Greater, x, 0.0), function(x), bound);
-  });
-}
-
-Values lowerLog(Builder& b, const NodeView& node) {
-  return mapPositive(
-      b, node, [&](Value x) { return precisely(node, UnaryKind::Log, x); }, INT16_MIN);
-}
-
-Values lowerRsqrt(Builder& b, const NodeView& node) {
-  if (elementSize(node.input(0).dtype()) == 1)
-    return {fixedRsqrt(b, quantizedInput(node, 0), resultOf(node))};
-  return mapPositive(
-      b, node, [&](Value x) { return b.unary(UnaryKind::Rsqrt, x); }, INT16_MAX);
-}
-
-Values lowerExp(Builder& b, const NodeView& node) {
-  return mapByTable(b, node, [&](Value x) { return precisely(node, UnaryKind::Exp, x); });
-}
-
-Rule functionRule(const Function& function) {
-  return [function](Builder& b, const NodeView& node) { return mapElements(b, node, function); };
-}
-
-Rule unaryRule(UnaryKind kind) {
-  return functionRule([kind](Value x) { return x.builder().unary(kind, x); });
-}
-
-Rule clampRule(double lowest, double highest) {
-  return [=](Builder& b, const NodeView& node) -> Values {
-    if (isQuantized(node, 0)) {
-      const QuantizedResult result{outputType(node), node.outputInfo(0).quantization, lowest, highest};
-      return {fixedRescale(b, quantizedInput(node, 0), result)};
-    }
-    return {std::isinf(highest) ? relu(node.input(0)) : b.clamp(node.input(0), lowest, highest)};
-  };
-}
-
-Values lowerAbs(Builder& b, const NodeView& node) {
-  if (!isQuantized(node, 0)) return {b.unary(UnaryKind::Abs, node.input(0))};
-  return {fixedLeakyRelu(b, quantizedInput(node, 0), -1, resultOf(node))};
-}
-
-Values lowerLeakyRelu(Builder& b, const NodeView& node) {
-  if (!isQuantized(node, 0)) return {leakyRelu(node.input(0), node.number("alpha"))};
-  return {fixedLeakyRelu(b, quantizedInput(node, 0), node.number("alpha"), resultOf(node))};
-}
-
-Values lowerHardSwish(Builder& b, const NodeView& node) {
-  if (elementSize(node.input(0).dtype()) > 1) return mapElements(b, node, hardSwish);
-  return {fixedHardSwish(b, quantizedInput(node, 0), resultOf(node))};
-}
-
-Values lowerGelu(Builder& b, const NodeView& node) {
-  return mapByTable(b, node, [&](Value x) { return gelu(x, node.flag("approximate")); });
-}
 
 // Without a fixed-point form, quantized operands go through float.
 Rule arithmeticRule(const std::function<Value(Value, Value)>& function, FixedBinary fixed = nullptr) {
@@ -106,6 +26,39 @@ Rule arithmeticRule(const std::function<Value(Value, Value)>& function, FixedBin
 
 Rule arithmeticRule(BinaryKind kind, FixedBinary fixed = nullptr) {
   return arithmeticRule([kind](Value x, Value y) { return x.builder().binary(kind, x, y); }, fixed);
+}
+
+Rule sumRule(BinaryKind kind, FixedBinary fixed) {
+  return [=, general = arithmeticRule(kind, fixed)](Builder& b, const NodeView& node) -> Values {
+    if (!isQuantized(node, 0)) return general(b, node);
+    if (quantizedInput(node, 0).scale() == 0 || quantizedInput(node, 1).scale() == 0)
+      node.note("TFLite would stop here, as an input's scale is 0; opscope takes that input for zeros");
+    if (node.flag("pot_scale_int16")) {
+      const Value sum = sumByShifts(kind, quantizedInput(node, 0), quantizedInput(node, 1), resultOf(node));
+      if (sum) return {sum};
+    }
+    return general(b, node);
+  };
+}
+
+Values lowerPrelu(Builder& b, const NodeView& node) {
+  if (node.input(1).dtype() == DType::Int16)
+    node.note("TFLite's kernel misreads int16 slopes as int8; opscope takes them as the file has them");
+  return arithmeticRule(prelu, fixedPrelu)(b, node);
+}
+
+Values lowerSquaredDifference(Builder& b, const NodeView& node) {
+  const bool hasKernel = node.input(0).dtype() == DType::Int8;
+  return arithmeticRule(squaredDifference, hasKernel ? fixedSquaredDifference : nullptr)(b, node);
+}
+
+Values lowerDiv(Builder& b, const NodeView& node) {
+  if (!isQuantized(node, 0)) return {finish(node, node.input(0) / node.input(1))};
+  const Quotient quotient = fixedDiv(b, quantizedInput(node, 0), quantizedInput(node, 1), resultOf(node));
+  noteIfAny(node, quotient.undefined,
+            "TFLite's result is undefined where the divisor is 0 or the quotient far below one step; "
+            "opscope gives the nearest value there");
+  return {quotient.stored};
 }
 
 // For the operators that take stored integers as they are.
@@ -123,10 +76,11 @@ Values lowerAddN(Builder& /*b*/, const NodeView& node) {
 
 Rule compareRule(CompareKind kind) {
   return [kind](Builder& b, const NodeView& node) {
-    // TFLite compares quantized values after rounding them to 256ths.
+    // TFLite compares quantized values after rounding them to 256ths, but orders int16 as it is stored.
+    const bool orders = kind != CompareKind::Equal && kind != CompareKind::NotEqual;
     const auto operand = [&](int index) {
-      if (!isQuantized(node, index) || elementSize(node.input(index).dtype()) > 1)
-        return realInput(node, index);
+      if (!isQuantized(node, index) || (orders && node.input(index).dtype() == DType::Int16))
+        return node.input(index);
       const Quantized x = quantizedInput(node, index);
       return multiplyFixed(b, centered(b, x) * 256, {x.scale()});
     };
@@ -191,47 +145,19 @@ void addEach(RuleTable& rules, Rule (*rule)(Kind),
   for (const auto& [op, kind] : kinds) rules.add(op, rule(kind));
 }
 
-void addUnaryRules(RuleTable& rules) {
-  using enum UnaryKind;
-  addEach(rules, unaryRule,
-          {{"CEIL", Ceil},
-           {"COS", Cos},
-           {"FLOOR", Floor},
-           {"LOGICAL_NOT", Not},
-           {"LOGISTIC", Sigmoid},
-           {"NEG", Neg},
-           {"ROUND", RoundEven},
-           {"SIGN", Sign},
-           {"SIN", Sin},
-           {"SQRT", Sqrt},
-           {"TANH", Tanh}});
-  rules.add("ABS", lowerAbs);
-  rules.add("EXP", lowerExp);
-  rules.add("LOG", lowerLog);
-  rules.add("RSQRT", lowerRsqrt);
-  rules.add("SQUARE", functionRule([](Value x) { return x * x; }));
-  rules.add("ELU", functionRule([](Value x) { return elu(x); }));
-  rules.add("GELU", lowerGelu);
-  rules.add("HARD_SWISH", lowerHardSwish);
-  rules.add("LEAKY_RELU", lowerLeakyRelu);
-  rules.add("RELU", clampRule(0, INFINITY));
-  rules.add("RELU6", clampRule(0, 6));
-  rules.add("RELU_0_TO_1", clampRule(0, 1));
-  rules.add("RELU_N1_TO_1", clampRule(-1, 1));
-  rules.add("REAL", functionRule([](Value z) { return z.builder().pick(partsOf(z), -1, 0); }));
-  rules.add("IMAG", functionRule([](Value z) { return z.builder().pick(partsOf(z), -1, 1); }));
-  rules.add("COMPLEX_ABS", functionRule(magnitude));
+Rule complexRule(Value (*function)(Value)) {
+  return [function](Builder&, const NodeView& node) { return Values{function(node.input(0))}; };
 }
 
 void addBinaryRules(RuleTable& rules) {
   using enum BinaryKind;
-  rules.add("ADD", arithmeticRule(Add, fixedAdd));
-  rules.add("SUB", arithmeticRule(Sub, fixedSub));
+  rules.add("ADD", sumRule(Add, fixedAdd));
+  rules.add("SUB", sumRule(Sub, fixedSub));
   rules.add("MUL", arithmeticRule(Mul, fixedMul));
-  rules.add("DIV", arithmeticRule(Div, fixedDiv));
+  rules.add("DIV", lowerDiv);
   rules.add("POW", arithmeticRule(Pow));
-  rules.add("PRELU", arithmeticRule(prelu, fixedPrelu));
-  rules.add("SQUARED_DIFFERENCE", arithmeticRule(squaredDifference, fixedSquaredDifference));
+  rules.add("PRELU", lowerPrelu);
+  rules.add("SQUARED_DIFFERENCE", lowerSquaredDifference);
   addEach(rules, binaryRule,
           {{"ATAN2", Atan2},
            {"BITWISE_XOR", Xor},
@@ -261,8 +187,10 @@ void addBinaryRules(RuleTable& rules) {
 }  // namespace
 
 void addElementwiseRules(RuleTable& rules) {
-  addUnaryRules(rules);
   addBinaryRules(rules);
+  rules.add("REAL", complexRule([](Value z) { return z.builder().pick(partsOf(z), -1, 0); }));
+  rules.add("IMAG", complexRule([](Value z) { return z.builder().pick(partsOf(z), -1, 1); }));
+  rules.add("COMPLEX_ABS", complexRule(magnitude));
   rules.add("ADD_N", lowerAddN);
   rules.add("SELECT", lowerSelect);
   rules.add("SELECT_V2", lowerSelect);

@@ -1,9 +1,9 @@
-#include <algorithm>
 #include <cmath>
 
 #include "formats/lowering/detection.h"
 #include "formats/lowering/resize.h"
 #include "formats/lowering/space_depth.h"
+#include "formats/tflite/rules/integer_resize.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"
 
@@ -11,40 +11,14 @@
 namespace opscope::tflite {
 namespace {
 
-// For int8 and int16, positions are worked out in 1024ths of a pixel. Their error grows along the axis.
-Value resampleFixed(Builder& b, const NodeView& node, Value x, int axis, int64_t size) {
-  constexpr int64_t one = 1024;
-  const int64_t last = x.dim(axis).value() - 1;
-  if (size < 1 || size > INT32_MAX || last < 0) malformed("it cannot resize {} pixels to {}", last + 1, size);
-  const int64_t step = node.flag("align_corners") && size > 1 ? (one * last + (size - 1) / 2) / (size - 1)
-                                                              : (one * (last + 1) + size / 2) / size;
-  const int64_t start = node.flag("half_pixel_centers") ? step / 2 - one / 2 : 0;
-  Ints positions;
-  std::vector<double> weights;
-  for (int64_t i = 0; i < size; ++i) {
-    const int64_t position = std::clamp<int64_t>(start + i * step, 0, last * one);
-    const double fraction = static_cast<double>(position % one) / one;
-    positions.insert(positions.end(), {position / one, std::min(position / one + 1, last)});
-    weights.insert(weights.end(), {1 - fraction, fraction});
-  }
-  return b.resample(x, axis, b.constant(Tensor::of({size, 2}, positions)),
-                    b.constant(Tensor::of({size, 2}, weights)));
-}
-
 Rule resizeRule(Interpolation interpolation) {
   return [interpolation](Builder& b, const NodeView& node) -> Values {
     const Value x = node.input(0);
     const Dims size = pairOf(b, node.input(1));
-    Value resized;
-    if (interpolation == Interpolation::Linear && isSignedInteger(x.dtype()) && x.rank() == 4 &&
-        b.running()) {
-      resized = resampleFixed(b, node, b.cast(x, DType::Float64), 1, size[0].value());
-      resized = resampleFixed(b, node, resized, 2, size[1].value());
-    } else {
-      resized = resizeImage(b, x, size[0], size[1], interpolation, node.flag("align_corners"),
-                            node.flag("half_pixel_centers"));
-    }
-    if (isInteger(x.dtype()) && isFloat(resized.dtype())) resized = b.unary(UnaryKind::RoundAway, resized);
+    if (interpolation == Interpolation::Linear && isInteger(x.dtype()) && x.rank() == 4 && b.running())
+      return {resizeIntegers(node, x, size[0].value(), size[1].value())};
+    const Value resized = resizeImage(b, x, size[0], size[1], interpolation, node.flag("align_corners"),
+                                      node.flag("half_pixel_centers"));
     return {b.cast(resized, x.dtype())};
   };
 }
@@ -54,7 +28,7 @@ Values lowerSpaceToBatch(Builder& b, const NodeView& node) {
   const auto move = [&](Value y) { return spaceToBatch(y, b.ints(node.input(1)), marginsOf(node.input(2))); };
   if (!isQuantized(node, 0)) return {move(x)};
   // The padding is the zero point.
-  const auto zeroPoint = static_cast<double>(resultOf(node).zeroPoint());
+  const auto zeroPoint = static_cast<double>(outputZeroPoint(node));
   return {b.cast(move(b.cast(x, DType::Int32) - zeroPoint) + zeroPoint, x.dtype())};
 }
 
@@ -90,18 +64,22 @@ Values lowerNonMaxSuppression(Builder& b, const NodeView& node) {
 
 Values lowerDetectionPostProcess(Builder& b, const NodeView& node) {
   const auto real = [&](std::string_view name) { return static_cast<float>(node.number(name)); };
-  return detectionPostProcess(b, realInput(node, 0), realInput(node, 1), realInput(node, 2),
-                              {.classCount = node.integer("num_classes"),
-                               .maxDetections = node.integer("max_detections"),
-                               .maxClassesPerDetection = node.integer("max_classes_per_detection"),
-                               .detectionsPerClass = node.integer("detections_per_class"),
-                               .regularSuppression = node.flag("use_regular_nms"),
-                               .scoreThreshold = real("nms_score_threshold"),
-                               .iouThreshold = real("nms_iou_threshold"),
-                               .yScale = real("y_scale"),
-                               .xScale = real("x_scale"),
-                               .heightScale = real("h_scale"),
-                               .widthScale = real("w_scale")});
+  Values results = detectionPostProcess(b, realInput(node, 0), realInput(node, 1), realInput(node, 2),
+                                        {.classCount = node.integer("num_classes"),
+                                         .maxDetections = node.integer("max_detections"),
+                                         .maxClassesPerDetection = node.integer("max_classes_per_detection"),
+                                         .detectionsPerClass = node.integer("detections_per_class"),
+                                         .regularSuppression = node.flag("use_regular_nms"),
+                                         .scoreThreshold = real("nms_score_threshold"),
+                                         .iouThreshold = real("nms_iou_threshold"),
+                                         .yScale = real("y_scale"),
+                                         .xScale = real("x_scale"),
+                                         .heightScale = real("h_scale"),
+                                         .widthScale = real("w_scale")});
+  if (b.running() && !node.flag("use_regular_nms") &&
+      b.number(results[3]) < static_cast<double>(node.integer("max_detections")))
+    node.note("the rows past the count are zeros, where TFLite leaves whatever its memory held");
+  return results;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/limits.h"
+#include "formats/lowering/fixed_tables.h"
 #include "formats/lowering/fractions.h"
 
 namespace opscope::tflite {
@@ -37,8 +38,23 @@ InverseRoot inverseRootOf(Builder& b, Value x) {
 
 }  // namespace
 
+Value sumByShifts(BinaryKind kind, const Quantized& x, const Quantized& y, const QuantizedResult& result) {
+  Builder& b = x.stored.builder();
+  const std::optional<int> first = exponentOf(x.scale());
+  const std::optional<int> second = exponentOf(y.scale());
+  const std::optional<int> own = exponentOf(result.scale());
+  if (result.dtype != DType::Int16 || !first || !second || own != std::max(*first, *second)) return {};
+  const auto aligned = [&](const Quantized& operand, int exponent) {
+    const Value steps = centered(b, operand, DType::Int64);
+    const int shift = exponent - std::max(*first, *second);
+    return b.cast(shift == 0 ? steps : scaledByPowerOfTwo(b, steps, b.scalarLike(steps, shift)),
+                  DType::Int32);
+  };
+  return storeCentered(b, b.binary(kind, aligned(x, *first), aligned(y, *second)), result);
+}
+
 // The dividend is shifted up to fill 32 bits, and multiplied by the divisor's reciprocal.
-Value fixedDiv(Builder& b, const Quantized& x, const Quantized& y, const QuantizedResult& result) {
+Quotient fixedDiv(Builder& b, const Quantized& x, const Quantized& y, const QuantizedResult& result) {
   const Value signedDivisor = centered(b, y, DType::Int64);
   const Value given = centered(b, x, DType::Int64);
   const Value dividend = b.select(b.compare(CompareKind::Less, signedDivisor, 0.0), -given, given);
@@ -49,10 +65,13 @@ Value fixedDiv(Builder& b, const Quantized& x, const Quantized& y, const Quantiz
       q31.times(shiftedLeft(dividend, headroom), q31.reciprocal(shiftedLeft(divisor, 31 - exponent)));
   const FixedMultiplier factor =
       toFixedMultiplier(static_cast<float>(x.scale()) / static_cast<float>(y.scale() * result.scale()));
-  const Value steps = scaledByPowerOfTwo(b, q31.times(quotient, factor.multiplier / q31.one()),
-                                         factor.shift - exponent - headroom);
+  const Value shift = factor.shift - exponent - headroom;
+  const Value steps = scaledByPowerOfTwo(b, q31.times(quotient, factor.multiplier / q31.one()), shift);
+  const Value tooFar =
+      b.binary(BinaryKind::And, b.compare(CompareKind::Less, shift, -31.0), b.cast(dividend, DType::Bool));
   const Value bounded = b.select(b.cast(divisor, DType::Bool), steps, dividend * (1 << 16));
-  return storeCentered(b, b.cast(b.clamp(bounded, -UINT16_MAX, UINT16_MAX), DType::Int32), result);
+  return {storeCentered(b, b.cast(b.clamp(bounded, -UINT16_MAX, UINT16_MAX), DType::Int32), result),
+          b.binary(BinaryKind::Or, tooFar, b.compare(CompareKind::Equal, divisor, 0.0))};
 }
 
 // Each factor takes an equal share of the rescaling, so that the running product fits in 32 bits.

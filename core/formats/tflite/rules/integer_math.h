@@ -6,8 +6,15 @@
 // them.
 namespace opscope::tflite {
 
-// A division by zero gives an end of the result's range, or 0 for 0.
-Value fixedDiv(Builder& b, const Quantized& x, const Quantized& y, const QuantizedResult& result);
+// Adds or subtracts int16 values whose scales are powers of two, of which one is the result's and the other
+// no larger. For any others it gives a false Value.
+Value sumByShifts(BinaryKind kind, const Quantized& x, const Quantized& y, const QuantizedResult& result);
+
+struct Quotient {
+  Value stored;     // A division by zero gives an end of the result's range, or 0 for 0.
+  Value undefined;  // Where TFLite's kernel divides by zero, or shifts by more bits than it has.
+};
+Quotient fixedDiv(Builder& b, const Quantized& x, const Quantized& y, const QuantizedResult& result);
 // `axes` ascend.
 Value fixedProduct(Builder& b, const Quantized& x, const Ints& axes, bool keepAxes,
                    const QuantizedResult& result);

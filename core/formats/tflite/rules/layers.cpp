@@ -119,6 +119,25 @@ Values lowerTransposeConvWithBias(Builder& b, const NodeView& node) {
   return {withBias(node, b.convTranspose(x, weights, window, 1), 2)};
 }
 
+// Some kernels multiply the scales of their two operands in float32.
+Value productByFloatScale(Quantized x, Quantized weights, Value bias, bool transposeA, bool transposeB,
+                          const QuantizedResult& result) {
+  if (!weights.quantization.perChannel()) {
+    x.quantization.scales = {inFloat(x.scale() * weights.scale())};
+    weights.quantization.scales = {1};
+  }
+  return fixedMatMul(x.stored.builder(), x, weights, bias, transposeA, transposeB, result);
+}
+
+Value fixedFullyConnected(Builder& b, const NodeView& node, const Quantized& x) {
+  const Quantized weights = quantizedInput(node, 1);
+  const Value bias = node.optionalInput(2);
+  if (weights.stored.dtype() != DType::Int16)
+    return fixedMatMul(b, x, weights, bias, false, true, resultOf(node), Rounding::Single);
+  const Value wideBias = bias && isInteger(bias.dtype()) ? b.cast(bias, DType::Int64) : bias;
+  return productByFloatScale(x, weights, wideBias, false, true, resultOf(node));
+}
+
 Values lowerFullyConnected(Builder& b, const NodeView& node) {
   if (node.text("weights_format") != "DEFAULT") unsupported("its weights are shuffled for an old ARM kernel");
   const Value input = node.input(0);
@@ -127,8 +146,7 @@ Values lowerFullyConnected(Builder& b, const NodeView& node) {
   Value x =
       node.flag("keep_num_dims") && input.rank() > 1 ? input : b.reshape(input, {-1, node.input(1).dim(1)});
   if (isQuantized(node, 0)) {
-    x = fixedMatMul(b, {x, node.inputInfo(0).quantization}, quantizedInput(node, 1), node.optionalInput(2),
-                    false, true, resultOf(node), Rounding::Single);
+    x = fixedFullyConnected(b, node, {x, node.inputInfo(0).quantization});
   } else {
     if (isDynamicRange(node, 0, 1)) {
       x = roundedToBytes(x, {-1}, node.flag("asymmetric_quantize_inputs") || node.has("block_size"));
@@ -147,8 +165,8 @@ Values lowerBatchMatMul(Builder& b, const NodeView& node) {
                      centered(b, quantizedInput(node, 1), DType::Int16), transposeA, transposeB)};
   }
   if (isQuantized(node, 0)) {
-    return {fixedMatMul(b, quantizedInput(node, 0), quantizedInput(node, 1), {}, transposeA, transposeB,
-                        resultOf(node))};
+    return {productByFloatScale(quantizedInput(node, 0), quantizedInput(node, 1), {}, transposeA, transposeB,
+                                resultOf(node))};
   }
   if (isDynamicRange(node, 0, 1))
     x = roundedToBytes(x, {transposeA ? -2 : -1}, node.flag("asymmetric_quantize_inputs"));

@@ -1,5 +1,6 @@
 #include "formats/tflite/rules/operands.h"
 
+#include <cfloat>
 #include <cmath>
 
 #include "base/text.h"
@@ -67,13 +68,34 @@ QuantizedResult resultOf(const NodeView& node) {
   } else if (activation != "NONE") {
     unsupported("TFLite's own kernels disagree on the fused activation {} here", printable(activation));
   }
+  // Calibration gives a scale of 0, or next to it, to a tensor in which it saw only zeros.
+  std::vector<double>& scales = result.quantization.scales;
+  if (scales.size() == 1 && scales[0] >= 0 && scales[0] < FLT_MIN) {
+    node.note(
+        "its output's scale is 0, so it stands for zeros; the integers that TFLite stores are undefined");
+    scales[0] = 1;
+    result.lowest = result.highest = 0;
+  }
   return result;
+}
+
+int64_t outputZeroPoint(const NodeView& node) {
+  return QuantizedResult{.quantization = node.outputInfo(0).quantization}.zeroPoint();
+}
+
+void noteIfAny(const NodeView& node, Value condition, const std::string& text) {
+  Builder& b = condition.builder();
+  if (b.running() && b.number(b.reduceAll(ReduceKind::Max, condition)) != 0) node.note(text);
 }
 
 Value finish(const NodeView& node, Value real) {
   Builder& b = real.builder();
   const QuantizedResult result = resultOf(node);
-  if (isFloat(real.dtype()) && isInteger(result.dtype)) return storeReal(b, real, result);
+  if (isFloat(real.dtype()) && isInteger(result.dtype)) {
+    node.note(fmt::format("TFLite has no such kernel for {}; opscope computes it in float32",
+                          dtypeName(result.dtype)));
+    return storeReal(b, real, result);
+  }
   if (result.lowest == 0 && std::isinf(result.highest)) return b.unary(UnaryKind::Relu, real);
   return b.clamp(real, result.lowest, result.highest);
 }

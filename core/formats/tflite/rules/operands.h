@@ -14,10 +14,15 @@ Value realInput(const NodeView& node, int input);
 Dims pairOf(Builder& b, Value sizes);  // Throws unless there are two.
 
 DType outputType(const NodeView& node, int output = 0);
-// How the first output is stored, with the range of the fused activation.
+// How the first output is stored, with the range of the fused activation. With the scale 0, that is 0 to 0.
 QuantizedResult resultOf(const NodeView& node);
-// Applies the fused activation to real values, and quantizes them if the first output is quantized.
+int64_t outputZeroPoint(const NodeView& node);
+// Applies the fused activation to real values. If the first output is quantized, TFLite has no such kernel:
+// they are quantized, and the run says so.
 Value finish(const NodeView& node, Value real);
+
+// Has the run say `text` at the node if any element of `condition` is true.
+void noteIfAny(const NodeView& node, Value condition, const std::string& text);
 
 // In a dynamic-range layer the weights are integers and the input is float. TFLite quantizes the input to 8
 // bits on the fly, which moves results by about a percent.

@@ -160,12 +160,17 @@ Values lowerSvdf(Builder& b, const NodeView& node) {
   const QuantizedResult result{outputType(node), node.outputInfo(0).quantization};
   const QuantizedResult stateType{state.dtype(), node.inputInfo(4).quantization};
   const Quantized timeWeights = quantizedInput(node, 2);
-  const Value features =
-      fixedMatMul(b, quantizedInput(node, 0), quantizedInput(node, 1), {}, false, true, stateType);
+  const auto rescaled = [&](Value sums, double scale, const QuantizedResult& to) {
+    return storeCentered(b, multiplyFixed(b, sums, {inFloat(inFloat(scale) / to.scale())}), to);
+  };
+  const Quantized input = quantizedInput(node, 0);
+  const Quantized weights = quantizedInput(node, 1);
+  const Value products =
+      b.matMul(centered(b, input, DType::Int16), centered(b, weights, DType::Int16), false, true);
+  const Value features = rescaled(products, input.scale() * weights.scale(), stateType);
   const Value sums =
       units(centered(b, {remember(features), stateType.quantization}) * centered(b, timeWeights));
-  return {storeCentered(b, multiplyFixed(b, sums, {stateType.scale() * timeWeights.scale() / result.scale()}),
-                        result)};
+  return {rescaled(sums, stateType.scale() * timeWeights.scale(), result)};
 }
 
 }  // namespace

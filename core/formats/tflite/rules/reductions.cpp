@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "formats/lowering/indexing.h"
 #include "formats/lowering/normalization.h"
@@ -29,6 +30,10 @@ Rule reduceRule(ReduceKind kind) {
     }
     const Quantized x = quantizedInput(node, 0);
     if (kind == ReduceKind::Prod) return {fixedProduct(b, x, axes, keep, resultOf(node))};
+    if (kind == ReduceKind::Sum)
+      node.note(
+          "computed as TFLite's optimized kernel does; its reference kernel rounds otherwise and misreads "
+          "signed types");
     return {(kind == ReduceKind::Mean ? fixedMean : fixedSum)(b, x, axes, keep, resultOf(node))};
   };
 }
@@ -65,11 +70,27 @@ Values lowerSegmentSum(Builder& /*b*/, const NodeView& node) {
 
 Values lowerSoftmax(Builder& b, const NodeView& node) {
   const double beta = node.number("beta");
-  if (isQuantized(node, 0)) return {fixedSoftmax(b, quantizedInput(node, 0), beta, resultOf(node))};
-  return {b.softmax(beta == 1 ? node.input(0) : node.input(0) * beta, -1)};
+  if (!isQuantized(node, 0)) return {b.softmax(beta == 1 ? node.input(0) : node.input(0) * beta, -1)};
+  const Quantized x = quantizedInput(node, 0);
+  // The int16 kernel shifts each distance from the largest logit up, to 6553.5 steps for 1.
+  const int shift = std::ilogb(std::max(beta * x.scale() * 6553.5, 1.0)) + 1;
+  if (x.stored.dtype() == DType::Int16 && shift > 30) {
+    node.note(
+        "TFLite's result is undefined for logits of so large a scale; opscope shares the weight among the "
+        "largest");
+  } else if (x.stored.dtype() == DType::Int16 && shift > 14) {
+    const Value logits = b.cast(x.stored, DType::Float64);
+    const Value distances = b.reduce(ReduceKind::Max, logits, {-1}, true) - logits;
+    noteIfAny(node, b.compare(CompareKind::Greater, distances, std::ldexp(1, 31 - shift)),
+              "TFLite's kernel overflows on logits this far apart, as a mask of -1e9 makes them; so does "
+              "this result");
+  }
+  return {fixedSoftmax(b, x, beta, resultOf(node))};
 }
 
 Values lowerLogSoftmax(Builder& b, const NodeView& node) {
+  if (isQuantized(node, 0) && elementSize(node.input(0).dtype()) == 1 && resultOf(node).scale() == 1.0 / 16)
+    return {fixedLogSoftmax(b, quantizedInput(node, 0))};
   return {finish(node, b.softmax(realInput(node, 0), -1, true))};
 }
 
@@ -84,6 +105,8 @@ Values lowerLocalResponse(Builder& /*b*/, const NodeView& node) {
   const int64_t radius = node.integer("radius");
   const LocalResponse response{radius, radius, node.number("bias"), node.number("alpha"),
                                node.number("beta")};
+  node.note(
+      "computed as TFLite's optimized kernel does; its reference kernel leaves a channel out of the window");
   return {finish(node, localResponseNorm(realInput(node, 0), response, -1))};
 }
 

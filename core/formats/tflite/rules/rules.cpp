@@ -60,6 +60,7 @@ RuleTable makeRules() {
   rules.add("ASSIGN_VARIABLE", lowerAssign);
   rules.add("RANDOM_UNIFORM", randomRule(Distribution::Uniform));
   rules.add("RANDOM_STANDARD_NORMAL", randomRule(Distribution::Normal));
+  addFunctionRules(rules);
   addElementwiseRules(rules);
   addLayerRules(rules);
   addImageRules(rules);

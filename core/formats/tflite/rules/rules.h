@@ -8,6 +8,7 @@ inline constexpr const char* customDomain = "custom";
 
 const RuleTable& allRules();
 
+void addFunctionRules(RuleTable& rules);
 void addElementwiseRules(RuleTable& rules);
 void addLayerRules(RuleTable& rules);
 void addImageRules(RuleTable& rules);

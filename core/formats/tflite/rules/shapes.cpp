@@ -25,6 +25,8 @@ Values lowerSqueeze(Builder& b, const NodeView& node) {
 Values lowerConcatenation(Builder& b, const NodeView& node) {
   const int64_t axis = node.integer("axis");
   if (!isQuantized(node, 0)) return {finish(node, b.concat(node.inputs(), axis))};
+  // This kernel neither rescales nor checks the scales.
+  if (node.input(0).dtype() == DType::Int16) return {b.concat(node.inputs(), axis)};
   std::vector<Quantized> parts;
   parts.reserve(node.inputCount());
   for (int i = 0; i < node.inputCount(); ++i) parts.push_back(quantizedInput(node, i));
@@ -51,7 +53,7 @@ Values lowerStridedSlice(Builder& b, const NodeView& node) {
 
 // What stands for 0 in the output.
 Value zeroOf(Builder& b, const NodeView& node) {
-  return b.scalarLike(node.input(0), static_cast<double>(resultOf(node).zeroPoint()));
+  return b.scalarLike(node.input(0), static_cast<double>(outputZeroPoint(node)));
 }
 
 Values lowerPad(Builder& b, const NodeView& node) {

@@ -1,5 +1,9 @@
+#include <gmock/gmock.h>
+
+#include <cstdlib>
 #include <set>
 
+#include "base/text.h"
 #include "formats/formats.h"
 #include "formats/lowering/rule_table.h"
 #include "model/catalog.h"
@@ -11,7 +15,9 @@ namespace opscope {
 namespace {
 
 const ModelPtr& recording() {
-  static const ModelPtr model = openModel(test::testFile("core/formats/tflite/recorded.tflite"));
+  static const char* const other = std::getenv("OPSCOPE_TFLITE_RECORDING");
+  static const ModelPtr model =
+      openModel(other != nullptr ? other : test::testFile("core/formats/tflite/recorded.tflite"));
   return model;
 }
 
@@ -23,13 +29,17 @@ struct Case {
   Tensor expected(size_t index) const { return stored(1 + graph.inputs.size() + index); }
   Tensor stored(size_t index) const { return graph.values[index].weight->load(); }
 
-  std::vector<Tensor> run() const {
+  RunOptions options() const {
     RunOptions options{.root = id};
     for (size_t i = 0; i < graph.inputs.size(); ++i) options.feeds[{{id}, graph.inputs[i]}] = input(i);
+    return options;
+  }
+
+  std::vector<Tensor> run() const {
     std::vector<TensorRef> outputs;
     outputs.reserve(graph.outputs.size());
     for (const ValueId output : graph.outputs) outputs.push_back({{id}, output});
-    return Session(recording(), options).run(outputs);
+    return Session(recording(), options()).run(outputs);
   }
 
   GraphId id;
@@ -87,6 +97,28 @@ TEST(TfliteRecorded, InfersShapesThatTheResultsHave) {
       EXPECT_TRUE(fits) << inferred.toString() << " for " << expected.type().toString();
     }
   });
+}
+
+TEST(TfliteRecorded, SaysWhereTfliteHasNoFixedResult) {
+  // The notes of a case, with one of its inputs filled anew.
+  const auto notes = [](const std::string& name, size_t input = 0, std::optional<double> fill = {}) {
+    const std::vector<Graph>& graphs = recording()->graphs;
+    const Case recorded(static_cast<GraphId>(std::ranges::find(graphs, name, &Graph::name) - graphs.begin()));
+    RunOptions options = recorded.options();
+    Tensor& fed = options.feeds.at({{recorded.id}, recorded.graph.inputs[input]});
+    if (fill) fed = Tensor::fromDoubles(fed.dtype(), fed.shape(), std::vector(fed.size(), *fill));
+    Session session(recording(), options);
+    session.run({{{recorded.id}, recorded.graph.outputs[0]}});
+    return joined(summarizeNotes(session.notes()), "\n");
+  };
+  EXPECT_THAT(notes("SUM_int8_0"), testing::HasSubstr("optimized kernel"));
+  EXPECT_THAT(notes("MUL_int16_1"), testing::HasSubstr("scale is 0"));
+  EXPECT_THAT(notes("SOFTMAX_int16_1"), testing::HasSubstr("overflows"));
+  EXPECT_EQ(notes("SOFTMAX_int16_1", 0, -5), "");
+  EXPECT_EQ(notes("RSQRT_int16_0"), "");
+  EXPECT_THAT(notes("RSQRT_int16_0", 0, -1), testing::HasSubstr("TFLite would stop"));
+  EXPECT_EQ(notes("DIV_int8_0"), "");
+  EXPECT_THAT(notes("DIV_int16_0", 1, 0), testing::HasSubstr("undefined"));
 }
 
 TEST(TfliteRecorded, CoversEveryRule) {
