@@ -25,6 +25,7 @@ FAMILIES = [
     math_cases.products,
     array_cases.shapes,
     array_cases.slices,
+    array_cases.bands,
     array_cases.indexing,
     array_cases.sparse,
     network_cases.convolutions,

@@ -1,5 +1,7 @@
 """Ops that make, rearrange or index tensors, dense or sparse."""
 
+from typing import Any
+
 import numpy as np
 import tensorflow as tf
 
@@ -116,6 +118,31 @@ def slices(r: Recorder) -> None:
     r.case("DiagPart", input=r.real(2, 3, 2, 3))
     for lower, upper in (-1, 0), (0, -1), (1, 2):
         r.case("MatrixBandPart", input=x, num_lower=lower, num_upper=upper)
+
+
+def bands(r: Recorder) -> None:
+    """Several diagonals at once, of wide and tall matrices."""
+    for rows, columns, low, high in (3, 4, -1, 2), (4, 3, -3, -1), (3, 5, 1, 4), (4, 4, -2, 1):
+        x, k = r.real(2, rows, columns), [low, high]
+        packed = r.real(2, high - low + 1, min(rows + min(high, 0), columns - max(low, 0)))
+        for align in "RIGHT_LEFT", "LEFT_RIGHT", None:
+            version = "V3" if align else "V2"
+            options: dict[str, Any] = {"align": align} if align else {}
+            r.case(f"MatrixDiagPart{version}", input=x, k=k, padding_value=9.0, **options)
+            r.case(f"MatrixSetDiag{version}", input=x, diagonal=packed, k=k, **options)
+            sizes: dict[str, Any] = {"num_rows": rows, "num_cols": columns, "padding_value": 9.0}
+            r.case(f"MatrixDiag{version}", diagonal=packed, k=k, **sizes, **options)
+    for k, rows, columns in (
+        ([-1, 1], -1, -1),
+        ([1, 3], -1, -1),
+        ([-3, -1], -1, -1),
+        ([0, 2], -1, 5),
+        ([-2, 0], 6, -1),
+    ):
+        sizes = {"num_rows": rows, "num_cols": columns, "padding_value": 0}
+        r.case(
+            "MatrixDiagV3", diagonal=r.fed(np.arange(9).reshape(3, 3), I32), k=k, align="RIGHT_RIGHT", **sizes
+        )
 
 
 def indexing(r: Recorder) -> None:

@@ -59,6 +59,10 @@ def reductions(r: Recorder) -> None:
     for op in "Sum Mean Prod Min Max EuclideanNorm".split():
         r.case(op, input=x, reduction_indices=[-1, 1])
         r.case(op, input=x, reduction_indices=0, keep_dims=True)
+    for dtype in np.int8, np.uint8, I32, np.int64:
+        whole = r.fed([[3, 4], [2, 9], [0, 0]], dtype)
+        r.case("EuclideanNorm", input=whole, reduction_indices=1)
+    r.case("EuclideanNorm", input=r.fed([-3, 46000], I32), reduction_indices=np.zeros(0, I32))
     r.case("Sum", input=x, reduction_indices=np.zeros(0, I32))
     r.case("Mean", input=r.fed([[-3, -4], [3, 4]], I32), reduction_indices=1)
     r.case("Max", input=r.real(0, 2), reduction_indices=0)

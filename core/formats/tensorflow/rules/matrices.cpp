@@ -1,3 +1,4 @@
+#include "formats/lowering/diagonal_bands.h"
 #include "formats/lowering/diagonals.h"
 #include "formats/lowering/indexing.h"
 #include "formats/tensorflow/rules/families.h"
@@ -7,12 +8,36 @@ namespace opscope::tensorflow {
 namespace {
 
 // The later versions of these ops name a diagonal, or a band of them: positive is above the main one.
-int64_t diagonalOffset(Value k) {
-  if (!k) return 0;
-  const Ints band = k.builder().ints(k.builder().cast(k, DType::Int32));
-  if (band.empty() || band.size() > 2) malformed("k has {} elements, but must have one or two", band.size());
-  if (band.front() != band.back()) unsupported("a band of several diagonals is not supported");
-  return band.front();
+Band bandIn(const NodeView& node, int input) {
+  if (!node.hasInput(input)) return {};
+  Builder& b = node.input(input).builder();
+  const Ints k = b.ints(b.cast(node.input(input), DType::Int32));
+  if (k.empty() || k.size() > 2) malformed("k has {} elements, but must have one or two", k.size());
+  if (k.front() > k.back())
+    malformed("the lowest diagonal, {}, is above the highest, {}", k.front(), k.back());
+  const std::string align = node.op().ends_with("V3") ? node.text("align") : "LEFT_LEFT";
+  return {k.front(), k.back(), align.starts_with("RIGHT"), align.ends_with("RIGHT")};
+}
+
+Value lowerMatrixDiag(Builder& /*b*/, const NodeView& node) {
+  const Band band = bandIn(node, 1);
+  const Dim rows = dimOf(node.input(2));
+  const Dim columns = dimOf(node.input(3));
+  return band.lowest == band.highest
+             ? diagonalMatrices(node.input(0), band.lowest, rows, columns, node.input(4))
+             : bandMatrices(node.input(0), band, rows, columns, node.input(4));
+}
+
+Value lowerMatrixDiagPart(Builder& /*b*/, const NodeView& node) {
+  const Band band = bandIn(node, 1);
+  return band.lowest == band.highest ? diagonalOf(node.input(0), band.lowest)
+                                     : bandOf(node.input(0), band, node.input(2));
+}
+
+Value lowerMatrixSetDiag(Builder& /*b*/, const NodeView& node) {
+  const Band band = bandIn(node, 2);
+  return band.lowest == band.highest ? withDiagonal(node.input(0), node.input(1), band.lowest)
+                                     : withBand(node.input(0), node.input(1), band);
 }
 
 Value lowerDiag(Builder& b, const NodeView& node) {
@@ -35,17 +60,9 @@ void addMatrixRules(RuleTable& rules) {
   addRule(rules, {"DiagPart"}, lowerDiagPart);
   addRule(rules, {"MatrixDiag"},
           [](Builder&, const NodeView& node) { return diagonalMatrices(node.input(0)); });
-  addRule(rules, {"MatrixDiagV2", "MatrixDiagV3"}, [](Builder&, const NodeView& node) {
-    return diagonalMatrices(node.input(0), diagonalOffset(node.input(1)), dimOf(node.input(2)),
-                            dimOf(node.input(3)), node.input(4));
-  });
-  addRule(rules, {"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"},
-          [](Builder&, const NodeView& node) {
-            return diagonalOf(node.input(0), diagonalOffset(node.optionalInput(1)));
-          });
-  addRule(rules, {"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"}, [](Builder&, const NodeView& node) {
-    return withDiagonal(node.input(0), node.input(1), diagonalOffset(node.optionalInput(2)));
-  });
+  addRule(rules, {"MatrixDiagV2", "MatrixDiagV3"}, lowerMatrixDiag);
+  addRule(rules, {"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, lowerMatrixDiagPart);
+  addRule(rules, {"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"}, lowerMatrixSetDiag);
   addRule(rules, {"MatrixBandPart"}, [](Builder& b, const NodeView& node) {
     return bandPart(node.input(0), b.integer(node.input(1)), b.integer(node.input(2)));
   });

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "formats/lowering/activations.h"
 #include "formats/lowering/indexing.h"
 #include "formats/lowering/normalization.h"
@@ -25,10 +27,24 @@ Moments updatedStatistics(Builder& b, const NodeView& node, const Moments& batch
 
 // The last outputs are scratch space for the gradient. They are what TensorFlow's CPU kernel leaves there in
 // training: the statistics that it used, and a 0.
+// Whether anything but a gradient, which does not run, takes an output from the fourth on.
+bool readsReserves(const NodeView& node) {
+  const std::vector<ValueId>& outputs = node.node().outputs;
+  const auto takes = [&](const std::vector<ValueId>& values) {
+    return outputs.size() > 3 && std::find_first_of(values.begin(), values.end(), outputs.begin() + 3,
+                                                    outputs.end()) != values.end();
+  };
+  return std::ranges::any_of(node.graph().nodes, [&](const Node& other) {
+    return takes(other.inputs) && !other.op.starts_with("FusedBatchNormGrad");
+  });
+}
+
 Values lowerFusedBatchNorm(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const int64_t axis = channelAxisOf(node);
   const bool training = node.flag("is_training");
+  if (b.running() && !training && readsReserves(node))
+    node.note("outside training, TensorFlow leaves its outputs from 3 on undefined");
   const Moments used = training ? batchMoments(x, axis) : Moments{node.input(3), node.input(4)};
   const Moments running = training ? updatedStatistics(b, node, used, x.size() / x.dim(axis)) : used;
   Values results{

@@ -80,6 +80,9 @@ Value lowerMultinomial(Builder& b, const NodeView& node) {
   const Dims shape{logits.dim(0), checkedCount(dimOf(node.input(1)), "num_samples")};
   const DType dtype = node.dtype("output_dtype");
   if (!b.running()) return b.unknown({dtype, shape});
+  // TensorFlow splits the rows among its threads, and each starts elsewhere in the stream.
+  if (shape[0].value() > 1)
+    node.note("gives what TensorFlow draws on one thread; with more, a large batch may differ");
   const Stream stream = node.hasInput(2)
                             ? scrambledStream(node.input(2))
                             : statefulStream(node, (shape[0] * ceilDiv(shape[1], 4) * 8).value());

@@ -14,6 +14,19 @@ Value reduced(ReduceKind kind, Value x, const NodeView& node) {
   return b.reduce(kind, x, b.ints(node.input(1)), node.flag("keep_dims"));
 }
 
+// TensorFlow sums the squares of integers in their own type, and rounds the root down.
+Value lowerEuclideanNorm(Builder& b, const NodeView& node) {
+  return computeWide(node.input(0), [&](Value x) {
+    if (!isInteger(x.dtype())) return b.unary(UnaryKind::Sqrt, reduced(ReduceKind::Sum, x * x, node));
+    const Value wide = b.cast(x, DType::Float64);
+    const Value exact = reduced(ReduceKind::Sum, wide * wide, node);
+    if (b.running() && b.number(b.reduceAll(ReduceKind::Max, exact)) > highestValue(x.dtype()))
+      node.note(fmt::format("the sum of squares overflows {}, so TensorFlow's result is undefined",
+                            dtypeName(x.dtype())));
+    return b.cast(b.unary(UnaryKind::Sqrt, exact), x.dtype());
+  });
+}
+
 Value lowerArgReduce(Builder& b, const NodeView& node) {
   const Value positions = b.argReduce(node.op() == "ArgMax", node.input(0), b.integer(node.input(1)), false);
   return b.cast(positions, node.dtype("output_type"));
@@ -79,11 +92,7 @@ void addReductionRules(RuleTable& rules) {
       return Values{reduced(kind, node.input(0), node)};
     });
   }
-  addRule(rules, {"EuclideanNorm"}, [](Builder& b, const NodeView& node) {
-    return computeWide(node.input(0), [&](Value x) {
-      return b.unary(UnaryKind::Sqrt, reduced(ReduceKind::Sum, x * x, node));
-    });
-  });
+  addRule(rules, {"EuclideanNorm"}, lowerEuclideanNorm);
   addRule(rules, {"L2Loss"}, [](Builder& b, const NodeView& node) {
     return computeWide(node.input(0), [&](Value x) { return b.reduceAll(ReduceKind::Sum, x * x) * 0.5; });
   });

@@ -38,9 +38,9 @@ struct Family {
   }
 };
 
-const char* const familyNames[] = {"elementwise", "reductions",   "products",     "shapes",  "slices",
-                                   "indexing",    "sparse",       "convolutions", "pooling", "layers",
-                                   "images",      "quantization", "randomness",   "signals", "retired"};
+const char* const familyNames[] = {
+    "elementwise",  "reductions", "products", "shapes", "slices",       "bands",      "indexing", "sparse",
+    "convolutions", "pooling",    "layers",   "images", "quantization", "randomness", "signals",  "retired"};
 
 Family loadFamily(const std::string& name) {
   Family family{openModel(test::testFile("core/formats/tensorflow_rules/recorded/" + name + ".pb"))};
