@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/catalogs.h"
 #include "formats/formats.h"
+#include "formats/tensorflow/checkpoint_names.h"
 #include "model/catalog.h"
 
 namespace opscope {
@@ -67,7 +68,7 @@ ModelPtr readAs(const Format& format, const FilePtr& file, const Task& task) {
 
 std::string modelFileAt(const std::string& path) {
   std::error_code ignored;
-  if (!std::filesystem::is_directory(path, ignored)) return path;
+  if (!std::filesystem::is_directory(path, ignored)) return tensorflow::fileOfCheckpoint(path);
   for (const Format& format : allFormats()) {
     std::string file = format.fileInFolder != nullptr ? format.fileInFolder(path) : "";
     if (!file.empty()) return file;

@@ -85,6 +85,22 @@ def no_signature() -> None:
     record("no_signature", {"x": x}, {"identity": y})
 
 
+def no_saver() -> None:
+    """Only the tree of objects ties the variables to the checkpoint."""
+    dense = Dense()
+    x = tf.constant(numbers(2, 3))
+    y = dense(x)
+    options = tf.saved_model.SaveOptions(experimental_skip_saver=True)
+    signature = tf.function(lambda x: {"y": dense(x)}).get_concrete_function(
+        tf.TensorSpec([None, 3], name="x")
+    )
+    tf.saved_model.save(dense, "no_saver", signature, options)
+    record_saved_model("no_saver", x=numbers(2, 3))
+    tf.saved_model.save(dense, "no_saver_or_signature", {}, options)
+    pathlib.Path("no_saver_or_signature/fingerprint.pb").unlink()
+    record("no_saver_or_signature", {"x": x}, {"identity": y})
+
+
 def keras_export() -> None:
     keras.utils.set_random_seed(0)
     layers = keras.layers
@@ -263,6 +279,7 @@ def main() -> None:
     graph_def("functional", functional=True)
     version_1()
     logs()
+    no_saver()
 
 
 if __name__ == "__main__":

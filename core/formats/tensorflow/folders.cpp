@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "formats/protobuf/text_format.h"
+#include "formats/tensorflow/checkpoint_names.h"
 #include "formats/tensorflow/event_file.h"
 
 namespace opscope::tensorflow {
@@ -22,23 +22,6 @@ bool isFile(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-// Names end in a step or a time, so of two that are otherwise alike the longer or greater one is newer.
-std::vector<fs::path> newestFirst(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    paths.push_back(entry->path());
-  }
-  std::sort(paths.begin(), paths.end(), [](const fs::path& a, const fs::path& b) {
-    const auto key = [](const std::string& text) {
-      const size_t lastDigit = std::min(text.find_last_of("0123456789"), text.size());
-      return std::pair(lastDigit, std::string_view(text));
-    };
-    return key(a.native()) > key(b.native());
-  });
-  return paths;
-}
-
 bool logsGraph(const fs::path& path) {
   try {
     return findLoggedGraph(*MappedFile::open(path)).message.has_value();
@@ -47,26 +30,34 @@ bool logsGraph(const fs::path& path) {
   }
 }
 
+// The latest file with that extension, where they are of one series.
+std::string onlySeriesIn(const fs::path& folder, const std::string& extension) {
+  std::vector<std::string> prefixes = prefixesBeside(folder / "checkpoint", extension);
+  if (prefixes.empty()) return "";
+  if (!latestOfOneSeries(prefixes).empty()) return folder / (prefixes[0] + extension);
+  const auto other = std::ranges::find_if(
+      prefixes, [&](const std::string& prefix) { return seriesOf(prefix) != seriesOf(prefixes[0]); });
+  malformed(
+      "the folder holds several checkpoints, and no file 'checkpoint' says which is meant; name one, such as "
+      "{} or {}",
+      inQuotes((folder / prefixes[0]).native()), inQuotes((folder / *other).native()));
+}
+
 std::string fileDirectlyIn(const fs::path& folder, const std::vector<fs::path>& entries) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (isFile(folder / name)) return folder / name;
+  }
   const std::string latest = latestCheckpointBeside(folder / "checkpoint");
-  const auto first = [&](const auto& test) {
-    const auto found = std::find_if(entries.begin(), entries.end(), test);
-    return found == entries.end() ? fs::path() : *found;
-  };
-  const auto withExtension = [&](std::string_view extension) {
-    return first([&](const fs::path& path) { return lowerExtension(path) == extension; });
-  };
-  for (const fs::path& path : {folder / "saved_model.pb", folder / "saved_model.pbtxt",
-                               folder / (latest + ".meta"), withExtension(".meta"), folder / "graph.pbtxt"}) {
-    if (isFile(path)) return path;
+  const fs::path index = folder / (latest + ".index");
+  if (isFile(folder / (latest + ".meta"))) return folder / (latest + ".meta");
+  // An earlier .meta file would bring its own, older variables.
+  if (isFile(index) && !metaGraphFor(index, latest).empty()) return index;
+  if (std::string graph = onlySeriesIn(folder, ".meta"); !graph.empty()) return graph;
+  if (isFile(folder / "graph.pbtxt")) return folder / "graph.pbtxt";
+  for (const fs::path& path : entries) {
+    if (path.filename().native().find("tfevents") != std::string::npos && logsGraph(path)) return path;
   }
-  const fs::path log = first([](const fs::path& path) {
-    return path.filename().native().find("tfevents") != std::string::npos && logsGraph(path);
-  });
-  for (const fs::path& path : {log, folder / (latest + ".index"), withExtension(".index")}) {
-    if (isFile(path)) return path;
-  }
-  return "";
+  return isFile(index) ? index.native() : onlySeriesIn(folder, ".index");
 }
 
 }  // namespace
@@ -88,18 +79,20 @@ std::string fileInFolder(const std::string& folder) {
   return "";
 }
 
-std::string latestCheckpointIn(std::string_view stateText) {
-  const std::string state = wire::encodeText(stateText, "tensorflow", "CheckpointState").data;
-  const std::string_view path = wire::Message(asBytes(state)).text(1);
-  return std::string(path.substr(path.find_last_of("/\\") + 1));
-}
-
-std::string latestCheckpointBeside(const std::string& path) {
-  try {
-    return latestCheckpointIn(asText(openBeside(path, "checkpoint")->bytes()));
-  } catch (const Error&) {
-    return "";
+std::vector<fs::path> newestFirst(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    paths.push_back(entry->path());
   }
+  std::sort(paths.begin(), paths.end(), [](const fs::path& a, const fs::path& b) {
+    const auto key = [](const std::string& text) {
+      const size_t lastDigit = std::min(text.find_last_of("0123456789"), text.size());
+      return std::pair(lastDigit, std::string_view(text));
+    };
+    return key(a.native()) > key(b.native());
+  });
+  return paths;
 }
 
 std::string stemOf(const std::string& path) { return fs::path(path).stem(); }

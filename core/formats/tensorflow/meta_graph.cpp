@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/checkpoint_names.h"
 #include "formats/tensorflow/graph_def.h"
 #include "formats/tensorflow/node_index.h"
 #include "formats/tensorflow/object_graph.h"
@@ -58,7 +59,11 @@ class MetaGraphReader {
     for (Graph& graph : model_.graphs) markReads(graph);
     organizeMainGraph(graph_, hints_);
     useDefaultSignature();
-    if (!source.prefix.empty()) loadCheckpoint(source, restore);
+    if (source.prefix.empty()) {
+      reportUndecidedCheckpoints();
+    } else {
+      loadCheckpoint(source, restore);
+    }
     if (initOp_ != noId) applyInitOp(model_, initOp_);
     readObjectGraph(model_, metaGraph_.message(ObjectGraph), index_, variablesByObject_);
     shareVariables(model_);
@@ -136,22 +141,42 @@ class MetaGraphReader {
     for (const Signature::Port& port : model_.signatures[0].outputs) graph_.outputs.push_back(port.value);
   }
 
+  bool hasVariables() const { return std::ranges::any_of(graph_.values, &ValueInfo::isVariable); }
+
+  void reportUndecidedCheckpoints() {
+    const size_t count = hasVariables() ? prefixesBeside(model_.path).size() : 0;
+    if (count > 1) {
+      model_.problems.push_back({fmt::format(
+          "none of the {} checkpoints in this folder is used, as no file 'checkpoint' says which is meant",
+          count)});
+    }
+  }
+
   void loadCheckpoint(const CheckpointSource& source, NodeId restore) {
     std::vector<Restored> restored =
         restore != noId ? traceRestore(model_, restore) : std::vector<Restored>();
+    // A SavedModel that was written without a saver has only its objects to go by.
+    std::map<int64_t, ValueId> objects;
+    if (restore == noId) objects = findObjectVariables(model_, metaGraph_.message(ObjectGraph));
+    for (const auto& [object, variable] : objects) restored.push_back({.variable = variable});
+    variablesByObject_ = objects;
     std::optional<Checkpoint> checkpoint;
     try {
       checkpoint.emplace(model_.path, source.prefix);
     } catch (const Error& error) {
-      if (source.required)
-        withholdVariables(model_, restored,
-                          fmt::format("the checkpoint is missing or unreadable: {}", error.what()));
+      const std::string reason = fmt::format("the checkpoint is missing or unreadable: {}", error.what());
+      if (source.required) {
+        withholdVariables(model_, restored, reason);
+      } else if (hasVariables()) {
+        model_.problems.push_back({reason});
+      }
       return;
     }
-    if (restore == noId) restored = restoreByName(graph_, *checkpoint);
+    if (restore == noId)
+      restored = objects.empty() ? restoreByName(graph_, *checkpoint) : restoreByObject(objects, *checkpoint);
     if (source.required || fits(graph_, restored, *checkpoint)) {
       restoreVariables(model_, restored, *checkpoint);
-      variablesByObject_ = variablesByObject(restored, *checkpoint);
+      if (objects.empty()) variablesByObject_ = variablesByObject(restored, *checkpoint);
     } else if (!restored.empty()) {
       model_.problems.push_back(
           {fmt::format("the checkpoint {} in this folder does not fit the graph and is not used",

@@ -1,15 +1,18 @@
 #include "formats/tensorflow/object_graph.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "formats/tensorflow/attributes.h"
+#include "formats/tensorflow/tensor_proto.h"
 
 namespace opscope::tensorflow {
 namespace {
 
 enum TreeField : uint32_t { Objects = 1, Functions = 2 };
-enum ObjectField : uint32_t { Children = 1, CheckpointEntries = 2, Method = 6, Constant = 9 };
+enum ObjectField : uint32_t { Children = 1, CheckpointEntries = 2, Method = 6, Variable = 7, Constant = 9 };
+enum VariableField : uint32_t { Type = 1, Sizes = 2, Name = 6 };
 enum FunctionField : uint32_t { Captures = 2, TracedArguments = 3 };
 
 // Whether a function was traced with an argument that is True, which is nearly always `training`.
@@ -48,6 +51,30 @@ class ObjectGraphReader {
     }
   }
 
+  std::map<int64_t, ValueId> findVariables() {
+    std::map<int64_t, ValueId> variables = capturedVariables();
+    Graph& main = model_.graphs[0];
+    // Nodes bear the variables' names, unless some had to be made unique.
+    std::map<std::string, ValueId, std::less<>> byName;
+    const bool unique = variableNamesAreUnique();
+    for (ValueId id = 0; unique && id < std::ssize(main.values); ++id) {
+      if (main.values[id].isVariable()) byName.emplace(main.values[id].variableKey, id);
+    }
+    for (int64_t id = 0; id < std::ssize(objects_); ++id) {
+      if (!objects_[id].find(Variable) || variables.contains(id)) continue;
+      const wire::Message variable = objects_[id].message(Variable);
+      const auto named = byName.find(variable.text(Name));
+      const std::string key = fmt::format("{} (object {})", variable.text(Name), id);
+      variables[id] = named != byName.end() ? named->second
+                                            : main.addValue({.name = key,
+                                                             .declared = {dtypeOfCode(variable.integer(Type)),
+                                                                          readShape(variable.message(Sizes))},
+                                                             .variableKey = key});
+    }
+    retireOtherVariables(variables);
+    return variables;
+  }
+
   void addMethodSignatures() {
     std::map<std::string_view, wire::Message> methods;
     for (const wire::Message child : object(0).messages(Children))
@@ -69,6 +96,44 @@ class ObjectGraphReader {
       if (field.number == Captures) field.appendTo(captures);
     }
     return captures;
+  }
+
+  // A call in the main graph passes a function's captures as its last inputs.
+  std::map<int64_t, ValueId> capturedVariables() const {
+    const Graph& main = model_.graphs[0];
+    std::map<int64_t, ValueId> variables;
+    for (const Node& node : main.nodes) {
+      for (const GraphId called : node.calledGraphs()) {
+        const auto function = functions_.find(model_.graphs[called].name);
+        if (function == functions_.end()) continue;
+        const Ints captures = capturesOf(function->second);
+        for (size_t i = 0; i < captures.size() && captures.size() <= node.inputs.size(); ++i) {
+          const ValueId input = node.inputs[node.inputs.size() - captures.size() + i];
+          if (main.values[input].isVariable()) variables[captures[i]] = input;
+        }
+      }
+    }
+    return variables;
+  }
+
+  // These nodes stand for variables that have just been added, but nothing tells for which.
+  void retireOtherVariables(const std::map<int64_t, ValueId>& variables) {
+    std::set<ValueId> known;
+    for (const auto& [object, variable] : variables) known.insert(variable);
+    std::vector<ValueInfo>& values = model_.graphs[0].values;
+    for (ValueId id = 0; !known.empty() && id < std::ssize(values); ++id) {
+      if (!values[id].isVariable() || known.contains(id)) continue;
+      values[id].variableKey.clear();
+      values[id].absence =
+          "the SavedModel has no saver, and does not say which of its variables this node is";
+    }
+  }
+
+  bool variableNamesAreUnique() const {
+    std::set<std::string_view> names;
+    return std::ranges::all_of(objects_, [&](wire::Message object) {
+      return !object.find(Variable) || names.insert(object.message(Variable).text(Name)).second;
+    });
   }
 
   void bind(ValueInfo& argument, ValueId id) const {
@@ -109,29 +174,48 @@ class ObjectGraphReader {
   std::map<std::string_view, GraphId> graphs_;
 };
 
-}  // namespace
-
-std::map<int64_t, ValueId> variablesByObject(const std::vector<Restored>& restored, Checkpoint& checkpoint) {
+// The checkpoint has its own copy of the tree, numbered alike, which names each object's key.
+std::vector<std::string> keysOfObjects(Checkpoint& checkpoint) {
   constexpr uint32_t checkpointKey = 3;
-  std::map<std::string_view, ValueId> byKey;
-  for (const Restored& entry : restored) {
-    if (entry.slice.empty()) byKey.emplace(entry.key, entry.variable);
-  }
-  std::map<int64_t, ValueId> variables;
+  std::vector<std::string> keys;
   try {
-    // The checkpoint has its own copy of the tree, numbered alike, which names the keys.
     const Weight stored = checkpoint.tensor("_CHECKPOINTABLE_OBJECT_GRAPH");
     if (stored.type() != TensorType{DType::String, Dims()}) return {};
     const Tensor tree = stored.load();
-    const std::vector<wire::Message> objects = wire::Message(asBytes(tree.strings()[0])).messages(Objects);
-    for (int64_t id = 0; id < std::ssize(objects); ++id) {
-      const auto found = byKey.find(objects[id].message(CheckpointEntries).text(checkpointKey));
-      if (found != byKey.end()) variables[id] = found->second;
-    }
+    for (const wire::Message object : wire::Message(asBytes(tree.strings()[0])).messages(Objects))
+      keys.emplace_back(object.message(CheckpointEntries).text(checkpointKey));
   } catch (const Error&) {
     return {};  // TensorFlow 1 wrote no tree, and signatures run without one.
   }
+  return keys;
+}
+
+}  // namespace
+
+std::map<int64_t, ValueId> variablesByObject(const std::vector<Restored>& restored, Checkpoint& checkpoint) {
+  std::map<std::string_view, ValueId> byKey;
+  for (const Restored& entry : restored) {
+    if (entry.slice.empty() && !entry.key.empty()) byKey.emplace(entry.key, entry.variable);
+  }
+  std::map<int64_t, ValueId> variables;
+  const std::vector<std::string> keys = keysOfObjects(checkpoint);
+  for (int64_t id = 0; id < std::ssize(keys); ++id) {
+    if (const auto found = byKey.find(keys[id]); found != byKey.end()) variables[id] = found->second;
+  }
   return variables;
+}
+
+std::map<int64_t, ValueId> findObjectVariables(Model& model, wire::Message objectGraph) {
+  return ObjectGraphReader(model, objectGraph).findVariables();
+}
+
+std::vector<Restored> restoreByObject(const std::map<int64_t, ValueId>& variables, Checkpoint& checkpoint) {
+  const std::vector<std::string> keys = keysOfObjects(checkpoint);
+  std::vector<Restored> restored;
+  restored.reserve(variables.size());
+  for (const auto& [id, variable] : variables)
+    restored.push_back({variable, id >= 0 && id < std::ssize(keys) ? keys[id] : ""});
+  return restored;
 }
 
 void readObjectGraph(Model& model, wire::Message objectGraph, const NodeIndex& mainNodes,

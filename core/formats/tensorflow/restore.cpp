@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "formats/tensorflow/checkpoint_names.h"
 #include "formats/tensorflow/node_index.h"
 #include "formats/tensorflow/roles.h"
 
@@ -169,6 +170,9 @@ bool fits(const Graph& graph, const std::vector<Restored>& restored, Checkpoint&
 void restoreVariables(Model& model, const std::vector<Restored>& restored, Checkpoint& checkpoint) {
   if (restored.empty()) return;
   model.properties.emplace_back("Checkpoint", checkpoint.prefix());
+  if (const size_t count = prefixesBeside(model.path).size();
+      count > 1 && checkpoint.prefix().find('/') == std::string::npos)
+    model.properties.emplace_back("Checkpoints in the folder", std::to_string(count));
   std::map<std::string, std::vector<Restored>> failures;
   for (const Restored& entry : restored) {
     ValueInfo& variable = model.graphs[0].values[entry.variable];
@@ -186,7 +190,7 @@ void withholdVariables(Model& model, const std::vector<Restored>& restored, cons
   Graph& graph = model.graphs[0];
   for (const Restored& entry : restored) withhold(graph.values[entry.variable], reason);
   const NodeId first = graph.values[restored[0].variable].producer;
-  if (restored.size() == 1) {
+  if (restored.size() == 1 && first != noId) {
     model.problems.push_back(
         {fmt::format("{} has no value: {}", describeNode(graph, first), reason), 0, first});
   } else {

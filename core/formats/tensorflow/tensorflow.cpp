@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "formats/protobuf/text_format.h"
+#include "formats/tensorflow/checkpoint_names.h"
 #include "formats/tensorflow/event_file.h"
 #include "formats/tensorflow/folders.h"
 #include "formats/tensorflow/meta_graph.h"
@@ -76,8 +77,23 @@ Match match(const MappedFile& file) {
   return kind == Kind::None ? Match::No : Match::Possible;
 }
 
+// A checkpoint that bears the graph's name comes before the folder's latest.
 CheckpointSource nearbyCheckpoint(const Model& model) {
-  return {.prefix = latestCheckpointBeside(model.path)};
+  const std::string latest = latestCheckpointBeside(model.path);
+  const std::string stem = stemOf(model.path);
+  for (const std::string& own : {stem, stem + ".ckpt"}) {
+    if (seriesOf(latest) != own && existsBeside(model.path, own + ".index")) return {.prefix = own};
+  }
+  return {.prefix = latest};
+}
+
+CheckpointSource checkpointOfMetaGraph(const Model& model) {
+  const std::string stem = stemOf(model.path);
+  const std::string latest = latestCheckpointBeside(model.path);
+  // A saver may write the graph once and the variables at each step. One that has its own graph is another's.
+  const bool borrows = !latest.empty() && !existsBeside(model.path, stem + ".index") &&
+                       !existsBeside(model.path, latest + ".meta");
+  return {.prefix = borrows ? latest : stem, .required = true};
 }
 
 void readEvents(Model& model, const Task& task) {
@@ -90,35 +106,55 @@ void readEvents(Model& model, const Task& task) {
   if (graph.cutShort) model.properties.emplace_back("Log", "ends inside a record");
 }
 
-void readMessage(Model& model, Kind kind, bool isText, const Task& task) {
+void readMessage(Model& model, Kind kind, bool isText, const CheckpointSource& source, const Task& task) {
   const std::string name = kind == Kind::GraphDef    ? "GraphDef"
                            : kind == Kind::MetaGraph ? "MetaGraphDef"
                                                      : "SavedModel";
   model.formatName = titleOf(kind) + (isText ? " (text)" : "");
-  const std::string stem = stemOf(model.file->path());
   if (isText) {
     wire::EncodedText encoded = wire::encodeText(asText(model.file->bytes()), "tensorflow", name);
     for (const std::string& warning : encoded.warnings) model.problems.push_back({warning});
     model.file = MappedFile::inMemory(model.file->path(), std::move(encoded.data));
   }
   const wire::Message message(model.file->bytes());
-  if (kind == Kind::GraphDef) readBareGraph(model, message, nearbyCheckpoint(model), task);
+  if (kind == Kind::GraphDef) readBareGraph(model, message, source, task);
   if (kind == Kind::SavedModel) readSavedModel(model, message, task);
-  if (kind != Kind::MetaGraph) return;
-  // A saver may write the graph once and the variables at each step.
-  const std::string latest =
-      existsBeside(model.path, stem + ".index") ? "" : latestCheckpointBeside(model.path);
-  readMetaGraph(model, message, {.prefix = latest.empty() ? stem : latest, .required = true}, task);
+  if (kind == Kind::MetaGraph) readMetaGraph(model, message, source, task);
+}
+
+void readGraphBeside(Model& model, const std::string& name, const CheckpointSource& source,
+                     const Task& task) {
+  model.file = openBeside(model.path, name);
+  readMessage(model, name.ends_with(".meta") ? Kind::MetaGraph : Kind::GraphDef,
+              textKind(*model.file) != Kind::None, source, task);
+}
+
+// Takes a graph that was not saved with the checkpoint, if the checkpoint fits it.
+bool borrowGraph(Model& model, const std::string& name, const std::string& prefix, const Task& task) {
+  if (!existsBeside(model.path, name)) return false;
+  Model trial = model;
+  try {
+    readGraphBeside(trial, name, {.prefix = prefix}, task);
+  } catch (const Error&) {
+    task.throwIfCancelled();
+    return false;  // Nobody asked for that file.
+  }
+  if (std::ranges::none_of(trial.properties,
+                           [](const auto& property) { return property.first == "Checkpoint"; }))
+    return false;
+  trial.properties.emplace_back("Graph", name);
+  model = std::move(trial);
+  return true;
 }
 
 void readCheckpoint(Model& model, const std::string& prefix, const Task& task) {
   if (existsBeside(model.path, prefix + ".meta")) {
-    model.file = openBeside(model.path, prefix + ".meta");
-    readMessage(model, Kind::MetaGraph, textKind(*model.file) == Kind::MetaGraph, task);
+    readGraphBeside(model, prefix + ".meta", {.prefix = prefix, .required = true}, task);
   } else if (existsBeside(model.path, prefix) && !existsBeside(model.path, prefix + ".index")) {
     unsupported(
         "it is a checkpoint in the single-file format of TensorFlow 0.x; save it again with a newer version");
-  } else {
+  } else if (!borrowGraph(model, metaGraphFor(model.path, prefix), prefix, task) &&
+             !borrowGraph(model, "graph.pbtxt", prefix, task)) {
     model.formatName = titleOf(Kind::CheckpointIndex);
     readLoneCheckpoint(model, prefix);
   }
@@ -135,7 +171,8 @@ void read(Model& model, const Task& task) {
     const std::string name = model.path.substr(model.path.rfind('/') + 1);
     readCheckpoint(model, name.ends_with(".index") ? stemOf(name) : name, task);
   } else {
-    readMessage(model, kind, text != Kind::None, task);
+    readMessage(model, kind, text != Kind::None,
+                kind == Kind::MetaGraph ? checkpointOfMetaGraph(model) : nearbyCheckpoint(model), task);
   }
 }
 

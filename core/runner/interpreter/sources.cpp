@@ -1,7 +1,9 @@
 #include <cmath>
+#include <filesystem>
 
 #include "base/text.h"
 #include "engine/builder/program_writer.h"
+#include "runner/conditions.h"
 #include "runner/inputs.h"
 #include "runner/interpreter/interpreter.h"
 
@@ -20,6 +22,20 @@ Value withMasksClamped(Value x, DType narrow) {
                b.compare(CompareKind::LessEqual, x, x.size().is(1) ? -top : -leastOpenBound));
   const Value isFinite = b.compare(CompareKind::Less, b.unary(UnaryKind::Abs, x), HUGE_VAL);
   return b.select(b.binary(BinaryKind::And, isOpen, isFinite), b.clamp(x, -top, top), x);
+}
+
+// Names the checkpoint that a model's variables were read from; "" if it has none.
+std::string checkpointNote(const Model& model) {
+  std::string text;
+  for (const auto& [name, value] : model.properties) {
+    if (model.formatId != "tensorflow") break;
+    if (name == "Checkpoint") {
+      text = fmt::format("variables have their values from the checkpoint '{}'",
+                         printable((std::filesystem::path(model.path).parent_path() / value).native()));
+    }
+    if (name == "Checkpoints in the folder") text += fmt::format(", one of {} in its folder", value);
+  }
+  return text;
 }
 
 }  // namespace
@@ -89,9 +105,19 @@ Value Interpreter::source(Frame& frame, ValueId id) {
 }
 
 Value Interpreter::generatedInput(const Frame& frame, ValueId id) {
-  const TensorType& type = inputTypes_.at(id);
+  TensorType type = inputTypes_.at(id);
   if (!isReal(type.dtype))
     unsupported("it is {}, which opscope cannot generate; feed it or a later tensor", type.toString());
+  const bool isFlag = (!type.shape || (type.dtype == DType::Bool && type.shape->empty())) &&
+                      decidesBranch(model_, options_.root, id);
+  if (isFlag && type.dtype == DType::Bool) {
+    // It is nearly always "training", and a random choice of that would help nobody.
+    note(RunNote::Kind::GeneratedInput, {frame.place.scope, id},
+         fmt::format("input {} was not given; it decides a branch, and is taken as false",
+                     inQuotes(frame.graph.valueName(id))));
+    return given(Weight(Tensor::scalar(DType::Bool, 0)));
+  }
+  if (isFlag) type.shape = Dims();
   if (!type.shape) unsupported("the model does not give its shape, so it cannot be generated; feed it");
   Ints shape;
   std::vector<std::string> assumed;
@@ -153,9 +179,11 @@ Value Interpreter::read(Value raw, const Writes& writes) {
   }
   if (handle->source && builder_.running()) {
     const bool stored = handle->source == RunNote::Kind::StoredVariable;
-    note(*handle->source, handle->place,
-         fmt::format("variable {} has {}", inQuotes(handle->key),
-                     stored ? "its stored value" : "its initializer's value"));
+    std::string text = stored ? checkpointNote(model_) : "";
+    if (text.empty())
+      text = fmt::format("variable {} has {}", inQuotes(handle->key),
+                         stored ? "its stored value" : "its initializer's value");
+    note(*handle->source, handle->place, text);
   }
   return read(handle->initial, {});
 }

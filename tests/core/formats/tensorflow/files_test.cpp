@@ -1,9 +1,12 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <set>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "formats/formats.h"
+#include "formats/protobuf/wire.h"
 #include "formats/tensorflow/checksum.h"
 #include "formats/tensorflow/sorted_table.h"
 #include "runner/inputs.h"
@@ -74,10 +77,13 @@ TEST_P(TensorFlowFiles, GiveTensorFlowsResults) {
 
 INSTANTIATE_TEST_SUITE_P(Recorded, TensorFlowFiles,
                          testing::Values("module", "module/saved_model.pb", "no_signature", "keras_export",
-                                         "text_init_op", "dataflow/model.pb", "functional/model.pb",
-                                         "checkpoint", "checkpoint/checkpoint",
-                                         "checkpoint/model.ckpt-12.meta", "checkpoint/model.ckpt-12.index",
-                                         "graph_log", "traced_log", "graph_log/train/events.out.tfevents.1"));
+                                         "no_saver", "no_saver_or_signature", "text_init_op",
+                                         "dataflow/model.pb", "functional/model.pb", "checkpoint",
+                                         "checkpoint/checkpoint", "checkpoint/model.ckpt-12.meta",
+                                         "checkpoint/model.ckpt-12.index", "checkpoint/model.ckpt-12",
+                                         "checkpoint/model.ckpt",
+                                         "checkpoint/model.ckpt-12.data-00001-of-00002", "graph_log",
+                                         "traced_log", "graph_log/train/events.out.tfevents.1"));
 
 TEST(SavedModel, ServesItsDefaultSignatureFirstAndSetsTheSaverAside) {
   const ModelPtr model = openModel(recorded("module"));
@@ -96,6 +102,17 @@ TEST(SavedModel, ServesItsDefaultSignatureFirstAndSetsTheSaverAside) {
   EXPECT_THAT(std::vector(labels.strings().begin(), labels.strings().end()), ElementsAre("cat", "dog"));
 }
 
+TEST(SavedModel, CountsEachVariableOnceWithoutASaver) {
+  for (const char* name : {"no_signature", "no_saver", "no_saver_or_signature"}) {
+    const ModelPtr model = openModel(recorded(name));
+    std::set<std::string> keys;
+    for (const ValueInfo& value : model->graphs[0].values) {
+      if (value.isVariable()) keys.insert(value.variableKey);
+    }
+    EXPECT_EQ(keys.size(), 4) << name;
+  }
+}
+
 TEST(Checkpoint, OpensWithoutItsGraph) {
   const Copy copy("checkpoint");
   fs::remove(copy.folder.path("model.ckpt-12.meta"));
@@ -109,7 +126,8 @@ TEST(Checkpoint, OpensWithoutItsGraph) {
 TEST(Checkpoint, IsNeverReplacedByInitializers) {
   for (const auto& [name, file] : {std::pair("checkpoint", "model.ckpt-12.index"),
                                    std::pair("checkpoint", "model.ckpt-12.data-00001-of-00002"),
-                                   std::pair("module", "variables/variables.index")}) {
+                                   std::pair("module", "variables/variables.index"),
+                                   std::pair("no_saver", "variables/variables.index")}) {
     const Copy copy(name);
     ASSERT_TRUE(fs::remove(copy.folder.path(file)));
     const ModelPtr model = openModel(copy.folder.path());
@@ -146,6 +164,80 @@ TEST(Checkpoint, IsFoundAfterItsFolderHasMoved) {
   fs::rename(copy.folder.path("model.ckpt-12.meta"), copy.folder.path("model.ckpt-0.meta"));
   copy.folder.write("checkpoint", R"(model_checkpoint_path: "C:\\runs\\model.ckpt-12")");
   copy.run();
+}
+
+// The recorded checkpoint, in a folder that has no file "checkpoint" and to which more are added.
+struct CheckpointChoice : testing::Test {
+  CheckpointChoice() { fs::remove(path("checkpoint")); }
+
+  std::string path(const std::string& name) const { return copy.folder.path(name); }
+
+  void add(const std::string& prefix, bool withGraph = false) const {
+    for (const char* end : {".index", ".data-00000-of-00002", ".data-00001-of-00002", ".meta"}) {
+      if (withGraph || end != ".meta"s) fs::copy(path("model.ckpt-12") + end, path(prefix) + end);
+    }
+  }
+
+  void makeGraphBare(const std::string& name) const {
+    const std::string metaGraph = test::readFile(path("model.ckpt-12.meta"));
+    copy.folder.write(name, std::string(asText(wire::Message(asBytes(metaGraph)).message(2).bytes())));
+    fs::remove(path("model.ckpt-12.meta"));
+  }
+
+  // What a run says of its variables.
+  std::string notes(const std::string& name) const {
+    const ModelPtr model = openModel(path(name));
+    Session session(model, {});
+    session.run({resolveName(*model, 0, nullptr, "y")[0].ref});
+    return joined(summarizeNotes(session.notes()), "\n");
+  }
+
+  auto names(const std::string& prefix) const { return HasSubstr("checkpoint '" + path(prefix) + "'"); }
+
+  Copy copy{"checkpoint"};
+};
+
+TEST_F(CheckpointChoice, IsNamedByTheRunOfABareGraph) {
+  makeGraphBare("graph.pb");
+  add("model.ckpt-9");
+  EXPECT_THAT(notes("graph.pb"), names("model.ckpt-12"));
+  EXPECT_THAT(notes("graph.pb"), HasSubstr("one of 2"));
+  copy.folder.write("checkpoint", "model_checkpoint_path: 'model.ckpt-9'");
+  EXPECT_THAT(notes("graph.pb"), names("model.ckpt-9"));
+  add("graph.ckpt");
+  EXPECT_THAT(notes("graph.pb"), names("graph.ckpt"));
+}
+
+TEST_F(CheckpointChoice, IsTheLatestThoughAnEarlierOneHasTheGraph) {
+  add("model.ckpt-100");
+  add("model.ckpt-50");
+  EXPECT_THAT(notes(""), names("model.ckpt-100"));
+  EXPECT_THAT(notes("model.ckpt"), names("model.ckpt-100"));
+  EXPECT_THAT(notes("model.ckpt-50"), names("model.ckpt-50"));
+  EXPECT_THAT(notes("model.ckpt-12.meta"), names("model.ckpt-12"));
+}
+
+TEST_F(CheckpointChoice, IsMadeByThePrefixForTheFoldersBareGraph) {
+  makeGraphBare("graph.pbtxt");
+  add("model.ckpt-9");
+  EXPECT_THAT(notes("model.ckpt-9"), names("model.ckpt-9"));
+}
+
+TEST_F(CheckpointChoice, IsNeverOneThatHasItsOwnGraph) {
+  add("model.ckpt-100", true);
+  fs::remove(path("model.ckpt-12.index"));
+  EXPECT_TRUE(failsWith("model.ckpt-12.index", [&] { notes("model.ckpt-12.meta"); }));
+}
+
+TEST_F(CheckpointChoice, IsNotGuessed) {
+  add("best", true);
+  EXPECT_TRUE(failsWith("several checkpoints", [&] { notes(""); }));
+  EXPECT_THAT(notes("best"), names("best"));
+  makeGraphBare("graph.pb");
+  EXPECT_THAT(notes("graph.pb"), HasSubstr("not trained ones"));
+  EXPECT_THAT(openModel(path("graph.pb"))->problems.at(0).text, HasSubstr("none of the 2 checkpoints"));
+  copy.folder.write("checkpoint", "model_checkpoint_path: 'gone'");
+  EXPECT_THAT(openModel(path("graph.pb"))->problems.at(0).text, HasSubstr("gone.index"));
 }
 
 TEST(Checkpoint, ReadsASnappyIndex) {

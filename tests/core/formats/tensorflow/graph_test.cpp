@@ -174,6 +174,24 @@ TEST(Variables, OfAGraphThatIsImportedTwiceHaveItsSecondInitializerSetAside) {
   EXPECT_TRUE(isClose(run(model, "y"), floats({}, {-3})));
 }
 
+TEST(Flags, AreFalseUnlessFed) {
+  const std::string isBool = attribute("dtype", "type: DT_BOOL");
+  const std::string branches = number("c", 1) + node("not", "LogicalNot", {"flag"}) +
+                               node("s", "Switch", {"c", "not"}) + node("negated", "Neg", {"s:1"}) +
+                               node("y", "Merge", {"s", "negated"}) + "versions { producer: 99 }";
+  for (const char* shape : {"shape { unknown_rank: true }", "shape {}"}) {
+    const std::string flag = node("flag", "Placeholder", {}, isBool + attribute("shape", shape));
+    const ModelPtr model = parse(flag + branches);
+    for (uint64_t seed = 0; seed < 8; ++seed) {
+      Session session(model, {.seed = seed});
+      EXPECT_TRUE(isClose(session.run({resolveName(*model, 0, nullptr, "y")[0].ref})[0], floats({}, {-1})));
+      EXPECT_THAT(summarizeNotes(session.notes()), ElementsAre(HasSubstr("taken as false")));
+    }
+  }
+  const ModelPtr mask = parse(node("mask", "Placeholder", {}, isBool) + node("y", "LogicalNot", {"mask"}));
+  EXPECT_TRUE(failsWith("does not give its shape", [&] { run(mask, "y"); }));
+}
+
 TEST(Checks, StopARunWithTheirMessage) {
   const std::string graph = constant("no", "dtype: DT_BOOL") +
                             constant("why", "dtype: DT_STRING string_val: 'too big'") + number("c", 1) +
