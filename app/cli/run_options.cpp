@@ -26,7 +26,7 @@ std::pair<std::string, std::string> splitAssignment(const std::string& text, std
 Option modelOption() {
   return {.name = "MODEL",
           .valueName = "FILE",
-          .help = "A model file, or a folder that holds one",
+          .help = "A model file, a folder that holds one, or a checkpoint's prefix",
           .required = true};
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "base/data_files.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -133,9 +134,14 @@ Tensor assemble(DType dtype, const Box& wanted, const std::vector<Piece>& pieces
 
 }  // namespace
 
-Checkpoint::Checkpoint(std::string modelPath, std::string prefix)
-    : modelPath_(std::move(modelPath)), prefix_(std::move(prefix)) {
-  const FilePtr index = openBeside(modelPath_, prefix_ + ".index");
+FilePtr Checkpoint::open(const std::string& name) const {
+  FilePtr file = openBeside(model_.path, name);
+  if (file->path() != resolvedPath(model_.path)) model_.dataFiles->add(name, 0);  // For the model's size.
+  return file;
+}
+
+Checkpoint::Checkpoint(const Model& model, std::string prefix) : model_(model), prefix_(std::move(prefix)) {
+  const FilePtr index = open(prefix_ + ".index");
   withContext(inQuotes(prefix_ + ".index"), [&] {
     entries_ = readSortedTable(*index);
     const wire::Message header = entry("");
@@ -160,8 +166,7 @@ wire::Message Checkpoint::entry(const std::string& key) const {
 
 FilePtr Checkpoint::shard(int64_t index) {
   FilePtr& file = shards_[index];
-  if (!file)
-    file = openBeside(modelPath_, fmt::format("{}.data-{:05}-of-{:05}", prefix_, index, shardCount_));
+  if (!file) file = open(fmt::format("{}.data-{:05}-of-{:05}", prefix_, index, shardCount_));
   return file;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formats/protobuf/wire.h"
-#include "tensor/weight.h"
+#include "model/model.h"
 
 namespace opscope::tensorflow {
 
@@ -13,7 +13,7 @@ namespace opscope::tensorflow {
 class Checkpoint {
  public:
   // `prefix` is relative to the model's folder. Throws if the index is missing or damaged.
-  Checkpoint(std::string modelPath, std::string prefix);
+  Checkpoint(const Model& model, std::string prefix);
 
   const std::string& prefix() const { return prefix_; }
   std::vector<std::string> keys() const;
@@ -27,8 +27,9 @@ class Checkpoint {
   wire::Message entry(const std::string& key) const;
   Weight storedWhole(wire::Message entry);
   FilePtr shard(int64_t index);
+  FilePtr open(const std::string& name) const;
 
-  std::string modelPath_;
+  const Model& model_;
   std::string prefix_;
   std::map<std::string, std::string> entries_;
   int64_t shardCount_ = 0;

@@ -330,6 +330,23 @@ std::vector<wire::Message> listFunctions(FileContext& file, wire::Message graphD
   return functions;
 }
 
+// Without keeping the nodes, whose attributes say how many results they have.
+int64_t countResults(FileContext& file, wire::Message parent, uint32_t nodeField) {
+  int64_t count = 0;
+  for (const wire::Field& field : parent) {
+    if (field.number != nodeField) continue;
+    const OpInfo& info = file.ops.find(field.message().text(NodeOp));
+    std::vector<Entry> entries;
+    for (const wire::Field& part : field.message()) {
+      if (part.number == NodeAttributes) entries.emplace_back(part);
+    }
+    const Node node{.attributes = readAttributes(file.model.file, entries, info.schema),
+                    .schema = info.schema};
+    for (const OutputArgument& argument : info.outputs) count += std::ssize(outputTypes(argument, node));
+  }
+  return count;
+}
+
 }  // namespace
 
 void readGraphDef(Model& model, wire::Message graphDef, const Task& task) {
@@ -339,6 +356,12 @@ void readGraphDef(Model& model, wire::Message graphDef, const Task& task) {
   int64_t nodes = graphDef.count(GraphNodes);
   for (const wire::Message function : functions) nodes += function.count(FunctionNodes);
   checkNodeCount(nodes);
+  // With fewer nodes, the budget for outputs comes first.
+  if (constexpr int64_t manyNodes = 1'000'000; nodes > manyNodes) {
+    int64_t tensors = countResults(file, graphDef, GraphNodes);
+    for (const wire::Message function : functions) tensors += countResults(file, function, FunctionNodes);
+    checkTensorCount(tensors);
+  }
   model.graphs.resize(functions.size() + 1);
   GraphReader(file, 0).readMain(graphDef);
   for (GraphId id = 1; id < std::ssize(model.graphs); ++id) {

@@ -162,7 +162,7 @@ class MetaGraphReader {
     variablesByObject_ = objects;
     std::optional<Checkpoint> checkpoint;
     try {
-      checkpoint.emplace(model_.path, source.prefix);
+      checkpoint.emplace(model_, source.prefix);
     } catch (const Error& error) {
       const std::string reason = fmt::format("the checkpoint is missing or unreadable: {}", error.what());
       if (source.required) {
@@ -231,7 +231,7 @@ void readSavedModel(Model& model, wire::Message savedModel, const Task& task) {
 }
 
 void readLoneCheckpoint(Model& model, const std::string& prefix) {
-  Checkpoint checkpoint(model.path, prefix);
+  Checkpoint checkpoint(model, prefix);
   Graph& graph = model.graphs.emplace_back();
   std::vector<Restored> restored;
   for (const std::string& key : checkpoint.keys()) {

@@ -92,6 +92,9 @@ TEST_F(Limits, TensorsAreCountedBeforeTheyAreRead) {
   expectRefusal("info",
                 Writer().integer(1, 8).text(7, repeated(Writer().text(1, node).data(), 10'001)).data(),
                 "limit of 10000000 tensors");
+  const Writer eight = Writer().text(1, "num").message(2, Writer().integer(3, 8));
+  const Writer unpack = Writer().text(1, "a").text(2, "Unpack").message(5, eight);
+  expectRefusal("info", repeated(Writer().message(1, unpack).data(), 1'250'001), "limit of 10000000 tensors");
 }
 
 TEST_F(Limits, AFewBytesCannotStandForMillionsOfOutputs) {
