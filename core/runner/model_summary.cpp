@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/text.h"
 #include "formats/formats.h"
 #include "formats/lowering/rule_table.h"
 #include "model/catalog.h"
@@ -76,7 +77,8 @@ std::string opRefusal(const std::string& formatId, const std::string& domain, co
   if (rules.find(domain, op) != nullptr) return "";
   if (std::string reason = rules.refusal(domain, op); !reason.empty()) return reason;
   const bool known = Catalog::shipped(formatId)->find(op, domain) != nullptr;
-  return known ? "opscope cannot run this op" : "opscope does not know this op";
+  const std::string refusal = known ? "opscope cannot run this op" : "opscope does not know this op";
+  return domain.empty() ? refusal : refusal + " of the domain " + inQuotes(domain);
 }
 
 }  // namespace opscope

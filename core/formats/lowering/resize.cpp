@@ -87,22 +87,23 @@ float sourcePosition(int64_t index, int64_t inputSize, float scale, const Resize
   return axis.cropStart * (in - 1) + i * (axis.cropEnd - axis.cropStart) * (in - 1) / (out - 1);
 }
 
-float rounded(float position, NearestRounding rounding) {
+float rounded(float position, NearestRounding rounding, float tieMargin) {
   const float below = std::floor(position);
+  const float pastHalf = position - below - 0.5F;
   switch (rounding) {
     case NearestRounding::Floor: return below;
     case NearestRounding::Ceil: return std::ceil(position);
-    case NearestRounding::HalfDown: return position - below <= 0.5F ? below : below + 1;
+    case NearestRounding::HalfDown: return pastHalf <= tieMargin ? below : below + 1;
     case NearestRounding::HalfUp: break;
   }
-  return position - below < 0.5F ? below : below + 1;
+  return pastHalf < -tieMargin ? below : below + 1;
 }
 
 Value gatherNearest(Builder& b, Value x, int64_t axis, const std::vector<float>& sources,
-                    NearestRounding rounding) {
+                    NearestRounding rounding, float tieMargin = 0) {
   const int64_t last = x.dim(axis).value() - 1;
   Ints positions;
-  for (const float source : sources) positions.push_back(toIndex(rounded(source, rounding), 0, last));
+  for (const float source : sources) positions.push_back(toIndex(rounded(source, rounding, tieMargin), 0, last));
   return b.gather(x, b.constant(Tensor::fromInts(DType::Int64, {std::ssize(positions)}, positions)), axis);
 }
 
@@ -158,7 +159,7 @@ Value resizeAxis(Builder& b, Value x, const ResizeAxis& axis, const ResizeOption
   }
   if (crops) masks.push_back(outsideMask(b, x, axis.axis, sources));
   if (options.interpolation == Interpolation::Nearest) {
-    return gatherNearest(b, x, axis.axis, sources, options.rounding);
+    return gatherNearest(b, x, axis.axis, sources, options.rounding, options.tieMargin);
   }
   const float shrink = options.antialias ? std::min(scale, 1.0F) : 1;
   return kernelTaps(sources, in, shrink, options).apply(b, x, axis.axis);
@@ -166,7 +167,7 @@ Value resizeAxis(Builder& b, Value x, const ResizeAxis& axis, const ResizeOption
 
 // TensorFlow multiplies by the inverse of the scale that ONNX divides by.
 float imageStep(int64_t in, int64_t out, bool alignCorners) {
-  const int64_t shorter = alignCorners && out > 1 ? 1 : 0;
+  const int64_t shorter = alignCorners && in > 1 && out > 1 ? 1 : 0;
   return static_cast<float>(in - shorter) / static_cast<float>(out - shorter);
 }
 

@@ -42,6 +42,7 @@ struct ResizeOptions {
   bool excludeOutside = false;  // Taps beyond the edge are dropped, instead of reading the edge.
   bool antialias = false;       // Widens the kernel when shrinking.
   double outsideValue = 0;      // For Crop positions beyond the input.
+  float tieMargin = 0;          // A nearest neighbour this close to halfway counts as halfway.
 };
 
 // As ONNX and MindSpore Lite resize. Nearest keeps the type; otherwise integers give float32, for the

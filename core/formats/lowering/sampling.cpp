@@ -40,7 +40,7 @@ std::vector<GridTap> axisTaps(Builder& b, Value coordinate, int64_t size, Interp
   if (units == GridUnits::Centres) position = (coordinate + 1.0) / 2.0 * last;
   if (units == GridUnits::Edges) position = ((coordinate + 1.0) * (last + 1) - 1.0) / 2.0;
   const bool cubic = interpolation == Interpolation::Cubic;
-  if (padding != GridPadding::Zeros && !cubic) position = padded(position);
+  if (padding != GridPadding::Zeros && interpolation == Interpolation::Linear) position = padded(position);
 
   std::vector<GridTap> taps;
   const auto add = [&](Value at, Value weight) {

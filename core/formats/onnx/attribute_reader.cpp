@@ -25,20 +25,13 @@ uint32_t valueField(const wire::Message& attribute) {
   return 0;
 }
 
-std::vector<wire::Field> occurrences(const wire::Message& message, uint32_t number) {
-  std::vector<wire::Field> fields;
-  for (const wire::Field& field : message) {
-    if (field.number == number) fields.push_back(field);
-  }
-  return fields;
-}
-
 AttributeValue readList(const wire::Message& attribute, uint32_t number, const SubgraphReader& readSubgraph) {
   std::vector<float> floats;
   Ints ints;
   std::vector<std::string> strings;
   std::vector<GraphRef> graphs;
-  for (const wire::Field& field : occurrences(attribute, number)) {
+  for (const wire::Field& field : attribute) {
+    if (field.number != number) continue;
     if (number == AttributeField::Floats) field.appendTo(floats);
     if (number == AttributeField::Ints) field.appendTo(ints);
     if (number == AttributeField::Strings) strings.push_back(field.string());

@@ -18,16 +18,17 @@ class Case:
     atol: float
     # For an op that has no CPU kernel: standard ops, in ONNX's text form, that give the results.
     meaning: str = ""
+    note: str = ""  # Part of what opscope's run must say at the node.
 
 
 def case(
-    op: str, opset: int, /, *inputs: Any, outputs: str = "y", atol: float = 1e-5, **attributes: Any
+    op: str, opset: int, /, *inputs: Any, outputs: str = "y", atol: float = 1e-5, note: str = "", **attributes: Any
 ) -> Case:
     """An input of None is left out, and so is an output named _. Opset 0 stands for ONNX Runtime's domain."""
     names = ["" if value is None else f"x{i}" for i, value in enumerate(inputs)]
     results = ["" if name == "_" else name for name in outputs]
     node = helper.make_node(op, names, results, domain="" if opset else "com.microsoft", **attributes)
-    return Case(node, opset or 21, list(inputs), atol)
+    return Case(node, opset or 21, list(inputs), atol, note=note)
 
 
 def normal(*shape: int) -> Any:

@@ -18,6 +18,9 @@ struct Activation {
 Value tanhOf(Value x) { return x.builder().unary(UnaryKind::Tanh, x); }
 Value softplusOf(Value x) { return x.builder().unary(UnaryKind::Softplus, x); }
 
+// For ops that ONNX defines as 0 wherever their comparisons fail.
+Value nanAsZero(Value x) { return x.builder().select(isNan(x), x.builder().scalarLike(x, 0), x); }
+
 const Activation& findActivation(std::string_view name) {
   static constexpr Activation activations[] = {
       {"relu", 0, 0, 0, [](Value x, double, double) { return relu(x); }},
@@ -28,7 +31,7 @@ const Activation& findActivation(std::string_view name) {
       {"hardswish", 0, 0, 0, [](Value x, double, double) { return hardSwish(x); }},
       {"mish", 0, 0, 0, [](Value x, double, double) { return mish(x); }},
       {"leakyrelu", 1, 0.01, 0, [](Value x, double alpha, double) { return leakyRelu(x, alpha); }},
-      {"thresholdedrelu", 1, 1, 0, [](Value x, double alpha, double) { return thresholdedRelu(x, alpha); }},
+      {"thresholdedrelu", 1, 1, 0, [](Value x, double alpha, double) { return nanAsZero(thresholdedRelu(x, alpha)); }},
       {"elu", 1, 1, 0, [](Value x, double alpha, double) { return elu(x, alpha); }},
       {"celu", 1, 1, 0, [](Value x, double alpha, double) { return celu(x, alpha); }},
       {"swish", 1, 1, 0, [](Value x, double alpha, double) { return swish(x, alpha); }},
@@ -51,7 +54,7 @@ Value activationOp(Builder&, const NodeView& node) {
                           node.number("beta", activation.beta));
 }
 
-// A bound that is left out is the type's finite limit, so an infinity is clipped too.
+// A bound that is left out is a finite limit: float32's before set 11, and then that of the type.
 Value clip(Builder& b, const NodeView& node) {
   Value x = node.input(0);
   const auto apply = [&](BinaryKind kind, std::string_view attribute, int input, double limit) {
@@ -61,8 +64,9 @@ Value clip(Builder& b, const NodeView& node) {
       x = b.binary(kind, x, node.number(attribute, limit));
     }
   };
-  apply(BinaryKind::Max, "min", 1, lowestValue(x.dtype()));
-  apply(BinaryKind::Min, "max", 2, highestValue(x.dtype()));
+  const DType limits = node.version() < 11 ? DType::Float32 : x.dtype();
+  apply(BinaryKind::Max, "min", 1, lowestValue(limits));
+  apply(BinaryKind::Min, "max", 2, highestValue(limits));
   return x;
 }
 
@@ -135,7 +139,7 @@ void addActivations(const Rules& rules) {
     return selu(node.input(0), node.number("alpha"), node.number("gamma"));
   });
   rules.add("Shrink", [](Builder&, const NodeView& node) {
-    return shrink(node.input(0), node.number("lambd"), node.number("bias"));
+    return nanAsZero(shrink(node.input(0), node.number("lambd"), node.number("bias")));
   });
   rules.add("Gelu",
             [](Builder&, const NodeView& node) { return gelu(node.input(0), approximatesGelu(node)); });

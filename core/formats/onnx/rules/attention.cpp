@@ -20,6 +20,14 @@ Value multiplyHeads(Value heads, Value shared, bool transposeShared) {
   return b.reshape(product, {heads.dim(0), heads.dim(1), heads.dim(2), product.dim(3)});
 }
 
+bool isCausal(const NodeView& node, Value scores) {
+  if (!node.flag("is_causal") || !node.hasInput(4) || !scores.dim(2).is(1)) return node.flag("is_causal");
+  const Dim past = node.input(4).dim(2);
+  if (past.is(0) || !scores.dim(3).differsFrom(past + 1)) return true;
+  node.note("as in ONNX Runtime, a single query after a past sees every new key, although it is causal");
+  return false;
+}
+
 // Everything that the node adds to its scores: its mask, and minus infinity where a key is out of reach.
 Value attentionBias(Builder& b, const NodeView& node, Value scores) {
   Value bias = b.full(scores.dtype(), {1, scores.dim(3)}, 0);
@@ -36,7 +44,7 @@ Value attentionBias(Builder& b, const NodeView& node, Value scores) {
     bias = masked(
         bias, b.compare(CompareKind::Less, positionsAlong(scores, 3), b.unsqueeze(node.input(6), {1, 2, 3})));
   }
-  const int64_t ahead = node.flag("is_causal") ? 0 : node.integer("right_window_size", -1);
+  const int64_t ahead = isCausal(node, scores) ? 0 : node.integer("right_window_size", -1);
   const int64_t behind = node.integer("left_window_size", -1);
   const Value distances = keyDistances(scores, offset);
   if (ahead >= 0) bias = masked(bias, b.compare(CompareKind::GreaterEqual, distances, b.fromDim(-ahead)));
@@ -67,6 +75,8 @@ Values attention(Builder& b, const NodeView& node) {
   const Values stages = {scores, capped, biased, probabilities};
   const int64_t shown = node.integer("qk_matmul_output_mode");
   if (shown < 0 || shown >= std::ssize(stages)) malformed("there is no qk_matmul_output_mode {}", shown);
+  if (shown == 2 && node.outputCount() > 3)
+    node.note("a masked score in its fourth output is minus infinity, where ONNX Runtime has the lowest float");
   return {flat ? joinHeads(y) : y, key, value, b.cast(stages[shown], dtype)};
 }
 

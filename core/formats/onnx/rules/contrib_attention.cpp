@@ -38,8 +38,14 @@ Value attend(Builder& b, const NodeView& node, const Heads& heads, Dim past, Val
   if (mask) {
     scores = b.select(keysInUse(b, mask, scores), scores, scores + node.number("mask_filter_value", -10000));
   }
-  if (node.flag("unidirectional") && !heads.query.dim(2).is(1)) {
-    scores = masked(scores, b.compare(CompareKind::GreaterEqual, keyDistances(scores, b.fromDim(past)), 0.0));
+  if (const Dim queries = heads.query.dim(2); node.flag("unidirectional") && !queries.is(1)) {
+    Value allowed = b.compare(CompareKind::GreaterEqual, keyDistances(scores, b.fromDim(past)), 0.0);
+    if (scores.dim(3).differsFrom(past + queries)) {
+      node.note("it has not as many new keys as queries; as in ONNX Runtime, the last query sees every key");
+      const Value isLast = b.compare(CompareKind::Equal, positionsAlong(scores, 2), b.fromDim(queries - 1));
+      allowed = b.binary(BinaryKind::Or, allowed, isLast);
+    }
+    scores = masked(scores, allowed);
   }
   return joinHeads(b.cast(mixValues(b.softmax(scores, -1), heads.value), heads.query.dtype()));
 }
@@ -166,6 +172,30 @@ Value softmaxWithSinks(Builder& b, const NodeView& node, Value scores) {
   return b.narrow(b.softmax(b.concat({scores, column}, 3), -1), 3, 0, scores.dim(3));
 }
 
+// [batch, steps]
+Value stepPositions(Builder& b, const NodeView& node, Value offsets, Dim steps, bool isFirstPrompt) {
+  const Value counted = offsets + b.iota(DType::Int64, steps);
+  if (!node.hasInput(9)) return counted;
+  const Value given = b.cast(node.input(9), DType::Int64);
+  if (!isFirstPrompt) return given;
+  const Value positions = counted + b.narrow(b.reshape(given, {-1}), 0, 0, 1);
+  if (b.integer(b.reduceAll(ReduceKind::Max, b.compare(CompareKind::NotEqual, positions, given))) != 0)
+    node.note("as in ONNX Runtime, a first prompt counts on from the first of position_ids, and ignores the rest");
+  return positions;
+}
+
+// A query sees the real keys up to its own, within the window.
+Value keysInReach(Builder& b, const NodeView& node, Value scores, Value offsets, Value lengths) {
+  const Value distances = keyDistances(scores, offsets);
+  const Value isReal = b.compare(CompareKind::Less, positionsAlong(scores, 3), b.unsqueeze(lengths, {2, 3}));
+  const Value seen = b.binary(BinaryKind::And, isReal, b.compare(CompareKind::GreaterEqual, distances, 0.0));
+  const int64_t window = node.integer("local_window_size");
+  if (window < 0) return seen;
+  if (b.running() && b.integer(b.reduceAll(ReduceKind::Min, lengths)) < scores.dim(2).value())
+    node.note("ONNX Runtime's kernels place the window of a padding query differently; real queries agree");
+  return b.binary(BinaryKind::And, seen, b.compare(CompareKind::Less, distances, b.fromDim(window)));
+}
+
 Values groupQueryAttention(Builder& b, const NodeView& node) {
   refuseInputs(node, {12, 13, 14, 15, 16});
   refuseFlags(node, {"sliding_window_cache", "kv_cache_bit_width"});
@@ -177,7 +207,7 @@ Values groupQueryAttention(Builder& b, const NodeView& node) {
   // A first prompt starts at 0, whatever padding its entries end in.
   const Value offsets = total.sameAs(steps) ? lengths * 0.0 : lengths - b.fromDim(steps);
   if (node.flag("do_rotary", false)) {
-    const Value positions = node.hasInput(9) ? node.input(9) : offsets + b.iota(DType::Int64, steps);
+    const Value positions = stepPositions(b, node, offsets, steps, total.sameAs(steps));
     for (Value* part : {&heads.query, &heads.key}) {
       *part =
           rotateAt(b, *part, positions, node.input(7), node.input(8), node.flag("rotary_interleaved", false));
@@ -191,12 +221,11 @@ Values groupQueryAttention(Builder& b, const NodeView& node) {
   Value scores = attentionScores(heads.query, b.narrow(key, 2, 0, total), node.number("scale", 0));
   scores = softCapped(scores, node.number("softcap", 0));
   if (node.hasInput(10)) scores = scores + b.narrow(widened(node.input(10)), 3, 0, total);
-  const Value distances = keyDistances(scores, offsets);
-  scores = masked(scores, b.compare(CompareKind::GreaterEqual, distances, 0.0));
-  if (const int64_t window = node.integer("local_window_size"); window > 0) {
-    scores = masked(scores, b.compare(CompareKind::Less, distances, b.fromDim(window)));
-  }
-  const Value y = mixValues(softmaxWithSinks(b, node, scores), b.narrow(value, 2, 0, total));
+  const Value seen = keysInReach(b, node, scores, offsets, lengths);
+  // A padding query whose window holds no real key gives zeros, not NaN.
+  const Value probabilities =
+      b.select(seen, softmaxWithSinks(b, node, masked(scores, seen)), b.scalarLike(scores, 0));
+  const Value y = mixValues(probabilities, b.narrow(value, 2, 0, total));
   return {joinHeads(b.cast(y, heads.query.dtype())), key, value};
 }
 

@@ -9,14 +9,6 @@
 namespace opscope::onnx {
 namespace {
 
-Ints perAxis(const NodeView& node, std::string_view attribute, int axes, int64_t byDefault) {
-  Ints values = node.ints(attribute, {});
-  if (values.empty()) values.assign(axes, byDefault);
-  if (std::ssize(values) != axes)
-    malformed("{} has {} entries for {} spatial axes", attribute, values.size(), axes);
-  return values;
-}
-
 void checkKernel(const NodeView& node, Value weights) {
   const Ints stated = node.ints("kernel_shape", {});
   for (int64_t i = 0; i < std::ssize(stated); ++i) {
@@ -58,6 +50,11 @@ Dims transposedSizes(const NodeView& node, Value x, Value weights, WindowSpec& w
     const Dim overhang = (weights.dim(i + 2) - 1) * window.dilations[i] + 1 + extra[i] - window.strides[i];
     if (wanted.empty() && window.padding == Padding::Explicit) {
       sizes.push_back(spread + (overhang - window.before[i] - window.after[i]));
+      continue;
+    }
+    if (wanted.empty() && overhang.value() < 0) {
+      node.note("as in ONNX Runtime, SAME gives less than input * stride where the kernel is below the stride");
+      sizes.push_back(spread + overhang);
       continue;
     }
     sizes.push_back(wanted.empty() ? spread : Dim(wanted[wanted.size() - axes + i]));
@@ -164,31 +161,6 @@ Value deformConv(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-WindowSpec windowOf(const NodeView& node, int spatialAxes) {
-  if (spatialAxes < 1) malformed("the input has no spatial axis");
-  WindowSpec window{.strides = perAxis(node, "strides", spatialAxes, 1),
-                    .dilations = perAxis(node, "dilations", spatialAxes, 1),
-                    .before = Ints(spatialAxes, 0),
-                    .after = Ints(spatialAxes, 0),
-                    .ceilMode = node.flag("ceil_mode", false)};
-  const std::string automatic = node.text("auto_pad", "");
-  if (!automatic.empty() && automatic != "NOTSET") {
-    using enum Padding;
-    window.padding = choice<Padding>(
-        node, "auto_pad", {{"VALID", Explicit}, {"SAME_UPPER", SameUpper}, {"SAME_LOWER", SameLower}});
-    return window;
-  }
-  const Ints pads = node.ints("pads", {});
-  if (pads.empty()) return window;
-  // The first exporters wrote one amount for both ends.
-  if (std::ssize(pads) != 2 * spatialAxes && (std::ssize(pads) != spatialAxes || node.version() > 1)) {
-    malformed("pads has {} entries for {} spatial axes", pads.size(), spatialAxes);
-  }
-  window.before.assign(pads.begin(), pads.begin() + spatialAxes);
-  window.after.assign(pads.end() - spatialAxes, pads.end());
-  return window;
-}
-
 Value convolve(const NodeView& node, Value x, Value weights) {
   checkKernel(node, weights);
   const int64_t groups = node.integer("group");
@@ -196,7 +168,13 @@ Value convolve(const NodeView& node, Value x, Value weights) {
     malformed("{} input channels do not fit the weights {} in {} groups", x.dim(-1).toString(),
               toString(weights.shape()), groups);
   }
-  return x.builder().conv(x, spatialAxesFirst(weights), windowOf(node, x.rank() - 2));
+  WindowSpec window = windowOf(node, x.rank() - 2);
+  if (window.padding != Padding::Explicit && hasKnownPixels(x)) {
+    window.size = toInts(Dims(weights.shape().begin() + 2, weights.shape().end()));
+    spellOutSamePadding(node, x, window);
+    x = withoutNegativePadding(x, window);
+  }
+  return x.builder().conv(x, spatialAxesFirst(weights), window);
 }
 
 void addConvolutions(const Rules& rules) {

@@ -1,6 +1,7 @@
 #include "formats/lowering/elementwise.h"
 #include "formats/lowering/activations.h"
 #include "formats/onnx/rules/rules.h"
+#include "formats/onnx/rules/strings.h"
 
 namespace opscope::onnx {
 namespace {
@@ -18,6 +19,14 @@ Value power(Builder& b, const NodeView& node) {
   const Value y = secondOperand(b, node);
   const Value base = isInteger(x.dtype()) && isFloat(y.dtype()) ? b.cast(x, DType::Float64) : widened(x);
   return b.cast(b.binary(BinaryKind::Pow, base, b.cast(y, base.dtype())), x.dtype());
+}
+
+// Rounds once, so that no partial sum of float16 overflows.
+Value sumOver(Builder& b, const NodeView& node, double divisor) {
+  Values terms = node.inputs();
+  for (Value& term : terms) term = widened(term);
+  const Value sum = combineAll(BinaryKind::Add, terms);
+  return b.cast(divisor == 1 ? sum : sum / divisor, node.input(0).dtype());
 }
 
 void addUnary(const Rules& rules) {
@@ -65,14 +74,14 @@ void addBinary(const Rules& rules) {
     const auto kind = choice<BinaryKind>(node, "direction", {{"LEFT", ShiftLeft}, {"RIGHT", ShiftRight}});
     return b.binary(kind, node.input(0), node.input(1));
   });
-  rules.add("Sum", [](Builder&, const NodeView& node) { return combineAll(Add, node.inputs()); });
+  rules.add("Sum", [](Builder& b, const NodeView& node) { return sumOver(b, node, 1); });
   rules.add("Min", [](Builder&, const NodeView& node) { return combineAll(Min, node.inputs()); });
   rules.add("Max", [](Builder&, const NodeView& node) { return combineAll(Max, node.inputs()); });
-  rules.add("Mean", [](Builder&, const NodeView& node) {
-    return combineAll(Add, node.inputs()) / static_cast<double>(node.inputCount());
+  rules.add("Mean", [](Builder& b, const NodeView& node) {
+    return sumOver(b, node, node.inputCount());
   });
   rules.contrib().add("BiasAdd",
-                      [](Builder&, const NodeView& node) { return combineAll(Add, node.inputs()); });
+                      [](Builder& b, const NodeView& node) { return sumOver(b, node, 1); });
 }
 
 void addComparisons(const Rules& rules) {
@@ -84,11 +93,14 @@ void addComparisons(const Rules& rules) {
                                                      {"GreaterOrEqual", GreaterEqual}};
   for (const auto& [op, kind] : ops) {
     rules.add(op, [kind = kind](Builder& b, const NodeView& node) {
-      return Values{b.compare(kind, node.input(0), secondOperand(b, node))};
+      Values sides = {node.input(0), secondOperand(b, node)};
+      if (kind == Equal) sides = numberStrings(sides);
+      return Values{b.compare(kind, sides[0], sides[1])};
     });
   }
   rules.add("Where", [](Builder& b, const NodeView& node) {
-    return b.select(node.input(0), node.input(1), node.input(2));
+    return pickElements({node.input(1), node.input(2)},
+                        [&](const Values& sides) { return b.select(node.input(0), sides[0], sides[1]); });
   });
 }
 

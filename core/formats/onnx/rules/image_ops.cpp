@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <cmath>
-
 #include "formats/lowering/channel_order.h"
 #include "formats/lowering/detection.h"
 #include "formats/lowering/sampling.h"
@@ -8,147 +5,6 @@
 
 namespace opscope::onnx {
 namespace {
-
-// Exporters write an empty tensor for an input that is not used.
-bool isGiven(const NodeView& node, int input) {
-  return node.hasInput(input) && !node.input(input).size().is(0);
-}
-
-Interpolation interpolationOf(const NodeView& node) {
-  using enum Interpolation;
-  return choice<Interpolation>(
-      node, "mode",
-      {{"nearest", Nearest}, {"linear", Linear}, {"bilinear", Linear}, {"cubic", Cubic}, {"bicubic", Cubic}});
-}
-
-// Of a size that float arithmetic gave.
-Dim wholeSize(float size) {
-  if (!(size >= 0 && size < 1e18F)) malformed("a scale gives the size {}", size);
-  return static_cast<int64_t>(size);
-}
-
-ResizeAxis scaledAxis(Value x, int64_t axis, double factor) {
-  const auto scale = static_cast<float>(factor);
-  const Dim size = x.dim(axis);
-  if (scale == std::floor(scale)) return {axis, size * wholeSize(scale), scale};
-  return {axis, size.isInteger() ? wholeSize(static_cast<float>(size.value()) * scale) : Dim::unknown(),
-          scale};
-}
-
-// An interpolated integer is rounded to the nearest.
-Value inTypeOf(Value x, Value resized) {
-  if (resized.dtype() == x.dtype()) return resized;
-  Builder& b = x.builder();
-  return b.cast(
-      b.clamp(b.unary(UnaryKind::RoundEven, resized), lowestValue(x.dtype()), highestValue(x.dtype())),
-      x.dtype());
-}
-
-// Upsample, and Resize before set 11.
-Value upsample(Builder& b, const NodeView& node) {
-  const Value x = node.input(0);
-  std::vector<double> scales;
-  if (node.has("height_scale")) {
-    scales = {1, 1, node.number("height_scale"), node.number("width_scale")};
-  } else {
-    scales = node.has("scales") ? node.numbers("scales") : b.numbers(node.input(1));
-  }
-  if (std::ssize(scales) != x.rank()) malformed("there are {} scales for {} axes", scales.size(), x.rank());
-  Value y = x;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const NearestRounding rounding = scales[axis] < 1 ? NearestRounding::Ceil : NearestRounding::Floor;
-    y = resize(b, y, {scaledAxis(x, axis, scales[axis])},
-               {.interpolation = interpolationOf(node), .rounding = rounding});
-  }
-  return inTypeOf(x, y);
-}
-
-ResizeOptions resizeOptions(const NodeView& node) {
-  using enum ResizeCoordinates;
-  using enum NearestRounding;
-  return {interpolationOf(node),
-          choice<ResizeCoordinates>(node, "coordinate_transformation_mode",
-                                    {{"half_pixel", HalfPixel},
-                                     {"half_pixel_symmetric", HalfPixelSymmetric},
-                                     {"pytorch_half_pixel", HalfPixelOrZero},
-                                     {"align_corners", AlignCorners},
-                                     {"asymmetric", Asymmetric},
-                                     {"tf_half_pixel_for_nn", HalfPixelUnshifted},
-                                     {"tf_crop_and_resize", Crop}}),
-          choice<NearestRounding>(node, "nearest_mode",
-                                  {{"round_prefer_floor", HalfDown},
-                                   {"round_prefer_ceil", HalfUp},
-                                   {"floor", Floor},
-                                   {"ceil", Ceil}}),
-          static_cast<float>(node.number("cubic_coeff_a")),
-          node.flag("exclude_outside"),
-          node.flag("antialias", false),
-          node.number("extrapolation_value")};
-}
-
-std::vector<ResizeAxis> axesByScales(Builder& b, const NodeView& node, const Ints& axes,
-                                     ResizeCoordinates coordinates) {
-  const Value x = node.input(0);
-  const std::optional<Tensor> scales = b.tryEvaluate(node.input(2));
-  std::vector<ResizeAxis> result;
-  for (int64_t i = 0; i < std::ssize(axes); ++i) {
-    result.push_back(scales ? scaledAxis(x, axes[i], scales->at(i)) : ResizeAxis{axes[i]});
-    const Dim size = result.back().size;
-    if (coordinates != ResizeCoordinates::AlignCorners || !size.isInteger() || size.is(0)) continue;
-    if (const double exact = static_cast<double>(x.dim(axes[i]).value()) * scales->at(i);
-        std::abs(exact - static_cast<double>(size.value())) > 1e-6 * exact) {
-      unsupported(
-          "ONNX's reference and ONNX Runtime align corners differently when a scale gives a size of {:.6g}",
-          exact);
-    }
-  }
-  return result;
-}
-
-std::vector<ResizeAxis> axesBySizes(Builder& b, const NodeView& node, const Ints& axes) {
-  const Dims sizes = b.dims(node.input(3));
-  std::vector<ResizeAxis> result;
-  for (size_t i = 0; i < axes.size(); ++i) result.push_back({axes[i], sizes[i]});
-  if (node.text("keep_aspect_ratio_policy", "stretch") == "stretch") return result;
-
-  const bool smaller =
-      choice<bool>(node, "keep_aspect_ratio_policy", {{"not_larger", true}, {"not_smaller", false}});
-  const auto before = [&](const ResizeAxis& axis) {
-    return static_cast<float>(node.input(0).dim(axis.axis).value());
-  };
-  float scale = smaller ? INFINITY : 0;
-  for (const ResizeAxis& axis : result) {
-    const float own = static_cast<float>(axis.size.value()) / before(axis);
-    scale = smaller ? std::min(scale, own) : std::max(scale, own);
-  }
-  for (ResizeAxis& axis : result) axis = {axis.axis, wholeSize(std::round(scale * before(axis))), scale};
-  return result;
-}
-
-Value resizeOp(Builder& b, const NodeView& node) {
-  if (node.version() < 11) return upsample(b, node);
-  const Value x = node.input(0);
-  const ResizeOptions options = resizeOptions(node);
-  const Ints named = node.ints("axes", axisRange(0, x.rank()));
-  const auto requireEntries = [&](int input, int64_t perAxis) {
-    if (node.input(input).size().value() != perAxis * std::ssize(named)) {
-      malformed("input {} has the shape {}, which does not fit {} axes", input,
-                toString(node.input(input).shape()), named.size());
-    }
-  };
-  requireEntries(isGiven(node, 3) ? 3 : 2, 1);
-  std::vector<ResizeAxis> axes =
-      isGiven(node, 3) ? axesBySizes(b, node, named) : axesByScales(b, node, named, options.coordinates);
-  if (options.coordinates == ResizeCoordinates::Crop) {
-    requireEntries(1, 2);
-    const std::vector<double> region = b.numbers(node.input(1));
-    for (size_t i = 0; i < axes.size(); ++i) {
-      axes[i].cropStart = static_cast<float>(region[i]);
-      axes[i].cropEnd = static_cast<float>(region[axes.size() + i]);
-    }
-  }
-  return inTypeOf(x, resize(b, x, axes, options));
-}
 
 Value gridSampleOp(Builder& b, const NodeView& node) {
   using enum GridPadding;
@@ -169,8 +25,10 @@ Value affineGrid(Builder& b, const NodeView& node) {
   for (int64_t axis = std::ssize(spatial) - 1; axis >= 0; --axis) {
     const Value count = b.fromDim(spatial[axis], dtype);
     const Value twice = b.iota(dtype, spatial[axis]) * 2.0;
-    const Value steps = node.flag("align_corners") ? twice / b.binary(BinaryKind::Max, count - 1.0, 1.0)
-                                                   : (twice + 1.0) / count;
+    const bool aligns = node.flag("align_corners");
+    if (aligns && spatial[axis].is(1))
+      node.note("as in ONNX Runtime, an axis of one pixel is sampled at its end, where ONNX takes its start");
+    const Value steps = !aligns ? (twice + 1.0) / count : spatial[axis].is(1) ? twice + 2.0 : twice / (count - 1.0);
     coordinates.push_back(
         b.broadcast(b.unsqueeze(steps - 1.0, axisRange(1, std::ssize(spatial) - axis)), spatial));
   }
@@ -225,8 +83,6 @@ Value scale(Builder&, const NodeView& node) { return node.input(0) * node.number
 }  // namespace
 
 void addImageOps(const Rules& rules) {
-  rules.add("Resize", resizeOp);
-  rules.add("Upsample", upsample);
   rules.add("GridSample", gridSampleOp);
   rules.contrib().add("GridSample", gridSampleOp);
   rules.add("AffineGrid", affineGrid);

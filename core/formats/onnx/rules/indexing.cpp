@@ -1,6 +1,7 @@
 #include "formats/lowering/indexing.h"
 
 #include "formats/onnx/rules/rules.h"
+#include "formats/onnx/rules/strings.h"
 
 namespace opscope::onnx {
 namespace {
@@ -67,7 +68,9 @@ Value tensorScatter(Builder& b, const NodeView& node) {
 
 void addIndexing(const Rules& rules) {
   rules.add("Gather", [](Builder& b, const NodeView& node) {
-    return b.gather(node.input(0), node.input(1), node.integer("axis"));
+    return pickElements({node.input(0)}, [&](const Values& sources) {
+      return b.gather(sources[0], node.input(1), node.integer("axis"));
+    });
   });
   rules.add("GatherElements", [](Builder& b, const NodeView& node) {
     return b.gatherElements(node.input(0), node.input(1), node.integer("axis"));

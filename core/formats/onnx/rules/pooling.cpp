@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "formats/lowering/activations.h"
 #include "formats/lowering/channel_order.h"
 #include "formats/onnx/rules/rules.h"
@@ -5,10 +7,56 @@
 namespace opscope::onnx {
 namespace {
 
+// ONNX Runtime divides toward zero, so a window that overhangs the padded input by less than a stride still
+// has one position. Makes the window fit in that case.
+int64_t countPositions(const NodeView& node, WindowSpec& window, size_t axis, Dim size) {
+  const int64_t stride = window.strides[axis];
+  const int64_t padded = (size + window.before[axis] + window.after[axis]).value();
+  const int64_t slack = (Dim(padded - 1) - Dim(window.size[axis] - 1) * window.dilations[axis]).value();
+  if (slack >= 0) return (window.ceilMode ? slack + stride - 1 : slack) / stride + 1;
+  const int64_t count = slack / stride + 1;
+  if (count < 0 || padded < 1)
+    malformed("the window, of size {}, is larger than the padded input, of size {}", padded - slack, padded);
+  if (count == 0) return 0;
+  if (window.ceilMode) return 1;
+  node.note("the window is larger than the padded input; as in ONNX Runtime, that gives one pixel, not none");
+  // Before set 19 ONNX Runtime's average counts the overhang as padding.
+  if (node.version() < 19) {
+    window.after[axis] -= slack;
+  } else {
+    window.size[axis] = (padded - 1) / window.dilations[axis] + 1;
+  }
+  return 1;
+}
+
+// Turns positions among the pixels of `part`, a corner of x, into positions among those of x.
+Value positionsInWhole(Builder& b, Value positions, Value x, Value part) {
+  const Dims pixels(x.shape().begin() + 1, x.shape().end() - 1);
+  Value numbers = b.reshape(b.iota(DType::Int64, product(pixels)), pixels);
+  for (int axis = 0; axis < numbers.rank(); ++axis)
+    numbers = b.slice(numbers, axis, {pixels[axis] - part.dim(axis + 1)});
+  return b.gather(b.reshape(numbers, {-1}), positions, 0);
+}
+
 Value pool(const NodeView& node, PoolKind kind, Value x) {
+  Builder& b = x.builder();
   WindowSpec window = windowOf(node, x.rank() - 2);
   window.size = node.ints("kernel_shape");
-  return x.builder().pool(kind, x, window);
+  if (window.size.size() != window.strides.size() || std::ranges::min(window.size) < 1)
+    malformed("kernel_shape {} does not fit the input", toString(window.size));
+  if (!hasKnownPixels(x)) return b.pool(kind, x, window);
+  if (window.padding != Padding::Explicit && std::ranges::max(window.dilations) > 1)
+    node.note("ONNX Runtime's result differs: against the standard, its SAME padding ignores the dilations");
+  spellOutSamePadding(node, x, window);
+  Dims shape = x.shape();
+  for (size_t i = 0; i < window.size.size(); ++i) shape[i + 1] = countPositions(node, window, i, x.shape()[i + 1]);
+  if (product(shape, 1, x.rank() - 1).is(0)) return b.full(kind == PoolKind::ArgMax ? DType::Int64 : x.dtype(), shape, 0);
+  const Value part = withoutNegativePadding(x, window);
+  Value y = b.pool(kind, part, window);
+  for (int axis = 1; axis < x.rank() - 1; ++axis) {
+    if (y.dim(axis).value() > shape[axis].value()) y = b.narrow(y, axis, 0, shape[axis]);
+  }
+  return kind == PoolKind::ArgMax && part != x ? positionsInWhole(b, y, x, part) : y;
 }
 
 // The same positions, counted with the first spatial axis fastest.
@@ -44,11 +92,8 @@ Value maxUnpool(Builder& b, const NodeView& node) {
     shape[i + 2] = shape[i + 2] * window.strides[i] +
                    (Dim(kernel[i]) - window.strides[i] - window.before[i] - window.after[i]);
   }
-  if (node.hasInput(2) && b.ints(node.input(2)) != toInts(shape)) {
-    unsupported(
-        "ONNX's reference and ONNX Runtime read the indices differently when output_shape enlarges the "
-        "result");
-  }
+  // The indices count through the result, whatever its size.
+  if (node.hasInput(2)) shape = b.dims(node.input(2));
   const Value flat = b.scatterElements(b.full(x.dtype(), {product(shape)}, 0), b.reshape(node.input(1), {-1}),
                                        b.reshape(x, {-1}), 0, ScatterKind::Replace);
   return b.reshape(flat, shape);

@@ -35,7 +35,11 @@ Value reduceOp(Builder& b, const NodeView& node, Reduction reduction) {
   const Value x = node.input(0);
   Ints axes = toInts(listOperand(b, node, "axes", 1).value_or(Dims()));
   if (axes.empty() && !node.flag("noop_with_empty_axes", false)) axes = axisRange(0, x.rank());
-  const Value result = computeWide(x, [&](Value wide) { return reduction(wide, axes); });
+  Value result = computeWide(x, [&](Value wide) { return reduction(wide, axes); });
+  if (node.op() == "ReduceMean" && x.size().is(0) && !result.size().is(0)) {
+    node.note("ONNX leaves the mean of no elements open; as in ONNX Runtime, it is 0");
+    result = b.full(x.dtype(), result.shape(), 0);
+  }
   return node.flag("keepdims") ? result : b.squeeze(result, axes);
 }
 
@@ -77,10 +81,10 @@ void addReductions(const Rules& rules) {
       {"ReduceMax", plain<ReduceKind::Max>},
       {"ReduceL1", [](Value x, const Ints& axes) { return sum(apply(UnaryKind::Abs, x), axes); }},
       {"ReduceL2",
-       [](Value x, const Ints& axes) { return apply(UnaryKind::Sqrt, asFloat(sum(x * x, axes))); }},
+       [](Value x, const Ints& axes) { return apply(UnaryKind::Sqrt, sum(asFloat(x) * asFloat(x), axes)); }},
       {"ReduceSumSquare", [](Value x, const Ints& axes) { return sum(x * x, axes); }},
       {"ReduceLogSum",
-       [](Value x, const Ints& axes) { return apply(UnaryKind::Log, asFloat(sum(x, axes))); }},
+       [](Value x, const Ints& axes) { return apply(UnaryKind::Log, sum(asFloat(x), axes)); }},
       {"ReduceLogSumExp", logSumExp},
   };
   for (const auto& [op, reduction] : reductions) {

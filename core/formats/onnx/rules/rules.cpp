@@ -1,5 +1,6 @@
 #include "formats/onnx/rules/rules.h"
 
+#include "formats/onnx/ml/ml.h"
 #include "model/catalog.h"
 
 namespace opscope::onnx {
@@ -30,6 +31,15 @@ void addRefusals(RuleTable& table) {
   table.refuse("ImageDecoder", "it decodes an image file");
   table.refuse("ai.onnx.preview.training", "Gradient", "it computes a gradient");
   table.refuse("com.microsoft", "EPContext", "it holds a program compiled for another device");
+  for (const char* op : {"CastMap", "DictVectorizer"}) {
+    table.refuse("ai.onnx.ml", op, "it takes a map, which cannot be fed; feed its output instead");
+  }
+  for (const char* op : {"AveragePool", "Conv", "GlobalAveragePool", "GlobalMaxPool", "MaxPool", "ReorderInput",
+                         "ReorderOutput", "Upsample"}) {
+    table.refuse("com.microsoft.nchwc", op,
+                 "ONNX Runtime's optimizer wrote this op of com.microsoft.nchwc for one kind of processor; save "
+                 "the model at the level ORT_ENABLE_EXTENDED or lower");
+  }
 }
 
 }  // namespace
@@ -41,10 +51,12 @@ const RuleTable& ruleTable() {
          {addActivations, addAttention,    addBlockQuantized, addCasts,      addContribAttention,
           addControlFlow, addConvolutions, addElementwise,    addGenerators, addImageOps,
           addIndexing,    addMatrixOps,    addNormalizations, addPooling,    addQuantized,
-          addRecurrent,   addReductions,   addSequences,      addShapeOps,   addSignalOps,
+          addRecurrent,   addReductions,   addResizing, addSequences,      addShapeOps,   addSignalOps,
           addTraining}) {
       addGroup(Rules(table, ""));
     }
+    for (const auto addGroup : {addCategories, addFeatures, addLinearModels, addSupportVectors, addTrees})
+      addGroup(Rules(table, "ai.onnx.ml"));
     addRefusals(table);
     return table;
   }();
@@ -89,6 +101,8 @@ void refuseFlags(const NodeView& node, std::initializer_list<std::string_view> a
       unsupported("the attribute {} is not implemented", inQuotes(attribute));
   }
 }
+
+bool isGiven(const NodeView& node, int input) { return node.hasInput(input) && !node.input(input).size().is(0); }
 
 int64_t positiveInteger(const NodeView& node, std::string_view attribute) {
   const int64_t value = node.integer(attribute);

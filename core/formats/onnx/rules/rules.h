@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "base/text.h"
+#include "formats/lowering/resize.h"
 #include "formats/lowering/rule_table.h"
 
 namespace opscope::onnx {
@@ -43,6 +44,7 @@ void addPooling(const Rules& rules);
 void addQuantized(const Rules& rules);
 void addRecurrent(const Rules& rules);
 void addReductions(const Rules& rules);
+void addResizing(const Rules& rules);
 void addSequences(const Rules& rules);
 void addShapeOps(const Rules& rules);
 void addSignalOps(const Rules& rules);
@@ -57,6 +59,8 @@ DType elementType(const NodeView& node, std::string_view attribute, DType fallba
 // Refuses a node that has one of these inputs, or one of these attributes with a value other than 0.
 void refuseInputs(const NodeView& node, std::initializer_list<int> inputs);
 void refuseFlags(const NodeView& node, std::initializer_list<std::string_view> attributes);
+// Exporters write an empty tensor for an input that is not used.
+bool isGiven(const NodeView& node, int input);
 // An attribute that sizes something, and so must be at least 1.
 int64_t positiveInteger(const NodeView& node, std::string_view attribute);
 
@@ -84,9 +88,18 @@ int activationParameterCount(std::string_view name);
 // Softmax as the operator set of that version defines it.
 Value versionedSoftmax(Value x, int64_t axis, int64_t version, bool logarithm = false);
 
-// Strides, dilations, padding and, for pooling, the size.
+Interpolation interpolationOf(const NodeView& node);
+
+Ints perAxis(const NodeView& node, std::string_view attribute, int axes, int64_t byDefault);
+// Strides, dilations and padding.
 WindowSpec windowOf(const NodeView& node, int spatialAxes);
+
 // These take and give channels-last images; the weights are as the file has them.
+bool hasKnownPixels(Value x);
+// Turns a Same padding into ONNX Runtime's amounts, which can be negative. The window needs its size.
+void spellOutSamePadding(const NodeView& node, Value x, WindowSpec& window);
+// Crops x by the negative amounts that lead, and sets all negative ones to 0.
+Value withoutNegativePadding(Value x, WindowSpec& window);
 Value convolve(const NodeView& node, Value x, Value weights);
 Value averagePool(const NodeView& node, Value x);
 Value globalPool(ReduceKind kind, Value x);

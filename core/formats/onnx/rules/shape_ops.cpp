@@ -1,6 +1,7 @@
 #include "formats/lowering/arrays.h"
 #include "formats/lowering/space_depth.h"
 #include "formats/onnx/rules/rules.h"
+#include "formats/onnx/rules/strings.h"
 
 namespace opscope::onnx {
 namespace {
@@ -85,7 +86,7 @@ Value slice(Builder& b, const NodeView& node) {
     if (range.start) malformed("axis {} is given twice", axes[i]);
     range = sliceRange(starts[i], ends[i], steps[i], x.dim(axes[i]));
   }
-  return b.slice(x, ranges);
+  return pickElements({x}, [&](const Values& sources) { return b.slice(sources[0], ranges); });
 }
 
 Value tile(Builder& b, const NodeView& node) {
@@ -147,7 +148,8 @@ void addShapeOps(const Rules& rules) {
   });
   rules.add("Transpose", transpose);
   rules.add("Concat", [](Builder& b, const NodeView& node) {
-    return b.concat(node.inputs(), node.version() < 4 ? node.integer("axis", 1) : node.integer("axis"));
+    const int64_t axis = node.version() < 4 ? node.integer("axis", 1) : node.integer("axis");
+    return pickElements(node.inputs(), [&](const Values& parts) { return b.concat(parts, axis); });
   });
   rules.add("Split", split);
   rules.add("Slice", slice);

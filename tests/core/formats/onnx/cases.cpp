@@ -92,8 +92,11 @@ Verdict run(const OnnxCase& onnxCase) {
     });
     return {random ? Verdict::Random : Verdict::Wrong, graph.valueName(output) + ": " + close.message()};
   }
-
-  return {};
+  if (!onnxCase.note) return {};
+  std::string said;
+  for (const RunNote& note : session.notes()) said += note.kind == RunNote::Kind::Op ? note.text : "";
+  const bool asExpected = onnxCase.note->empty() ? said.empty() : said.find(*onnxCase.note) != std::string::npos;
+  return asExpected ? Verdict() : Verdict{Verdict::Wrong, "the run says: " + said};
 }
 
 }  // namespace
@@ -107,8 +110,8 @@ Tensor readTensorProto(const std::string& bytes) {
   return onnx::TensorReader(file).dense(wire::Message(file->bytes())).load();
 }
 
-std::vector<OnnxCase> recordedCases() {
-  const std::string recording = readFile(testFile("core/formats/onnx/recorded.pb"));
+std::vector<OnnxCase> recordedCases(const std::string& file) {
+  const std::string recording = readFile(testFile("core/formats/onnx/" + file));
   std::vector<OnnxCase> cases;
   for (const wire::Field& entry : wire::Message(asBytes(recording))) {
     OnnxCase& added = cases.emplace_back();
@@ -118,6 +121,7 @@ std::vector<OnnxCase> recordedCases() {
       if (field.number == 3) added.inputs.push_back(readTensorProto(field.string()));
       if (field.number == 4) added.outputs.push_back(readTensorProto(field.string()));
       if (field.number == 5) added.atol = std::stod(field.string());
+      if (field.number == 6) added.note = field.string();
     }
   }
   return cases;

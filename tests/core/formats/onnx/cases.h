@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct OnnxCase {
   std::vector<Tensor> outputs;
   double rtol = 1e-3;  // ONNX's own tolerances.
   double atol = 1e-7;
+  std::optional<std::string> note;  // Part of what the run must say at a node. If empty, it must say nothing.
 };
 
 struct Verdict {
@@ -28,8 +30,8 @@ struct Verdict {
 ModelPtr readOnnx(const std::string& bytes);
 Tensor readTensorProto(const std::string& bytes);
 
-// What tools/record/onnx_runtime recorded.
-std::vector<OnnxCase> recordedCases();
+// What tools/record/onnx_runtime recorded, or with "fitted.pb", tools/record/onnx_fitted.py.
+std::vector<OnnxCase> recordedCases(const std::string& file = "recorded.pb");
 
 // A case is also wrong if a shape that was inferred without running contradicts a computed one, with
 // the inputs' sizes as declared or as names.

@@ -100,14 +100,23 @@ TEST(OnnxConformance, NoticesAWrongResult) {
   EXPECT_EQ(judge(tampered).kind, Verdict::Wrong);
 }
 
-TEST(OnnxConformance, MatchesOnnxRuntime) {
-  const std::vector<OnnxCase> cases = recordedCases();
+TEST(OnnxConformance, NoticesAMissingNote) {
+  OnnxCase tampered = recordedCases().at(0);
+  tampered.note = "anything";
+  EXPECT_EQ(judge(tampered).kind, Verdict::Wrong);
+}
+
+void expectToPass(const std::vector<OnnxCase>& cases) {
   ASSERT_FALSE(cases.empty());
   for (const OnnxCase& recorded : cases) {
     const Verdict verdict = judge(recorded);
     EXPECT_EQ(verdict.kind, Verdict::Passes) << recorded.name << ": " << verdict.detail;
   }
 }
+
+TEST(OnnxConformance, MatchesOnnxRuntime) { expectToPass(recordedCases()); }
+
+TEST(OnnxConformance, MatchesOnnxRuntimeOnFittedModels) { expectToPass(recordedCases("fitted.pb")); }
 
 }  // namespace
 }  // namespace opscope::test
