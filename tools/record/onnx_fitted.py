@@ -67,7 +67,11 @@ def models() -> Iterator[tuple[Any, Any, Any]]:
     yield make_pipeline(preprocessing.StandardScaler(), tree.DecisionTreeRegressor(max_depth=2)), ROWS, VALUES
     yield svm.SVR(), ROWS, VALUES
     yield svm.OneClassSVM(), ROWS, None
-    yield make_pipeline(preprocessing.Normalizer(), preprocessing.Binarizer(), svm.SVR(kernel="linear")), ROWS, VALUES
+    yield (
+        make_pipeline(preprocessing.Normalizer(), preprocessing.Binarizer(), svm.SVR(kernel="linear")),
+        ROWS,
+        VALUES,
+    )
     yield table_pipeline()
 
 

@@ -116,6 +116,9 @@ class Step {
     // PyTorch's attention tests for the NaN of a row that is masked throughout, and puts zeros in its place.
     const bool testsForNan =
         holds<prim::Compare>(primitive_) && instruction_.operands[0] == instruction_.operands[1];
+    // Ops that take an input's NaN for a missing value ask whether x == x.
+    const bool testsForPresence =
+        testsForNan && std::get<prim::Compare>(primitive_).kind == CompareKind::Equal;
     std::optional<float> ofNegative, ofOthers, ofMasked;
     float hidden = 0;
     for (size_t i = 0; i < marks.size(); ++i) {
@@ -124,7 +127,9 @@ class Step {
       if (mark == 0) {
         if (!std::isfinite(x)) mark = markOfNew(x < 0 ? ofNegative : ofOthers, i, false);
       } else if (Mark::kind(mark) != OriginKind::Mask) {
-        if (testsForNan && book_.isFromMask(Mark::origin(mark))) mark = 0;
+        const size_t origin = Mark::origin(mark);
+        if ((testsForNan && book_.isFromMask(origin)) || (testsForPresence && book_.isInput(origin)))
+          mark = 0;
         if (std::isfinite(x)) hidden = std::max(hidden, mark);
       } else if (std::isfinite(x)) {
         mark = 0;

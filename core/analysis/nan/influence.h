@@ -33,6 +33,7 @@ struct OriginBook {
   // Gives the mark for non-finite values that begin at this element. `fromMask`: a mask has turned into NaN.
   std::function<float(const Element& example, bool fromMask)> add;
   std::function<bool(size_t origin)> isFromMask;
+  std::function<bool(size_t origin)> isInput;
   // The origin's values have become finite at this slot, and are wrong all the same.
   std::function<void(size_t origin, Slot slot)> noteHidden;
 };

@@ -134,6 +134,9 @@ void OriginTracker::follow(Slot piece, bool holdsNonFinite, bool isStored) {
   const OriginBook book{
       [this](const Element& example, bool fromMask) { return addOrigin(example, fromMask); },
       [this](size_t origin) { return origins[origin].fromMask; },
+      [this](size_t origin) {
+        return std::holds_alternative<prim::Input>(program_.producer(origins[origin].piece).primitive);
+      },
       [this](size_t origin, Slot slot) {
         if (origins[origin].hiddenAt < 0) origins[origin].hiddenAt = slot;
       }};

@@ -11,10 +11,26 @@
 namespace opscope {
 namespace {
 
+// Strings are compared as labels: each is a number that a double holds exactly, the same in every model.
+Tensor asLabels(const Tensor& strings) {
+  Ints labels;
+  for (const std::string& text : strings.strings())
+    labels.push_back(static_cast<int64_t>(std::hash<std::string>()(text) >> 12));
+  return Tensor::fromInts(DType::Int64, strings.shape(), labels);
+}
+
 OrderedTensor toReal(const SourceTensor& tensor, const StoredResult& stored, Device& device) {
+  if (stored.buffer.dtype() == DType::String) return {asLabels(stored.buffer), stored.order};
   OrderedTensor values{device.download(stored.buffer), stored.order};
   if (tensor.quantization.perChannel()) values = OrderedTensor::rowMajor(values.inRowMajor());
   return {realValues(values.data, tensor.quantization), values.order};
+}
+
+// Strings are put together while their node is lowered, so the program has them as a constant.
+std::optional<NodeRef> makerOfStrings(const Session& session, Slot slot) {
+  const Origin origin = session.program().producer(slot).origin;
+  if (origin < 0 || session.program().type(slot).dtype != DType::String) return std::nullopt;
+  return session.step(origin).node;
 }
 
 StoredResult toStored(const SourceTensor& tensor, OrderedTensor values, Device& device) {
@@ -70,7 +86,8 @@ std::vector<Slot> EngineSource::lowerOutputs(const std::vector<NamedTensor>& wan
     try {
       slot = session.lower(output.ref, task);
       if (slot < 0) malformed("it is in a branch that was not taken");
-      if (!isReal(session.program().type(slot).dtype)) unsupported("it does not hold real numbers");
+      if (const DType dtype = session.program().type(slot).dtype; !isReal(dtype) && dtype != DType::String)
+        unsupported("it does not hold real numbers");
     } catch (const Error& error) {
       if (error.kind == ErrorKind::Limit || error.kind == ErrorKind::System) throw;
       slot = -1;
@@ -104,13 +121,15 @@ void EngineSource::listTensors(const std::vector<NamedTensor>& wanted, const std
     if (varies_[result.slot]) listed.try_emplace(result.slot, result.tensor, session.step(result.step).node);
   }
   for (size_t i = 0; i < wanted.size(); ++i) {
-    if (outputSlots[i] >= 0) listed.try_emplace(outputSlots[i], wanted[i].ref, std::nullopt);
+    if (outputSlots[i] >= 0)
+      listed.try_emplace(outputSlots[i], wanted[i].ref, makerOfStrings(session, outputSlots[i]));
   }
   std::vector<int32_t> tensorOfSlot(needed.size(), -1);
   std::map<TensorRef, size_t> latest;
   for (const auto& [slot, place] : listed) {
     const TensorType& type = program.type(slot);
-    SourceTensor tensor = describe(place.first, type.dtype, toInts(*type.shape), place.second);
+    SourceTensor tensor = describe(place.first, type.dtype == DType::String ? DType::Int64 : type.dtype,
+                                   toInts(*type.shape), place.second);
     tensor.aliases = {tensor.ref};
     tensor.handle = slot;
     tensor.isInput = roots.contains(slot);

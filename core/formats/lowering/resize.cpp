@@ -103,7 +103,8 @@ Value gatherNearest(Builder& b, Value x, int64_t axis, const std::vector<float>&
                     NearestRounding rounding, float tieMargin = 0) {
   const int64_t last = x.dim(axis).value() - 1;
   Ints positions;
-  for (const float source : sources) positions.push_back(toIndex(rounded(source, rounding, tieMargin), 0, last));
+  for (const float source : sources)
+    positions.push_back(toIndex(rounded(source, rounding, tieMargin), 0, last));
   return b.gather(x, b.constant(Tensor::fromInts(DType::Int64, {std::ssize(positions)}, positions)), axis);
 }
 

@@ -22,7 +22,14 @@ class Case:
 
 
 def case(
-    op: str, opset: int, /, *inputs: Any, outputs: str = "y", atol: float = 1e-5, note: str = "", **attributes: Any
+    op: str,
+    opset: int,
+    /,
+    *inputs: Any,
+    outputs: str = "y",
+    atol: float = 1e-5,
+    note: str = "",
+    **attributes: Any,
 ) -> Case:
     """An input of None is left out, and so is an output named _. Opset 0 stands for ONNX Runtime's domain."""
     names = ["" if value is None else f"x{i}" for i, value in enumerate(inputs)]

@@ -37,9 +37,17 @@ def windows() -> Iterator[Case]:
         yield case("Conv", 11, normal(1, 1, 9, 10), normal(2, 1, 1, 1), **sparse)
         yield case("MaxPool", 12, normal(1, 2, 9, 10), outputs="yi", kernel_shape=[1, 1], **sparse)
         yield case(
-            "ConvTranspose", 11, normal(1, 1, 3), normal(1, 1, 2), strides=[4], auto_pad=padding, note="less than"
+            "ConvTranspose",
+            11,
+            normal(1, 1, 3),
+            normal(1, 1, 2),
+            strides=[4],
+            auto_pad=padding,
+            note="less than",
         )
-    yield case("MaxUnpool", 11, normal(1, 1, 2), i64([[[1, 4]]]), i64([1, 1, 5]), kernel_shape=[2], strides=[2])
+    yield case(
+        "MaxUnpool", 11, normal(1, 1, 2), i64([[[1, 4]]]), i64([1, 1, 5]), kernel_shape=[2], strides=[2]
+    )
 
 
 def resizing() -> Iterator[Case]:
@@ -58,7 +66,10 @@ def resizing() -> Iterator[Case]:
     yield case("Upsample", 9, x, f32([1, 1, 1.1, 1]), mode="linear", note="is copied")
     pixels = np.array([[[[-7, 10], [100, -3]]]], np.int8)
     yield resize(pixels, [1, 1, 2, 2], "half_pixel", mode="linear", note="toward zero")
-    tie: dict[str, Any] = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "round_prefer_ceil"}
+    tie: dict[str, Any] = {
+        "coordinate_transformation_mode": "asymmetric",
+        "nearest_mode": "round_prefer_ceil",
+    }
     yield case("Resize", 19, normal(7), None, None, i64([8]), **tie)
     halfway = f32([[[[x / 2, 0] for x in range(-6, 7)]]])
     yield case("GridSample", 20, normal(1, 1, 1, 4), halfway, mode="nearest", padding_mode="reflection")
@@ -70,7 +81,17 @@ def attention() -> Iterator[Case]:
         steps = [normal(2, 3, 32), normal(2, 3, 16), normal(2, 3, 16)]
         counts = [i32(lengths) - 1, i32(3)]
         return case(
-            "GroupQueryAttention", 0, *steps, None, None, *counts, *more, outputs="ykv", num_heads=2, kv_num_heads=1, **rest
+            "GroupQueryAttention",
+            0,
+            *steps,
+            None,
+            None,
+            *counts,
+            *more,
+            outputs="ykv",
+            num_heads=2,
+            kv_num_heads=1,
+            **rest,
         )
 
     angles = [normal(9, 8), normal(9, 8)]
@@ -84,5 +105,13 @@ def attention() -> Iterator[Case]:
     yield case("MultiHeadAttention", 0, *longer, num_heads=2, unidirectional=1, note="last query")
     keys = [normal(1, 1, 2, 4) for _ in range(4)]
     yield case(
-        "Attention", 23, normal(1, 1, 1, 4), *keys[:2], None, *keys[2:], outputs="ykv", is_causal=1, note="single query"
+        "Attention",
+        23,
+        normal(1, 1, 1, 4),
+        *keys[:2],
+        None,
+        *keys[2:],
+        outputs="ykv",
+        is_causal=1,
+        note="single query",
     )

@@ -28,7 +28,9 @@ def words(*values: str) -> Any:
     return np.array(values, object)
 
 
-def forest(kind: str, targets: list[int], weights: Any, modes: tuple[str, str] = ("LEQ", "GT")) -> dict[str, Any]:
+def forest(
+    kind: str, targets: list[int], weights: Any, modes: tuple[str, str] = ("LEQ", "GT")
+) -> dict[str, Any]:
     """A tree with three leaves and a tree that is one leaf. Each leaf has one target and one weight."""
     return {
         "nodes_treeids": [0, 0, 0, 0, 0, 7],
@@ -51,7 +53,14 @@ def trees() -> Iterator[Case]:
     mixed = [-1.0, 0.25, -0.5, -0.125]
 
     def regressor(x: Any, modes: tuple[str, str] = ("LEQ", "GT"), **rest: Any) -> Case:
-        return ml("TreeEnsembleRegressor", 3, x, n_targets=2, **forest("target", [0, 1, 0, 0], weights, modes), **rest)
+        return ml(
+            "TreeEnsembleRegressor",
+            3,
+            x,
+            n_targets=2,
+            **forest("target", [0, 1, 0, 0], weights, modes),
+            **rest,
+        )
 
     for modes in (("LT", "GTE"), ("EQ", "NEQ"), ("GT", "LEQ")):
         yield regressor(ROWS, modes)
@@ -104,21 +113,34 @@ def trees() -> Iterator[Case]:
 def linear_models() -> Iterator[Case]:
     x = normal(4, 2)
     for transform in TRANSFORMS:
-        yield ml("LinearRegressor", 1, positive(3, 2), coefficients=positive(4) / 2, targets=2, post_transform=transform)
+        yield ml(
+            "LinearRegressor",
+            1,
+            positive(3, 2),
+            coefficients=positive(4) / 2,
+            targets=2,
+            post_transform=transform,
+        )
     yield ml("LinearRegressor", 1, x, coefficients=normal(2), post_transform="LOGISTIC", note="not applied")
     two: dict[str, Any] = {"outputs": "yz", "classlabels_strings": ["no", "yes"]}
     plain: dict[str, Any] = {"kernel_params": [0.0, 0.0, 0.0], "rho": [0.25]}
     for transform in ("NONE", "LOGISTIC"):
         single: dict[str, Any] = two | {"post_transform": transform, "coefficients": [1.0, -1.0]}
         yield ml("LinearClassifier", 1, x, intercepts=[0.25], **single)
-        yield ml("SVMClassifier", 1, x, vectors_per_class=[1, 1], support_vectors=normal(4), **plain, **single)
+        yield ml(
+            "SVMClassifier", 1, x, vectors_per_class=[1, 1], support_vectors=normal(4), **plain, **single
+        )
     yield ml("SVMClassifier", 1, x, coefficients=normal(4), note="high enough", **plain, **two)
     yield ml("SVMRegressor", 1, x, coefficients=normal(2), one_class=1, **plain)
     radial: dict[str, Any] = {"kernel_type": "RBF", "kernel_params": [0.5, 0.0, 3.0], "rho": [0.25]}
     distant = f32([[1e4, 1e4 + 1], [np.inf, 0]])
-    yield ml("SVMRegressor", 1, distant, n_supports=1, support_vectors=[1e4, 1e4], coefficients=[2.0], **radial)
+    yield ml(
+        "SVMRegressor", 1, distant, n_supports=1, support_vectors=[1e4, 1e4], coefficients=[2.0], **radial
+    )
     platt: dict[str, Any] = two | radial | {"prob_a": [-2.0], "prob_b": [0.5], "vectors_per_class": [1, 1]}
-    yield ml("SVMClassifier", 1, ROWS, support_vectors=normal(4), coefficients=[1.0, -1.0], note="NaN", **platt)
+    yield ml(
+        "SVMClassifier", 1, ROWS, support_vectors=normal(4), coefficients=[1.0, -1.0], note="NaN", **platt
+    )
 
 
 def features() -> Iterator[Case]:
@@ -138,10 +160,15 @@ def features() -> Iterator[Case]:
     for given in (words("b", "?", "a"), i64([1, 5, 0])):
         yield ml("CategoryMapper", 1, given, cats_strings=["a", "b"], cats_int64s=[5, 1])
         yield ml("LabelEncoder", 1, given, classes_strings=["a", "b"], default_int64=9)
-    table: dict[str, Any] = {"keys_floats": [2.0, np.nan, -np.inf, 0.5, 1.0], "values_int64s": [5, 6, 7, 8, 9]}
+    table: dict[str, Any] = {
+        "keys_floats": [2.0, np.nan, -np.inf, 0.5, 1.0],
+        "values_int64s": [5, 6, 7, 8, 9],
+    }
     yield ml("LabelEncoder", 2, ROWS, note="NaN matches nothing", **table)
     yield ml("LabelEncoder", 4, ROWS, **table)
-    yield ml("LabelEncoder", 2, i64([1, 2]), keys_int64s=[1, 1], values_floats=[5.0, 6.0], note="listed twice")
+    yield ml(
+        "LabelEncoder", 2, i64([1, 2]), keys_int64s=[1, 1], values_floats=[5.0, 6.0], note="listed twice"
+    )
     yield ml("ZipMap", 1, x, classlabels_int64s=[9, 4, 7], note="each class: 4, 7, 9")
     yield ml("ZipMap", 1, x, classlabels_strings=["b", "c", "a"], note="each class: a, b, c")
     yield case("Equal", 19, words("a", "b"), words("b"))

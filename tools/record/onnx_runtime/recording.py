@@ -35,7 +35,9 @@ def run(model: bytes, feeds: dict[str, Any]) -> list[Any]:
     ]
 
 
-def encode(name: str, model: bytes, feeds: dict[str, Any], results: list[Any], atol: float, note: str) -> bytes:
+def encode(
+    name: str, model: bytes, feeds: dict[str, Any], results: list[Any], atol: float, note: str
+) -> bytes:
     parts = [field(1, name.encode()), field(2, model), field(5, str(atol).encode()), field(6, note.encode())]
     parts += [field(3, numpy_helper.from_array(value).SerializeToString()) for value in feeds.values()]
     parts += [field(4, numpy_helper.from_array(result).SerializeToString()) for result in results]

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 
 #include "formats/lowering/activations.h"
@@ -57,7 +58,8 @@ Value translate(Builder& b, const NodeView& node, Value keys, Value values, bool
 
 Value requiredList(Builder& b, const NodeView& node, std::initializer_list<std::string_view> attributes) {
   const Value list = firstListOf(b, node, attributes);
-  if (!list) malformed("it lacks {}", joined(std::vector<std::string>(attributes.begin(), attributes.end()), " or "));
+  if (!list)
+    malformed("it lacks {}", joined(std::vector<std::string>(attributes.begin(), attributes.end()), " or "));
   return list;
 }
 
@@ -83,7 +85,8 @@ Value labelEncoder(Builder& b, const NodeView& node) {
   if (b.running()) {
     const Value numbers = numberStrings({keys})[0];
     if (b.unique(b.unsqueeze(numbers, {1}), true)[0].size().differsFrom(keys.size()))
-      node.note("a key is listed twice; as in ONNX Runtime its first value counts, where ONNX takes the last");
+      node.note(
+          "a key is listed twice; as in ONNX Runtime its first value counts, where ONNX takes the last");
     if (node.version() < 4 && b.integer(b.reduceAll(ReduceKind::Max, isNan(numbers))) != 0)
       node.note("as in ONNX Runtime, the key NaN matches nothing before operator set 4");
   }
@@ -104,19 +107,27 @@ Value oneHotEncoder(Builder& b, const NodeView& node) {
 }
 
 // A list of maps that all have the same keys is a table, and a table can be shown, saved and compared.
+// Its columns are in the order of the sorted labels, so that equal maps give equal tables.
 Value zipMap(Builder& b, const NodeView& node) {
   const Value scores = featureRows(node);
   const Value labels = classLabels(b, node);
   if (scores.dim(1).differsFrom(labels.size()))
     malformed("{} scores do not fit {} class labels", scores.dim(1).toString(), labels.size().toString());
   if (!b.running()) return scores;
-  constexpr int64_t mostListed = 10;
   const Tensor known = b.evaluate(labels);
+  const Ints numbers = holdsStrings(labels) ? Ints() : known.toInts();
+  Ints order = axisRange(0, known.size());
+  std::ranges::stable_sort(order, [&](int64_t i, int64_t j) {
+    return numbers.empty() ? known.strings()[i] < known.strings()[j] : numbers[i] < numbers[j];
+  });
+  constexpr size_t mostListed = 10;
   std::vector<std::string> listed;
-  for (int64_t i = 0; i < std::min(known.size(), mostListed); ++i) listed.push_back(formatElement(known, i, 6));
-  node.note(fmt::format("its maps are given as rows, with a column for each class: {}{}", joined(listed, ", "),
-                        known.size() > mostListed ? ", ..." : ""));
-  return scores;
+  for (const int64_t position : order) {
+    if (listed.size() < mostListed) listed.push_back(formatElement(known, position, 6));
+  }
+  node.note(fmt::format("its maps are given as rows, with a column for each class: {}{}",
+                        joined(listed, ", "), order.size() > mostListed ? ", ..." : ""));
+  return std::ranges::is_sorted(order) ? scores : b.gather(scores, intVector(b, order), 1);
 }
 
 }  // namespace

@@ -47,10 +47,10 @@ Value imputer(Builder& b, const NodeView& node) {
   if (!imputed) malformed("attribute {} is missing", inQuotes(attribute));
   const Value replaced = floats ? b.scalar(DType::Float32, node.number("replaced_value_float"))
                                 : b.reshape(intVector(b, {node.integer("replaced_value_int64")}), {});
-  const Value isMissing = floats && std::isnan(node.number("replaced_value_float"))
-                              ? isNan(x)
-                              : b.compare(CompareKind::Equal, x, b.cast(replaced, x.dtype()));
-  return b.select(isMissing, b.cast(perFeature(imputed, x, attribute), x.dtype()), x);
+  const Value isKept = floats && std::isnan(node.number("replaced_value_float"))
+                           ? isPresent(x)
+                           : b.compare(CompareKind::NotEqual, x, b.cast(replaced, x.dtype()));
+  return b.select(isKept, x, b.cast(perFeature(imputed, x, attribute), x.dtype()));
 }
 
 Value binarizer(Builder& b, const NodeView& node) {

@@ -38,7 +38,7 @@ std::vector<int32_t> heightsOf(const Forest& forest) {
 
 class ForkTables {
  public:
-  ForkTables(Builder& b, const Forest& forest, DType dtype) {
+  ForkTables(Builder& b, const Forest& forest, DType dtype) : expectsMissing_(forest.expectsMissing) {
     std::vector<int32_t> features;
     std::vector<int32_t> children;
     std::vector<double> thresholds;
@@ -57,13 +57,17 @@ class ForkTables {
     Builder& b = x.builder();
     const Value feature = b.gather(x, b.gather(features_, forks, 0), 1, 1);
     const Value threshold = b.gather(thresholds_, forks, 0);
-    Value outcome = b.select(isNan(feature), b.fromDim(Forest::Missing), b.fromDim(Forest::Equal));
+    Value outcome = b.fromDim(Forest::Equal);
     outcome = b.select(b.compare(CompareKind::Less, feature, threshold), b.fromDim(Forest::Below), outcome);
-    outcome = b.select(b.compare(CompareKind::Greater, feature, threshold), b.fromDim(Forest::Above), outcome);
+    outcome =
+        b.select(b.compare(CompareKind::Greater, feature, threshold), b.fromDim(Forest::Above), outcome);
+    outcome = expectsMissing_ ? b.select(isPresent(feature), outcome, b.fromDim(Forest::Missing))
+                              : b.select(isNan(feature), b.fromDim(Forest::Missing), outcome);
     return b.cast(b.gather(children_, forks * b.fromDim(Forest::OutcomeCount) + outcome, 0), DType::Int64);
   }
 
  private:
+  bool expectsMissing_;
   Value features_;
   Value thresholds_;
   Value children_;
@@ -117,7 +121,8 @@ Tally tallyVotes(const Forest& forest, Value x, int64_t targets, ScatterKind kin
   const ForkTables forks(b, forest, x.dtype());
   const VoteTables votes(b, forest, x.dtype(), blank);
   const int64_t rows = x.dim(0).value();
-  const int64_t groupSize = std::max<int64_t>(elementsPerGroup / votes.width() / std::max<int64_t>(rows, 1), 1);
+  const int64_t groupSize =
+      std::max<int64_t>(elementsPerGroup / votes.width() / std::max<int64_t>(rows, 1), 1);
   Value scores = b.full(x.dtype(), {rows, targets}, blank);
   for (auto first = forest.roots.begin(); first != forest.roots.end();) {
     const Ints roots(first, first + std::min(groupSize, forest.roots.end() - first));

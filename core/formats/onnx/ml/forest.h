@@ -27,6 +27,7 @@ struct Forest {
   std::vector<Fork> forks;
   std::vector<Vote> votes;
   Ints roots;
+  bool expectsMissing = false;  // Some fork says where NaN goes.
 };
 
 // Of a TreeEnsemble, TreeEnsembleRegressor or TreeEnsembleClassifier. Every position in it has been checked.

@@ -84,7 +84,8 @@ void addLeaf(Forest& forest) {
 class NodeNames {
  public:
   NodeNames(const Ints& trees, const Ints& numbers) {
-    for (size_t i = 0; i < trees.size(); ++i) sorted_.push_back({trees[i], numbers[i], static_cast<int64_t>(i)});
+    for (size_t i = 0; i < trees.size(); ++i)
+      sorted_.push_back({trees[i], numbers[i], static_cast<int64_t>(i)});
     if (!std::is_sorted(sorted_.begin(), sorted_.end())) std::sort(sorted_.begin(), sorted_.end());
     for (size_t i = 1; i < sorted_.size(); ++i) {
       if (sorted_[i][0] == sorted_[i - 1][0] && sorted_[i][1] == sorted_[i - 1][1])
@@ -174,7 +175,8 @@ Forest readListedNodes(const NodeView& node, int64_t features, int64_t targetCou
     forest.votes.push_back({nextPosition(forest), checked(targets[i], targetCount, "target"), weights[i]});
     addLeaf(forest);
   }
-  for (const int64_t root : node.ints("tree_roots")) forest.roots.push_back(checked(root, innerCount, "node"));
+  for (const int64_t root : node.ints("tree_roots"))
+    forest.roots.push_back(checked(root, innerCount, "node"));
   const auto childrenOn = [&](const std::string& side) {
     const Ints areLeaves = column(node, "nodes_" + side + "leafs", splits.size());
     std::vector<int32_t> children;
@@ -210,14 +212,18 @@ Forest readListedNodes(const NodeView& node, int64_t features, int64_t targetCou
 
 std::vector<double> realsOf(const NodeView& node, const std::string& attribute) {
   for (const std::string& name : {attribute + "_as_tensor", attribute}) {
-    if (const auto* tensor = std::get_if<Weight>(node.node().attribute(name))) return tensor->load().toDoubles();
+    if (const auto* tensor = std::get_if<Weight>(node.node().attribute(name)))
+      return tensor->load().toDoubles();
   }
   return node.has(attribute) ? node.numbers(attribute) : std::vector<double>();
 }
 
 Forest readForest(const NodeView& node, int64_t features, int64_t targets) {
-  return node.op() == "TreeEnsemble" ? readListedNodes(node, features, targets)
-                                     : readNamedNodes(node, features, targets);
+  Forest forest = node.op() == "TreeEnsemble" ? readListedNodes(node, features, targets)
+                                              : readNamedNodes(node, features, targets);
+  forest.expectsMissing =
+      std::ranges::any_of(node.ints("nodes_missing_value_tracks_true", {}), std::identity());
+  return forest;
 }
 
 }  // namespace opscope::onnx

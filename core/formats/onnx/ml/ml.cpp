@@ -64,6 +64,8 @@ Value firstListOf(Builder& b, const NodeView& node, std::initializer_list<std::s
   return {};
 }
 
+Value isPresent(Value x) { return x.builder().compare(CompareKind::Equal, x, x); }
+
 Value intVector(Builder& b, const Ints& values) {
   return b.constant(Tensor::fromInts(DType::Int64, {std::ssize(values)}, values));
 }
@@ -75,7 +77,9 @@ Transform transformOf(const NodeView& node) {
     if (code < 0 || code > static_cast<int64_t>(Probit)) malformed("there is no post_transform {}", code);
     const auto stated = static_cast<Transform>(code);
     if (stated != Softmax && stated != Logistic) return stated;
-    node.note("as in ONNX Runtime, post_transform 1 is LOGISTIC and 2 is SOFTMAX; ONNX has them the other way round");
+    node.note(
+        "as in ONNX Runtime, post_transform 1 is LOGISTIC and 2 is SOFTMAX; ONNX has them the other way "
+        "round");
     return stated == Softmax ? Logistic : Softmax;
   }
   return choice<Transform>(node, "post_transform",
@@ -102,7 +106,8 @@ Value pairedScores(const NodeView& node, Value score, bool isProbability) {
   Builder& b = score.builder();
   const Transform transform = transformOf(node);
   if (transform == Transform::Probit) {
-    node.note("ONNX Runtime fills only half of the result when it applies PROBIT to two classes' single score");
+    node.note(
+        "ONNX Runtime fills only half of the result when it applies PROBIT to two classes' single score");
     return probit(b, b.concat({1.0 - score, score}, 1));
   }
   const Value pair = b.concat({isProbability ? 1.0 - score : -score, score}, 1);

@@ -21,6 +21,8 @@ Value floatsOf(Builder& b, const NodeView& node, std::string_view attribute);
 // The list or tensor in the first of these attributes that holds anything, as a vector; else a false Value.
 // A name that ends in "strings" holds strings, in "floats" float32, in "tensor" a tensor, and else int64.
 Value firstListOf(Builder& b, const NodeView& node, std::initializer_list<std::string_view> attributes);
+// False for NaN. Unlike isNan, this tells `opscope nan` that an input may have missing values.
+Value isPresent(Value x);
 Value intVector(Builder& b, const Ints& values);
 
 // Scores, which are [rows, classes or targets].

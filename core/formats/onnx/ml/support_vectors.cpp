@@ -20,8 +20,8 @@ Value floatsOfShape(Builder& b, const NodeView& node, std::string_view attribute
 Value squaredDistances(Builder& b, Value x, Value vectors) {
   x = b.cast(b.clamp(x, -FLT_MAX, FLT_MAX), DType::Float64);
   vectors = b.cast(vectors, DType::Float64);
-  const Value squares = b.reduce(ReduceKind::Sum, x * x, {1}, true) +
-                        b.reduce(ReduceKind::Sum, vectors * vectors, {1}, false);
+  const Value squares =
+      b.reduce(ReduceKind::Sum, x * x, {1}, true) + b.reduce(ReduceKind::Sum, vectors * vectors, {1}, false);
   return b.cast(relu(squares - b.matMul(x, vectors, false, true) * 2.0), DType::Float32);
 }
 
@@ -38,7 +38,8 @@ Value kernelValues(Builder& b, const NodeView& node, Dim count) {
   if (parameters.size() != 3) malformed("kernel_params needs 3 entries");
   if (kernel == Radial) return b.unary(UnaryKind::Exp, squaredDistances(b, x, vectors) * -parameters[0]);
   const Value affine = b.matMul(x, vectors, false, true) * parameters[0] + parameters[1];
-  return kernel == Sigmoid ? b.unary(UnaryKind::Tanh, affine) : b.binary(BinaryKind::Pow, affine, parameters[2]);
+  return kernel == Sigmoid ? b.unary(UnaryKind::Tanh, affine)
+                           : b.binary(BinaryKind::Pow, affine, parameters[2]);
 }
 
 // Each of `count` scores weighs all the terms.
@@ -85,8 +86,7 @@ Value contestMargins(Builder& b, const NodeView& node, const Ints& counts, const
   for (size_t i = 0; i < counts.size(); ++i) byClass.push_back(b.matMul(kernels[i], weights[i], false, true));
   const Value shares = b.concat(byClass, 1);
   return b.gather(shares, contests.first * b.fromDim(rivals) + contests.second - 1.0, 1) +
-         b.gather(shares, contests.second * b.fromDim(rivals) + contests.first, 1) +
-         floatsOf(b, node, "rho");
+         b.gather(shares, contests.second * b.fromDim(rivals) + contests.first, 1) + floatsOf(b, node, "rho");
 }
 
 Value mostVotes(Builder& b, Value margins, const Contests& contests, int64_t classes) {
@@ -102,14 +102,17 @@ Value mostVotes(Builder& b, Value margins, const Contests& contests, int64_t cla
 Value coupledProbabilities(Builder& b, Value beats) {
   constexpr int mostRounds = 100;
   const int64_t classes = beats.dim(1).value();
-  const auto sum = [&](Value x, int64_t axis, bool keep) { return b.reduce(ReduceKind::Sum, x, {axis}, keep); };
+  const auto sum = [&](Value x, int64_t axis, bool keep) {
+    return b.reduce(ReduceKind::Sum, x, {axis}, keep);
+  };
   const Value diagonal = sum(beats * beats, 1, false);
   const Value q = b.select(b.compare(CompareKind::Equal, positionsAlong(beats, 1), positionsAlong(beats, 2)),
                            b.unsqueeze(diagonal, {1}), -beats * b.transpose(beats, {0, 2, 1}));
   Value p = b.full(DType::Float32, diagonal.shape(), 1 / static_cast<double>(classes));
   for (int round = 0; round < mostRounds; ++round) {
     Value qp = sum(q * b.unsqueeze(p, {1}), 2, false);
-    const Value error = b.reduce(ReduceKind::Max, b.unary(UnaryKind::Abs, qp - sum(p * qp, 1, true)), {1}, true);
+    const Value error =
+        b.reduce(ReduceKind::Max, b.unary(UnaryKind::Abs, qp - sum(p * qp, 1, true)), {1}, true);
     const Value unsettled = b.compare(CompareKind::GreaterEqual, error, 0.005 / static_cast<double>(classes));
     if (b.integer(b.reduceAll(ReduceKind::Max, unsettled)) == 0) break;
     for (int64_t i = 0; i < classes; ++i) {
@@ -123,7 +126,8 @@ Value coupledProbabilities(Builder& b, Value beats) {
   return p;
 }
 
-Value probabilities(Builder& b, const NodeView& node, Value margins, const Contests& contests, int64_t classes) {
+Value probabilities(Builder& b, const NodeView& node, Value margins, const Contests& contests,
+                    int64_t classes) {
   constexpr double least = 1e-7;
   const Dim rows = margins.dim(0);
   const auto platt = [&](std::string_view name) { return floatsOfShape(b, node, name, {margins.dim(1)}); };
@@ -135,8 +139,9 @@ Value probabilities(Builder& b, const NodeView& node, Value margins, const Conte
   const Value places =
       b.concat({contests.first * size + contests.second, contests.second * size + contests.first}, 0);
   const Value chances = b.concat({firstWins, 1.0 - firstWins}, 1);
-  const Value beats = b.scatterElements(b.full(DType::Float32, {rows, classes * classes}, 0),
-                                        b.broadcast(places, chances.shape()), chances, 1, ScatterKind::Replace);
+  const Value beats =
+      b.scatterElements(b.full(DType::Float32, {rows, classes * classes}, 0),
+                        b.broadcast(places, chances.shape()), chances, 1, ScatterKind::Replace);
   return coupledProbabilities(b, b.reshape(beats, {rows, classes, classes}));
 }
 
@@ -170,7 +175,8 @@ Values classifier(Builder& b, const NodeView& node) {
     return {label, transformed(node, probabilities(b, node, margins, contests, classes))};
   if (classes > 2) return {label, transformed(node, margins)};
   const Transform transform = transformOf(node);
-  return {label, pairedScores(node, margins, transform != Transform::None && transform != Transform::Logistic)};
+  return {label,
+          pairedScores(node, margins, transform != Transform::None && transform != Transform::Logistic)};
 }
 
 }  // namespace

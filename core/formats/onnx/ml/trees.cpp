@@ -78,7 +78,8 @@ Values bySingleScore(const NodeView& node, const Forest& forest, Value labels, V
   const Value score = plusBaseValues(node, sums.builder().narrow(sums, 1, 0, 1));
   const bool isLogit = transformOf(node) == Transform::Logistic;
   if (isLogit && noneIsNegative(forest))
-    node.note("as in ONNX Runtime, the label changes at a logit of 0.5, not 0, because no weight is negative");
+    node.note(
+        "as in ONNX Runtime, the label changes at a logit of 0.5, not 0, because no weight is negative");
   return {labelBySingleScore(forest, labels, score),
           pairedScores(node, score, noneIsNegative(forest) && !isLogit)};
 }
@@ -102,9 +103,11 @@ Values byTwoScores(const NodeView& node, const Forest& forest, Value labels, Val
     first = first + base[0];
   }
   const Value scores = transformed(node, b.concat({first, second}, 1));
-  if (onlyFirst || onlySecond) return {labelBySingleScore(forest, labels, onlyFirst ? first : second), scores};
+  if (onlyFirst || onlySecond)
+    return {labelBySingleScore(forest, labels, onlyFirst ? first : second), scores};
   const Value position = b.compare(CompareKind::Greater, b.pick(second, 1, 0), 0.0);
-  return {labels.dtype() == DType::String ? labelsAt(labels, position) : b.cast(position, DType::Int64), scores};
+  return {labels.dtype() == DType::String ? labelsAt(labels, position) : b.cast(position, DType::Int64),
+          scores};
 }
 
 Values classify(Builder& b, const NodeView& node, Value x, Value labels) {

@@ -76,7 +76,8 @@ Values attention(Builder& b, const NodeView& node) {
   const int64_t shown = node.integer("qk_matmul_output_mode");
   if (shown < 0 || shown >= std::ssize(stages)) malformed("there is no qk_matmul_output_mode {}", shown);
   if (shown == 2 && node.outputCount() > 3)
-    node.note("a masked score in its fourth output is minus infinity, where ONNX Runtime has the lowest float");
+    node.note(
+        "a masked score in its fourth output is minus infinity, where ONNX Runtime has the lowest float");
   return {flat ? joinHeads(y) : y, key, value, b.cast(stages[shown], dtype)};
 }
 

@@ -180,7 +180,8 @@ Value stepPositions(Builder& b, const NodeView& node, Value offsets, Dim steps, 
   if (!isFirstPrompt) return given;
   const Value positions = counted + b.narrow(b.reshape(given, {-1}), 0, 0, 1);
   if (b.integer(b.reduceAll(ReduceKind::Max, b.compare(CompareKind::NotEqual, positions, given))) != 0)
-    node.note("as in ONNX Runtime, a first prompt counts on from the first of position_ids, and ignores the rest");
+    node.note(
+        "as in ONNX Runtime, a first prompt counts on from the first of position_ids, and ignores the rest");
   return positions;
 }
 

@@ -53,7 +53,8 @@ Dims transposedSizes(const NodeView& node, Value x, Value weights, WindowSpec& w
       continue;
     }
     if (wanted.empty() && overhang.value() < 0) {
-      node.note("as in ONNX Runtime, SAME gives less than input * stride where the kernel is below the stride");
+      node.note(
+          "as in ONNX Runtime, SAME gives less than input * stride where the kernel is below the stride");
       sizes.push_back(spread + overhang);
       continue;
     }

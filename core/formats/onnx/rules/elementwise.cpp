@@ -77,11 +77,8 @@ void addBinary(const Rules& rules) {
   rules.add("Sum", [](Builder& b, const NodeView& node) { return sumOver(b, node, 1); });
   rules.add("Min", [](Builder&, const NodeView& node) { return combineAll(Min, node.inputs()); });
   rules.add("Max", [](Builder&, const NodeView& node) { return combineAll(Max, node.inputs()); });
-  rules.add("Mean", [](Builder& b, const NodeView& node) {
-    return sumOver(b, node, node.inputCount());
-  });
-  rules.contrib().add("BiasAdd",
-                      [](Builder& b, const NodeView& node) { return sumOver(b, node, 1); });
+  rules.add("Mean", [](Builder& b, const NodeView& node) { return sumOver(b, node, node.inputCount()); });
+  rules.contrib().add("BiasAdd", [](Builder& b, const NodeView& node) { return sumOver(b, node, 1); });
 }
 
 void addComparisons(const Rules& rules) {

@@ -28,7 +28,9 @@ Value affineGrid(Builder& b, const NodeView& node) {
     const bool aligns = node.flag("align_corners");
     if (aligns && spatial[axis].is(1))
       node.note("as in ONNX Runtime, an axis of one pixel is sampled at its end, where ONNX takes its start");
-    const Value steps = !aligns ? (twice + 1.0) / count : spatial[axis].is(1) ? twice + 2.0 : twice / (count - 1.0);
+    const Value steps = !aligns               ? (twice + 1.0) / count
+                        : spatial[axis].is(1) ? twice + 2.0
+                                              : twice / (count - 1.0);
     coordinates.push_back(
         b.broadcast(b.unsqueeze(steps - 1.0, axisRange(1, std::ssize(spatial) - axis)), spatial));
   }

@@ -49,8 +49,10 @@ Value pool(const NodeView& node, PoolKind kind, Value x) {
     node.note("ONNX Runtime's result differs: against the standard, its SAME padding ignores the dilations");
   spellOutSamePadding(node, x, window);
   Dims shape = x.shape();
-  for (size_t i = 0; i < window.size.size(); ++i) shape[i + 1] = countPositions(node, window, i, x.shape()[i + 1]);
-  if (product(shape, 1, x.rank() - 1).is(0)) return b.full(kind == PoolKind::ArgMax ? DType::Int64 : x.dtype(), shape, 0);
+  for (size_t i = 0; i < window.size.size(); ++i)
+    shape[i + 1] = countPositions(node, window, i, x.shape()[i + 1]);
+  if (product(shape, 1, x.rank() - 1).is(0))
+    return b.full(kind == PoolKind::ArgMax ? DType::Int64 : x.dtype(), shape, 0);
   const Value part = withoutNegativePadding(x, window);
   Value y = b.pool(kind, part, window);
   for (int axis = 1; axis < x.rank() - 1; ++axis) {

@@ -37,9 +37,12 @@ Value inTypeOf(const NodeView& node, Value resized, const ResizeOptions& options
   return b.cast(b.clamp(whole, lowestValue(dtype), highestValue(dtype)), dtype);
 }
 
-// Drops the axes that ONNX Runtime copies: those whose scale is 1, and in some kernels all that keep their size.
+// Drops the axes that ONNX Runtime copies: those whose scale is 1, and in some kernels all that keep their
+// size.
 void dropCopiedAxes(const NodeView& node, std::vector<ResizeAxis>& axes, const ResizeOptions& options) {
-  const auto keepsSize = [&](const ResizeAxis& axis) { return axis.size.sameAs(node.input(0).dim(axis.axis)); };
+  const auto keepsSize = [&](const ResizeAxis& axis) {
+    return axis.size.sameAs(node.input(0).dim(axis.axis));
+  };
   const auto isCubicChannelsLast = [&](const ResizeAxis& axis) {
     return options.interpolation == Interpolation::Cubic && node.input(0).rank() == 4 &&
            node.input(0).axis(axis.axis) == 1 && axis.scale.value_or(1) != 1;

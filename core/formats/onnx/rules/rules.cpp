@@ -34,11 +34,12 @@ void addRefusals(RuleTable& table) {
   for (const char* op : {"CastMap", "DictVectorizer"}) {
     table.refuse("ai.onnx.ml", op, "it takes a map, which cannot be fed; feed its output instead");
   }
-  for (const char* op : {"AveragePool", "Conv", "GlobalAveragePool", "GlobalMaxPool", "MaxPool", "ReorderInput",
-                         "ReorderOutput", "Upsample"}) {
-    table.refuse("com.microsoft.nchwc", op,
-                 "ONNX Runtime's optimizer wrote this op of com.microsoft.nchwc for one kind of processor; save "
-                 "the model at the level ORT_ENABLE_EXTENDED or lower");
+  for (const char* op : {"AveragePool", "Conv", "GlobalAveragePool", "GlobalMaxPool", "MaxPool",
+                         "ReorderInput", "ReorderOutput", "Upsample"}) {
+    table.refuse(
+        "com.microsoft.nchwc", op,
+        "ONNX Runtime's optimizer wrote this op of com.microsoft.nchwc for one kind of processor; save "
+        "the model at the level ORT_ENABLE_EXTENDED or lower");
   }
 }
 
@@ -51,8 +52,8 @@ const RuleTable& ruleTable() {
          {addActivations, addAttention,    addBlockQuantized, addCasts,      addContribAttention,
           addControlFlow, addConvolutions, addElementwise,    addGenerators, addImageOps,
           addIndexing,    addMatrixOps,    addNormalizations, addPooling,    addQuantized,
-          addRecurrent,   addReductions,   addResizing, addSequences,      addShapeOps,   addSignalOps,
-          addTraining}) {
+          addRecurrent,   addReductions,   addResizing,       addSequences,  addShapeOps,
+          addSignalOps,   addTraining}) {
       addGroup(Rules(table, ""));
     }
     for (const auto addGroup : {addCategories, addFeatures, addLinearModels, addSupportVectors, addTrees})
@@ -102,7 +103,9 @@ void refuseFlags(const NodeView& node, std::initializer_list<std::string_view> a
   }
 }
 
-bool isGiven(const NodeView& node, int input) { return node.hasInput(input) && !node.input(input).size().is(0); }
+bool isGiven(const NodeView& node, int input) {
+  return node.hasInput(input) && !node.input(input).size().is(0);
+}
 
 int64_t positiveInteger(const NodeView& node, std::string_view attribute) {
   const int64_t value = node.integer(attribute);

@@ -21,7 +21,8 @@ WindowSpec windowOf(const NodeView& node, int spatialAxes) {
                     .after = Ints(spatialAxes, 0),
                     .ceilMode = node.flag("ceil_mode", false)};
   const auto isOutOfRange = [](int64_t step) { return step < 1 || step > INT32_MAX; };
-  if (std::ranges::any_of(window.strides, isOutOfRange) || std::ranges::any_of(window.dilations, isOutOfRange)) {
+  if (std::ranges::any_of(window.strides, isOutOfRange) ||
+      std::ranges::any_of(window.dilations, isOutOfRange)) {
     malformed("the strides {} or the dilations {} are out of range", toString(window.strides),
               toString(window.dilations));
   }
@@ -61,7 +62,8 @@ void spellOutSamePadding(const NodeView& node, Value x, WindowSpec& window) {
     window.before[i] = (window.padding == Padding::SameUpper ? shared : shared + 1) / 2;
     window.after[i] = total - window.before[i];
     if (window.before[i] < 0)
-      node.note("its stride makes the SAME padding negative; as in ONNX Runtime, that skips the first pixels");
+      node.note(
+          "its stride makes the SAME padding negative; as in ONNX Runtime, that skips the first pixels");
   }
   window.padding = Padding::Explicit;
 }

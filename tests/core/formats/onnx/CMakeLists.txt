@@ -1,1 +1,1 @@
-opscope_test(onnx opscope_runner opscope_format_onnx)
+opscope_test(onnx opscope_analysis opscope_format_onnx)

@@ -4,7 +4,6 @@
 
 #include "formats/formats.h"
 #include "formats/onnx/tensor_reader.h"
-#include "runner/session.h"
 #include "support/seeds.h"
 #include "support/shape_checks.h"
 #include "support/testing.h"
@@ -55,16 +54,6 @@ Tensor asDeclared(const Tensor& tensor, const ValueInfo& value) {
   return holdsBits ? Tensor(DType::BFloat16, tensor.shape(), tensor.storage()) : tensor;
 }
 
-RunOptions feedsFor(const Graph& graph, const std::vector<Tensor>& inputs) {
-  RunOptions options;
-  auto next = inputs.begin();
-  for (const ValueId input : graph.inputs) {
-    if (graph.values[input].weight || next == inputs.end()) continue;
-    options.feeds[{{}, input}] = asDeclared(*next++, graph.values[input]);
-  }
-  return options;
-}
-
 Verdict run(const OnnxCase& onnxCase) {
   const ModelPtr model = readOnnx(onnxCase.model);
   const Graph& graph = model->graphs[0];
@@ -80,8 +69,9 @@ Verdict run(const OnnxCase& onnxCase) {
        {inferenceFault(*model, {}, results), inferenceFault(symbolic, sizes, results)}) {
     if (!fault.empty()) return {Verdict::Wrong, fault};
   }
+  if (graph.outputs.size() < onnxCase.outputs.size()) return {Verdict::Wrong, "it has too few outputs"};
   for (size_t i = 0; i < onnxCase.outputs.size(); ++i) {
-    const ValueId output = graph.outputs.at(i);
+    const ValueId output = graph.outputs[i];
     if (results[output].error) return {Verdict::Refused, results[output].error->what()};
     const Tensor expected = asDeclared(onnxCase.outputs[i], graph.values[output]);
     const double rtol = expected.dtype() == DType::BFloat16 ? 0x1p-6 : onnxCase.rtol;
@@ -95,7 +85,8 @@ Verdict run(const OnnxCase& onnxCase) {
   if (!onnxCase.note) return {};
   std::string said;
   for (const RunNote& note : session.notes()) said += note.kind == RunNote::Kind::Op ? note.text : "";
-  const bool asExpected = onnxCase.note->empty() ? said.empty() : said.find(*onnxCase.note) != std::string::npos;
+  const bool asExpected =
+      onnxCase.note->empty() ? said.empty() : said.find(*onnxCase.note) != std::string::npos;
   return asExpected ? Verdict() : Verdict{Verdict::Wrong, "the run says: " + said};
 }
 
@@ -125,6 +116,16 @@ std::vector<OnnxCase> recordedCases(const std::string& file) {
     }
   }
   return cases;
+}
+
+RunOptions feedsFor(const Graph& graph, const std::vector<Tensor>& inputs) {
+  RunOptions options;
+  auto next = inputs.begin();
+  for (const ValueId input : graph.inputs) {
+    if (graph.values[input].weight || next == inputs.end()) continue;
+    options.feeds[{{}, input}] = asDeclared(*next++, graph.values[input]);
+  }
+  return options;
 }
 
 Verdict judge(const OnnxCase& onnxCase) {

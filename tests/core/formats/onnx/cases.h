@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formats/protobuf/wire.h"
-#include "model/model.h"
+#include "runner/session.h"
 
 // Runs ONNX models against expected tensors.
 namespace opscope::test {
@@ -32,6 +32,9 @@ Tensor readTensorProto(const std::string& bytes);
 
 // What tools/record/onnx_runtime recorded, or with "fitted.pb", tools/record/onnx_fitted.py.
 std::vector<OnnxCase> recordedCases(const std::string& file = "recorded.pb");
+
+// The case's inputs, for the graph of its model.
+RunOptions feedsFor(const Graph& graph, const std::vector<Tensor>& inputs);
 
 // A case is also wrong if a shape that was inferred without running contradicts a computed one, with
 // the inputs' sizes as declared or as names.

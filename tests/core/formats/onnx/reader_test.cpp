@@ -262,7 +262,8 @@ TEST(OnnxRules, RefusesWhatItWouldHaveToGuess) {
       {model(with(node("Relu", {"w"}, {"y"}, {attribute("cap").integer(3, 6)}))), "'cap' is unknown"},
       {model(with(node("Relu", {"w", "w"}, {"y"}))), "input 1 is unknown"},
       {model(with(node("Mish", {"w"}, {"y"})), 11), "not part of operator set 11"},
-      {model(with(node("Relu", {"w"}, {"y"}).text(7, "org.example"))), "does not know this op"},
+      {model(with(node("Relu", {"w"}, {"y"}).text(7, "org.example"))), "of the domain 'org.example'"},
+      {model(with(node("Conv", {"w"}, {"y"}).text(7, "com.microsoft.nchwc"))), "ORT_ENABLE_EXTENDED"},
       {model(with(node("Relu", {"nothing"}, {"y"}))), "no node, input or initializer"},
       {Writer().integer(1, 8).message(7, with(node("Softmax", {"w"}, {"y"}))), "which operator set"},
   };
@@ -270,6 +271,21 @@ TEST(OnnxRules, RefusesWhatItWouldHaveToGuess) {
     const ModelPtr opened = readOnnx(file.data());
     EXPECT_TRUE(failsWith(message, [&] { run(opened); }));
   }
+}
+
+// ONNX Runtime 1.32 gives one pixel here. The standard's formula gives ceil(5 / 2), padded by 3 on each side.
+TEST(OnnxRules, KeepsToTheStandardWhereSamePaddingIsDilatedAndSaysSo) {
+  const auto list = [](const std::string& name, int64_t value) {
+    return attribute(name).integer(20, 7).integer(8, value);
+  };
+  const Writer pool = node("MaxPool", {"w"}, {"y"},
+                           {list("kernel_shape", 4), list("strides", 2), list("dilations", 2),
+                            attribute("auto_pad").text(4, "SAME_UPPER")});
+  const ModelPtr opened =
+      readOnnx(model(graph({pool}, {"y"}, {floatTensor("w", {1, 1, 5}, {9, 1, 9, 2, 9})})).data());
+  Session session(opened, {});
+  EXPECT_TRUE(isClose(session.run({named(*opened, "y")})[0], floats({1, 1, 3}, {2, 2, 2})));
+  EXPECT_THAT(session.notes().at(0).text, HasSubstr("ignores the dilations"));
 }
 
 TEST(OnnxRules, PassesSequencesAndOptionalsBetweenNodes) {
@@ -295,6 +311,7 @@ TEST(OnnxDamage, NoCutFileRuns) {
 // Anything but an Error fails the test. The changes are small numbers, so that tensors stay small.
 TEST(OnnxDamage, ChangedBytesGiveAnErrorOrAResult) {
   std::vector<OnnxCase> cases = recordedCases();
+  std::ranges::move(recordedCases("fitted.pb"), std::back_inserter(cases));
   for (const Writer& file : {callsToAFunction(), sparseWeight(tensor("", Int64, {2}).packed(7, {1, 2}))}) {
     cases.push_back({.model = file.data()});
   }
