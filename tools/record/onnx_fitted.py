@@ -50,7 +50,7 @@ def models() -> Iterator[tuple[Any, Any, Any]]:
         yield ensemble.RandomForestClassifier(**few), ROWS, labels
         yield ensemble.GradientBoostingClassifier(**few), ROWS, labels
         yield linear_model.LogisticRegression(), ROWS, labels
-        yield svm.LinearSVC(), ROWS, labels
+        yield svm.LinearSVC(random_state=0), ROWS, labels
         yield svm.SVC(kernel="poly", coef0=0.5), ROWS, labels
         yield svm.SVC(probability=True, random_state=0), ROWS, labels
         yield lightgbm.LGBMClassifier(min_child_samples=4, verbose=-1, **few), GAPPED, labels
@@ -97,6 +97,7 @@ def record(index: int, model: Any, rows: Any, labels: Any) -> bytes:
     model.fit(rows[:FITTED], None if labels is None else labels[:FITTED])
     exported = export(model, rows[:1])
     exported.graph.name = type(model).__name__  # Some exporters draw a random one.
+    exported.opset_import.sort(key=lambda opset: opset.domain)
     rows = rows[FITTED:]
     is_table = isinstance(rows, pandas.DataFrame)
     feeds = {port.name: rows[[port.name]].to_numpy() if is_table else rows for port in exported.graph.input}

@@ -11,7 +11,7 @@ from tools.record.onnx_runtime.case import Case, case, f32, i32, i64, normal
 
 def limits() -> Iterator[Case]:
     special = f32([-np.inf, np.inf, np.nan, -2, 0.25, 3])
-    for opset, dtype in itertools.product((10, 13), (np.float16, np.float32)):
+    for opset, dtype in itertools.product((10, 11, 13), (np.float16, np.float32)):
         yield case("Clip", opset, special.astype(dtype))
     yield case("Clip", 10, special.astype(np.float16), min=0.0)
     yield case("ThresholdedRelu", 21, special)

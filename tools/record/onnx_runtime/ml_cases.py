@@ -87,13 +87,13 @@ def trees() -> Iterator[Case]:
     yield classifier([0, 0, 0, 1], mixed, 2, base_values=[0.5, 0.75], note="two scores")
 
     members = f32([[value, value] for value in [*range(9), np.nan]])
-    for dtype, transform in ((np.float32, 0), (np.float64, 1), (np.float32, 2)):
+    for dtype, code in ((np.float32, 0), (np.float64, 1), (np.float32, 2)):
         yield ml(
             "TreeEnsemble",
             5,
             members.astype(dtype),
             n_targets=2,
-            post_transform=transform,
+            post_transform=code,
             tree_roots=[0, 2],
             nodes_featureids=[0, 1, 0],
             nodes_modes=tensor([6, 1, 6], np.uint8),
@@ -106,7 +106,7 @@ def trees() -> Iterator[Case]:
             nodes_falseleafs=[1, 1, 1],
             leaf_targetids=[0, 1, 0, 1, 0],
             leaf_weights=tensor([1, 2, 3, 4, 5], dtype),
-            note="other way round" if transform else "",
+            note="other way round" if code else "",
         )
 
 

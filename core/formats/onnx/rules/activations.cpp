@@ -55,7 +55,8 @@ Value activationOp(Builder&, const NodeView& node) {
                           node.number("beta", activation.beta));
 }
 
-// A bound that is left out is a finite limit: float32's before set 11, and then that of the type.
+// A bound that is left out is a finite limit: float32's at first, and later that of the type. For float16,
+// ONNX Runtime and ONNX's reference still use float32's in set 11.
 Value clip(Builder& b, const NodeView& node) {
   Value x = node.input(0);
   const auto apply = [&](BinaryKind kind, std::string_view attribute, int input, double limit) {
@@ -65,7 +66,7 @@ Value clip(Builder& b, const NodeView& node) {
       x = b.binary(kind, x, node.number(attribute, limit));
     }
   };
-  const DType limits = node.version() < 11 ? DType::Float32 : x.dtype();
+  const DType limits = node.version() < (x.dtype() == DType::Float16 ? 12 : 11) ? DType::Float32 : x.dtype();
   apply(BinaryKind::Max, "min", 1, lowestValue(limits));
   apply(BinaryKind::Min, "max", 2, highestValue(limits));
   return x;

@@ -13,7 +13,11 @@ int64_t countPositions(const NodeView& node, WindowSpec& window, size_t axis, Di
   const int64_t stride = window.strides[axis];
   const int64_t padded = (size + window.before[axis] + window.after[axis]).value();
   const int64_t slack = (Dim(padded - 1) - Dim(window.size[axis] - 1) * window.dilations[axis]).value();
-  if (slack >= 0) return (window.ceilMode ? slack + stride - 1 : slack) / stride + 1;
+  if (slack >= 0 && !window.ceilMode) return slack / stride + 1;
+  // No window starts in the padding after the input.
+  if (slack >= 0)
+    return std::min(ceilDiv(Dim(slack), stride).value() + 1,
+                    ceilDiv(size + window.before[axis], stride).value());
   const int64_t count = slack / stride + 1;
   if (count < 0 || padded < 1)
     malformed("the window, of size {}, is larger than the padded input, of size {}", padded - slack, padded);

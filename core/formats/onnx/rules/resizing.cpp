@@ -37,18 +37,24 @@ Value inTypeOf(const NodeView& node, Value resized, const ResizeOptions& options
   return b.cast(b.clamp(whole, lowestValue(dtype), highestValue(dtype)), dtype);
 }
 
+// ONNX Runtime has a kernel of its own for antialias, which it also uses for cubic, channels-last images.
+bool usesFilterKernel(const NodeView& node, const std::vector<ResizeAxis>& axes,
+                      const ResizeOptions& options) {
+  const Value x = node.input(0);
+  const auto scalesSecondAxis = [&](const ResizeAxis& axis) {
+    return x.axis(axis.axis) == 1 && (axis.scale.value_or(1) != 1 || axis.size.differsFrom(x.dim(1)));
+  };
+  return options.antialias || (options.interpolation == Interpolation::Cubic && x.rank() == 4 &&
+                               std::ranges::any_of(axes, scalesSecondAxis));
+}
+
 // Drops the axes that ONNX Runtime copies: those whose scale is 1, and in some kernels all that keep their
 // size.
 void dropCopiedAxes(const NodeView& node, std::vector<ResizeAxis>& axes, const ResizeOptions& options) {
   const auto keepsSize = [&](const ResizeAxis& axis) {
     return axis.size.sameAs(node.input(0).dim(axis.axis));
   };
-  const auto isCubicChannelsLast = [&](const ResizeAxis& axis) {
-    return options.interpolation == Interpolation::Cubic && node.input(0).rank() == 4 &&
-           node.input(0).axis(axis.axis) == 1 && axis.scale.value_or(1) != 1;
-  };
-  const bool anyScale = options.antialias || std::ranges::all_of(axes, keepsSize) ||
-                        std::ranges::any_of(axes, isCubicChannelsLast);
+  const bool anyScale = usesFilterKernel(node, axes, options) || std::ranges::all_of(axes, keepsSize);
   std::erase_if(axes, [&](const ResizeAxis& axis) {
     const bool scales = axis.scale.value_or(1) != 1;
     if (!keepsSize(axis) || (scales && !anyScale)) return false;
@@ -151,7 +157,9 @@ Value resizeOp(Builder& b, const NodeView& node) {
       isGiven(node, 3) ? axesBySizes(b, node, named) : axesByScales(b, node, named);
   if (options.coordinates == ResizeCoordinates::Crop) {
     requireEntries(1, 2);
-    if (options.antialias) node.note("ONNX Runtime's result can differ when it crops with antialias");
+    if (usesFilterKernel(node, axes, options))
+      node.note(
+          "ONNX Runtime's result can differ when it crops with antialias, or a cubic, channels-last image");
     const std::vector<double> region = b.numbers(node.input(1));
     for (size_t i = 0; i < axes.size(); ++i) {
       axes[i].cropStart = static_cast<float>(region[i]);
