@@ -45,6 +45,15 @@ std::vector<std::string> toCells(const Row& row) {
   if (!row.result.reached) return {row.asked.name, "not reached"};
   const DeviceTensor& tensor = row.result.tensor;
   std::vector<std::string> cells = {row.asked.name, tensor.type().toString()};
+  constexpr int64_t shownInFull = 6;
+  if (tensor.dtype() == DType::String) {
+    const Tensor texts = tensor.download();
+    std::vector<std::string> first;
+    for (const std::string& text : texts.strings().first(std::min(shownInFull, texts.size())))
+      first.push_back(inQuotes(text));
+    cells.insert(cells.end(), 7, "-");
+    cells.push_back("[" + joined(first, ", ") + (texts.size() > shownInFull ? ", …]" : "]"));
+  }
   if (!row.hasNumbers()) return cells;
   const Statistics statistics = tensor.statistics();
   for (const double figure : {statistics.min, statistics.max, statistics.mean, statistics.std}) {
@@ -55,7 +64,6 @@ std::vector<std::string> toCells(const Row& row) {
   }
   for (const int64_t count : {statistics.nan, statistics.inf, statistics.zeros})
     cells.push_back(std::to_string(count));
-  constexpr int64_t shownInFull = 6;
   std::vector<std::string> remarks;
   const Tensor inFull = tensor.size() <= shownInFull ? tensor.download() : Tensor();
   for (int64_t i = 0; i < inFull.size(); ++i) remarks.push_back(formatElement(inFull, i, 6));

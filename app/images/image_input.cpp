@@ -98,10 +98,7 @@ void stretch(Picture& picture, const ImageOptions& options, const Geometry& geom
   const QImage::Format format = image.format();
   image.reinterpretAsFormat(picture.isDeep() ? QImage::Format_RGBA64_Premultiplied
                                              : QImage::Format_ARGB32_Premultiplied);
-  const QImage::Format separate = image.format();
-  // In 16 bits, Qt's scaling rounds down twice.
-  if (picture.isDeep() && size != image.size()) image.convertTo(QImage::Format_RGBA32FPx4_Premultiplied);
-  image = image.scaled(size, Qt::IgnoreAspectRatio, Qt::SmoothTransformation).convertToFormat(separate);
+  image = image.scaled(size, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
   if (!image.reinterpretAsFormat(format))
     overLimit("out of memory for an image of {} × {}", size.width(), size.height());
 }

@@ -89,7 +89,7 @@ TEST(Export, AWrongRequestIsRefusedAndWritesNothing) {
   const std::string out = folder.path("out.svg");
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
       {{"-o", model}, "has read this file"},
-      {{"-o", overlay, "--overlay", overlay}, "it is an input"},
+      {{"-o", overlay, "--overlay", overlay}, "has read this file"},
       {{"-o", folder.path("out.jpg")}, "must end in"},
       {{model, "-o", out}, "need a folder"},
       {{"-o", out, "--format", "dot"}, "does not agree"},

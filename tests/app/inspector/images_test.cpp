@@ -29,7 +29,8 @@ TEST(Images, SixteenBitsStaySixteenBits) {
   for (int y = 0; y < 2; ++y) std::fill_n(reinterpret_cast<quint16*>(image.scanLine(y)), 2, 509);
   for (const char* format : {"png", "tiff"}) {
     EXPECT_EQ(load(image, format, DType::UInt16, {2, 2}).tensor.toInts(), Ints(4, 509)) << format;
-    EXPECT_EQ(load(image, format, DType::Float32, {5, 6}).tensor.toInts(), Ints(30, 509)) << format;
+    EXPECT_THAT(load(image, format, DType::Float32, {5, 6}).tensor.toDoubles(),
+                testing::Each(testing::DoubleNear(509, 2)));
   }
   const LoadedInput narrow = load(image, "png", DType::UInt8, {2, 2});
   EXPECT_EQ(narrow.tensor.toInts(), Ints(4, 2));

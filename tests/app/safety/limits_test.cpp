@@ -109,6 +109,32 @@ TEST_F(Limits, AFewBytesCannotStandForMillionsOfOutputs) {
   expectRefusal("info", read.text(), "limit of 1000000 outputs");
 }
 
+TEST_F(Limits, CountedLoopsThatMultiplyAreRefusedBeforeTheyRun) {
+  const auto loopOver = [](const std::string& input, const Writer& inner, const std::string& tag) {
+    Writer body = Writer()
+                      .message(1, inner)
+                      .message(12, Writer().text(1, "go" + tag))
+                      .message(12, Writer().text(1, "y" + tag));
+    for (const char* name : {"i", "go", "x"}) body.message(11, Writer().text(1, name + tag));
+    return Writer()
+        .text(1, "count")
+        .text(1, "")
+        .text(1, "x" + input)
+        .text(2, "y" + input)
+        .text(4, "Loop")
+        .message(5, Writer().text(1, "body").integer(20, 5).message(6, body));
+  };
+  const Writer inner = loopOver("1", Writer().text(1, "x2").text(2, "y2").text(4, "Neg"), "2");
+  const Writer type = Writer().message(1, Writer().integer(1, 1).message(2, Writer()));
+  const Writer graph = Writer()
+                           .message(1, loopOver("", inner, "1"))
+                           .message(5, Writer().integer(2, 7).text(8, "count").integer(7, 50'000))
+                           .message(11, Writer().text(1, "x").message(2, type))
+                           .message(12, Writer().text(1, "y"));
+  expectRefusal("run", Writer().integer(1, 8).message(7, graph).message(8, Writer().integer(2, 17)).data(),
+                "with its loops unrolled it is past the limit");
+}
+
 TEST_F(Limits, NestingIsRefused) {
   expectRefusal("info", "node { " + repeated("attr { value { func { ", 100'000), "limit of 100");
   expectRefusal("run", callingGraph(1000, 1), "calls nest past the limit of 100");

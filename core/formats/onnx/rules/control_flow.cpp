@@ -1,6 +1,7 @@
 #include "formats/lowering/control_flow.h"
 
 #include "formats/lowering/indexing.h"
+#include "formats/onnx/rules/counted_loops.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {
@@ -65,6 +66,7 @@ Dim firstElement(Builder& b, Value x) { return b.dims(b.reshape(x, {1}))[0]; }
 
 // The state is the condition, then the carried values.
 Values loop(Builder& b, const NodeView& node) {
+  if (b.running()) checkCountedLoop(node.model(), node.graph(), node.node());
   const Dim limit = node.hasInput(0) ? firstElement(b, node.input(0)) : Dim::unknown();
   Values state = node.rawInputs(2);
   state.insert(state.begin(), node.hasInput(1) ? node.input(1) : b.scalar(DType::Bool, 1));
