@@ -3,6 +3,7 @@
 #include <QBuffer>
 #include <QImage>
 #include <QImageReader>
+#include <QRegularExpression>
 #include <array>
 
 #include "base/error.h"
@@ -54,6 +55,20 @@ struct Picture {
   bool isDeep() const { return image.format() == QImage::Format_RGBA64; }
 };
 
+// Qt reads these without complaint, but gives other numbers than they hold.
+void refuseMisreadKinds(const QByteArray& format, const QByteArray& bytes) {
+  // The tag SampleFormat, of one channel, with a value for signed integers or for floats.
+  for (const char* entry :
+       {"530103000100000002", "530103000100000003", "01530003000000010002", "01530003000000010003"}) {
+    if (format == "tiff" && bytes.contains(QByteArray::fromHex(entry)))
+      unsupported("its pixels are signed or floats; save them as a .npy file");
+  }
+  static const QRegularExpression netpbm(R"(^P[2356](?:(?:\s|#.*\n)+(\d+)){3})");
+  const QString largest = netpbm.match(QString::fromLatin1(bytes.left(4096))).captured(1);
+  if (!largest.isEmpty() && largest != "255")
+    unsupported("its pixels go up to {}, not 255; save it as PNG or TIFF", largest.toStdString());
+}
+
 Picture decode(const MappedFile& file) {
   QByteArray bytes = QByteArray::fromStdString(file.read(file.bytes()));
   QBuffer buffer(&bytes);
@@ -64,6 +79,7 @@ Picture decode(const MappedFile& file) {
         ".csv",
         QImageReader::supportedImageFormats().join(", ").toStdString());
   }
+  refuseMisreadKinds(reader.format(), bytes);
   constexpr int64_t bytesPerPixel = 24;  // The deepest pixel, as it is read, turned and converted.
   const QSize size = reader.size();
   if (int64_t{size.width()} * size.height() > availableMemory() / bytesPerPixel)

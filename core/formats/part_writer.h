@@ -24,6 +24,8 @@ class Disguise {
   virtual bool hides(const ValueInfo& value) const = 0;
   // Random numbers in place of numbers, and aliases in place of texts.
   virtual Tensor replaced(const Tensor& weights) = 0;
+  // For quantization scales, one for each channel: those of a bias stay a multiple of those of its weights.
+  virtual Tensor replacedScales(const Tensor& scales) = 0;
   virtual void keepName(const std::string& name) = 0;  // For the part's inputs and outputs.
   // The same for the same name. A kept name stays, and so does the empty one.
   virtual std::string alias(std::string_view name) = 0;

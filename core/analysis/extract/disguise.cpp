@@ -92,6 +92,14 @@ Tensor SeededDisguise::replaced(const Tensor& weights) {
   return Tensor::fromDoubles(weights.dtype(), weights.shape(), values);
 }
 
+Tensor SeededDisguise::replacedScales(const Tensor& scales) {
+  ++replacedCount_;
+  const double mean = computeStatistics(scales).mean;
+  std::vector<double> values = generateTensor(DType::Float32, scales.shape(), seed_).toDoubles();
+  for (double& value : values) value = mean * (0.5 + value);
+  return Tensor::fromDoubles(scales.dtype(), scales.shape(), values);
+}
+
 std::string SeededDisguise::alias(std::string_view name) {
   if (name.empty() || ports_.contains(name)) return std::string(name);
   std::string& alias = aliases_[std::string(name)];

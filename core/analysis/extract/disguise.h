@@ -14,6 +14,7 @@ class SeededDisguise : public Disguise {
   // Of about the old mean and spread, and of one sign if they were, so that variances stay positive and
   // activations keep their size.
   Tensor replaced(const Tensor& weights) override;
+  Tensor replacedScales(const Tensor& scales) override;
   void keepName(const std::string& name) override { ports_.insert(name); }
   std::string alias(std::string_view name) override;
 

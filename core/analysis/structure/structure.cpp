@@ -55,12 +55,14 @@ std::string opName(const Node& node) { return node.domain.empty() ? node.op : no
 
 class GraphComparer {
  public:
-  GraphComparer(const GraphPair& pair, const StructureOptions& options, const Task& task, StructureDiff& diff)
+  GraphComparer(const GraphPair& pair, const StructureOptions& options, const Task& task, StructureDiff& diff,
+                std::function<bool()> isOneFile)
       : a_(pair.a),
         b_(pair.b),
         options_(options),
         task_(task),
         diff_(diff),
+        isOneFile_(std::move(isOneFile)),
         match_(matchGraphs(*a_.graph, *b_.graph, !pair.isCalled, options.weights, task)) {
     for (size_t i = 0; i < a_.graph->inputs.size(); ++i) {
       if (const int32_t k = match_.inputs.ofA[i]; k != noId)
@@ -83,6 +85,19 @@ class GraphComparer {
     at_ = {noId, noId};
     comparePorts("output", a_.graph->outputs, b_.graph->outputs, match_.outputs);
     return match_;
+  }
+
+  // After `compare`. A key that has come to name another tensor breaks every caller.
+  void compareKeys(const std::string& title, const std::vector<Signature::Port>& a,
+                   const std::vector<Signature::Port>& b) {
+    std::map<std::string, ValueId> inB;
+    for (const Signature::Port& port : b) inB[port.key] = port.value;
+    for (const Signature::Port& port : a) {
+      const auto other = inB.extract(port.key);
+      other ? compareEdge(title + port.key, port.value, other.mapped())
+            : add(Kind::Removed, title + port.key, "key", "");
+    }
+    for (const auto& [key, value] : inB) add(Kind::Added, title + key, "", "key");
   }
 
  private:
@@ -173,7 +188,11 @@ class GraphComparer {
     for (const std::string& name : names) {
       const AttributeValue* x = effectiveAttribute(a, name);
       const AttributeValue* y = effectiveAttribute(b, name);
-      if (x != nullptr && y != nullptr && sameAttribute(*x, *y)) continue;
+      if (x != nullptr && y != nullptr && sameAttribute(*x, *y)) {
+        if (std::holds_alternative<std::monostate>(*x) && !name.starts_with('_') && !isOneFile_())
+          add(Kind::Attribute, name, "?", "?", "opscope cannot read it, so it may differ");
+        continue;
+      }
       add(Kind::Attribute, name, text(x), text(y), text(x) == text(y) ? "the contents differ" : "");
     }
   }
@@ -256,6 +275,7 @@ class GraphComparer {
   const StructureOptions& options_;
   const Task& task_;
   StructureDiff& diff_;
+  std::function<bool()> isOneFile_;
   GraphMatch match_;
   std::map<ValueId, ValueId> inputPartners_;
   std::set<std::pair<ValueId, ValueId>> comparedContents_;
@@ -275,6 +295,15 @@ class ModelComparer {
       for (const Signature& b : b_.signatures) {
         if (a.name == b.name) compareFrom(a.graph, b.graph);
       }
+    }
+    std::map<std::string, int> sides;  // -1 for a signature that only A has, and 1 for one of B's alone.
+    for (const Signature& a : a_.signatures) --sides[a.name];
+    for (const Signature& b : b_.signatures) ++sides[b.name];
+    for (const auto& [name, side] : sides) {
+      if (side < 0 && options_.nodes)
+        diff_.changes.push_back({.kind = Kind::Removed, .a = {0}, .subject = name, .before = "signature"});
+      if (side > 0 && options_.nodes)
+        diff_.changes.push_back({.kind = Kind::Added, .b = {0}, .subject = name, .after = "signature"});
     }
     std::multimap<std::string_view, GraphId> byName;
     for (GraphId id = 0; id < std::ssize(b_.graphs); ++id) byName.emplace(b_.graphs[id].name, id);
@@ -297,6 +326,13 @@ class ModelComparer {
   }
 
  private:
+  bool isOneFile() {
+    if (!isOneFile_)
+      isOneFile_ = a_.file && b_.file && a_.file->size() == b_.file->size() &&
+                   a_.file->read(a_.file->bytes()) == b_.file->read(b_.file->bytes());
+    return *isOneFile_;
+  }
+
   void compareFrom(GraphId rootA, GraphId rootB) {
     if (compared_.contains({rootA, rootB})) return;
     const Inference shapesA = options_.shapes ? inferShapes(a_, rootA, {}, task_) : Inference();
@@ -307,7 +343,15 @@ class ModelComparer {
       const GraphPair pair = pending.front();
       if (!compared_.emplace(pair.a.id, pair.b.id).second) continue;
       pairedA_[pair.a.id] = pairedB_[pair.b.id] = true;
-      const std::vector<NodeId> partners = GraphComparer(pair, options_, task_, diff_).compare().nodes.ofA;
+      GraphComparer comparer(pair, options_, task_, diff_, [this] { return isOneFile(); });
+      const std::vector<NodeId> partners = comparer.compare().nodes.ofA;
+      for (const Signature& a : a_.signatures) {
+        for (const Signature& b : b_.signatures) {
+          if (a.name != b.name || a.graph != pair.a.id || b.graph != pair.b.id) continue;
+          comparer.compareKeys(a.name + " input ", a.inputs, b.inputs);
+          comparer.compareKeys(a.name + " output ", a.outputs, b.outputs);
+        }
+      }
       for (NodeId id = 0; id < std::ssize(partners); ++id) {
         if (partners[id] == noId) continue;
         const auto inB = calledByAttribute(pair.b.graph->nodes[partners[id]]);
@@ -341,6 +385,7 @@ class ModelComparer {
   std::vector<bool> pairedA_;
   std::vector<bool> pairedB_;
   std::set<std::pair<GraphId, GraphId>> compared_;
+  std::optional<bool> isOneFile_;
   StructureDiff diff_;
 };
 

@@ -58,6 +58,8 @@ class Copier {
     for (const Graph& graph : model.graphs) {
       for (const ValueInfo& value : graph.values) {
         if (value.weight && disguise.hides(value)) hidden_.emplace(value.name, value.weight->size());
+        if (value.weight && value.parametersPerElement == 0 && isFloat(value.weight->dtype()))
+          scales_.insert(value.name);
       }
     }
     for (const Message& function : root_.messages(ModelField::Function))
@@ -201,7 +203,9 @@ class Copier {
     // In an attribute, integers are settings, such as the modes of a tree's nodes.
     const bool couldBeLearned = !owner.constant.empty() || !isInteger(elements.dtype()) || !owner.isClassic;
     if (elements.dtype() == DType::String || (couldBeLearned && hidesNumbers(owner, elements.size())))
-      elements = disguise_.replaced(elements);
+      elements = scales_.contains(owner.constant) && isFloat(elements.dtype())
+                     ? disguise_.replacedScales(elements)
+                     : disguise_.replaced(elements);
     Writer out;
     for (const Field& field : tensor) {
       if (field.number == TensorField::Dims || field.number == TensorField::DataType) out.copy(field);
@@ -249,6 +253,7 @@ class Copier {
   std::set<std::pair<std::string_view, int64_t>>
       hidden_;  // With their sizes, since inner graphs reuse names.
   std::set<std::pair<std::string, std::string_view>> functions_;  // Domain and name.
+  std::set<std::string_view> scales_;
   std::set<std::string> usedDomains_;
 };
 

@@ -37,6 +37,20 @@ TEST(Images, SixteenBitsStaySixteenBits) {
   EXPECT_THAT(narrow.note, HasSubstr("cut from 16 bits to 8"));
 }
 
+TEST(Images, KindsThatQtMisreadsAreRefused) {
+  const auto loadBytes = [](const std::string& bytes) {
+    return [=] { loadImage(*MappedFile::inMemory("image", bytes), {}, {DType::UInt16, toDims({2, 2})}); };
+  };
+  EXPECT_TRUE(test::failsWith("up to 65535", loadBytes("P2\n# depth\n2 2\n65535\n509 509 509 509\n")));
+  loadBytes("P2\n2 2\n255\n5 5 5 5\n")();
+  // A header, and a directory whose only entry says that the samples are signed.
+  const QByteArray signedTiff = QByteArray::fromHex(
+      "49492a00080000000100"
+      "530103000100000002000000"
+      "00000000");
+  EXPECT_TRUE(test::failsWith("signed", loadBytes(signedTiff.toStdString())));
+}
+
 TEST(Images, TransparentPixelsKeepTheirColour) {
   QImage image(8, 8, QImage::Format_ARGB32);
   image.fill(qRgba(10, 20, 30, 0));

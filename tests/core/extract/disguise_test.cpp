@@ -117,6 +117,29 @@ TEST_F(RandomWeights, SmallAndIntegerBiasesGoButWhatDecidesSizesStays) {
   EXPECT_EQ(readNpz(extraction.expectedFile).at(0).second.shape(), (Ints{1, 1, 2, 18}));
 }
 
+// A runtime that fuses the nodes takes the bias's scale to be the input's times the weights'.
+TEST_F(RandomWeights, TheScalesOfABiasStayAMultipleOfThoseOfItsWeights) {
+  OnnxGraph graph;
+  const auto real = [&](const std::string& name, const Ints& shape, DType dtype,
+                        const std::vector<double>& scales) {
+    return graph.node(
+        name, "DequantizeLinear",
+        {graph.constant(name + "q", shape, {5, -6, 7}, dtype), graph.constant(name + "s", {3}, scales)},
+        {{"axis", -1}});
+  };
+  graph.output(graph.node("y", "Gemm",
+                          {graph.input("x", {1, 1}), real("w", {1, 3}, DType::Int8, {0.11, 0.23, 0.47}),
+                           real("b", {3}, DType::Int32, {0.011, 0.023, 0.047})}));
+  expectNoneOf(disguise(graph.bytes()), floats({3}, {0.11, 0.23, 0.47}));
+  const ModelPtr part = openModel(folder.path("part.onnx"));
+  std::vector<std::vector<double>> scales;
+  for (const ValueInfo& value : part->graphs[0].values) {
+    if (!value.quantization.empty()) scales.push_back(value.quantization.scales);
+  }
+  for (size_t channel = 0; channel < 3; ++channel)
+    EXPECT_NEAR(scales.at(0).at(channel) / scales.at(1).at(channel), 10, 1e-4);
+}
+
 TEST_F(RandomWeights, NotEvenTheExtremesOfAWeightRemain) {
   TextGraph graph;
   graph.node("secret/scaled", "Mul", {graph.input("x", {64}), graph.weights("secret/w", {64}, 1)},

@@ -131,5 +131,29 @@ TEST(Structure, TellsByExitStatus) {
               HasSubstr("have different ops"));
 }
 
+TEST(StructureDiff, SwappedKeysAndUnreadAttributesAreNoAllClear) {
+  const ScratchFolder folder;
+  const auto open = [&](const std::string& first, const std::string& second, int hidden) {
+    TextGraph graph;
+    graph.node("a", "Neg", {graph.input("x", {2})});
+    graph.node("b", "Custom", {"x"},
+               {{"table", "list { tensor { dtype: DT_INT32 int_val: " + std::to_string(hidden) + " } }"}});
+    const std::string keys = "outputs { key: '" + first + "' value { name: 'a:0' } } outputs { key: '" +
+                             second + "' value { name: 'b:0' } }";
+    return openModel(
+        folder.write(first + second + std::to_string(hidden) + ".pbtxt",
+                     "graph_def { " + graph.text() + " } signature_def { key: 's' value { " + keys + " } }"));
+  };
+  const auto subjects = [](const ModelPtr& a, const ModelPtr& b) {
+    std::vector<std::string> all;
+    for (const StructureChange& change : compareStructure(*a, *b).changes) all.push_back(change.subject);
+    return all;
+  };
+  const ModelPtr model = open("p", "q", 1);
+  EXPECT_THAT(subjects(model, model), IsEmpty());
+  EXPECT_THAT(subjects(model, open("p", "q", 2)), ElementsAre("table"));
+  EXPECT_THAT(subjects(model, open("q", "p", 1)), testing::IsSupersetOf({"s output p", "s output q"}));
+}
+
 }  // namespace
 }  // namespace opscope::test
