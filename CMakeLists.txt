@@ -18,8 +18,6 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-opscope_headers(standard)
-
 add_subdirectory(core)
 add_subdirectory(app)
 add_subdirectory(packaging)

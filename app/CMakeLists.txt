@@ -1,6 +1,5 @@
 if(OPSCOPE_WINDOW)
   find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets)
-  opscope_headers(window HEADERS precompiled.h LIBRARIES Qt6::Widgets)
 endif()
 opscope_subfolders()
 
@@ -13,7 +12,7 @@ install(TARGETS opscope DESTINATION bin)
 
 if(OPSCOPE_WINDOW)
   add_executable(opscope-qt main.cpp)
-  target_link_libraries(opscope-qt PRIVATE opscope_warnings opscope_cli opscope_gui)
+  target_link_libraries(opscope-qt PRIVATE opscope_warnings opscope_cli opscope_window)
   add_dependencies(opscope opscope-qt)
   install(TARGETS opscope-qt DESTINATION bin)
 endif()

@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/command_line.h"
-#include "gui/application.h"
 #include "images/image_input.h"
 #include "paint/picture_files.h"
+#include "window/application.h"
 
 // Loading Qt takes as long as opening and running a small model, so `opscope` is linked without it. Whatever
 // needs Qt is reached before anything has been written, and starts the same command again in `opscope-qt`.

@@ -32,36 +32,28 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
                        -Wno-stringop-overread -Wno-free-nonheap-object -Wno-nonnull -Wno-dangling-reference)
   # A file whose flags do not suit a precompiled header is compiled without it. ccache needs the second option.
   list(APPEND warnings -Wno-error=invalid-pch -fpch-preprocess)
+  # This one takes the files of a unit for headers.
+  list(APPEND warnings -Wno-subobject-linkage)
 endif()
 target_compile_options(opscope_warnings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
-# opscope_headers(NAME HEADERS ... [LIBRARIES ...] [OPTIONS ...])
-# Precompiles the standard headers that nearly every file parses, and HEADERS, once for all targets that reuse
-# opscope_NAME_headers. clang-tidy reads each file without them, so a missing #include still shows.
-function(opscope_headers name)
-  cmake_parse_arguments(ARG "" "" "HEADERS;LIBRARIES;OPTIONS" ${ARGN})
-  file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/empty.cpp CONTENT "")
-  add_library(opscope_${name}_headers OBJECT ${CMAKE_BINARY_DIR}/empty.cpp)
-  target_link_libraries(opscope_${name}_headers PRIVATE opscope_warnings fmt::fmt ${ARG_LIBRARIES})
-  target_compile_options(opscope_${name}_headers PRIVATE ${ARG_OPTIONS})
-  target_precompile_headers(opscope_${name}_headers PRIVATE <algorithm> <array> <cmath> <deque> <filesystem>
-    <functional> <map> <memory> <numeric> <optional> <set> <span> <string> <unordered_map> <variant> <vector>
-    ${ARG_HEADERS})
-endfunction()
-
-# opscope_library(NAME [FOLDERS ...] [PUBLIC ...] [PRIVATE ...])
-# A static library opscope_NAME of the .cpp files in the current folder and in FOLDERS below it.
+# opscope_library(NAME [HOT] [FOLDERS ...] [PUBLIC ...] [PRIVATE ...])
+# A static library opscope_NAME of the .cpp files in the current folder and in FOLDERS below it. Each folder is
+# compiled as one unit, since its files parse and instantiate the same headers. Only a HOT library, in which large
+# models spend their time, is worth optimising fully.
 function(opscope_library name)
-  cmake_parse_arguments(ARG "" "" "FOLDERS;PUBLIC;PRIVATE" ${ARGN})
-  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
-  add_library(opscope_${name} STATIC ${sources})
+  cmake_parse_arguments(ARG "HOT" "" "FOLDERS;PUBLIC;PRIVATE" ${ARGN})
+  add_library(opscope_${name} STATIC)
+  foreach(folder . ${ARG_FOLDERS})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    string(MAKE_C_IDENTIFIER ${name}/${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    target_sources(opscope_${name} PRIVATE ${sources})
+  endforeach()
+  set_target_properties(opscope_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_link_libraries(opscope_${name} PUBLIC ${ARG_PUBLIC} PRIVATE opscope_warnings ${ARG_PRIVATE})
-  if(Qt6::Widgets IN_LIST ARG_PUBLIC)
-    target_precompile_headers(opscope_${name} REUSE_FROM opscope_window_headers)
-    target_link_libraries(opscope_${name} PRIVATE fmt::fmt) # The headers were compiled with its definitions.
-  elseif(NOT name STREQUAL base) # OpenMP's flags do not suit them.
-    target_precompile_headers(opscope_${name} REUSE_FROM opscope_standard_headers)
+  if(NOT ARG_HOT AND CMAKE_CXX_FLAGS_RELEASE MATCHES -O2)
+    target_compile_options(opscope_${name} PRIVATE -O1)
   endif()
 endfunction()
 
@@ -82,22 +74,25 @@ function(opscope_test name)
   target_link_libraries(${name}_test PRIVATE opscope_warnings opscope_test_support GTest::gmock_main ${ARGN})
   # Tests spend their time in the libraries, so optimising them only slows the build.
   target_compile_options(${name}_test PRIVATE -O0 -fPIC)
-  set_target_properties(${name}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  set_target_properties(${name}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_precompile_headers(${name}_test REUSE_FROM opscope_test_headers)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900
     ENVIRONMENT "QT_QPA_PLATFORM=offscreen;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config")
 endfunction()
 
-# opscope_kernels(PATTERNS...)
-# Sources that walk whole tensors, so they are vectorised whatever the build type. No option here changes a computed value:
-# they only say that nobody reads errno or the floating-point exception flags.
-function(opscope_kernels)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  set(options -O3 -U_GLIBCXX_ASSERTIONS -fopenmp-simd -fno-math-errno -fno-trapping-math)
-  if(OPSCOPE_SANITIZE)
-    # Checked loops do not vectorise, and a fuzzer learns nothing from the comparison that ends one.
-    set(options -O1 -fopenmp-simd -Wno-pass-failed $<$<BOOL:${OPSCOPE_FUZZERS}>:-fno-sanitize-coverage=trace-cmp>)
+# For sources that walk whole tensors, so that they are vectorised whatever the build type. No option here changes a
+# computed value: they only say that nobody reads errno or the floating-point exception flags.
+set(opscope_kernel_options -O3 -U_GLIBCXX_ASSERTIONS -fopenmp-simd -fno-math-errno -fno-trapping-math)
+if(OPSCOPE_SANITIZE)
+  # Checked loops do not vectorise, and a fuzzer learns nothing from the comparison that ends one.
+  set(opscope_kernel_options -O1 -fopenmp-simd -Wno-pass-failed)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND OPSCOPE_SANITIZE MATCHES address)
+    list(APPEND opscope_kernel_options -fno-sanitize-coverage=trace-cmp)
   endif()
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}" SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+# opscope_kernels(FILES...): such sources of a library that has others too. Each is a unit of its own.
+function(opscope_kernels)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${opscope_kernel_options}")
 endfunction()

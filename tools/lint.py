@@ -27,17 +27,25 @@ TIDY = [
 
 @functools.cache
 def direct_includes(path: Path) -> list[Path]:
-    """The project files that `path` includes. A generated protobuf header stands for its schema."""
+    """The project files that `path` includes."""
     found: list[Path] = []
     for name in re.findall(r'^\s*#\s*include "([^"]+)"', path.read_text(encoding="utf-8"), re.MULTILINE):
-        if name.endswith(".pb.h"):
-            found += (ROOT / "core").rglob(Path(name).name.replace(".pb.h", ".proto"))
-        found += [folder / name for folder in [path.parent, *INCLUDE_ROOTS] if (folder / name).is_file()]
+        places = [(folder / name).resolve() for folder in [path.parent, *INCLUDE_ROOTS]]
+        found += [place for place in places if place.is_file()]
     return found
 
 
+def own_files(unit: Path) -> list[Path]:
+    """The sources of a unit: itself, or those that CMake has joined in it."""
+    return direct_includes(unit) if unit.name.startswith("unity_") else [unit]
+
+
+def is_wanted(unit: Path, wanted: list[Path]) -> bool:
+    return any(file.suffix == ".cpp" and file.is_relative_to(path) for file in own_files(unit) for path in wanted)
+
+
 def fingerprint(source: Path, settings: str) -> str:
-    files, pending = {source}, [source]
+    files, pending = set(own_files(source)), list(own_files(source))
     while pending:
         new = set(direct_includes(pending.pop())) - files
         files |= new
@@ -76,7 +84,7 @@ def main() -> int:
     wanted = [path.resolve() for path in arguments.paths] or INCLUDE_ROOTS
     commands = json.loads((arguments.build / "compile_commands.json").read_text(encoding="utf-8"))
     compiled = {Path(command["file"]).resolve() for command in commands}
-    sources = sorted(s for s in compiled if s.suffix == ".cpp" and any(s.is_relative_to(w) for w in wanted))
+    sources = sorted(unit for unit in compiled if is_wanted(unit, wanted))
     version = re.findall(r"version \S+", subprocess.check_output(["clang-tidy", "--version"], text=True))
     settings = f"{version}{TIDY}{(ROOT / '.clang-tidy').read_text(encoding='utf-8')}"
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -85,7 +93,7 @@ def main() -> int:
             without_precompiled_headers(commands), encoding="utf-8"
         )
         passed = list(pool.map(lambda source: check(source, Path(database), settings), sources))
-    print(f"clang-tidy: {passed.count(False)} of {len(passed)} files have findings")
+    print(f"clang-tidy: {passed.count(False)} of {len(passed)} units have findings")
     return 0 if passed and all(passed) else 1
 
 

@@ -18,15 +18,15 @@ bool parseWhole(const std::string& text, Number& number) {
 
 int64_t parseInteger(const std::string& text, const std::string& what, int64_t lowest, int64_t highest) {
   int64_t number = 0;
-  if (!parseWhole(text, number)) malformed("{} needs a whole number, not {}", what, inQuotes(text));
-  if (number < lowest) malformed("{} must be at least {}, not {}", what, lowest, number);
-  if (number > highest) malformed("{} must be at most {}, not {}", what, highest, number);
+  if (!parseWhole(text, number)) wrongUsage("{} needs a whole number, not {}", what, inQuotes(text));
+  if (number < lowest) wrongUsage("{} must be at least {}, not {}", what, lowest, number);
+  if (number > highest) wrongUsage("{} must be at most {}, not {}", what, highest, number);
   return number;
 }
 
 double parseNumber(const std::string& text, const std::string& what) {
   double number = 0;
-  if (!parseWhole(text, number)) malformed("{} needs a number such as 0.5, not {}", what, inQuotes(text));
+  if (!parseWhole(text, number)) wrongUsage("{} needs a number such as 0.5, not {}", what, inQuotes(text));
   return number;
 }
 

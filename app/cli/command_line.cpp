@@ -49,14 +49,14 @@ int parseAndRun(int argc, char** argv) {
   } catch (const CLI::Success& helpOrVersion) {
     return root.exit(helpOrVersion);
   } catch (const CLI::ParseError& error) {
-    malformed("{} (see --help)", error.what());
+    wrongUsage("{} (see --help)", error.what());
   }
   const CLI::App& chosen = root.get_subcommands().empty() ? root : *root.get_subcommands().front();
   for (const Command& command : commands) {
     if (command.name == (&chosen == &root ? "" : chosen.get_name()))
       return command.run(argumentsOf(chosen, command));
   }
-  malformed("there is no such command (see --help)");
+  wrongUsage("there is no such command (see --help)");
 }
 
 int runAndReport(int argc, char** argv) {

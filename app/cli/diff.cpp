@@ -14,7 +14,7 @@ namespace {
 std::optional<double> toleranceFrom(const Arguments& arguments, const std::string& name) {
   if (!arguments.has(name)) return std::nullopt;
   const double tolerance = arguments.number(name, 0);
-  if (!(tolerance >= 0)) malformed("{} must not be negative", name);
+  if (!(tolerance >= 0)) wrongUsage("{} must not be negative", name);
   return tolerance;
 }
 
@@ -29,7 +29,7 @@ const Signature* signatureOfB(const Arguments& arguments, const Model& b) {
 void drawErrors(const std::string& path, const Comparison& comparison, const ModelPtr& model,
                 const Signature* signature, ModelSide side) {
   if (path.empty()) return;
-  if (lowerExtension(path) != ".svg") malformed("{}: the picture's name must end in .svg", path);
+  if (lowerExtension(path) != ".svg") wrongUsage("{}: the picture's name must end in .svg", path);
   writeFile(path, errorPictureAsSvg(comparison, model, signature, side, terminalProgress()));
 }
 
@@ -51,8 +51,8 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
   const std::vector<Dump> dumps =
       arguments.has("--dump-b") ? openDumps(arguments.text("--dump-b"), *b, signatureB) : std::vector<Dump>();
   if (inputs.size() > 1 && !dumps.empty() && dumps.size() != inputs.size())
-    malformed("--input gives {} samples, but {} holds {} runs", inputs.size(), arguments.text("--dump-b"),
-              dumps.size());
+    wrongUsage("--input gives {} samples, but {} holds {} runs", inputs.size(), arguments.text("--dump-b"),
+               dumps.size());
   std::vector<Comparison> samples;
   for (size_t i = 0; i < std::max(inputs.size(), dumps.size()); ++i) {
     const Arguments& ofSample = inputs[inputs.size() > 1 ? i : 0].arguments;

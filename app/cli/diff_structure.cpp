@@ -88,11 +88,11 @@ std::vector<Option> withStructureOptions(std::vector<Option> own) {
 bool wantsStructure(const Arguments& arguments) {
   const bool wanted = arguments.has("--structure");
   for (const Option& option : ignoreOptions()) {
-    if (!wanted && arguments.has(option.name)) malformed("{} needs --structure", option.name);
+    if (!wanted && arguments.has(option.name)) wrongUsage("{} needs --structure", option.name);
   }
   for (const char* name : {"--input", "--node", "--dump-b", "--rtol", "--atol", "--svg", "--svg-b"}) {
     if (wanted && arguments.has(name))
-      malformed("{} is for comparing numbers, and --structure runs nothing", name);
+      wrongUsage("{} is for comparing numbers, and --structure runs nothing", name);
   }
   return wanted;
 }

@@ -62,7 +62,7 @@ void focusOn(const std::string& name, const diagram::GroupTree& tree, diagram::O
   }
   if (options.focusGroup != noId || options.focusItem != noId) return;
   options.focusItem = tree.itemOf(resolveName(*tree.model, tree.root, tree.signature, name).front().ref);
-  if (options.focusItem == noId) malformed("{} is in no box of the picture", inQuotes(name));
+  if (options.focusItem == noId) wrongUsage("{} is in no box of the picture", inQuotes(name));
 }
 
 bool needsQt(const std::string& format) { return format == "png" || format == "pdf"; }

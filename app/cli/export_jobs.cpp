@@ -142,12 +142,12 @@ ExportJobs planExport(const std::vector<std::string>& inputs, const std::string&
   const bool toFile =
       !isFolder(output) && std::count(exportFormats().begin(), exportFormats().end(), named) > 0;
   if (toFile && !format.empty() && format != named)
-    malformed("--format {} does not agree with {}", format, inQuotes(output));
+    wrongUsage("--format {} does not agree with {}", format, inQuotes(output));
   if (toFile && inputs.size() > 1)
-    malformed("{} models need a folder to go to, not the one file {}", inputs.size(), inQuotes(output));
+    wrongUsage("{} models need a folder to go to, not the one file {}", inputs.size(), inQuotes(output));
   if (!toFile && format.empty() && !isFolder(output) && !output.ends_with('/')) {
-    malformed("{} must end in .svg, .png, .pdf, .dot or .json; for a folder, give --format",
-              inQuotes(output));
+    wrongUsage("{} must end in .svg, .png, .pdf, .dot or .json; for a folder, give --format",
+               inQuotes(output));
   }
   ExportJobs plan = toFile ? ExportJobs{named} : intoFolder(inputs, output, format.empty() ? "svg" : format);
   if (toFile) plan.jobs.push_back({inputs.front(), output});

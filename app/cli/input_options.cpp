@@ -24,7 +24,7 @@ size_t startOfPath(const std::string& text) {
     if ((start == 0 || text[start - 1] == '=') && fs::exists(text.substr(start), missing)) return start;
   }
   if (text.find('=') == std::string::npos) return 0;
-  malformed("--input {}: there is no such file, either under that name or after an '='", printable(text));
+  wrongUsage("--input {}: there is no such file, either under that name or after an '='", printable(text));
 }
 
 // Files, and folders of ONNX's test data. Where it has the latter, the files are the model and its papers.
@@ -37,7 +37,7 @@ std::vector<std::string> samplesIn(const std::string& folder) {
     if (entry.is_directory() && isTensorSet(entry.path())) sets.insert(entry.path());
   }
   if (!sets.empty()) files = sets;
-  if (files.empty()) malformed("{}: the folder holds no samples", folder);
+  if (files.empty()) wrongUsage("{}: the folder holds no samples", folder);
   return {files.begin(), files.end()};
 }
 
@@ -76,7 +76,7 @@ class FeedReader {
     if (isTensorSet(source.path)) return feedSet(source.path);
     const std::vector<ModelInput> inputs = neededInputs();
     if (inputs.size() != 1) {
-      malformed("the model has {} inputs, so write --input NAME={}", inputs.size(), printable(source.path));
+      wrongUsage("the model has {} inputs, so write --input NAME={}", inputs.size(), printable(source.path));
     }
     feed(inputs[0].name, source);
   }
@@ -129,8 +129,8 @@ class FeedReader {
     const std::string list =
         joined(leftOut, ", ") + (count > mostListed ? fmt::format(" and {} more", count - mostListed) : "");
     if (count == entries.size()) {
-      malformed("{} holds no input of the model, only {}; write --input NAME={} to feed one of those", path,
-                list, path);
+      wrongUsage("{} holds no input of the model, only {}; write --input NAME={} to feed one of those", path,
+                 list, path);
     }
     printMessage(fmt::format("{}: left out {}, as only the model's inputs are fed", path, list));
   }
@@ -139,15 +139,15 @@ class FeedReader {
     const std::vector<NamedTensor> found =
         resolveName(model_, request_.options.root, request_.signature, name, true);
     if (found.size() > 1) {
-      malformed("node {} has {} outputs; feed one of them, such as {}", inQuotes(name), found.size(),
-                inQuotes(found[0].name));
+      wrongUsage("node {} has {} outputs; feed one of them, such as {}", inQuotes(name), found.size(),
+                 inQuotes(found[0].name));
     }
     return found[0].ref;
   }
 
   void add(const std::string& name, const TensorRef& tensor, const Tensor& data) {
     if (!request_.options.feeds.emplace(tensor, data).second)
-      malformed("input {} is given twice", inQuotes(name));
+      wrongUsage("input {} is given twice", inQuotes(name));
   }
 
   const Model& model_;
@@ -202,7 +202,8 @@ std::vector<Sample> samplesOf(const Arguments& arguments) {
     if (!fs::is_directory(path) || isTensorSet(path)) continue;
     const std::vector<std::string> files = samplesIn(path);
     if (!names.empty() && files.size() != names.size())
-      malformed("{} holds {} samples, but another input's folder holds {}", path, files.size(), names.size());
+      wrongUsage("{} holds {} samples, but another input's folder holds {}", path, files.size(),
+                 names.size());
     inputsBySample.resize(files.size(), inputs);
     for (size_t k = 0; k < files.size(); ++k) {
       inputsBySample[k][i] = inputs[i].substr(0, start) + files[k];

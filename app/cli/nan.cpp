@@ -51,7 +51,7 @@ Json toJson(const Model& model, const NanReport& report) {
 
 NanReport hunt(const Arguments& arguments, const ModelPtr& model) {
   RunRequest request = runRequestFrom(arguments, *model);
-  if (arguments.has("--fp16") && arguments.has("--bf16")) malformed("choose one of --fp16 and --bf16");
+  if (arguments.has("--fp16") && arguments.has("--bf16")) wrongUsage("choose one of --fp16 and --bf16");
   if (arguments.has("--fp16")) request.options.roundTo = DType::Float16;
   if (arguments.has("--bf16")) request.options.roundTo = DType::BFloat16;
   Session session(model, request.options);

@@ -63,8 +63,8 @@ void keepOnly(std::vector<ListedOp>& ops, const std::string& name) {
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
   const std::vector<std::string> nearest = nearestNames(name, names);
-  malformed("there is no op {}{}", inQuotes(name),
-            nearest.empty() ? "" : "; the nearest are " + joined(nearest, ", "));
+  wrongUsage("there is no op {}{}", inQuotes(name),
+             nearest.empty() ? "" : "; the nearest are " + joined(nearest, ", "));
 }
 
 bool hasDefault(const AttributeSchema& attribute) {

@@ -120,7 +120,7 @@ class Results {
 
   void keep(const std::string& sample, const Row& row) {
     if (!row.result.reached) {
-      malformed(
+      wrongUsage(
           "tensor {} has no value to save: it is in a branch that was not taken, or a loop that never ran",
           inQuotes(row.asked.name));
     }
@@ -129,7 +129,7 @@ class Results {
 
   void save(OutputFile& file) const {
     if (isNpy() && saved_.size() != 1)
-      malformed("a .npy file holds one tensor, not {}; save to .npz", saved_.size());
+      wrongUsage("a .npy file holds one tensor, not {}; save to .npz", saved_.size());
     isNpy() ? file.append(encodeNpy(saved_[0].second)) : appendNpz(file, saved_, savedMark);
     file.commit();
   }

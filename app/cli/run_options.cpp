@@ -19,7 +19,7 @@ constexpr int64_t defaultCacheMegabytes = 256;
 
 std::pair<std::string, std::string> splitAssignment(const std::string& text, std::string_view form) {
   const size_t equals = text.rfind('=');
-  if (equals == std::string::npos) malformed("{} is not of the form {}", inQuotes(text), form);
+  if (equals == std::string::npos) wrongUsage("{} is not of the form {}", inQuotes(text), form);
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
@@ -57,8 +57,8 @@ DimSizes dimSizesFrom(const Arguments& arguments, const Graph& graph) {
   for (const std::string& text : arguments.all("--dim")) {
     const auto [name, size] = splitAssignment(text, "NAME=SIZE");
     if (std::find(names.begin(), names.end(), name) == names.end()) {
-      malformed("the inputs have no dimension {}; they have {}", inQuotes(name),
-                names.empty() ? "no dynamic ones" : joined(names, ", "));
+      wrongUsage("the inputs have no dimension {}; they have {}", inQuotes(name),
+                 names.empty() ? "no dynamic ones" : joined(names, ", "));
     }
     sizes[name] = parseInteger(size, "--dim " + name, 0, INT32_MAX);
   }
@@ -82,7 +82,7 @@ RunRequest runRequestFrom(const Arguments& arguments, const Model& model) {
     }
   }
   if (!arguments.has("--node")) request.tensors = modelOutputs(model, options.root, request.signature);
-  if (request.tensors.empty()) malformed("the model has no outputs; choose a tensor with --node");
+  if (request.tensors.empty()) wrongUsage("the model has no outputs; choose a tensor with --node");
   readFeeds(arguments, model, request);
   return request;
 }

@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "cli/command.h"
-#include "gui/application.h"
+#include "window/application.h"
 
 namespace opscope::cli {
 
@@ -13,7 +13,7 @@ Command windowCommand() {
           .run = [](const Arguments& arguments) {
             const gui::WindowRequest request{arguments.all("MODEL"), arguments.has("--sample")};
             if (request.models.size() + (request.sample ? 1 : 0) > 2)
-              malformed("the window opens one model, or two (see --help)");
+              wrongUsage("the window opens one model, or two (see --help)");
             return gui::runWindow(request);
           }};
 }

@@ -44,7 +44,7 @@ int64_t resultBytes(const Session& session, const Session::Step& step) {
 }
 
 void charge(const Session& session, size_t index, Cost& group, Profile& profile) {
-  const RunPlan::Step& step = profile.run.steps[index];
+  const RunPlan::Launch& step = profile.run.steps[index];
   double flops = 0;
   for (const RunPlan::Part& part : step.parts) flops += part.flops;
   group.seconds += profile.stepSeconds[index];

@@ -128,7 +128,7 @@ void SlotWalk::compute(Slot slot) {
     try {
       results.push_back(same < lane ? results[same] : executor_.evaluateFrom(slot, known, task_));
     } catch (const Error& error) {
-      if (lane == 0 || error.kind == ErrorKind::Limit || error.kind == ErrorKind::System) throw;
+      if (lane == 0 || error.isOfTheMachine()) throw;
       laneFailures.emplace_back(error.what());
       results.push_back(results[0]);
     }

@@ -17,7 +17,9 @@ void systemError(std::string_view what) {
 }
 
 Error inContext(std::string_view where, const Error& error) {
-  return {error.kind, std::string(where) + ": " + error.what()};
+  Error placed(error.kind, fmt::format("{}: {}", where, error.what()));
+  placed.node = error.node;
+  return placed;
 }
 
 }  // namespace opscope

@@ -63,8 +63,8 @@ void protectFile(const std::string& path) {
 
 OutputFile::OutputFile(std::string path, Replaces replaces) : path_(std::move(path)), replaces_(replaces) {
   withContext(printable(path_), [&] {
-    if (path_.empty()) malformed("the file to write has no name");
-    if (path_ == "-") malformed("opscope writes no file to standard output; give it a name");
+    if (path_.empty()) wrongUsage("the file to write has no name");
+    if (path_ == "-") wrongUsage("opscope writes no file to standard output; give it a name");
     target_ = resolvedPath(path_);
     if (!mayWrite(fs::path(target_).parent_path())) systemError(cannotWrite);
     check();
@@ -80,16 +80,16 @@ OutputFile::~OutputFile() {
 void OutputFile::check() const {
   struct stat status {};
   if (stat(target_.c_str(), &status) != 0) return;
-  if (!S_ISREG(status.st_mode)) malformed("it is not a regular file");
+  if (!S_ISREG(status.st_mode)) wrongUsage("it is not a regular file");
   if (isProtected(target_, status))
-    malformed("opscope has read this file, so it does not write over it; choose another name");
+    wrongUsage("opscope has read this file, so it does not write over it; choose another name");
   // The superuser has access to any file, but its mode still says what is wanted.
   if ((status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 || !mayWrite(target_))
-    malformed("it is read-only");
+    wrongUsage("it is read-only");
   if (status.st_size == 0) return;
   if (!replaces_.extension.empty() && lowerExtension(target_) == replaces_.extension) return;
   if (replaces_.mark.empty() || !hasMark(target_, status.st_size, replaces_.mark))
-    malformed("it exists, and is not an earlier result of this kind; remove it, or choose another name");
+    wrongUsage("it exists, and is not an earlier result of this kind; remove it, or choose another name");
 }
 
 void OutputFile::open() {

@@ -1,2 +1,1 @@
-find_package(Iconv REQUIRED)
-opscope_library(diagram FOLDERS groups layout overlays PUBLIC opscope_model PRIVATE Iconv::Iconv)
+opscope_library(diagram HOT FOLDERS groups layout overlays PUBLIC opscope_model)

@@ -1,6 +1,4 @@
-# oneDNN's own CMake package asks for OpenCL's headers, which the CPU does not need.
-find_library(ONEDNN dnnl REQUIRED)
-opscope_library(engine FOLDERS builder cpu cuda cuda/dispatch plan PUBLIC opscope_tensor
-  PRIVATE ${ONEDNN} ${CMAKE_DL_LIBS})
-opscope_kernels(cpu/*.cpp)
+opscope_library(engine HOT FOLDERS builder cuda cuda/dispatch plan PUBLIC opscope_tensor
+  PRIVATE opscope_cpu ${CMAKE_DL_LIBS})
+add_subdirectory(cpu)
 add_subdirectory(cuda)

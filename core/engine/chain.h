@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 
 namespace opscope {
 
@@ -11,19 +11,19 @@ struct Chain {
   struct Read {
     int source;  // Which of the tensors that the chain is given.
     DType dtype;
-    Layout layout;  // Merged. Broadcasts, slices and transposes are all in here.
+    StridedLayout layout;  // Merged. Broadcasts, slices and transposes are all in here.
 
     bool operator==(const Read&) const = default;
   };
 
-  struct Step {
+  struct Link {
     Primitive primitive;        // Unary, Binary, Compare, Select, Cast or Requantize.
     std::vector<int> operands;  // Earlier values.
     DType dtype;                // Of the result.
   };
 
   std::vector<Read> reads;
-  std::vector<Step> steps;  // The last gives the result.
+  std::vector<Link> steps;  // The last gives the result.
 };
 
 template <class... Kinds>

@@ -13,7 +13,7 @@
 namespace opscope {
 
 // What a device runs in one go: a primitive, a chain, or a MatMul or Conv whose result feeds a chain.
-struct Group {
+struct KernelGroup {
   struct Input {
     DType dtype;
     Ints shape;
@@ -72,10 +72,10 @@ class Device {
 
   // A group that the device does not support runs on the CPU, and the plan shows it. Every device supports
   // the group that copies a dense read.
-  virtual bool supports(const Group& group) const = 0;
+  virtual bool supports(const KernelGroup& group) const = 0;
   // The kernel keeps the buffers that it needs alive; `group` does not outlive this call. Unless an input is
   // `constant`, its elements are there only when the kernel is called. `result` overlaps no input.
-  virtual Kernel bind(const Group& group, std::vector<Tensor> inputs, Tensor result) = 0;
+  virtual Kernel bind(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) = 0;
 
   // Waits for the queued kernels.
   virtual void finish() = 0;

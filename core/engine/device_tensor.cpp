@@ -10,11 +10,12 @@ namespace {
 
 // A chain over one buffer, to which operands can be added.
 struct Pass {
-  Pass(const Tensor& buffer, const Layout& walk) : group{.dtype = buffer.dtype(), .shape = walk.sizes} {
+  Pass(const Tensor& buffer, const StridedLayout& walk)
+      : group{.dtype = buffer.dtype(), .shape = walk.sizes} {
     addRead(buffer, walk);
   }
 
-  void addRead(const Tensor& buffer, const Layout& walk) {
+  void addRead(const Tensor& buffer, const StridedLayout& walk) {
     group.chain.reads.push_back({static_cast<int>(inputs.size()), buffer.dtype(), walk.merged()});
     group.inputs.push_back({buffer.dtype(), buffer.shape()});
     inputs.push_back(buffer);
@@ -33,7 +34,7 @@ struct Pass {
     return result;
   }
 
-  Group group;
+  KernelGroup group;
   std::vector<Tensor> inputs;
 };
 
@@ -43,11 +44,11 @@ std::optional<Pass> dequantization(const DeviceTensor& stored, const Quantizatio
     return std::nullopt;
   const Ints& shape = stored.shape();
   const int axis = quantization.axis;
-  Pass pass(stored.buffer, Layout::dense(shape));
+  Pass pass(stored.buffer, StridedLayout::dense(shape));
   const std::vector<double> zeroPoints(quantization.zeroPoints.begin(), quantization.zeroPoints.end());
   for (std::vector<double> list : {zeroPoints, quantization.scales, quantization.offsets}) {
     if (list.empty()) list.push_back(0);
-    Layout walk{shape, Ints(shape.size())};
+    StridedLayout walk{shape, Ints(shape.size())};
     if (list.size() > 1) {
       if (axis < 0 || axis >= std::ssize(shape) || shape[axis] != std::ssize(list)) return std::nullopt;
       walk.strides[axis] = 1;
@@ -61,9 +62,9 @@ std::optional<Pass> dequantization(const DeviceTensor& stored, const Quantizatio
   return pass;
 }
 
-Tensor readStrings(const Tensor& tensor, const Layout& walk) {
+Tensor readStrings(const Tensor& tensor, const StridedLayout& walk) {
   std::vector<std::string> strings(product(walk.sizes));
-  const Layout merged = walk.merged();
+  const StridedLayout merged = walk.merged();
   for (int64_t i = 0; i < std::ssize(strings); ++i) strings[i] = tensor.strings()[merged.offsetOf(i)];
   return Tensor::fromStrings(walk.sizes, std::move(strings));
 }
@@ -93,7 +94,7 @@ DeviceTensor DeviceTensor::dequantized(const Quantization& quantization) const {
 }
 
 Tensor DeviceTensor::read(int64_t first, const Ints& sizes, const Ints& strides) const {
-  const Layout walk{sizes, strides, first};
+  const StridedLayout walk{sizes, strides, first};
   if (dtype() == DType::String) return readStrings(buffer, walk);
   return device->download(Pass(buffer, walk).run(*device));
 }

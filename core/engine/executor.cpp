@@ -4,9 +4,9 @@
 
 #include "base/parallel.h"
 #include "engine/cpu/compute.h"
-#include "engine/plan/machine.h"
 #include "engine/plan/memory.h"
 #include "engine/plan/result_cache.h"
+#include "engine/plan/schedule_runner.h"
 
 namespace opscope {
 
@@ -19,8 +19,8 @@ struct Executor::State {
   size_t counted = 0;
   double uncheckedBytes = 0;
 
-  plan::Machine machineFor(std::span<const Slot> slots, const plan::History* history,
-                           plan::ResultOrder order = plan::ResultOrder::RowMajor) const {
+  plan::ScheduleRunner runnerFor(std::span<const Slot> slots, const plan::History* history,
+                                 plan::ResultOrder order = plan::ResultOrder::RowMajor) const {
     return {program, *device,
             makeSchedule(buildDataflow(program, slots, options.fusion, history, order), options.fusion)};
   }
@@ -33,7 +33,7 @@ struct Executor::State {
   }
 
   // The cache gives way to the run, and takes at most half of what that leaves.
-  void makeRoom(const plan::Machine& machine) {
+  void makeRoom(const plan::ScheduleRunner& machine) {
     constexpr double worthAsking = 8 << 20;  // Asking the system takes longer than a small run.
     const double needed = estimateMemory(machine.schedule()).peakBytes;
     uncheckedBytes += needed;
@@ -47,31 +47,31 @@ struct Executor::State {
     cache.setBudget(std::min(options.cacheBytes, (cache.bytes() + static_cast<int64_t>(spare)) / 2));
   }
 
-  void remember(const plan::Node& node, const Tensor& buffer) {
+  void remember(const plan::Operation& node, const Tensor& buffer) {
     // The one element that stands for a repeated constant is not that constant.
-    if (node.kind == plan::Node::Kind::Cached || node.shape.size() != node.order.size()) return;
+    if (node.kind == plan::Operation::Kind::Cached || node.shape.size() != node.order.size()) return;
     // Weights would crowd out everything else, and few are read twice.
-    if ((node.constant || node.kind == plan::Node::Kind::Load) && !node.kept) return;
+    if ((node.constant || node.kind == plan::Operation::Kind::Load) && !node.kept) return;
     cache.insert(node.slot, {buffer, node.order, node.constant});
   }
 
-  void carryOut(plan::Machine& machine, bool remembering, const Task& task) {
+  void carryOut(plan::ScheduleRunner& machine, bool remembering, const Task& task) {
     makeRoom(machine);
     const plan::Schedule& schedule = machine.schedule();
     for (size_t i = 0; i < schedule.steps.size(); ++i) {
       const double done = static_cast<double>(i) / static_cast<double>(schedule.steps.size());
       remembering ? task.report("Running", done) : task.throwIfCancelled();
-      const plan::Step& step = schedule.steps[i];
+      const plan::Launch& step = schedule.steps[i];
       machine.compute(step);
       if (remembering) remember(schedule.node(step.result()), machine.buffer(step.result()));
       machine.releaseExpired(step);
     }
   }
 
-  plan::Machine run(std::span<const Slot> slots, const Task& task) {
+  plan::ScheduleRunner run(std::span<const Slot> slots, const Task& task) {
     countReaders();
     const plan::History history{[this](Slot slot) { return cache.find(slot); }, readers};
-    plan::Machine machine = machineFor(slots, options.cacheBytes > 0 ? &history : nullptr);
+    plan::ScheduleRunner machine = runnerFor(slots, options.cacheBytes > 0 ? &history : nullptr);
     carryOut(machine, true, task);
     return machine;
   }
@@ -90,7 +90,7 @@ struct Executor::State {
       }
       return wanted;
     } catch (const Error& error) {
-      throw plan::Machine::atOrigin(program, slot, error);
+      throw plan::ScheduleRunner::atOrigin(program, slot, error);
     }
   }
 };
@@ -139,7 +139,7 @@ StoredResult Executor::evaluateFrom(Slot slot, const KnownResults& known, const 
   const ThreadCount threads(state_->options.threads);
   const plan::History history{known, {}};
   try {
-    plan::Machine machine = state_->machineFor({&slot, 1}, &history, plan::ResultOrder::AsComputed);
+    plan::ScheduleRunner machine = state_->runnerFor({&slot, 1}, &history, plan::ResultOrder::AsComputed);
     state_->carryOut(machine, false, task);
     const plan::Dataflow& flow = machine.schedule().flow;
     return {machine.resultBuffers()[0], flow.orders[0], flow.nodes[flow.results[0].node].constant};
@@ -151,14 +151,14 @@ StoredResult Executor::evaluateFrom(Slot slot, const KnownResults& known, const 
 const std::shared_ptr<Device>& Executor::device() const { return state_->device; }
 
 RunPlan Executor::plan(std::span<const Slot> slots) const {
-  return state_->machineFor(slots, nullptr).describe();
+  return state_->runnerFor(slots, nullptr).describe();
 }
 
 std::unique_ptr<RepeatedRun> Executor::prepare(std::span<const Slot> slots, const Task& task) {
   // What lowering left in the cache is of no use to the run.
   state_->cache.setBudget(0);
   state_->cache.setBudget(state_->options.cacheBytes);
-  return prepareRun(state_->machineFor(slots, nullptr), *state_->device, state_->options.threads, task);
+  return prepareRun(state_->runnerFor(slots, nullptr), *state_->device, state_->options.threads, task);
 }
 
 }  // namespace opscope

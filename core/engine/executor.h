@@ -21,15 +21,15 @@ struct RunPlan {
     double flops = 0;
   };
 
-  struct Step {
+  struct Launch {
     std::vector<Part> parts;
     std::string kernel;  // "Conv+Mul+Add"
     std::string device;
     int64_t resultBytes = 0;
   };
 
-  std::vector<Step> steps;  // In order, without those that load data or compute constants.
-  int64_t peakBytes = 0;    // With every tensor freed after its last use.
+  std::vector<Launch> steps;  // In order, without those that load data or compute constants.
+  int64_t peakBytes = 0;      // With every tensor freed after its last use.
 };
 
 // A run whose weights are loaded, whose constants are folded and whose buffers are laid out, so that it can

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "engine/primitives.h"
 
 namespace opscope {
@@ -30,8 +31,8 @@ struct SlotInfo {
 struct Program {
   std::deque<Instruction> instructions;
   std::deque<SlotInfo> slots;
-  // "node 'fc1' (Gemm)", to put before the message of a kernel's Error.
-  std::function<std::string(Origin)> describeOrigin;
+  // Puts the node's name on a kernel's Error.
+  std::function<Error(Origin, const Error&)> blame;
 
   const TensorType& type(Slot slot) const { return slots[slot].type; }
   const Instruction& producer(Slot slot) const { return instructions[slots[slot].instruction]; }

@@ -11,7 +11,7 @@ class RuleTable;
 struct PartWriter;
 
 // How sure a format is that a file is its own.
-enum class Match : uint8_t {
+enum class FormatMatch : uint8_t {
   No,
   Possible,  // The structure fits, but the format has no identifier. The file's name breaks ties.
   Certain,
@@ -22,7 +22,7 @@ struct Format {
   std::string_view id;
   std::vector<std::string_view> extensions;  // Lower case, with the dot.
   // Looks at content only, is quick on any file, and never throws.
-  Match (*match)(const MappedFile& file);
+  FormatMatch (*match)(const MappedFile& file);
   // Fills in the model, whose path, formatId, file and catalog are set. linkModel is called afterwards.
   void (*read)(Model& model, const Task& task);
   const RuleTable& (*rules)();

@@ -20,9 +20,9 @@ std::vector<const Format*> candidatesFor(const MappedFile& file) {
   const std::string extension = lowerExtension(file.path());
   std::vector<std::pair<int, const Format*>> ranked;
   for (const Format& format : allFormats()) {
-    const Match match = format.match(file);
+    const FormatMatch match = format.match(file);
     const bool named = std::count(format.extensions.begin(), format.extensions.end(), extension) > 0;
-    if (match != Match::No) ranked.emplace_back((match == Match::Certain ? 0 : 2) + (named ? 0 : 1), &format);
+    if (match != FormatMatch::No) ranked.emplace_back((match == FormatMatch::Certain ? 0 : 2) + (named ? 0 : 1), &format);
   }
   std::sort(ranked.begin(), ranked.end());
   std::vector<const Format*> candidates;

@@ -12,6 +12,12 @@ inline std::string describeNode(const Model& model, const NodeRef& node) {
                      printable(nodeAt(model, node).op, 100));
 }
 
+inline Error atNode(const Model& model, const NodeRef& node, const Error& error) {
+  Error named = inContext(describeNode(model, node), error);
+  if (named.node.empty()) named.node = qualifiedName(model, node);  // An earlier one is the cause.
+  return named;
+}
+
 inline std::string describeProblem(const Model& model, const Problem& problem) {
   const bool hasNode = problem.graph != noId && problem.node != noId;
   return hasNode ? describeNode(model.graphs[problem.graph], problem.node) + ": " + problem.text

@@ -1,1 +1,1 @@
-opscope_library(runner FOLDERS interpreter PUBLIC opscope_formats)
+opscope_library(runner HOT FOLDERS interpreter PUBLIC opscope_formats)

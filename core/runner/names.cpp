@@ -66,8 +66,8 @@ class Resolver {
   [[noreturn]] void refuse() const {
     std::vector<std::string> nearest = nearestNames(name_, candidates_);
     std::transform(nearest.begin(), nearest.end(), nearest.begin(), inQuotes);
-    malformed("there is no tensor or node {}{}", inQuotes(name_),
-              nearest.empty() ? "" : "; the nearest are " + joined(nearest, ", "));
+    wrongUsage("there is no tensor or node {}{}", inQuotes(name_),
+               nearest.empty() ? "" : "; the nearest are " + joined(nearest, ", "));
   }
 
  private:
@@ -93,8 +93,8 @@ class Resolver {
     }
     if (indices.size() > 1) {
       indices.resize(std::min<size_t>(indices.size(), 10));
-      malformed("several tensors are called {}; name one by its index: {}", inQuotes(name_),
-                joined(indices, ", "));
+      wrongUsage("several tensors are called {}; name one by its index: {}", inQuotes(name_),
+                 joined(indices, ", "));
     }
     return indices.empty() ? noId : std::stoi(indices[0]);
   }
@@ -111,13 +111,13 @@ class Resolver {
                             : std::nullopt;
       if (node.name.empty() || (!whole && !port)) continue;
       if (!found.empty())
-        malformed("several nodes are called {}; name one of their tensors instead", inQuotes(name_));
+        wrongUsage("several nodes are called {}; name one of their tensors instead", inQuotes(name_));
       for (size_t k = 0; k < node.outputs.size(); ++k) {
         if (node.outputs[k] == noId || (!whole && k != port)) continue;
         found.push_back({whole && node.outputs.size() > 1 ? fmt::format("{}:{}", name_, k) : name_,
                          {scope, node.outputs[k]}});
       }
-      if (found.empty()) malformed("node {} ({}) gives no tensor", inQuotes(name_), printable(node.op, 100));
+      if (found.empty()) wrongUsage("node {} ({}) gives no tensor", inQuotes(name_), printable(node.op, 100));
     }
     return found;
   }

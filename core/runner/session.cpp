@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "engine/device.h"
 #include "engine/executor.h"
-#include "formats/lowering/tensor_list.h"
+#include "formats/lowering/control/tensor_list.h"
 #include "model/describe.h"
 #include "runner/feeds.h"
 #include "runner/interpreter/interpreter.h"
@@ -19,10 +19,9 @@ struct Trace {
       : executor(program, options.execution, std::move(device)),
         builder(program, [this](Slot slot) { return evaluateForRule(slot); }),
         interpreter(model, options, builder, program) {
-    program.describeOrigin = [this, &model](Origin origin) {
-      if (origin < 0) return std::string("a stored tensor");
+    program.blame = [this, &model](Origin origin, const Error& error) {
       const Interpreter::Step& step = interpreter.steps()[origin];
-      return describeNode(model, {step.place->scope, step.node});
+      return atNode(model, {step.place->scope, step.node}, error);
     };
   }
 
@@ -51,7 +50,7 @@ struct Lowered {
 
 Lowered lowerTensor(Trace& trace, const TensorRef& ref) {
   Interpreter& interpreter = trace.interpreter;
-  Frame* frame = &interpreter.root();
+  CallFrame* frame = &interpreter.root();
   if (ref.scope.root != frame->place.scope.root)
     malformed("the tensor is not in the graph that is being run");
   int64_t iterations = 1;

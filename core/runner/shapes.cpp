@@ -8,7 +8,7 @@
 namespace opscope {
 namespace {
 
-TensorType typeShown(Interpreter& interpreter, const Frame& frame, ValueId id) {
+TensorType typeShown(Interpreter& interpreter, const CallFrame& frame, ValueId id) {
   const ValueInfo& info = frame.graph.values[id];
   Value value = frame.values[id];
   if (value && value.as<VariableHandle>() != nullptr) {
@@ -26,7 +26,7 @@ TensorType typeShown(Interpreter& interpreter, const Frame& frame, ValueId id) {
   return type;
 }
 
-Inference collect(Interpreter& interpreter, const Frame& frame) {
+Inference collect(Interpreter& interpreter, const CallFrame& frame) {
   Inference inference{.graph = frame.place.scope.graph(), .refusals = frame.refusals};
   inference.types.reserve(frame.values.size());
   for (ValueId id = 0; id < std::ssize(frame.values); ++id)
@@ -50,7 +50,7 @@ Inference inferShapes(const Model& model, GraphId root, const DimSizes& dims, co
     interpreter.lowerEverything(interpreter.root());
   } catch (const Abort& abort) {
     // What was found so far still holds. The node that was being lowered gets the blame.
-    Frame& frame = interpreter.root();
+    CallFrame& frame = interpreter.root();
     const auto last = std::find_if(interpreter.steps().rbegin(), interpreter.steps().rend(),
                                    [&](const Interpreter::Step& step) { return step.place == &frame.place; });
     if (last != interpreter.steps().rend()) frame.refusals[last->node] = abort.error.what();

@@ -17,7 +17,7 @@ enum class Specials {
   None,
 };
 
-struct Layout {
+struct BitFields {
   int exponentBits;
   int mantissaBits;
   int bias;
@@ -27,7 +27,7 @@ struct Layout {
   unsigned topExponent() const { return signBit() - (1U << mantissaBits); }
 };
 
-Layout layoutOf(DType type) {
+BitFields layoutOf(DType type) {
   switch (type) {
     case DType::Float4E2M1: return {2, 1, 1, Specials::None};
     case DType::Float8E4M3FN: return {4, 3, 7, Specials::NanOnTop};
@@ -43,7 +43,7 @@ constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 
 float decode(DType type, unsigned code) {
   if (type == DType::Float8E8M0) return code == 255 ? nan : std::ldexp(1.0F, static_cast<int>(code) - 127);
-  const Layout layout = layoutOf(type);
+  const BitFields layout = layoutOf(type);
   const unsigned magnitude = code & (layout.signBit() - 1);
   const float sign = (code & layout.signBit()) != 0 ? -1.0F : 1.0F;
   if (layout.specials == Specials::Ieee && magnitude >= layout.topExponent()) {
@@ -66,7 +66,7 @@ unsigned encodePowerOfTwo(double value) {
 }
 
 // The code of a magnitude as if the exponent had no top.
-unsigned encodeMagnitude(const Layout& layout, double magnitude) {
+unsigned encodeMagnitude(const BitFields& layout, double magnitude) {
   if (magnitude == 0) return 0;
   if (std::isinf(magnitude)) return layout.signBit();
   const int exponent = std::max(std::ilogb(magnitude), 1 - layout.bias);
@@ -76,7 +76,7 @@ unsigned encodeMagnitude(const Layout& layout, double magnitude) {
   return (static_cast<unsigned>(exponent + layout.bias - 1) << layout.mantissaBits) + significand;
 }
 
-unsigned encode(const Layout& layout, double value) {
+unsigned encode(const BitFields& layout, double value) {
   const unsigned sign = std::signbit(value) ? layout.signBit() : 0;
   const unsigned allOnes = layout.signBit() - 1;
   if (std::isnan(value)) {

@@ -7,6 +7,6 @@ add_dependencies(benchmarks statistics_bench)
 
 if(OPSCOPE_WINDOW)
   add_executable(canvas_bench EXCLUDE_FROM_ALL canvas_bench.cpp)
-  target_link_libraries(canvas_bench PRIVATE opscope_warnings opscope_gui)
+  target_link_libraries(canvas_bench PRIVATE opscope_warnings opscope_window)
   add_dependencies(benchmarks canvas_bench)
 endif()

@@ -8,9 +8,9 @@
 #include <QGraphicsScene>
 #include <QPainter>
 
-#include "gui/widgets/graph_view.h"
 #include "model/catalog.h"
 #include "paint/painter_surface.h"
+#include "window/graph/graph_view.h"
 
 namespace opscope::gui {
 namespace {

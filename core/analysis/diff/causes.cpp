@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 #include "model/catalog.h"
 
 namespace opscope {

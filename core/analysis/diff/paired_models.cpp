@@ -53,7 +53,7 @@ class LayoutSearch {
         if (other.agreement > best.agreement) best = std::move(other);
       } catch (const Error& error) {
         // The model does not run in that layout, so it was not the one.
-        if (error.kind == ErrorKind::Limit || error.kind == ErrorKind::System) throw;
+        if (error.isOfTheMachine()) throw;
       }
     }
     return best;

@@ -5,7 +5,7 @@
 
 #include "analysis/diff/policy.h"
 #include "analysis/masks.h"
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 
 namespace opscope {
 namespace {
@@ -34,7 +34,8 @@ void clampOutliers(std::vector<float>& values) {
 
 Sketch sketchOf(const OrderedTensor& tensor, const Ints& permutation) {
   const OrderedTensor view = tensor.transposed(permutation);
-  const Layout layout = Layout::dense(view.data.shape()).transposed(inverseOrder(view.order)).merged();
+  const StridedLayout layout =
+      StridedLayout::dense(view.data.shape()).transposed(inverseOrder(view.order)).merged();
   const int64_t size = view.data.size();
   Sketch sketch{permutation, std::vector<float>(std::min(threshold::sketchSize, size))};
   if (size == 0) return sketch;

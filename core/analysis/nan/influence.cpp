@@ -41,10 +41,10 @@ Tensor standInsFor(const Tensor& actual, std::span<const float> floats, const Te
   return result;
 }
 
-class Step {
+class Spread {
  public:
-  Step(Slot slot, const Tensor& result, const Program& program, const std::vector<Tensor>& operands,
-       const std::vector<Influence>& influences, const OriginBook& book)
+  Spread(Slot slot, const Tensor& result, const Program& program, const std::vector<Tensor>& operands,
+         const std::vector<Influence>& influences, const OriginBook& book)
       : slot_(slot),
         result_(result),
         instruction_(program.producer(slot)),
@@ -174,7 +174,7 @@ Influence influenceOn(Slot slot, const Tensor& result, const Program& program,
     const Statistics figures = isFloat(result.dtype()) ? computeStatistics(result) : Statistics();
     if (figures.nan + figures.inf == 0) return {};
   }
-  return Step(slot, result, program, operands, influences, book).influence();
+  return Spread(slot, result, program, operands, influences, book).influence();
 }
 
 }  // namespace opscope

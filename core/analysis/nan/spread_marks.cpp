@@ -3,7 +3,7 @@
 #include "analysis/nan/influence.h"
 #include "engine/chain.h"
 #include "engine/cpu/compute.h"
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 
 // Which elements of its operands each element of a primitive's result depends on. The real kernels run on the
 // marks.

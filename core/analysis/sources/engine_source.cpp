@@ -89,7 +89,7 @@ std::vector<Slot> EngineSource::lowerOutputs(const std::vector<NamedTensor>& wan
       if (const DType dtype = session.program().type(slot).dtype; !isReal(dtype) && dtype != DType::String)
         unsupported("it does not hold real numbers");
     } catch (const Error& error) {
-      if (error.kind == ErrorKind::Limit || error.kind == ErrorKind::System) throw;
+      if (error.isOfTheMachine()) throw;
       slot = -1;
       missingOutputs.push_back(fmt::format("output {}: {}", inQuotes(output.name), error.what()));
     }

@@ -1,7 +1,7 @@
 #include "analysis/sources/ordered_tensor.h"
 
 #include "engine/cpu/compute.h"
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 
 namespace opscope {
 
@@ -12,7 +12,7 @@ Ints OrderedTensor::shape() const { return permuted(data.shape(), inverseOrder(o
 Tensor OrderedTensor::inOrder(const Ints& wanted) const {
   if (wanted == order) return data;
   const Ints permutation = permuted(inverseOrder(order), wanted);
-  const Layout layout = Layout::dense(data.shape()).transposed(permutation);
+  const StridedLayout layout = StridedLayout::dense(data.shape()).transposed(permutation);
   if (layout.isDense(data.size())) return data.reshaped(layout.sizes);
   const TensorType type{data.dtype(), toDims(layout.sizes)};
   return cpu::compute(prim::Transpose{permutation}, {&data, 1}, {&type, 1})[0];

@@ -74,8 +74,8 @@ Partners pairPorts(const Graph& a, const std::vector<ValueId>& inA, const Graph&
 }
 
 // One graph, with keys for its nodes that do not depend on names.
-struct Side {
-  explicit Side(const Graph& graph) : graph(graph), consumers(consumersOf(graph)) {
+struct MatchedGraph {
+  explicit MatchedGraph(const Graph& graph) : graph(graph), consumers(consumersOf(graph)) {
     for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
       allNodes.push_back(id);
       ops.push_back(mixed(keyOf(graph.nodes[id].op), keyOf(graph.nodes[id].domain)));
@@ -158,15 +158,15 @@ class Matcher {
     b_.describeNodes(nodes.ofB, false, readsWeights, task);
     // From the surest evidence to the weakest.
     pairUnique(a_.neighbourhoods, b_.neighbourhoods, nodes);
-    spread(&Side::neighbourhoods);
-    spread(&Side::contents);
+    spread(&MatchedGraph::neighbourhoods);
+    spread(&MatchedGraph::contents);
     pairUnique(a_.contents, b_.contents, nodes);
-    spread(&Side::contents);
-    spread(&Side::ops);
+    spread(&MatchedGraph::contents);
+    spread(&MatchedGraph::ops);
     pairUnique(a_.names, b_.names, nodes);
     pairReplacedOps();
-    spread(&Side::ops);
-    pairInOrder(a_.allNodes, b_.allNodes, &Side::neighbourhoods);  // Those that no edge leads to.
+    spread(&MatchedGraph::ops);
+    pairInOrder(a_.allNodes, b_.allNodes, &MatchedGraph::neighbourhoods);  // Those that no edge leads to.
     return match_;
   }
 
@@ -181,12 +181,12 @@ class Matcher {
     pending_.push_back(a);
   }
 
-  void pairIfAlike(NodeId a, NodeId b, Keys Side::*keys) {
+  void pairIfAlike(NodeId a, NodeId b, Keys MatchedGraph::*keys) {
     if (areFree(a, b) && (a_.*keys)[a] == (b_.*keys)[b]) pair(a, b);
   }
 
   // Nodes that their keys do not tell apart are paired in the order of the files.
-  void pairInOrder(const std::vector<NodeId>& a, const std::vector<NodeId>& b, Keys Side::*keys) {
+  void pairInOrder(const std::vector<NodeId>& a, const std::vector<NodeId>& b, Keys MatchedGraph::*keys) {
     std::multimap<Key, NodeId> free;
     for (const NodeId id : b) {
       if (match_.nodes.ofB[id] == noId) free.emplace((b_.*keys)[id], id);
@@ -201,7 +201,7 @@ class Matcher {
 
   // Pairs the nodes with equal keys that stand at the same edge of paired nodes and ports, and so on from
   // those. Edges are followed backward first, since a tensor has only one producer.
-  void spread(Keys Side::*keys) {
+  void spread(Keys MatchedGraph::*keys) {
     std::deque<std::pair<ValueId, ValueId>> tensors;
     pending_.clear();
     for (NodeId id = 0; id < std::ssize(a_.graph.nodes); ++id) {
@@ -257,8 +257,8 @@ class Matcher {
     }
   }
 
-  Side a_;
-  Side b_;
+  MatchedGraph a_;
+  MatchedGraph b_;
   GraphMatch match_;
   std::deque<NodeId> pending_;  // Paired nodes of A whose edges are still to be followed.
 };

@@ -190,7 +190,7 @@ class Round {
   GroupTree& tree_;
   const Level& level_;
   std::vector<Level>& pending_;  // The insides of new blocks.
-  std::vector<Step> steps_;
+  std::vector<Section> steps_;
   std::vector<Unit> gathered_;  // The level's new members.
   // By unit: its block's index in `pending_`, its place in that block, and its index in `gathered_`.
   std::vector<int32_t> blockOf_;

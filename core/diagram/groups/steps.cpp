@@ -76,10 +76,10 @@ std::vector<int32_t> positionsAlong(const std::vector<Unit>& units, const std::v
   return position;
 }
 
-std::vector<Step> stepsAlongSpine(const std::vector<Unit>& units, const Dag& dag) {
+std::vector<Section> stepsAlongSpine(const std::vector<Unit>& units, const Dag& dag) {
   const std::vector<int32_t> spine = spineOf(units, dag);
   const std::vector<int32_t> position = positionsAlong(units, spine, dag);
-  std::vector<Step> steps(spine.size());
+  std::vector<Section> steps(spine.size());
   for (size_t i = 0; i < spine.size(); ++i) steps[i].units = {spine[i]};
   std::vector<int32_t> change(spine.size() + 2);
   for (int32_t unit = 0; unit < std::ssize(units); ++unit) {
@@ -102,8 +102,8 @@ std::vector<Step> stepsAlongSpine(const std::vector<Unit>& units, const Dag& dag
   return steps;
 }
 
-std::vector<Step> summed(std::vector<Step> steps, const std::vector<Unit>& units) {
-  for (Step& step : steps) {
+std::vector<Section> summed(std::vector<Section> steps, const std::vector<Unit>& units) {
+  for (Section& step : steps) {
     for (const int32_t unit : step.units) {
       step.structure += scrambled(units[unit].structure);
       step.items += units[unit].items;
@@ -113,20 +113,20 @@ std::vector<Step> summed(std::vector<Step> steps, const std::vector<Unit>& units
 }
 
 // One step for each connected part that is left without the hubs, with like parts side by side.
-std::vector<Step> stepsOfParts(const std::vector<Unit>& units, const std::vector<Arc>& arcs,
-                               const std::vector<bool>& hubs) {
+std::vector<Section> stepsOfParts(const std::vector<Unit>& units, const std::vector<Arc>& arcs,
+                                  const std::vector<bool>& hubs) {
   std::vector<Arc> kept;
   for (const Arc& arc : arcs) {
     if (!hubs[arc.from] && !hubs[arc.to]) kept.push_back(arc);
   }
-  std::vector<Step> steps;
+  std::vector<Section> steps;
   for (const std::vector<int32_t>& part : indicesByLabel(Digraph(units.size(), kept).components())) {
     if (!hubs[part.front()]) steps.push_back({{part.rbegin(), part.rend()}});
   }
   steps = summed(std::move(steps), units);
   std::unordered_map<uint64_t, size_t> firstSeen;
-  for (const Step& step : steps) firstSeen.emplace(step.structure, firstSeen.size());
-  std::stable_sort(steps.begin(), steps.end(), [&](const Step& a, const Step& b) {
+  for (const Section& step : steps) firstSeen.emplace(step.structure, firstSeen.size());
+  std::stable_sort(steps.begin(), steps.end(), [&](const Section& a, const Section& b) {
     return firstSeen[a.structure] < firstSeen[b.structure];
   });
   return steps;
@@ -151,7 +151,7 @@ struct Stretch {
 };
 
 // A stretch of two periods holds a multiple of the period in its first, so only those steps are tried.
-std::vector<Stretch> periodicStretches(const std::vector<Step>& steps) {
+std::vector<Stretch> periodicStretches(const std::vector<Section>& steps) {
   std::vector<Stretch> stretches;
   for (size_t period = 1; period <= std::min(longestPeriod, steps.size() / 2); ++period) {
     const auto recurs = [&](size_t i) {
@@ -175,20 +175,20 @@ std::vector<Stretch> periodicStretches(const std::vector<Step>& steps) {
 }
 
 // A run inside a residual branch would be cut across the skip, while there are clean cuts nearby.
-bool hasCleanerCutNearby(const std::vector<Step>& steps, const Run& run) {
+bool hasCleanerCutNearby(const std::vector<Section>& steps, const Run& run) {
   const size_t reach = 2 * run.period + leastReach;
   const auto first = steps.begin() + static_cast<ptrdiff_t>(std::max(run.first, reach + 1) - reach);
   const auto last = steps.begin() + static_cast<ptrdiff_t>(std::min(run.end() + reach, steps.size()));
   const int32_t skips = steps[run.first + run.period].skips;
   return run.count < leastCountAnywhere &&
-         std::any_of(first, last, [&](const Step& step) { return step.skips < skips; });
+         std::any_of(first, last, [&](const Section& step) { return step.skips < skips; });
 }
 
 // Where in its period a block starts is free: take the cleanest cut.
-Run bestRunIn(const std::vector<Step>& steps, const Stretch& stretch, size_t leastCount) {
+Run bestRunIn(const std::vector<Section>& steps, const Stretch& stretch, size_t leastCount) {
   Run best;
   const auto cost = [&](const Run& run) {
-    const Step& cut = steps[run.first + run.period];
+    const Section& cut = steps[run.first + run.period];
     return std::tuple(cut.skips, SIZE_MAX - run.count, cut.awkwardness);
   };
   for (size_t first = stretch.first; first < std::min(stretch.end, stretch.first + stretch.period); ++first) {
@@ -204,22 +204,22 @@ size_t commonPrefixLength(std::string_view a, std::string_view b) {
   return std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
 }
 
-std::vector<Step> stepsOf(const std::vector<Unit>& units, const std::vector<Arc>& arcs) {
-  std::vector<Step> parts = stepsOfParts(units, arcs, std::vector<bool>(units.size()));
-  const auto holdsMost = [&](const Step& step) { return 2 * step.units.size() > units.size(); };
+std::vector<Section> stepsOf(const std::vector<Unit>& units, const std::vector<Arc>& arcs) {
+  std::vector<Section> parts = stepsOfParts(units, arcs, std::vector<bool>(units.size()));
+  const auto holdsMost = [&](const Section& step) { return 2 * step.units.size() > units.size(); };
   if (std::none_of(parts.begin(), parts.end(), holdsMost)) return parts;
 
   const Dag dag = withoutCycles(units.size(), arcs);
-  std::vector<Step> steps = summed(stepsAlongSpine(units, dag), units);
+  std::vector<Section> steps = summed(stepsAlongSpine(units, dag), units);
   if (std::none_of(steps.begin(), steps.end(), holdsMost)) return steps;
   // The graph is wide rather than long: many branches between a few hubs.
   parts = stepsOfParts(units, arcs, hubsOf(dag.graph));
   return parts.size() > 1 ? parts : steps;
 }
 
-std::vector<Run> findRepeats(const std::vector<Step>& steps, size_t leastCount) {
+std::vector<Run> findRepeats(const std::vector<Section>& steps, size_t leastCount) {
   std::vector<int64_t> itemsBefore = {0};
-  for (const Step& step : steps) itemsBefore.push_back(itemsBefore.back() + step.items);
+  for (const Section& step : steps) itemsBefore.push_back(itemsBefore.back() + step.items);
   const auto itemsIn = [&](size_t first, size_t count) {
     return itemsBefore[first + count] - itemsBefore[first];
   };

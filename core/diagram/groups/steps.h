@@ -19,7 +19,7 @@ struct Unit {
 };
 
 // No arc leads from a step to an earlier one.
-struct Step {
+struct Section {
   std::vector<int32_t> units;  // Last first, so the one on the graph's longest path leads.
   uint64_t structure = 0;
   int64_t items = 0;
@@ -30,7 +30,7 @@ struct Step {
 
 // A connected graph has a step for each unit on its longest path, with the side branches that join there.
 // Otherwise each part is a step. Units that serve many steps, such as an attention mask, are in none.
-std::vector<Step> stepsOf(const std::vector<Unit>& units, const std::vector<Arc>& arcs);
+std::vector<Section> stepsOf(const std::vector<Unit>& units, const std::vector<Arc>& arcs);
 
 // `count` times `period` steps.
 struct Run {
@@ -42,7 +42,7 @@ struct Run {
 };
 
 // Runs of at least `leastCount` periods of the same structure. They do not overlap, and are in order.
-std::vector<Run> findRepeats(const std::vector<Step>& steps, size_t leastCount);
+std::vector<Run> findRepeats(const std::vector<Section>& steps, size_t leastCount);
 
 size_t commonPrefixLength(std::string_view a, std::string_view b);
 

@@ -99,10 +99,10 @@ Layers::Layers(const Plan& plan, const Nesting& nesting, const Part& part,
   for (int32_t i = 0; i < std::ssize(segments); ++i) gaps[slots[segments[i].upper].rank].push_back(i);
 
   // A frame that has its rank to itself stands so that its edges reach it straight.
-  for (Slot& slot : slots) {
+  for (RankPlace& slot : slots) {
     if (slot.vertex >= 0 && ranks[slot.rank].size() == 1) slot.axis = footprints[slot.vertex].axis;
   }
-  const auto offset = [&](const Slot& slot, int32_t port) {
+  const auto offset = [&](const RankPlace& slot, int32_t port) {
     return slot.vertex < 0 || port < 0 ? 0 : footprints[port].axis - slot.axis;
   };
   for (Segment& segment : segments) {

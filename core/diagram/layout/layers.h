@@ -16,7 +16,7 @@ struct Footprint {
 };
 
 // A place in a rank: a vertex, or a point on the way of a long leg.
-struct Slot {
+struct RankPlace {
   int32_t vertex = -1;
   int32_t rank = 0;
   double width = 0;
@@ -25,7 +25,7 @@ struct Slot {
 };
 
 // How much nearer two neighbours in a rank could be.
-inline double roomBetween(const Slot& left, const Slot& right) {
+inline double roomBetween(const RankPlace& left, const RankPlace& right) {
   return right.x - left.x - (left.width + right.width) / 2 - slotSpacing;
 }
 
@@ -58,7 +58,7 @@ struct Layers {
   std::vector<Band> sections() const;
   bool isChain(Band band) const;
 
-  std::vector<Slot> slots;  // The part's vertices come first, in its order.
+  std::vector<RankPlace> slots;  // The part's vertices come first, in its order.
   std::vector<Segment> segments;
   std::vector<std::vector<int32_t>> ranks;  // Slots. The first and last may be empty.
   std::vector<std::vector<int32_t>> gaps;   // The segments below each rank.

@@ -19,7 +19,7 @@ struct Size {
 };
 
 struct Plan {
-  struct Node {
+  struct Box {
     Size size;
     int32_t level = 0;
   };
@@ -37,7 +37,7 @@ struct Plan {
     bool stubbed = false;     // Left out of the layout.
   };
 
-  std::vector<Node> nodes;
+  std::vector<Box> nodes;
   std::vector<Level> levels = {{}};  // The first is the whole picture, and each other is a frame.
   std::vector<Edge> edges;
   bool horizontal = false;

@@ -129,7 +129,7 @@ void putPortsOutside(const Part& part, std::vector<Vertex>& vertices) {
 }  // namespace
 
 Nesting::Nesting(const Plan& plan) : nodeCount(static_cast<int32_t>(plan.nodes.size())), depths({0}) {
-  for (const Plan::Node& node : plan.nodes) vertices.push_back({Vertex::Box, node.level});
+  for (const Plan::Box& node : plan.nodes) vertices.push_back({Vertex::Box, node.level});
   for (size_t level = 1; level < plan.levels.size(); ++level) {
     vertices.push_back({Vertex::Frame, plan.levels[level].parent});
     depths.push_back(depths[plan.levels[level].parent] + 1);

@@ -206,7 +206,7 @@ class Orderer {
   }
 
   // How the best way to a rank comes from the rank above: from its best order so far (0) or its new one (1).
-  struct Step {
+  struct Choice {
     int64_t crossings = 0;  // In the gap between.
     uint8_t from = 0;
     bool mirrors = false;
@@ -216,7 +216,7 @@ class Orderer {
   // crossings.
   void splice(Order& order) {
     const std::array<Order*, 2> orders = {&best_, &order};
-    std::vector<std::array<Step, 2>> steps(rankCount());
+    std::vector<std::array<Choice, 2>> steps(rankCount());
     std::array<int64_t, 2> totals = {0, 0};
     for (int32_t gap = 0; gap + 1 < rankCount(); ++gap) {
       std::array<int64_t, 2> next = {INT64_MAX, INT64_MAX};
@@ -237,13 +237,13 @@ class Orderer {
   }
 
   // Follows the steps up from the last rank.
-  void adopt(Order& order, const std::vector<std::array<Step, 2>>& steps, uint8_t choice) {
+  void adopt(Order& order, const std::vector<std::array<Choice, 2>>& steps, uint8_t choice) {
     bool mirrored = false;
     for (int32_t rank = rankCount() - 1; rank >= 0; --rank) {
       if (choice == 1) std::ranges::copy(rankOf(order, rank), rankOf(best_, rank).begin());
       if (mirrored) std::ranges::reverse(rankOf(best_, rank));
       renumber(best_, rank);
-      const Step& step = steps[rank][choice];
+      const Choice& step = steps[rank][choice];
       if (rank > 0) bestCrossings_[rank - 1] = step.crossings;
       choice = step.from;
       mirrored = mirrored != step.mirrors;

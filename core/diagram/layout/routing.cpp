@@ -56,16 +56,16 @@ class Router {
     right_ = std::max(right_, x + width);
   }
 
-  double heightOf(const Slot& slot) const {
+  double heightOf(const RankPlace& slot) const {
     return slot.vertex < 0 ? 0 : footprints_[slot.vertex].size.height;
   }
-  bool isBox(const Slot& slot) const { return slot.vertex >= 0 && slot.vertex < nesting_.nodeCount; }
+  bool isBox(const RankPlace& slot) const { return slot.vertex >= 0 && slot.vertex < nesting_.nodeCount; }
 
   double placeRank(size_t rank, double top) {
     double height = 0;
     for (const int32_t slot : layers_.ranks[rank]) height = std::max(height, heightOf(layers_.slots[slot]));
     for (const int32_t index : layers_.ranks[rank]) {
-      const Slot& slot = layers_.slots[index];
+      const RankPlace& slot = layers_.slots[index];
       cover(slot.x - slot.axis, slot.width);
       if (slot.vertex >= 0)
         routes_.corners[slot.vertex] = {slot.x - slot.axis, top + std::round((height - heightOf(slot)) / 2)};
@@ -94,7 +94,7 @@ class Router {
     for (auto first = gap.begin(), last = first; first != gap.end(); first = last) {
       last = std::find_if(first, gap.end(),
                           [&](int32_t i) { return segments[i].*end != segments[*first].*end; });
-      const Slot& slot = layers_.slots[segments[*first].*end];
+      const RankPlace& slot = layers_.slots[segments[*first].*end];
       if (!isBox(slot)) continue;
       const double reach = std::floor(slot.width * usableWidth / 2);
       const auto count = static_cast<double>(last - first);

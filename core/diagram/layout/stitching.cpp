@@ -31,7 +31,7 @@ void append(Layers& layers, const PlacedBand& piece, std::span<const int32_t> ga
 void keepApart(Layers& layers) {
   for (const std::vector<int32_t>& rank : layers.ranks) {
     for (size_t i = 1; i < rank.size(); ++i) {
-      Slot& slot = layers.slots[rank[i]];
+      RankPlace& slot = layers.slots[rank[i]];
       slot.x -= std::min(0.0, roomBetween(layers.slots[rank[i - 1]], slot));
     }
   }

@@ -72,7 +72,7 @@ class Straightener {
   double bestShift() {
     double shift = bestMove(pulls_);
     for (const int32_t index : run_) {
-      const Slot& slot = layers_.slots[index];
+      const RankPlace& slot = layers_.slots[index];
       const std::vector<int32_t>& rank = layers_.ranks[slot.rank];
       const size_t place = places_[index];
       if (shift < 0 && place > 0) shift = std::max(shift, -roomBetween(layers_.slots[rank[place - 1]], slot));

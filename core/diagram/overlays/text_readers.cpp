@@ -5,8 +5,6 @@
 namespace opscope::diagram {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 // "Group 3:", then a line "Order: 7, OP Type: Mul, Name: x" for each of its nodes.
 OverlayFile readGroupListing(std::string_view text) {
   constexpr std::string_view nameKey = ", Name: ";
@@ -14,7 +12,7 @@ OverlayFile readGroupListing(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = trimmed(takeLine(text));
     if (line.starts_with("Group ")) groups.push_back({std::string(line.substr(0, line.find(':'))), {}});
-    if (const size_t key = line.find(nameKey); key != npos && !groups.empty())
+    if (const size_t key = line.find(nameKey); key != std::string_view::npos && !groups.empty())
       groups.back().second.emplace_back(line.substr(key + nameKey.size()));
   }
   OverlayFile file = {.overlay = {.title = groupsTitle(groups.size())}};
@@ -37,8 +35,10 @@ std::optional<int32_t> parseIndex(std::string_view text) {
 }
 
 OverlayFile readTextOverlay(std::string_view text) {
-  if (trimmed(text).starts_with("Group ") && text.find(", Name: ") != npos) return readGroupListing(text);
-  if (text.find("node type,") != npos && text.find("avg_ms") != npos) return readTfliteProfile(text);
+  if (trimmed(text).starts_with("Group ") && text.find(", Name: ") != std::string_view::npos)
+    return readGroupListing(text);
+  if (text.find("node type,") != std::string_view::npos && text.find("avg_ms") != std::string_view::npos)
+    return readTfliteProfile(text);
   return readTable(text);
 }
 

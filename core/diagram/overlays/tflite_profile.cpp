@@ -7,7 +7,6 @@ namespace opscope::diagram {
 namespace {
 
 using Cells = std::vector<std::string_view>;
-constexpr size_t npos = std::string_view::npos;
 
 Cells cellsOf(std::string_view line) {
   Cells cells;
@@ -30,11 +29,11 @@ std::optional<double> numberUnder(std::string_view title, const Cells& titles, c
 OverlayFile::Record recordFor(std::string_view type, std::string_view name, GraphId subgraph) {
   OverlayFile::Record record{.names = {std::string(name)}};
   const size_t end = name.rfind("]:");
-  if (!name.starts_with('[') || end == npos) return record;
+  if (!name.starts_with('[') || end == std::string_view::npos) return record;
   record.tflite = {.index = parseIndex(name.substr(end + 2)).value_or(noId),
                    .subgraph = subgraph,
                    .op = std::string(type.substr(0, type.find('/')))};
-  if (subgraph != 0 || type.find("Delegate") != npos) return record;
+  if (subgraph != 0 || type.find("Delegate") != std::string_view::npos) return record;
   std::string& outputs = record.tflite->outputs = name.substr(1, end - 1);
   record.names.push_back(outputs.substr(0, outputs.find('\t')));
   std::replace(outputs.begin(), outputs.end(), '\t', ',');
@@ -54,14 +53,14 @@ OverlayFile readTfliteProfile(std::string_view text) {
   Cells titles;
   while (!text.empty()) {
     const std::string_view line = takeLine(text);
-    if (line.find("Profiling Info for") != npos) {
-      initializing = line.find("Initialization") != npos;
+    if (line.find("Profiling Info for") != std::string_view::npos) {
+      initializing = line.find("Initialization") != std::string_view::npos;
       subgraph = 0;
     } else if (line.starts_with(subgraphHeading)) {
       const std::string_view rest = line.substr(subgraphHeading.size());
       subgraph = parseIndex(rest.substr(0, rest.find_first_of(",)"))).value_or(noId);
-    } else if (line.find("=====") != npos) {
-      inRunOrder = line.find("Run Order") != npos;
+    } else if (line.find("=====") != std::string_view::npos) {
+      inRunOrder = line.find("Run Order") != std::string_view::npos;
     }
     if (initializing || !inRunOrder || subgraph == noId) continue;
     const Cells cells = cellsOf(line);

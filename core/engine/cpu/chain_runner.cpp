@@ -63,7 +63,7 @@ class BlockReader {
     }
   }
 
-  const Layout& layout_;
+  const StridedLayout& layout_;
   const std::byte* source_;
   std::byte* buffer_;
   int64_t bytes_;
@@ -94,7 +94,7 @@ ChainRunner::ChainRunner(const Chain& chain) : reads_(chain.reads) {
     renumbered.push_back(static_cast<int>(types_.size()));
     types_.push_back(read.dtype);
   }
-  for (const Chain::Step& step : chain.steps) {
+  for (const Chain::Link& step : chain.steps) {
     std::vector<int> operands = step.operands;
     for (int& operand : operands) operand = renumbered[operand];
     renumbered.push_back(addPrimitive(step, std::move(operands)));
@@ -112,7 +112,7 @@ int ChainRunner::addStep(const ElementLoop& loop, const std::vector<int>& operan
 int ChainRunner::addCast(int value, DType to) { return addStep(castLoop(types_[value], to), {value}, to); }
 
 // Narrow types are widened before a step and rounded after it.
-int ChainRunner::addPrimitive(const Chain::Step& step, std::vector<int> operands) {
+int ChainRunner::addPrimitive(const Chain::Link& step, std::vector<int> operands) {
   if (holds<prim::Cast>(step.primitive)) return addCast(operands[0], step.dtype);
   if (holds<prim::Select>(step.primitive)) {
     return addStep(elementLoop(step.primitive, step.dtype), operands, step.dtype);
@@ -173,7 +173,7 @@ std::function<void(int64_t, int64_t)> ChainRunner::rangeRunner(std::span<const T
       const int64_t count = std::min(blockSize, end - start);
       size_t next = 0;
       for (BlockReader& reader : readers) values[next++] = reader.block(start, count);
-      for (const Step& step : steps_) {
+      for (const Loop& step : steps_) {
         const std::array operands{values[step.operands[0]], values[step.operands[1]],
                                   values[step.operands[2]]};
         void* target =

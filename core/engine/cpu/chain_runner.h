@@ -21,7 +21,7 @@ class ChainRunner {
                                                               Tensor& result) const;
 
  private:
-  struct Step {
+  struct Loop {
     ElementLoop loop;
     std::array<int, 3> operands{};  // Values: the reads, then the steps. Spare places repeat the last.
     int buffer = 0;                 // Where the result goes, among the scratch blocks.
@@ -29,11 +29,11 @@ class ChainRunner {
 
   int addStep(const ElementLoop& loop, const std::vector<int>& operands, DType result);
   int addCast(int value, DType to);
-  int addPrimitive(const Chain::Step& step, std::vector<int> operands);
+  int addPrimitive(const Chain::Link& step, std::vector<int> operands);
   void assignBuffers();
 
   std::vector<Chain::Read> reads_;
-  std::vector<Step> steps_;
+  std::vector<Loop> steps_;
   std::vector<DType> types_;  // Of each value.
   int bufferCount_ = 0;
   size_t widestElement_ = 1;

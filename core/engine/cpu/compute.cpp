@@ -10,7 +10,7 @@ namespace {
 void runElementwise(const Primitive& primitive, Operands operands, Tensor& result) {
   Chain chain{.steps = {{primitive, {}, result.dtype()}}};
   for (int i = 0; i < std::ssize(operands); ++i) {
-    const Layout layout = Layout::dense(operands[i].shape()).broadcastTo(result.shape());
+    const StridedLayout layout = StridedLayout::dense(operands[i].shape()).broadcastTo(result.shape());
     chain.reads.push_back({i, operands[i].dtype(), layout.merged()});
     chain.steps[0].operands.push_back(i);
   }

@@ -1,7 +1,7 @@
 #include <cstring>
 
+#include "engine/cpu/gemm/gemm.h"
 #include "engine/cpu/image_rows.h"
-#include "engine/cpu/product.h"
 #include "engine/math/functors.h"
 
 namespace opscope::cpu {
@@ -9,8 +9,7 @@ namespace {
 
 void runProduct(const Primitive& primitive, const Tensor& x, const Tensor& weights, Tensor& result) {
   if (x.size() == 0 || weights.size() == 0) return fill(result, Tensor::scalar(result.dtype(), 0));
-  Product(primitive, result.dtype(), x.shape(), weights.shape(), result.shape())
-      .run(x, weights, false, result);
+  Gemm(primitive, result.dtype(), x.shape(), weights.shape(), result.shape()).run(x, weights, false, result);
 }
 
 }  // namespace

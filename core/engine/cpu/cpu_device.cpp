@@ -5,9 +5,9 @@
 
 #include "base/system_limits.h"
 #include "engine/cpu/chain_runner.h"
+#include "engine/cpu/gemm/gemm.h"
+#include "engine/cpu/gemm/onednn.h"
 #include "engine/cpu/kernels.h"
-#include "engine/cpu/onednn.h"
-#include "engine/cpu/product.h"
 
 namespace opscope::cpu {
 namespace {
@@ -20,7 +20,7 @@ Tensor placeForHead(DType headType, const Tensor& result) {
 }
 
 // Computes all of the head, and then the chain.
-Kernel withChain(const Group& group, std::vector<Tensor> sources, Tensor result,
+Kernel withChain(const KernelGroup& group, std::vector<Tensor> sources, Tensor result,
                  std::function<void(Operands, Tensor&)> head) {
   if (group.chain.steps.empty()) {
     return [sources = std::move(sources), result = std::move(result), head = std::move(head)]() mutable {
@@ -43,9 +43,9 @@ Chain afterRounding(Chain chain, int source, DType from, DType to, int64_t size)
   const auto found = std::find_if(chain.reads.begin(), chain.reads.end(),
                                   [&](const Chain::Read& read) { return read.source == source; });
   const auto head = static_cast<int>(found - chain.reads.begin());
-  if (chain.steps.empty()) chain.reads.push_back({source, from, Layout::dense({size})});
+  if (chain.steps.empty()) chain.reads.push_back({source, from, StridedLayout::dense({size})});
   chain.reads[head].dtype = from;
-  for (Chain::Step& step : chain.steps) {
+  for (Chain::Link& step : chain.steps) {
     for (int& operand : step.operands)
       operand = operand == head ? reads : operand + (operand >= reads ? 1 : 0);
   }
@@ -54,7 +54,7 @@ Chain afterRounding(Chain chain, int source, DType from, DType to, int64_t size)
 }
 
 // Runs the chain on each part of the product as soon as that is complete.
-struct FusedProduct {
+struct FusedGemm {
   void operator()() {
     const Tensor x = widened(sources[0]), weights = isPacked ? sources[1] : widened(sources[1]);
     if (!chain) return product.run(x, weights, isPacked, result);
@@ -63,7 +63,7 @@ struct FusedProduct {
     sources.back() = {};
   }
 
-  Product product;
+  Gemm product;
   bool isPacked;
   std::optional<ChainRunner> chain;
   std::vector<Tensor> sources;
@@ -72,7 +72,7 @@ struct FusedProduct {
 
 // oneDNN takes milliseconds to compile a product and cannot run our chains inside it, which only a large
 // product repays. Its convolutions along one axis are several times slower than our own.
-bool suitsOneDnn(const Group& group) {
+bool suitsOneDnn(const KernelGroup& group) {
   constexpr double leastFlops = 1e9;
   const auto* matMul = std::get_if<prim::MatMul>(&*group.head);
   const Ints& weights = group.inputs[1].shape;
@@ -118,12 +118,13 @@ class CpuDevice : public Device {
   Tensor upload(const Tensor& host) override { return host; }
   Tensor download(const Tensor& buffer) override { return buffer; }
 
-  bool supports(const Group&) const override { return true; }
+  bool supports(const KernelGroup&) const override { return true; }
 
-  Kernel bind(const Group& group, std::vector<Tensor> inputs, Tensor result) override {
+  Kernel bind(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
     if (!group.head && group.chain.steps.empty()) {
       return [from = group.chain.reads[0].layout, x = inputs[0], result]() mutable {
-        copyElements(elementSize(x.dtype()), x.data(), from, result.mutableData(), Layout::dense(from.sizes));
+        copyElements(elementSize(x.dtype()), x.data(), from, result.mutableData(),
+                     StridedLayout::dense(from.sizes));
       };
     }
     if (!group.head) {
@@ -155,14 +156,14 @@ class CpuDevice : public Device {
   }
 
  private:
-  Kernel bindProduct(const Group& group, std::vector<Tensor> inputs, Tensor result) {
+  Kernel bindProduct(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) {
     const DType wide = computeType(group.headType);
     const Ints x = inputs[0].shape(), weights = inputs[1].shape();
     const auto readsWeights = [](const Chain::Read& read) { return read.source == 1; };
     const bool packs = group.inputs[1].constant &&
                        std::none_of(group.chain.reads.begin(), group.chain.reads.end(), readsWeights);
     if (const auto compiled =
-            suitsOneDnn(group) ? DnnProduct::find(*group.head, x, weights, group.shape, packs) : nullptr) {
+            suitsOneDnn(group) ? DnnGemm::find(*group.head, x, weights, group.shape, packs) : nullptr) {
       if (packs)
         inputs[1] = packed_.find(inputs[1], {reinterpret_cast<int64_t>(compiled.get())},
                                  [&] { return compiled->pack(inputs[1]); });
@@ -171,8 +172,8 @@ class CpuDevice : public Device {
                          compiled->run(sources[0], packs ? sources[1] : compiled->pack(sources[1]), sums);
                        });
     }
-    FusedProduct kernel{
-        Product(*group.head, wide, x, weights, group.shape), false, {}, std::move(inputs), std::move(result)};
+    FusedGemm kernel{
+        Gemm(*group.head, wide, x, weights, group.shape), false, {}, std::move(inputs), std::move(result)};
     if (packs) {
       Tensor packed = packed_.find(kernel.sources[1], kernel.product.packedForm(),
                                    [&] { return kernel.product.pack(widened(kernel.sources[1])); });

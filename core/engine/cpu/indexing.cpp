@@ -35,7 +35,7 @@ void gatherSlices(const Tensor& x, const Ints& positions, Tensor& result) {
 
 // The element of x that each index names.
 Ints elementPositions(const Ints& shape, const Tensor& indices, int axis) {
-  Layout walk = Layout::dense(shape);
+  StridedLayout walk = StridedLayout::dense(shape);
   const int64_t stride = std::exchange(walk.strides[axis], 0);
   for (int i = 0; i < indices.rank(); ++i) {
     if (i != axis && indices.shape()[i] > shape[i]) {

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 
 // The CPU's kernels. Each fills a result that the caller has allocated and that is not empty.
 namespace opscope::cpu {
@@ -60,7 +60,8 @@ struct Plane {
 
 void copyPlane(size_t elementBytes, const void* source, void* target, const Plane& plane);
 // Copies the elements of one walk to those of another over the same sizes.
-void copyElements(size_t elementBytes, const void* source, Layout from, void* target, Layout to);
+void copyElements(size_t elementBytes, const void* source, StridedLayout from, void* target,
+                  StridedLayout to);
 // Copies `count` elements that lie `stride` apart to consecutive places.
 void copyRun(size_t elementBytes, const void* source, int64_t stride, void* target, int64_t count);
 Tensor transposed(const Tensor& x, const Ints& permutation);

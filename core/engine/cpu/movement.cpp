@@ -68,31 +68,33 @@ struct Axis {
   int64_t targetStride = 0;
 };
 
-Axis takeAxis(Layout& from, Layout& to, int64_t axis) {
+Axis takeAxis(StridedLayout& from, StridedLayout& to, int64_t axis) {
   if (axis < 0) return {};
   const Axis taken{from.sizes[axis], from.strides[axis], to.strides[axis]};
   for (Ints* list : {&from.sizes, &from.strides, &to.sizes, &to.strides}) list->erase(list->begin() + axis);
   return taken;
 }
 
-void copyInto(const Tensor& x, const Layout& from, Tensor& result) {
-  copyElements(elementSize(x.dtype()), x.data(), from, result.mutableData(), Layout::dense(result.shape()));
+void copyInto(const Tensor& x, const StridedLayout& from, Tensor& result) {
+  copyElements(elementSize(x.dtype()), x.data(), from, result.mutableData(),
+               StridedLayout::dense(result.shape()));
 }
 
 // Fills what lies outside `inside` on one axis, and widens `inside` by it.
-void padAxis(const prim::Pad& pad, const Tensor& element, size_t axis, Layout& inside, Tensor& result) {
+void padAxis(const prim::Pad& pad, const Tensor& element, size_t axis, StridedLayout& inside,
+             Tensor& result) {
   const int64_t size = inside.sizes[axis], before = pad.before[axis], stride = inside.strides[axis];
   const auto fillPositions = [&](int64_t first, int64_t count) {
-    Layout to = inside;
+    StridedLayout to = inside;
     to.sizes[axis] = count;
     to.offset += first * stride;
     if (pad.mode == PadMode::Constant) {
-      const Layout from = Layout{}.broadcastTo(to.sizes);
+      const StridedLayout from = StridedLayout{}.broadcastTo(to.sizes);
       return copyElements(element.byteSize(), element.data(), from, result.mutableData(), to);
     }
     to.sizes[axis] = 1;
     for (int64_t position = first; position < first + count; ++position, to.offset += stride) {
-      Layout from = to;
+      StridedLayout from = to;
       from.offset = inside.offset + math::padSource(pad.mode, position, size) * stride;
       copyElements(element.byteSize(), result.data(), from, result.mutableData(), to);
     }
@@ -105,7 +107,8 @@ void padAxis(const prim::Pad& pad, const Tensor& element, size_t axis, Layout& i
 
 }  // namespace
 
-void copyElements(size_t elementBytes, const void* source, Layout from, void* target, Layout to) {
+void copyElements(size_t elementBytes, const void* source, StridedLayout from, void* target,
+                  StridedLayout to) {
   if (product(from.sizes) == 0) return;
   mergeAxes(from, to);
   const Axis columns = takeAxis(from, to, std::ssize(from.sizes) - 1);
@@ -114,12 +117,12 @@ void copyElements(size_t elementBytes, const void* source, Layout from, void* ta
   const Axis rows = takeAxis(
       from, to, densest != from.strides.end() ? densest - from.strides.begin() : std::ssize(from.sizes) - 1);
   const int64_t bandRows = std::max<int64_t>(16, 4096 / columns.size);
-  const int64_t bands = (rows.size + bandRows - 1) / bandRows;
+  const int64_t strips = (rows.size + bandRows - 1) / bandRows;
   const int64_t cost = std::min(bandRows, rows.size) * columns.size;
-  parallelFor(product(from.sizes) * bands, cost, [&](int64_t begin, int64_t end) {
+  parallelFor(product(from.sizes) * strips, cost, [&](int64_t begin, int64_t end) {
     withElementSize(elementBytes, [&]<class T>(T) {
       for (int64_t item = begin; item < end; ++item) {
-        const int64_t plane = item / bands, row = item % bands * bandRows;
+        const int64_t plane = item / strips, row = item % strips * bandRows;
         copyTypedPlane(static_cast<const T*>(source) + from.offsetOf(plane) + row * rows.sourceStride,
                        static_cast<T*>(target) + to.offsetOf(plane) + row * rows.targetStride,
                        {std::min(bandRows, rows.size - row), columns.size, rows.sourceStride,
@@ -151,7 +154,7 @@ OPSCOPE_VECTORIZED void copyRun(size_t elementBytes, const void* source, int64_t
 
 Tensor transposed(const Tensor& x, const Ints& permutation) {
   Tensor result = Tensor::uninitialized(x.dtype(), permuted(x.shape(), permutation));
-  copyInto(x, Layout::dense(x.shape()).transposed(permutation), result);
+  copyInto(x, StridedLayout::dense(x.shape()).transposed(permutation), result);
   return result;
 }
 
@@ -160,15 +163,15 @@ void fill(Tensor& tensor, const Tensor& element) {
 }
 
 void run(const prim::Transpose& transpose, Operands operands, Tensor& result) {
-  copyInto(operands[0], Layout::dense(operands[0].shape()).transposed(transpose.permutation), result);
+  copyInto(operands[0], StridedLayout::dense(operands[0].shape()).transposed(transpose.permutation), result);
 }
 
 void run(const prim::Broadcast&, Operands operands, Tensor& result) {
-  copyInto(operands[0], Layout::dense(operands[0].shape()).broadcastTo(result.shape()), result);
+  copyInto(operands[0], StridedLayout::dense(operands[0].shape()).broadcastTo(result.shape()), result);
 }
 
 void run(const prim::Slice& slice, Operands operands, Tensor& result) {
-  copyInto(operands[0], Layout::dense(operands[0].shape()).sliced(slice, result.shape()), result);
+  copyInto(operands[0], StridedLayout::dense(operands[0].shape()).sliced(slice, result.shape()), result);
 }
 
 // A copy, since a wider type may need more alignment than the operand has.
@@ -177,11 +180,11 @@ void run(const prim::Bitcast&, Operands operands, Tensor& result) {
 }
 
 void run(const prim::Concat& concat, Operands operands, Tensor& result) {
-  Layout to = Layout::dense(result.shape());
+  StridedLayout to = StridedLayout::dense(result.shape());
   for (const Tensor& part : operands) {
     to.sizes = part.shape();
-    copyElements(elementSize(result.dtype()), part.data(), Layout::dense(part.shape()), result.mutableData(),
-                 to);
+    copyElements(elementSize(result.dtype()), part.data(), StridedLayout::dense(part.shape()),
+                 result.mutableData(), to);
     to.offset += part.shape()[concat.axis] * to.strides[concat.axis];
   }
 }
@@ -192,8 +195,10 @@ void run(const prim::Pad& pad, Operands operands, Tensor& result) {
     if (pad.mode != PadMode::Constant) malformed("an empty tensor can only be padded with a constant");
     return fill(result, operands[1]);
   }
-  Layout inside = Layout::dense(result.shape()).sliced({pad.before, Ints(x.rank(), 1)}, x.shape());
-  copyElements(elementSize(x.dtype()), x.data(), Layout::dense(x.shape()), result.mutableData(), inside);
+  StridedLayout inside =
+      StridedLayout::dense(result.shape()).sliced({pad.before, Ints(x.rank(), 1)}, x.shape());
+  copyElements(elementSize(x.dtype()), x.data(), StridedLayout::dense(x.shape()), result.mutableData(),
+               inside);
   for (size_t axis = x.rank(); axis-- > 0;) {
     if (x.shape()[axis] != result.shape()[axis]) padAxis(pad, operands[1], axis, inside, result);
   }

@@ -17,13 +17,13 @@ concept ComputesWide = requires(Kind kind, Wide call) {
   runWide(kind, call);
 };
 
-bool canRunHead(const Group& group) {
+bool canRunHead(const KernelGroup& group) {
   const auto operands = std::span(group.inputs).first(group.headOperands);
   const auto all = [&](auto test) { return std::all_of(operands.begin(), operands.end(), test); };
   const auto hasKernels = [](DType dtype) { return hasArithmetic(dtype) && dtype != DType::UInt64; };
   if (holds<prim::Concat>(*group.head)) return true;
   // The CPU knows what each primitive makes of no elements.
-  if (!all([](const Group::Input& input) {
+  if (!all([](const KernelGroup::Input& input) {
         return product(input.shape) > 0 && input.shape.size() <= mostAxes;
       }))
     return false;
@@ -33,7 +33,7 @@ bool canRunHead(const Group& group) {
           return kind.kind == ScatterKind::Replace;  // The others must combine their updates in order.
         } else if constexpr (ComputesWide<Kind>) {
           return hasKernels(group.headType) &&
-                 all([&](const Group::Input& input) { return hasKernels(input.dtype); });
+                 all([&](const KernelGroup::Input& input) { return hasKernels(input.dtype); });
         } else {
           return MovesElements<Kind>;
         }
@@ -70,7 +70,8 @@ void runHead(const Queue& queue, const Primitive& head, Operands operands, const
       head);
 }
 
-void runGroup(const Queue& queue, const Group& group, std::vector<Tensor> sources, const Tensor& result) {
+void runGroup(const Queue& queue, const KernelGroup& group, std::vector<Tensor> sources,
+              const Tensor& result) {
   if (group.head) {
     // A chain reads each element of the head's result just before it writes that of its own.
     sources.push_back(group.headType == result.dtype() ? result
@@ -111,11 +112,11 @@ class CudaDevice : public Device {
     return canScan(buffer) ? findNonFinite(queue_, buffer, start) : Device::nonFinite(buffer, start, task);
   }
 
-  bool supports(const Group& group) const override {
+  bool supports(const KernelGroup& group) const override {
     return (!group.head || canRunHead(group)) && canRun(group.chain);
   }
 
-  Kernel bind(const Group& group, std::vector<Tensor> inputs, Tensor result) override {
+  Kernel bind(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
     return [queue = queue_, group, inputs = std::move(inputs), result = std::move(result)] {
       runGroup(queue, group, inputs, result);
     };

@@ -48,7 +48,7 @@ class DataflowBuilder {
       if (isReadElsewhere(slot)) flow_.nodes[value.view.node].kept = true;
     }
     for (const Slot slot : slots) {
-      const Layout& layout = values_[slot].view.layout;
+      const StridedLayout& layout = values_[slot].view.layout;
       flow_.orders.push_back(order == ResultOrder::AsComputed ? layout.memoryOrder()
                                                               : identityOrder(layout.sizes.size()));
       flow_.results.push_back(dense(slot, flow_.orders.back()));
@@ -76,7 +76,7 @@ class DataflowBuilder {
       const Slot slot = pending.back();
       pending.pop_back();
       if (const StoredResult* cached = history_ != nullptr ? history_->known(slot) : nullptr) {
-        values_[slot].view = add({.kind = Node::Kind::Cached,
+        values_[slot].view = add({.kind = Operation::Kind::Cached,
                                   .constant = cached->constant,
                                   .slot = slot,
                                   .order = cached->order,
@@ -103,7 +103,7 @@ class DataflowBuilder {
   }
 
   // Completes a node from its slot and order, and gives the view that shows that slot.
-  View add(Node node) {
+  View add(Operation node) {
     const Ints shape = shapeOf(node.slot);
     if (node.order.empty()) node.order = identityOrder(shape.size());
     node.shape = permuted(shape, node.order);
@@ -112,8 +112,8 @@ class DataflowBuilder {
       node.constant = std::all_of(node.operands.begin(), node.operands.end(),
                                   [&](const View& view) { return flow_.nodes[view.node].constant; });
     }
-    View view{static_cast<NodeId>(flow_.nodes.size()),
-              Layout::dense(node.shape).transposed(inverseOrder(node.order))};
+    View view{static_cast<OperationId>(flow_.nodes.size()),
+              StridedLayout::dense(node.shape).transposed(inverseOrder(node.order))};
     flow_.nodes.push_back(std::move(node));
     return view;
   }
@@ -123,13 +123,13 @@ class DataflowBuilder {
     Value& value = values_[slot];
     for (const View* known : {&value.view, &value.copy}) {
       if (known->node < 0) continue;
-      Layout layout = known->layout.transposed(order);
+      StridedLayout layout = known->layout.transposed(order);
       if (layout.isDense(flow_.nodes[known->node].size())) return {known->node, std::move(layout)};
     }
     const DType dtype = program_.type(slot).dtype;
     if (elementSize(dtype) == 0)
       unsupported("{} tensors can be reshaped, but not rearranged", dtypeName(dtype));
-    value.copy = add({.kind = Node::Kind::Copy,
+    value.copy = add({.kind = Operation::Kind::Copy,
                       .kept = isReadElsewhere(slot),
                       .slot = slot,
                       .order = order,
@@ -149,7 +149,7 @@ class DataflowBuilder {
     if (holds<prim::Reshape, prim::Transpose, prim::Slice, prim::Broadcast>(primitive))
       return rearrange(slot, instruction);
     if (isElementwise(primitive)) return addElementwise(slot, instruction);
-    Node node{.slot = slot, .primitive = primitive};
+    Operation node{.slot = slot, .primitive = primitive};
     if (sinksViews_) chooseOrder(node, instruction);
     for (size_t i = node.operands.size(); i < instruction.operands.size(); ++i) {
       node.operands.push_back(dense(instruction.operands[i]));
@@ -160,18 +160,18 @@ class DataflowBuilder {
   View load(Slot slot, const Weight& weight, bool constant) {
     const Tensor& element = weight.repeatedElement();
     const bool staysSmall = constant && element.valid() && element.byteSize() > 0 && weight.size() > 1;
-    View view = add({.kind = Node::Kind::Load,
+    View view = add({.kind = Operation::Kind::Load,
                      .constant = constant,
                      .slot = slot,
                      .primitive = prim::Constant{staysSmall ? Weight(element) : weight}});
     if (!staysSmall) return view;
     flow_.nodes.back().shape.clear();
-    return {view.node, Layout{}.broadcastTo(weight.shape())};
+    return {view.node, StridedLayout{}.broadcastTo(weight.shape())};
   }
 
   View asInput(Slot slot, const View& value) {
     if (!flow_.nodes[value.node].constant) return value;
-    View view = add({.kind = Node::Kind::Copy, .input = true, .slot = slot, .operands = {value}});
+    View view = add({.kind = Operation::Kind::Copy, .input = true, .slot = slot, .operands = {value}});
     flow_.nodes.back().constant = false;
     return view;
   }
@@ -190,8 +190,8 @@ class DataflowBuilder {
       return {node, layout.transposed(transpose->permutation)};
     if (const auto* slice = std::get_if<prim::Slice>(&primitive)) return {node, layout.sliced(*slice, shape)};
     if (holds<prim::Broadcast>(primitive)) return {node, layout.broadcastTo(shape)};
-    if (std::optional<Layout> reshaped = layout.reshaped(shape)) return {node, std::move(*reshaped)};
-    return {dense(instruction.operands[0]).node, Layout::dense(shape)};
+    if (std::optional<StridedLayout> reshaped = layout.reshaped(shape)) return {node, std::move(*reshaped)};
+    return {dense(instruction.operands[0]).node, StridedLayout::dense(shape)};
   }
 
   // The order of the operand that would cost most to rearrange.
@@ -208,7 +208,7 @@ class DataflowBuilder {
   }
 
   View addElementwise(Slot slot, const Instruction& instruction) {
-    Node node{.kind = Node::Kind::Elementwise, .slot = slot, .primitive = instruction.primitive};
+    Operation node{.kind = Operation::Kind::Elementwise, .slot = slot, .primitive = instruction.primitive};
     const Ints shape = shapeOf(slot);
     for (const Slot operand : instruction.operands) {
       const View& view = values_[operand].view;
@@ -220,7 +220,7 @@ class DataflowBuilder {
   }
 
   // Lets the node take leading operands in the order in which they lie, if its primitive can.
-  void chooseOrder(Node& node, const Instruction& instruction) {
+  void chooseOrder(Operation& node, const Instruction& instruction) {
     const std::vector<Slot>& operands = instruction.operands;
     if (auto* product = std::get_if<prim::MatMul>(&node.primitive)) {
       node.operands = {matrices(operands[0], product->transposeA),
@@ -244,7 +244,7 @@ class DataflowBuilder {
   }
 
   View matrices(Slot slot, bool& transposed) {
-    const Layout& layout = values_[slot].view.layout;
+    const StridedLayout& layout = values_[slot].view.layout;
     const size_t rank = layout.sizes.size();
     const bool byColumns =
         layout.strides[rank - 2] == 1 && layout.sizes[rank - 2] > 1 && layout.sizes[rank - 1] > 1;

@@ -3,20 +3,20 @@
 #include <span>
 
 #include "engine/executor.h"
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 
 namespace opscope::plan {
 
-using NodeId = int32_t;
+using OperationId = int32_t;
 
 // A tensor, as a walk over the elements of a node.
 struct View {
-  NodeId node = -1;
-  Layout layout;
+  OperationId node = -1;
+  StridedLayout layout;
 };
 
 // A buffer that a run must fill.
-struct Node {
+struct Operation {
   enum class Kind : uint8_t {
     Cached,       // An earlier run left it.
     Load,         // From the Weight of an Input or a Constant.
@@ -46,9 +46,9 @@ struct Node {
 // the other primitives work in the order in which their operands lie in memory wherever they can. So a
 // transpose sinks through them until it meets its inverse, and is copied only where a kernel needs it.
 struct Dataflow {
-  std::vector<Node> nodes;    // Operands come first.
-  std::vector<View> results;  // Dense,
-  std::vector<Ints> orders;   // with their slots' axes in these orders.
+  std::vector<Operation> nodes;  // Operands come first.
+  std::vector<View> results;     // Dense,
+  std::vector<Ints> orders;      // with their slots' axes in these orders.
 };
 
 // What earlier runs have left, and what later ones may want.

@@ -6,10 +6,10 @@
 namespace opscope::plan {
 namespace {
 
-double ownBytes(const Node& node) { return node.kind == Node::Kind::Cached ? 0 : node.bytes(); }
+double ownBytes(const Operation& node) { return node.kind == Operation::Kind::Cached ? 0 : node.bytes(); }
 
 // A convolution writes out the padding around the pixels that it works on.
-double paddingBytes(const Node& head) {
+double paddingBytes(const Operation& head) {
   const auto* conv = std::get_if<prim::Conv>(&head.primitive);
   if (conv == nullptr) return 0;
   double bytes = 4 * static_cast<double>(head.operands[0].layout.sizes.back());
@@ -20,13 +20,13 @@ double paddingBytes(const Node& head) {
 }
 
 // What a kernel holds while it runs: narrow types widened, and weights repacked.
-double workspaceBytes(const Schedule& schedule, const Node& head) {
+double workspaceBytes(const Schedule& schedule, const Operation& head) {
   const bool isProduct = holds<prim::MatMul, prim::Conv, prim::ConvTranspose>(head.primitive);
   if (!isProduct && !holds<prim::Pool, prim::Softmax, prim::Normalize, prim::Resample, prim::Reduce,
                            prim::Cumulative, prim::Sort>(head.primitive)) {
     return 0;
   }
-  const auto widenedBytes = [](const Node& node) {
+  const auto widenedBytes = [](const Operation& node) {
     return elementSize(node.dtype) < 4 ? 4 * static_cast<double>(node.size()) : 0;
   };
   double bytes = widenedBytes(head) + paddingBytes(head);
@@ -75,29 +75,29 @@ class Allocator {
 MemoryNeed estimateMemory(const Schedule& schedule) {
   MemoryNeed need;
   double live = 0;
-  for (const Step& step : schedule.steps) {
-    const Node& result = schedule.node(step.result());
+  for (const Launch& step : schedule.steps) {
+    const Operation& result = schedule.node(step.result());
     live += ownBytes(result);
     need.peakBytes =
         std::max(need.peakBytes, live + workspaceBytes(schedule, schedule.node(step.members[0])));
     if (need.largest < 0 || ownBytes(result) > ownBytes(schedule.node(need.largest)))
       need.largest = step.result();
-    for (const NodeId id : step.expired) live -= ownBytes(schedule.node(id));
+    for (const OperationId id : step.expired) live -= ownBytes(schedule.node(id));
   }
   return need;
 }
 
 Arena layOutArena(const Schedule& schedule) {
   constexpr int64_t alignment = 256;
-  const auto room = [&](NodeId id) {
+  const auto room = [&](OperationId id) {
     return (static_cast<int64_t>(schedule.node(id).bytes()) / alignment + 1) * alignment;
   };
   Arena arena{Ints(schedule.flow.nodes.size(), -1)};
   Allocator allocator;
-  for (const Step& step : schedule.steps) {
+  for (const Launch& step : schedule.steps) {
     if (schedule.isFixed(step)) continue;
     arena.offsets[step.result()] = allocator.take(room(step.result()));
-    for (const NodeId id : step.expired) {
+    for (const OperationId id : step.expired) {
       if (arena.offsets[id] >= 0) allocator.release(arena.offsets[id], room(id));
     }
   }

@@ -6,7 +6,7 @@ namespace opscope::plan {
 
 struct MemoryNeed {
   double peakBytes = 0;
-  NodeId largest = -1;
+  OperationId largest = -1;
 };
 
 // For one run that frees each buffer after its last use. What is cached already does not count.

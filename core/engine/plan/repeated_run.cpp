@@ -1,6 +1,6 @@
 #include "base/parallel.h"
-#include "engine/plan/machine.h"
 #include "engine/plan/memory.h"
+#include "engine/plan/schedule_runner.h"
 
 namespace opscope::plan {
 namespace {
@@ -9,9 +9,9 @@ namespace {
 double residentBytes(const Schedule& schedule, const Arena& arena) {
   std::vector<bool> counted(schedule.flow.nodes.size());
   double bytes = 0;
-  for (const Step& step : schedule.steps) {
+  for (const Launch& step : schedule.steps) {
     if (schedule.isFixed(step)) continue;
-    for (const NodeId input : step.inputs) {
+    for (const OperationId input : step.inputs) {
       if (arena.offsets[input] < 0 && !counted[input]) bytes += schedule.node(input).bytes();
       counted[input] = true;
     }
@@ -21,26 +21,26 @@ double residentBytes(const Schedule& schedule, const Arena& arena) {
 
 class BoundRun : public RepeatedRun {
  public:
-  BoundRun(Machine machine, Device& device, int threads, const Task& task)
-      : machine_(std::move(machine)), device_(device), threads_(threads), plan_(machine_.describe()) {
+  BoundRun(ScheduleRunner machine, Device& device, int threads, const Task& task)
+      : runner_(std::move(machine)), device_(device), threads_(threads), plan_(runner_.describe()) {
     const ThreadCount count(threads_);
-    const Schedule& schedule = machine_.schedule();
-    machine_.requireMemory(estimateMemory(schedule).peakBytes);
+    const Schedule& schedule = runner_.schedule();
+    runner_.requireMemory(estimateMemory(schedule).peakBytes);
     const Arena arena = layOutArena(schedule);
-    machine_.requireMemory(static_cast<double>(arena.bytes) + residentBytes(schedule, arena));
+    runner_.requireMemory(static_cast<double>(arena.bytes) + residentBytes(schedule, arena));
     Tensor memory = device_.allocate(DType::UInt8, {arena.bytes});
     for (size_t i = 0; i < schedule.steps.size(); ++i) {
       task.report("Preparing", static_cast<double>(i) / static_cast<double>(schedule.steps.size()));
-      const Step& step = schedule.steps[i];
+      const Launch& step = schedule.steps[i];
       if (schedule.isFixed(step)) {
-        machine_.compute(step);
+        runner_.compute(step);
       } else {
-        const Node& node = schedule.node(step.result());
+        const Operation& node = schedule.node(step.result());
         void* place = static_cast<std::byte*>(memory.mutableData()) + arena.offsets[step.result()];
         kernels_.emplace_back(step.result(),
-                              machine_.bind(step, Tensor(node.dtype, node.shape, {memory.storage(), place})));
+                              runner_.bind(step, Tensor(node.dtype, node.shape, {memory.storage(), place})));
       }
-      machine_.releaseExpired(step);
+      runner_.releaseExpired(step);
     }
   }
 
@@ -55,28 +55,29 @@ class BoundRun : public RepeatedRun {
     return device_.time([&](const std::function<void()>& mark) { runKernels(task, mark); });
   }
 
-  std::vector<Tensor> results() override { return machine_.results(); }
+  std::vector<Tensor> results() override { return runner_.results(); }
 
  private:
   void runKernels(const Task& task, const std::function<void()>& afterEach) {
     const ThreadCount count(threads_);
     for (const auto& [node, kernel] : kernels_) {
       task.throwIfCancelled();
-      machine_.blaming(node, kernel);
+      runner_.blaming(node, kernel);
       afterEach();
     }
   }
 
-  Machine machine_;
+  ScheduleRunner runner_;
   Device& device_;
   int threads_;
   RunPlan plan_;
-  std::vector<std::pair<NodeId, Kernel>> kernels_;
+  std::vector<std::pair<OperationId, Kernel>> kernels_;
 };
 
 }  // namespace
 
-std::unique_ptr<RepeatedRun> prepareRun(Machine machine, Device& device, int threads, const Task& task) {
+std::unique_ptr<RepeatedRun> prepareRun(ScheduleRunner machine, Device& device, int threads,
+                                        const Task& task) {
   return std::make_unique<BoundRun>(std::move(machine), device, threads, task);
 }
 

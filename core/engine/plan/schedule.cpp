@@ -8,33 +8,33 @@
 namespace opscope::plan {
 namespace {
 
-constexpr NodeId unread = -1;
-constexpr NodeId readInMemory = -2;
+constexpr OperationId unread = -1;
+constexpr OperationId readInMemory = -2;
 constexpr size_t mostMembers = 32;  // Keeps a chain's values within the first-level cache, or in registers.
 
-bool isProduct(const Node& node) {
-  return node.kind == Node::Kind::Other && holds<prim::MatMul, prim::Conv>(node.primitive);
+bool isProduct(const Operation& node) {
+  return node.kind == Operation::Kind::Other && holds<prim::MatMul, prim::Conv>(node.primitive);
 }
 
-bool isAddOrMul(const Node& node) {
+bool isAddOrMul(const Operation& node) {
   const auto* binary = std::get_if<prim::Binary>(&node.primitive);
   return binary != nullptr && (binary->kind == BinaryKind::Add || binary->kind == BinaryKind::Mul);
 }
 
 // An error is blamed on the last node of its group, so a node that can fail must be the last.
-bool canFail(const Node& node) {
+bool canFail(const Operation& node) {
   const auto* binary = std::get_if<prim::Binary>(&node.primitive);
   return binary != nullptr && !isFloat(node.dtype) && math::isDivision(binary->kind);
 }
 
 // Which nodes may be computed inside the group of their readers.
-std::vector<bool> findFusible(const std::vector<Node>& nodes, Fusion fusion) {
+std::vector<bool> findFusible(const std::vector<Operation>& nodes, Fusion fusion) {
   std::vector<bool> fusible(nodes.size());
   for (size_t id = 0; id < nodes.size() && fusion != Fusion::None; ++id) {
-    const Node& node = nodes[id];
+    const Operation& node = nodes[id];
     if (node.kept || canFail(node)) continue;
     if (fusion == Fusion::All) {
-      fusible[id] = isProduct(node) || node.kind == Node::Kind::Elementwise;
+      fusible[id] = isProduct(node) || node.kind == Operation::Kind::Elementwise;
     } else {
       const auto followsProduct = [&](const View& view) -> bool { return fusible[view.node]; };
       fusible[id] =
@@ -47,24 +47,25 @@ std::vector<bool> findFusible(const std::vector<Node>& nodes, Fusion fusion) {
 
 // Gives the members of each group, under the id of its last. A node joins a group that holds all its readers,
 // if each reads it densely; so nothing outside a group sees into it, and groups cannot form a cycle.
-std::vector<std::vector<NodeId>> findGroups(const std::vector<Node>& nodes, Fusion fusion) {
+std::vector<std::vector<OperationId>> findGroups(const std::vector<Operation>& nodes, Fusion fusion) {
   const std::vector<bool> fusible = findFusible(nodes, fusion);
-  std::vector<NodeId> readingGroup(nodes.size(), unread);
-  std::vector<std::vector<NodeId>> groups(nodes.size());
-  for (auto id = static_cast<NodeId>(nodes.size()); id-- > 0;) {
-    const Node& node = nodes[id];
-    NodeId last = readingGroup[id];
+  std::vector<OperationId> readingGroup(nodes.size(), unread);
+  std::vector<std::vector<OperationId>> groups(nodes.size());
+  for (auto id = static_cast<OperationId>(nodes.size()); id-- > 0;) {
+    const Operation& node = nodes[id];
+    OperationId last = readingGroup[id];
     if (last == unread && !node.kept) continue;
     const bool joins = last >= 0 && fusible[id] && groups[last].size() < mostMembers &&
                        nodes[last].constant == node.constant &&
                        !(isProduct(node) && isProduct(nodes[groups[last][0]]));
     if (!joins) last = id;
-    std::vector<NodeId>& members = groups[last];
+    std::vector<OperationId>& members = groups[last];
     const bool afterHead = !members.empty() && isProduct(nodes[members[0]]);
     members.insert(members.begin() + (afterHead ? 1 : 0), id);
-    const bool takesIn = node.kind == Node::Kind::Elementwise && (fusion == Fusion::All || isAddOrMul(node));
+    const bool takesIn =
+        node.kind == Operation::Kind::Elementwise && (fusion == Fusion::All || isAddOrMul(node));
     for (const View& view : node.operands) {
-      NodeId& reader = readingGroup[view.node];
+      OperationId& reader = readingGroup[view.node];
       const bool inPlace = takesIn && view.layout.isDense(nodes[view.node].size());
       reader = inPlace && (reader == unread || reader == last) ? last : readInMemory;
     }
@@ -72,18 +73,18 @@ std::vector<std::vector<NodeId>> findGroups(const std::vector<Node>& nodes, Fusi
   return groups;
 }
 
-int64_t positionOf(const std::vector<NodeId>& ids, NodeId id) {
+int64_t positionOf(const std::vector<OperationId>& ids, OperationId id) {
   return std::find(ids.begin(), ids.end(), id) - ids.begin();
 }
 
-Step makeStep(const std::vector<Node>& nodes, std::vector<NodeId> members) {
-  Step step{.members = std::move(members)};
-  for (const NodeId member : step.members) {
+Launch makeStep(const std::vector<Operation>& nodes, std::vector<OperationId> members) {
+  Launch step{.members = std::move(members)};
+  for (const OperationId member : step.members) {
     for (const View& view : nodes[member].operands) {
-      const auto isIn = [&](const std::vector<NodeId>& ids) {
+      const auto isIn = [&](const std::vector<OperationId>& ids) {
         return positionOf(ids, view.node) < std::ssize(ids);
       };
-      if (nodes[member].kind == Node::Kind::Other || (!isIn(step.members) && !isIn(step.inputs))) {
+      if (nodes[member].kind == Operation::Kind::Other || (!isIn(step.members) && !isIn(step.inputs))) {
         step.inputs.push_back(view.node);
       }
     }
@@ -92,13 +93,13 @@ Step makeStep(const std::vector<Node>& nodes, std::vector<NodeId> members) {
 }
 
 // Puts each fixed step just before its first reader, so that weights do not all wait in memory.
-void orderSteps(Schedule& schedule, std::vector<std::vector<NodeId>> groups) {
-  const std::vector<Node>& nodes = schedule.flow.nodes;
-  std::vector<std::pair<Step, size_t>> pending;  // With the next input to look at.
-  const auto visit = [&](NodeId last) {
+void orderSteps(Schedule& schedule, std::vector<std::vector<OperationId>> groups) {
+  const std::vector<Operation>& nodes = schedule.flow.nodes;
+  std::vector<std::pair<Launch, size_t>> pending;  // With the next input to look at.
+  const auto visit = [&](OperationId last) {
     if (!groups[last].empty()) pending.emplace_back(makeStep(nodes, std::exchange(groups[last], {})), 0);
   };
-  for (NodeId id = 0; id < std::ssize(nodes); ++id) {
+  for (OperationId id = 0; id < std::ssize(nodes); ++id) {
     const bool waits = nodes[id].constant || nodes[id].operands.empty();
     if (!waits || nodes[id].kept) visit(id);
     while (!pending.empty()) {
@@ -118,16 +119,16 @@ void findExpiries(Schedule& schedule) {
   for (const View& result : schedule.flow.results) readLater[result.node] = true;
   for (auto step = schedule.steps.rbegin(); step != schedule.steps.rend(); ++step) {
     if (!readLater[step->result()]) step->expired.push_back(step->result());
-    for (const NodeId input : step->inputs) {
+    for (const OperationId input : step->inputs) {
       if (!readLater[input]) step->expired.push_back(input);
       readLater[input] = true;
     }
   }
 }
 
-Chain makeChain(const Schedule& schedule, const Step& step, bool hasHead) {
+Chain makeChain(const Schedule& schedule, const Launch& step, bool hasHead) {
   Chain chain;
-  const std::vector<NodeId> members(step.members.begin() + (hasHead ? 1 : 0), step.members.end());
+  const std::vector<OperationId> members(step.members.begin() + (hasHead ? 1 : 0), step.members.end());
   const auto readOf = [&](const View& view) {
     // The head is not among the inputs, so it gets the position past them.
     const Chain::Read read{static_cast<int>(positionOf(step.inputs, view.node)),
@@ -137,18 +138,18 @@ Chain makeChain(const Schedule& schedule, const Step& step, bool hasHead) {
     chain.reads.push_back(read);
     return static_cast<int>(chain.reads.size()) - 1;
   };
-  for (const NodeId member : members) {
-    const Node& node = schedule.node(member);
+  for (const OperationId member : members) {
+    const Operation& node = schedule.node(member);
     std::vector<int> operands;
     for (const View& view : node.operands) {
       // Steps are numbered after the reads, whose count is not yet known.
       const auto position = static_cast<int>(positionOf(members, view.node));
       operands.push_back(position < std::ssize(members) ? ~position : readOf(view));
     }
-    if (node.kind == Node::Kind::Elementwise)
+    if (node.kind == Operation::Kind::Elementwise)
       chain.steps.push_back({node.primitive, std::move(operands), node.dtype});
   }
-  for (Chain::Step& link : chain.steps) {
+  for (Chain::Link& link : chain.steps) {
     for (int& operand : link.operands) {
       if (operand < 0) operand = static_cast<int>(chain.reads.size()) + ~operand;
     }
@@ -158,19 +159,19 @@ Chain makeChain(const Schedule& schedule, const Step& step, bool hasHead) {
 
 }  // namespace
 
-bool Schedule::isFixed(const Step& step) const {
-  const Node& result = node(step.result());
-  return result.constant || result.input || result.kind == Node::Kind::Load ||
-         result.kind == Node::Kind::Cached;
+bool Schedule::isFixed(const Launch& step) const {
+  const Operation& result = node(step.result());
+  return result.constant || result.input || result.kind == Operation::Kind::Load ||
+         result.kind == Operation::Kind::Cached;
 }
 
-Group Schedule::group(const Step& step, bool repeated) const {
-  const Node &first = node(step.members[0]), &last = node(step.result());
-  Group group{.dtype = last.dtype, .shape = last.shape};
-  for (const NodeId input : step.inputs) {
+KernelGroup Schedule::group(const Launch& step, bool repeated) const {
+  const Operation &first = node(step.members[0]), &last = node(step.result());
+  KernelGroup group{.dtype = last.dtype, .shape = last.shape};
+  for (const OperationId input : step.inputs) {
     group.inputs.push_back({node(input).dtype, node(input).shape, repeated && node(input).constant});
   }
-  if (first.kind == Node::Kind::Other) {
+  if (first.kind == Operation::Kind::Other) {
     group.head = first.primitive;
     group.headOperands = first.operands.size();
     group.headType = first.dtype;

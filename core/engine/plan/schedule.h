@@ -6,24 +6,24 @@
 namespace opscope::plan {
 
 // Nodes that are computed together. Only the last one's elements reach memory.
-struct Step {
-  std::vector<NodeId> members;  // A node that is not elementwise comes first.
-  std::vector<NodeId> inputs;   // In the order of the group's inputs.
-  std::vector<NodeId> expired;  // Nothing reads these after this step.
+struct Launch {
+  std::vector<OperationId> members;  // A node that is not elementwise comes first.
+  std::vector<OperationId> inputs;   // In the order of the group's inputs.
+  std::vector<OperationId> expired;  // Nothing reads these after this step.
 
-  NodeId result() const { return members.back(); }
+  OperationId result() const { return members.back(); }
 };
 
 struct Schedule {
   Dataflow flow;
   // Data is loaded, and a constant computed, just before the first step that needs it.
-  std::vector<Step> steps;
+  std::vector<Launch> steps;
 
-  const Node& node(NodeId id) const { return flow.nodes[id]; }
+  const Operation& node(OperationId id) const { return flow.nodes[id]; }
   // Whether the step's result is the same on every run.
-  bool isFixed(const Step& step) const;
+  bool isFixed(const Launch& step) const;
   // Not for a step that loads or is cached.
-  Group group(const Step& step, bool repeated) const;
+  KernelGroup group(const Launch& step, bool repeated) const;
 };
 
 // Fusion changes neither the arithmetic nor its order, so NaN and Inf come out as they do without it. That is

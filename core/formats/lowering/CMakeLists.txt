@@ -1,1 +1,1 @@
-opscope_library(lowering PUBLIC opscope_model opscope_engine)
+opscope_library(lowering FOLDERS arrays control layers media quantized PUBLIC opscope_model opscope_engine)

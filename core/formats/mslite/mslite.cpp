@@ -46,17 +46,17 @@ int generationOf(const MappedFile& file) {
   return file.hasBytesAt(4, "MSL1") ? 1 : 0;
 }
 
-Match match(const MappedFile& file) {
-  if (generationOf(file) > 0) return Match::Certain;
+FormatMatch match(const MappedFile& file) {
+  if (generationOf(file) > 0) return FormatMatch::Certain;
   try {
     const FlatBuffer buffer(file.bytes());
     const Root root(buffer);
-    if (isPredictFile(root, file.path())) return Match::Possible;
+    if (isPredictFile(root, file.path())) return FormatMatch::Possible;
     const std::vector<FlatTable> nodes = root.tables(root_field::nodes);
     const bool fits = !nodes.empty() && looksLikeNode(nodes[0]) && !root.tables(root_field::tensors).empty();
-    return fits ? Match::Possible : Match::No;
+    return fits ? FormatMatch::Possible : FormatMatch::No;
   } catch (const Error&) {
-    return Match::No;
+    return FormatMatch::No;
   }
 }
 

@@ -16,18 +16,18 @@ namespace opscope {
 namespace onnx {
 namespace {
 
-Match match(const MappedFile& file) {
+FormatMatch match(const MappedFile& file) {
   bool hasVersion = false;
   bool hasGraph = false;
   for (const wire::Field& field : wire::outline(file.bytes()).fields) {
     const bool isNumber = field.number == ModelField::IrVersion || field.number == ModelField::ModelVersion;
-    if (field.type != (isNumber ? wire::Type::Varint : wire::Type::Length)) return Match::No;
+    if (field.type != (isNumber ? wire::Type::Varint : wire::Type::Length)) return FormatMatch::No;
     hasVersion = hasVersion || field.number == ModelField::IrVersion;
     hasGraph = field.number == ModelField::Graph;
     if (hasGraph) break;
   }
-  if (!hasGraph) return Match::No;
-  return hasVersion ? Match::Certain : Match::Possible;
+  if (!hasGraph) return FormatMatch::No;
+  return hasVersion ? FormatMatch::Certain : FormatMatch::Possible;
 }
 
 void readProperties(ReadContext& context, const wire::Message& root) {

@@ -45,9 +45,9 @@ wire::Writer valueInfo(const std::string& name, const TensorType& type) {
   return info;
 }
 
-class Writer {
+class ModelWriter {
  public:
-  Writer(const Model& model, const Part& part)
+  ModelWriter(const Model& model, const Part& part)
       : model_(model), part_(part), root_(model.file->bytes()), tensors_(model) {}
 
   std::string write() {
@@ -245,6 +245,6 @@ class Writer {
 }  // namespace
 
 const PartWriter partWriter{
-    [](const Model& model, const Part& part) { return WrittenPart{Writer(model, part).write()}; }};
+    [](const Model& model, const Part& part) { return WrittenPart{ModelWriter(model, part).write()}; }};
 
 }  // namespace opscope::onnx

@@ -1,7 +1,7 @@
 # Debian has no CMake package for protobuf, and CMake's own module does not know that version 22 began to need Abseil.
 pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET protobuf)
 find_program(PROTOC protoc REQUIRED)
-opscope_library(protobuf_wire PUBLIC opscope_base PRIVATE PkgConfig::protobuf)
+opscope_library(protobuf_wire HOT PUBLIC opscope_base PRIVATE PkgConfig::protobuf)
 
 # opscope_text_schema(TARGET NAME)
 # Compiles NAME.proto of the current folder into the descriptor that wire::encodeText loads.

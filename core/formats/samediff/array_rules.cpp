@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/indexing.h"
-#include "formats/lowering/list_ops.h"
-#include "formats/lowering/strided_slice.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/arrays/strided_slice.h"
+#include "formats/lowering/control/list_ops.h"
 #include "formats/samediff/rules.h"
 
 namespace opscope::samediff {

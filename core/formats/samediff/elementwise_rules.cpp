@@ -1,5 +1,5 @@
-#include "formats/lowering/activations.h"
-#include "formats/lowering/elementwise.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/elementwise.h"
 #include "formats/samediff/rules.h"
 
 namespace opscope::samediff {

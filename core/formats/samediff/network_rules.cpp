@@ -1,6 +1,6 @@
-#include "formats/lowering/activations.h"
-#include "formats/lowering/channel_order.h"
-#include "formats/lowering/normalization.h"
+#include "formats/lowering/arrays/channel_order.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/normalization.h"
 #include "formats/samediff/rules.h"
 
 namespace opscope::samediff {

@@ -276,7 +276,7 @@ class Reader {
 };
 
 // There is no file identifier, so this goes by the shape of the root table.
-Match match(const MappedFile& file) {
+FormatMatch match(const MappedFile& file) {
   try {
     const FlatBuffer buffer(file.bytes());
     const std::vector<FlatTable> variables = buffer.root().tables(Variables);
@@ -286,9 +286,9 @@ Match match(const MappedFile& file) {
     };
     const bool fits = !variables.empty() && std::all_of(variables.begin(), variables.end(), isVariable) &&
                       buffer.root().tableCount(Nodes) > 0;
-    return fits ? Match::Possible : Match::No;
+    return fits ? FormatMatch::Possible : FormatMatch::No;
   } catch (const Error&) {
-    return Match::No;
+    return FormatMatch::No;
   }
 }
 

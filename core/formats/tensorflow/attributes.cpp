@@ -2,37 +2,24 @@
 
 #include <algorithm>
 
+#include "formats/tensorflow/graph_fields.h"
 #include "formats/tensorflow/tensor_proto.h"
 #include "model/catalog.h"
 
 namespace opscope::tensorflow {
 namespace {
 
-// An AttrValue and its list number their fields alike, but for functions.
-enum AttributeField : uint32_t {
-  List = 1,
-  Text = 2,
-  Integer = 3,
-  Float = 4,
-  Bool = 5,
-  Type = 6,
-  Sizes = 7,
-  Stored = 8,
-  ListedFunction = 9,
-  Function = 10,
-};
-
 GraphRef functionName(const wire::Field& field) { return {.name = std::string(field.message().text(1))}; }
 
 uint32_t listedKind(wire::Message list, std::string_view type) {
   for (const wire::Field& field : list) {
-    if (field.number >= Text && field.number <= ListedFunction) return field.number;
+    if (field.number >= TextValue && field.number <= ListedFunctionValue) return field.number;
   }
-  if (type == "string[]") return Text;
-  if (type == "float32[]") return Float;
-  if (type == "type[]") return Type;
-  if (type == "shape[]") return Sizes;
-  return type == "function[]" ? ListedFunction : Integer;
+  if (type == "string[]") return TextValue;
+  if (type == "float32[]") return FloatValue;
+  if (type == "type[]") return TypeValue;
+  if (type == "shape[]") return ShapeValue;
+  return type == "function[]" ? ListedFunctionValue : IntegerValue;
 }
 
 AttributeValue readList(wire::Message list, std::string_view type) {
@@ -44,19 +31,19 @@ AttributeValue readList(wire::Message list, std::string_view type) {
   std::vector<GraphRef> functions;
   for (const wire::Field& field : list) {
     if (field.number != kind) continue;
-    if (kind == Integer || kind == Bool || kind == Type) field.appendTo(integers);
-    if (kind == Float) field.appendTo(floats);
-    if (kind == Text) texts.push_back(field.string());
-    if (kind == Sizes) shapes.push_back(readShape(field.message()));
-    if (kind == ListedFunction) functions.push_back(functionName(field));
+    if (kind == IntegerValue || kind == BoolValue || kind == TypeValue) field.appendTo(integers);
+    if (kind == FloatValue) field.appendTo(floats);
+    if (kind == TextValue) texts.push_back(field.string());
+    if (kind == ShapeValue) shapes.push_back(readShape(field.message()));
+    if (kind == ListedFunctionValue) functions.push_back(functionName(field));
   }
   switch (kind) {
-    case Text: return texts;
-    case Float: return std::vector<double>(floats.begin(), floats.end());
-    case Sizes: return shapes;
-    case ListedFunction: return functions;
-    case Stored: return {};
-    case Type: {
+    case TextValue: return texts;
+    case FloatValue: return std::vector<double>(floats.begin(), floats.end());
+    case ShapeValue: return shapes;
+    case ListedFunctionValue: return functions;
+    case TensorValue: return {};
+    case TypeValue: {
       std::vector<DType> types(integers.size());
       std::transform(integers.begin(), integers.end(), types.begin(), dtypeOfCode);
       return types;
@@ -87,15 +74,15 @@ std::map<std::string_view, wire::Message> mapAt(wire::Message message, uint32_t 
 AttributeValue readAttribute(const FilePtr& file, wire::Message value, std::string_view type) {
   for (const wire::Field& field : value) {
     switch (field.number) {
-      case List: return readList(field.message(), type);
-      case Text: return field.string();
-      case Integer: return field.integer();
-      case Float: return double{field.float32()};
-      case Bool: return field.flag();
-      case Type: return dtypeOfCode(field.integer());
-      case Sizes: return readShape(field.message());
-      case Stored: return readTensor(file, field.message());
-      case Function: return functionName(field);
+      case ListValue: return readList(field.message(), type);
+      case TextValue: return field.string();
+      case IntegerValue: return field.integer();
+      case FloatValue: return double{field.float32()};
+      case BoolValue: return field.flag();
+      case TypeValue: return dtypeOfCode(field.integer());
+      case ShapeValue: return readShape(field.message());
+      case TensorValue: return readTensor(file, field.message());
+      case FunctionValue: return functionName(field);
       default: break;
     }
   }

@@ -17,8 +17,8 @@ namespace {
 
 enum HeaderField : uint32_t { ShardCount = 1, BigEndian = 2 };
 enum EntryField : uint32_t {
-  Type = 1,
-  Sizes = 2,
+  EntryType = 1,
+  EntryShape = 2,
   Shard = 3,
   Offset = 4,
   Length = 5,
@@ -171,8 +171,8 @@ FilePtr Checkpoint::shard(int64_t index) {
 }
 
 Weight Checkpoint::storedWhole(wire::Message entry) {
-  const DType dtype = dtypeOfCode(entry.integer(Type));
-  const Ints shape = readFixedShape(entry.message(Sizes));
+  const DType dtype = dtypeOfCode(entry.integer(EntryType));
+  const Ints shape = readFixedShape(entry.message(EntryShape));
   const FilePtr file = shard(entry.integer(Shard));
   const Bytes bytes = withContext("the checkpoint's data file",
                                   [&] { return file->slice(entry.integer(Offset), entry.integer(Length)); });
@@ -193,8 +193,8 @@ Weight Checkpoint::storedWhole(wire::Message entry) {
 
 Weight Checkpoint::tensor(const std::string& key, const std::string& slice) {
   const wire::Message whole = entry(key);
-  const DType dtype = dtypeOfCode(whole.integer(Type));
-  const Ints shape = readFixedShape(whole.message(Sizes));
+  const DType dtype = dtypeOfCode(whole.integer(EntryType));
+  const Ints shape = readFixedShape(whole.message(EntryShape));
   const Box wanted = parseSlice(slice, shape);
   std::vector<Piece> pieces;
   for (const wire::Field& field : whole) {

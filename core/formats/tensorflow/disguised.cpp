@@ -16,8 +16,7 @@ using wire::Field;
 using wire::Message;
 using wire::Writer;
 
-enum ValueField : uint32_t { List = 1, Text = 2, Float = 4, Stored = 8, ListedFunction = 9, Function = 10 };
-enum SignatureField : uint32_t { TypeParameters = 4, IsStateful = 17, ControlOutputs = 20 };
+enum OpDefExtraField : uint32_t { TypeParameters = 4, IsStateful = 17, ControlOutputs = 20 };
 enum ArgumentField : uint32_t { ArgumentName = 1, ArgumentDescription = 2 };
 
 // As against the name of a mode.
@@ -91,21 +90,21 @@ class Copier {
     Writer out;
     std::vector<float> floats;
     for (const Field& field : value) {
-      if (field.number == List && !isList) {
-        out.message(List, copyValue(field.message(), key, true));
-      } else if (field.number == Text) {
+      if (field.number == ListValue && !isList) {
+        out.message(ListValue, copyValue(field.message(), key, true));
+      } else if (field.number == TextValue) {
         // A call's configuration names the devices that it was saved with.
-        out.text(Text, key.starts_with("config") ? ""
-                       : holdsUsersText(key)     ? disguise_.alias(field.text())
-                                                 : field.text());
-      } else if (field.number == Float && isList) {
+        out.text(TextValue, key.starts_with("config") ? ""
+                            : holdsUsersText(key)     ? disguise_.alias(field.text())
+                                                      : field.text());
+      } else if (field.number == FloatValue && isList) {
         field.appendTo(floats);
-      } else if (field.number == Stored) {
+      } else if (field.number == TensorValue) {
         const Tensor tensor = readTensor(file_, field.message()).load();
         const bool hides = tensor.dtype() == DType::String || tensor.size() > longestSetting;
-        out.message(Stored,
+        out.message(TensorValue,
                     encodeTensor(hides ? disguise_.replaced(tensor) : tensor, field.message().integer(1)));
-      } else if (field.number == (isList ? ListedFunction : Function)) {
+      } else if (field.number == (isList ? ListedFunctionValue : FunctionValue)) {
         Writer reference;
         reference.text(1, disguise_.alias(field.message().text(1)));
         for (const Field& inner : field.message()) {
@@ -120,7 +119,7 @@ class Copier {
     if (numbers.size() > longestSetting) numbers = disguise_.replaced(numbers);
     floats.assign(numbers.values<float>().begin(), numbers.values<float>().end());
     if (key == "boundaries") std::sort(floats.begin(), floats.end());  // Of buckets.
-    for (const float number : floats) out.float32(Float, number);
+    for (const float number : floats) out.float32(FloatValue, number);
     return out;
   }
 

@@ -10,7 +10,7 @@ constexpr size_t lengthSize = 8;
 constexpr size_t checksumSize = 4;
 constexpr size_t headerSize = lengthSize + checksumSize;
 
-enum EventField : uint32_t { GraphDef = 4, Summary = 5, MetaGraph = 9 };
+enum EventField : uint32_t { LoggedGraphDef = 4, Summary = 5, MetaGraph = 9 };
 
 bool startsWithRecord(Bytes bytes) {
   return bytes.size() >= headerSize &&
@@ -30,7 +30,7 @@ void takeGraph(Bytes event, uint64_t checksum, LoggedGraph& found) {
   for (const wire::Field& field : wire::outline(event).fields) {
     if (field.type != wire::Type::Length) continue;
     std::optional<wire::Message> graph;
-    if (field.number == GraphDef || field.number == MetaGraph) graph = field.message();
+    if (field.number == LoggedGraphDef || field.number == MetaGraph) graph = field.message();
     if (field.number == Summary) graph = tracedGraph(field.message());
     if (graph && !graph->bytes().empty() && maskedChecksum(event) == checksum)
       found = {graph, field.number == MetaGraph};

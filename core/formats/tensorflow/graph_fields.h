@@ -16,4 +16,18 @@ enum FunctionField : uint32_t {
   ArgumentAttributes = 7,
 };
 
+// An AttrValue and its list number their fields alike, but for functions.
+enum AttributeField : uint32_t {
+  ListValue = 1,
+  TextValue = 2,
+  IntegerValue = 3,
+  FloatValue = 4,
+  BoolValue = 5,
+  TypeValue = 6,
+  ShapeValue = 7,
+  TensorValue = 8,
+  ListedFunctionValue = 9,
+  FunctionValue = 10,
+};
+
 }  // namespace opscope::tensorflow

@@ -12,7 +12,7 @@ namespace {
 
 enum TreeField : uint32_t { Objects = 1, Functions = 2 };
 enum ObjectField : uint32_t { Children = 1, CheckpointEntries = 2, Method = 6, Variable = 7, Constant = 9 };
-enum VariableField : uint32_t { Type = 1, Sizes = 2, Name = 6 };
+enum VariableField : uint32_t { VariableType = 1, VariableShape = 2, VariableName = 6 };
 enum FunctionField : uint32_t { Captures = 2, TracedArguments = 3 };
 
 // Whether a function was traced with an argument that is True, which is nearly always `training`.
@@ -63,13 +63,14 @@ class ObjectGraphReader {
     for (int64_t id = 0; id < std::ssize(objects_); ++id) {
       if (!objects_[id].find(Variable) || variables.contains(id)) continue;
       const wire::Message variable = objects_[id].message(Variable);
-      const auto named = byName.find(variable.text(Name));
-      const std::string key = fmt::format("{} (object {})", variable.text(Name), id);
-      variables[id] = named != byName.end() ? named->second
-                                            : main.addValue({.name = key,
-                                                             .declared = {dtypeOfCode(variable.integer(Type)),
-                                                                          readShape(variable.message(Sizes))},
-                                                             .variableKey = key});
+      const auto named = byName.find(variable.text(VariableName));
+      const std::string key = fmt::format("{} (object {})", variable.text(VariableName), id);
+      variables[id] = named != byName.end()
+                          ? named->second
+                          : main.addValue({.name = key,
+                                           .declared = {dtypeOfCode(variable.integer(VariableType)),
+                                                        readShape(variable.message(VariableShape))},
+                                           .variableKey = key});
     }
     retireOtherVariables(variables);
     return variables;
@@ -132,7 +133,7 @@ class ObjectGraphReader {
   bool variableNamesAreUnique() const {
     std::set<std::string_view> names;
     return std::ranges::all_of(objects_, [&](wire::Message object) {
-      return !object.find(Variable) || names.insert(object.message(Variable).text(Name)).second;
+      return !object.find(Variable) || names.insert(object.message(Variable).text(VariableName)).second;
     });
   }
 

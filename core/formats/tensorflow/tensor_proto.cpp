@@ -11,8 +11,8 @@ namespace opscope::tensorflow {
 namespace {
 
 enum TensorField : uint32_t {
-  Type = 1,
-  Sizes = 2,
+  ElementType = 1,
+  TensorShape = 2,
   Content = 4,
   Floats = 5,
   Doubles = 6,
@@ -163,8 +163,8 @@ Weight readTensor(const FilePtr& file, wire::Message tensor) {
   Ints shape;
   Bytes content;
   for (const wire::Field& field : tensor) {
-    if (field.number == Type) dtype = dtypeOfCode(field.integer());
-    if (field.number == Sizes) shape = readFixedShape(field.message());
+    if (field.number == ElementType) dtype = dtypeOfCode(field.integer());
+    if (field.number == TensorShape) shape = readFixedShape(field.message());
     if (field.number == Content) content = field.bytes();
   }
   const bool readable = dtype == DType::String || elementSize(dtype) != 0;
@@ -221,7 +221,7 @@ wire::Writer encodeShape(const Shape& shape) {
 
 wire::Writer encodeTensor(const Tensor& tensor, int64_t typeCode) {
   wire::Writer message;
-  message.integer(Type, typeCode).message(Sizes, encodeShape(toDims(tensor.shape())));
+  message.integer(ElementType, typeCode).message(TensorShape, encodeShape(toDims(tensor.shape())));
   if (tensor.dtype() == DType::String) {
     for (const std::string& text : tensor.strings()) message.text(Strings, text);
   } else {

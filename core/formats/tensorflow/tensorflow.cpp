@@ -70,11 +70,11 @@ Kind textKind(const MappedFile& file) {
   return found == kinds.end() ? Kind::None : found->second;
 }
 
-Match match(const MappedFile& file) {
-  if (textKind(file) != Kind::None) return Match::Certain;
+FormatMatch match(const MappedFile& file) {
+  if (textKind(file) != Kind::None) return FormatMatch::Certain;
   const Kind kind = binaryKind(file);
-  if (kind == Kind::Events || kind == Kind::CheckpointIndex) return Match::Certain;
-  return kind == Kind::None ? Match::No : Match::Possible;
+  if (kind == Kind::Events || kind == Kind::CheckpointIndex) return FormatMatch::Certain;
+  return kind == Kind::None ? FormatMatch::No : FormatMatch::Possible;
 }
 
 // A checkpoint that bears the graph's name comes before the folder's latest.

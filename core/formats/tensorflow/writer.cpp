@@ -16,8 +16,6 @@
 namespace opscope::tensorflow {
 namespace {
 
-enum AttributeValueField : uint32_t { TextValue = 2, TypeValue = 6, ShapeValue = 7, TensorValue = 8 };
-
 // A NodeDef that the model's file does not have.
 class NewNode {
  public:
@@ -66,9 +64,9 @@ bool takesReference(const Node& node) {
          node.op == "IsVariableInitialized" || node.op == "CountUpTo";
 }
 
-class Writer {
+class GraphDefWriter {
  public:
-  Writer(const Model& model, wire::Message graphDef, const Part& part)
+  GraphDefWriter(const Model& model, wire::Message graphDef, const Part& part)
       : model_(model),
         part_(part),
         graph_(part.graph),
@@ -265,7 +263,7 @@ class Writer {
 }  // namespace
 
 WrittenPart writeGraphDef(const Model& model, wire::Message graphDef, const Part& part) {
-  return Writer(model, graphDef, part).write();
+  return GraphDefWriter(model, graphDef, part).write();
 }
 
 }  // namespace opscope::tensorflow

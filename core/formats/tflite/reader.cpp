@@ -246,7 +246,7 @@ Format tfliteFormat() {
   return {
       .id = "tflite",
       .extensions = {".tflite", ".lite", ".tfl"},
-      .match = [](const MappedFile& file) { return file.hasBytesAt(4, "TFL3") ? Match::Certain : Match::No; },
+      .match = [](const MappedFile& file) { return file.hasBytesAt(4, "TFL3") ? FormatMatch::Certain : FormatMatch::No; },
       .read = [](Model& model, const Task& task) { tflite::Reader(model, task).read(); },
       .rules = tflite::allRules,
       .partWriter = &tflite::partWriter};

@@ -1,5 +1,5 @@
 #include "base/limits.h"
-#include "formats/lowering/control_flow.h"
+#include "formats/lowering/control/control_flow.h"
 #include "model/describe.h"
 #include "runner/interpreter/interpreter.h"
 
@@ -10,7 +10,7 @@ namespace {
 // What each node of a loop gave in the last iteration in which it ran.
 class LastResults {
  public:
-  LastResults(Frame& frame, const Loop& loop, Value dead)
+  LastResults(CallFrame& frame, const Loop& loop, Value dead)
       : frame_(frame), loop_(loop), dead_(dead), outcomes_(loop.nodes.size()) {
     for (const NodeId node : loop.nodes) {
       for (const ValueId output : frame.graph.nodes[node].outputs) {
@@ -50,7 +50,7 @@ class LastResults {
   }
 
  private:
-  Frame& frame_;
+  CallFrame& frame_;
   const Loop& loop_;
   Value dead_;
   std::vector<NodeOutcome> outcomes_;
@@ -58,7 +58,7 @@ class LastResults {
 };
 
 // Hands the NextIteration values on. Gives whether the loop goes on.
-bool carryOver(const Frame& frame, Iteration& iteration, Value dead, bool running) {
+bool carryOver(const CallFrame& frame, Iteration& iteration, Value dead, bool running) {
   iteration.carried.clear();
   bool left = false;
   for (const NodeId id : frame.loops.loops[iteration.loop].nodes) {
@@ -87,7 +87,7 @@ Values Interpreter::lowerEnter(const NodeView& node, const Iteration& iteration)
   return {arrives ? node.rawInput(0) : dead_};
 }
 
-Values Interpreter::lowerMerge(Frame& frame, NodeId id, Iteration& iteration) {
+Values Interpreter::lowerMerge(CallFrame& frame, NodeId id, Iteration& iteration) {
   const Node& node = frame.graph.nodes[id];
   NodeOutcome& outcome = frame.nodes[id];
   Value merged;
@@ -130,7 +130,7 @@ Values Interpreter::lowerMerge(Frame& frame, NodeId id, Iteration& iteration) {
                                      : builder_.unknown({DType::Int32, Dims()})};
 }
 
-void Interpreter::runLoop(Frame& frame, LoopId id) {
+void Interpreter::runLoop(CallFrame& frame, LoopId id) {
   const Loop& loop = frame.loops.loops[id];
   std::vector<Need> needs;
   for (auto node = loop.nodes.rbegin(); node != loop.nodes.rend(); ++node)

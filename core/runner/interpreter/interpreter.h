@@ -5,7 +5,7 @@
 
 #include "base/task.h"
 #include "formats/lowering/rule_table.h"
-#include "runner/interpreter/frame.h"
+#include "runner/interpreter/call_frame.h"
 #include "runner/interpreter/work_budget.h"
 #include "runner/session.h"
 
@@ -28,17 +28,17 @@ class Interpreter {
 
   void setTask(const Task& task) { task_ = &task; }
   const Task& task() const { return *task_; }
-  Frame& root() { return *root_; }
+  CallFrame& root() { return *root_; }
   const std::deque<Step>& steps() const { return steps_; }
   const std::vector<RunNote>& notes() const { return notes_; }
 
   // These throw Abort past a limit and Cancelled on request, after which the interpreter is spent.
-  void lowerValue(Frame& frame, ValueId value);
-  void lowerNode(Frame& frame, NodeId node);
-  void lowerEverything(Frame& frame);
+  void lowerValue(CallFrame& frame, ValueId value);
+  void lowerNode(CallFrame& frame, NodeId node);
+  void lowerEverything(CallFrame& frame);
 
   // The writes that whoever reads a lowered value has seen.
-  static Writes writesAt(const Frame& frame, ValueId value);
+  static Writes writesAt(const CallFrame& frame, ValueId value);
   // The tensor or object that a raw value stands for. Throws UpstreamFailure.
   Value read(Value raw, const Writes& writes);
   Value failure(const Error& error);
@@ -54,31 +54,31 @@ class Interpreter {
   };
 
   // traversal.cpp
-  void satisfy(Frame& frame, std::vector<Need> needs, Iteration& iteration);
-  bool expand(Frame& frame, Need need, const Iteration& iteration, std::vector<Need>& needs);
-  std::unique_ptr<Frame> makeFrame(Place& place);
-  Values call(Frame& caller, Call call, Values arguments, Writes& writes);
+  void satisfy(CallFrame& frame, std::vector<Need> needs, Iteration& iteration);
+  bool expand(CallFrame& frame, Need need, const Iteration& iteration, std::vector<Need>& needs);
+  std::unique_ptr<CallFrame> makeFrame(Place& place);
+  Values call(CallFrame& caller, Call call, Values arguments, Writes& writes);
 
   // nodes.cpp
-  void finishNode(Frame& frame, NodeId id, Iteration& iteration);
-  Value gatherPredecessors(Frame& frame, NodeId id, const Iteration& iteration);
-  Values compute(Frame& frame, NodeId id, Iteration& iteration);
-  Values computeOrFail(Frame& frame, NodeId id, Iteration& iteration);
-  Value withoutResult(const Frame& frame, NodeId id, size_t output, Value obstacle);
+  void finishNode(CallFrame& frame, NodeId id, Iteration& iteration);
+  Value gatherPredecessors(CallFrame& frame, NodeId id, const Iteration& iteration);
+  Values compute(CallFrame& frame, NodeId id, Iteration& iteration);
+  Values computeOrFail(CallFrame& frame, NodeId id, Iteration& iteration);
+  Value withoutResult(const CallFrame& frame, NodeId id, size_t output, Value obstacle);
 
   // dataflow.cpp
   Values lowerSwitch(const NodeView& node);
-  Values lowerMerge(Frame& frame, NodeId id, Iteration& iteration);
+  Values lowerMerge(CallFrame& frame, NodeId id, Iteration& iteration);
   Values lowerEnter(const NodeView& node, const Iteration& iteration);
-  void runLoop(Frame& frame, LoopId id);
+  void runLoop(CallFrame& frame, LoopId id);
 
   // sources.cpp
   void placeFeeds();
   Value rounded(Value value);
   Value given(const Weight& data);
-  Value source(Frame& frame, ValueId id);
-  Value variable(Frame& frame, ValueId id);
-  Value generatedInput(const Frame& frame, ValueId id);
+  Value source(CallFrame& frame, ValueId id);
+  Value variable(CallFrame& frame, ValueId id);
+  Value generatedInput(const CallFrame& frame, ValueId id);
   void note(RunNote::Kind kind, const TensorRef& tensor, const std::string& text);
 
   const Model& model_;
@@ -90,7 +90,7 @@ class Interpreter {
 
   std::map<GraphId, Loops> loops_;
   Place rootPlace_;
-  std::unique_ptr<Frame> root_;
+  std::unique_ptr<CallFrame> root_;
   std::map<ValueId, TensorType> inputTypes_;
   Value dead_;
   std::deque<Step> steps_;
@@ -107,9 +107,9 @@ class Interpreter {
 };
 
 // Whether a value comes from lowering its producer, as opposed to being given, stored or generated.
-bool isComputed(const Frame& frame, ValueId value);
+bool isComputed(const CallFrame& frame, ValueId value);
 
 // Whether a Merge's input is the edge that closes the loop of this iteration.
-bool isBackEdge(const Frame& frame, ValueId input, const Iteration& iteration);
+bool isBackEdge(const CallFrame& frame, ValueId input, const Iteration& iteration);
 
 }  // namespace opscope

@@ -10,7 +10,7 @@ namespace opscope {
 
 class NodeLowering : public NodeView {
  public:
-  NodeLowering(Interpreter& interpreter, Frame& frame, NodeId id)
+  NodeLowering(Interpreter& interpreter, CallFrame& frame, NodeId id)
       : interpreter_(interpreter),
         frame_(frame),
         id_(id),
@@ -77,7 +77,7 @@ class NodeLowering : public NodeView {
   }
 
   Interpreter& interpreter_;
-  Frame& frame_;
+  CallFrame& frame_;
   NodeId id_;
   Origin origin_;
   mutable std::optional<int64_t> repetition_;
@@ -95,7 +95,7 @@ Value Interpreter::failure(const Error& error) {
 }
 
 // Collects the writes that the node has seen, and gives whatever keeps it from running at all.
-Value Interpreter::gatherPredecessors(Frame& frame, NodeId id, const Iteration& iteration) {
+Value Interpreter::gatherPredecessors(CallFrame& frame, NodeId id, const Iteration& iteration) {
   const Node& node = frame.graph.nodes[id];
   Writes writes = frame.writesBefore;
   Value obstacle;
@@ -119,7 +119,7 @@ Value Interpreter::gatherPredecessors(Frame& frame, NodeId id, const Iteration& 
   return dead && node.role != Role::Merge ? dead_ : obstacle;
 }
 
-Values Interpreter::compute(Frame& frame, NodeId id, Iteration& iteration) {
+Values Interpreter::compute(CallFrame& frame, NodeId id, Iteration& iteration) {
   const Node& node = frame.graph.nodes[id];
   const NodeLowering view(*this, frame, id);
   switch (node.role) {
@@ -147,12 +147,11 @@ Values Interpreter::compute(Frame& frame, NodeId id, Iteration& iteration) {
 }
 
 // Gives the node's results, or none and sets its obstacle.
-Values Interpreter::computeOrFail(Frame& frame, NodeId id, Iteration& iteration) {
+Values Interpreter::computeOrFail(CallFrame& frame, NodeId id, Iteration& iteration) {
   Value& obstacle = frame.nodes[id].obstacle;
   const auto refuse = [&](const Error& error) {
     frame.refusals[id] = error.what();
-    if (builder_.running())
-      obstacle = failure(inContext(describeNode(model_, {frame.place.scope, id}), error));
+    if (builder_.running()) obstacle = failure(atNode(model_, {frame.place.scope, id}, error));
   };
   try {
     obstacle = gatherPredecessors(frame, id, iteration);
@@ -164,14 +163,15 @@ Values Interpreter::computeOrFail(Frame& frame, NodeId id, Iteration& iteration)
   } catch (const NotKnown& unknown) {
     if (builder_.running()) refuse(Error(ErrorKind::Unsupported, unknown.what()));
   } catch (const std::logic_error& error) {
-    // A checked access in a rule: the node has fewer of something than its op needs.
-    refuse(Error(ErrorKind::Malformed,
-                 std::string("its inputs or attributes do not fit the op: ") + error.what()));
+    // A checked access has failed. Whether the node is wrong or its rule, the rule should have said so.
+    refuse(Error(ErrorKind::Internal, std::string("opscope's rule for this op has a fault, and may not have "
+                                                  "expected the node's inputs or attributes: ") +
+                                          error.what()));
   }
   return {};
 }
 
-Value Interpreter::withoutResult(const Frame& frame, NodeId id, size_t output, Value obstacle) {
+Value Interpreter::withoutResult(const CallFrame& frame, NodeId id, size_t output, Value obstacle) {
   if (obstacle) return obstacle;
   const Node& node = frame.graph.nodes[id];
   if (builder_.running()) {
@@ -185,7 +185,7 @@ Value Interpreter::withoutResult(const Frame& frame, NodeId id, size_t output, V
   return builder_.unknown(hasRule ? TensorType{.dtype = declared.dtype} : declared);
 }
 
-void Interpreter::finishNode(Frame& frame, NodeId id, Iteration& iteration) {
+void Interpreter::finishNode(CallFrame& frame, NodeId id, Iteration& iteration) {
   work_.spend(1);
   if (steps_.size() % 256 == 0) task().report(builder_.running() ? "Running" : "Inferring shapes");
   const Node& node = frame.graph.nodes[id];

@@ -79,7 +79,7 @@ void Interpreter::placeFeeds() {
   }
 }
 
-Value Interpreter::source(Frame& frame, ValueId id) {
+Value Interpreter::source(CallFrame& frame, ValueId id) {
   const ValueInfo& info = frame.graph.values[id];
   const auto name = [&] { return inQuotes(qualifiedName(model_, TensorRef{frame.place.scope, id})); };
   const bool isInput = frame.place.scope.calls.empty() && inputTypes_.contains(id);
@@ -104,7 +104,7 @@ Value Interpreter::source(Frame& frame, ValueId id) {
   }
 }
 
-Value Interpreter::generatedInput(const Frame& frame, ValueId id) {
+Value Interpreter::generatedInput(const CallFrame& frame, ValueId id) {
   TensorType type = inputTypes_.at(id);
   if (!isReal(type.dtype))
     unsupported("it is {}, which opscope cannot generate; feed it or a later tensor", type.toString());
@@ -134,7 +134,7 @@ Value Interpreter::generatedInput(const Frame& frame, ValueId id) {
                       [dtype = type.dtype, shape, seed] { return generateTensor(dtype, shape, seed); }));
 }
 
-Value Interpreter::variable(Frame& frame, ValueId id) {
+Value Interpreter::variable(CallFrame& frame, ValueId id) {
   const ValueInfo& info = frame.graph.values[id];
   if (const auto known = variables_.find(info.variableKey); known != variables_.end()) return known->second;
   auto handle = std::make_shared<VariableHandle>();

@@ -15,7 +15,7 @@ Place& Place::inside(Call call) {
   return *place;
 }
 
-bool isComputed(const Frame& frame, ValueId value) {
+bool isComputed(const CallFrame& frame, ValueId value) {
   const ValueInfo& info = frame.graph.values[value];
   if (frame.given[value] || info.producer == noId || !info.absence.empty()) return false;
   const Node& node = frame.graph.nodes[info.producer];
@@ -24,7 +24,7 @@ bool isComputed(const Frame& frame, ValueId value) {
   return !info.weight && !info.isVariable() && !(node.role == Role::Input && node.inputs.empty());
 }
 
-bool isBackEdge(const Frame& frame, ValueId input, const Iteration& iteration) {
+bool isBackEdge(const CallFrame& frame, ValueId input, const Iteration& iteration) {
   if (iteration.loop == noId || input == noId || !isComputed(frame, input)) return false;
   const NodeId producer = frame.graph.values[input].producer;
   return frame.graph.nodes[producer].role == Role::NextIteration &&
@@ -46,11 +46,11 @@ Interpreter::Interpreter(const Model& model, const RunOptions& options, Builder&
   root_ = makeFrame(rootPlace_);
 }
 
-std::unique_ptr<Frame> Interpreter::makeFrame(Place& place) {
+std::unique_ptr<CallFrame> Interpreter::makeFrame(Place& place) {
   const GraphId id = place.scope.graph();
   const Graph& graph = model_.graphs[id];
   if (!loops_.contains(id)) loops_[id] = findLoops(graph);
-  auto frame = std::make_unique<Frame>(place, graph, loops_[id]);
+  auto frame = std::make_unique<CallFrame>(place, graph, loops_[id]);
   for (const auto& [value, data] : place.feeds) {
     Value& fed = place.fedValues[value];
     if (!fed) fed = given(data);
@@ -60,17 +60,17 @@ std::unique_ptr<Frame> Interpreter::makeFrame(Place& place) {
   return frame;
 }
 
-void Interpreter::lowerValue(Frame& frame, ValueId value) {
+void Interpreter::lowerValue(CallFrame& frame, ValueId value) {
   Iteration outside;
   satisfy(frame, {{Need::Kind::Value, value}}, outside);
 }
 
-void Interpreter::lowerNode(Frame& frame, NodeId node) {
+void Interpreter::lowerNode(CallFrame& frame, NodeId node) {
   Iteration outside;
   satisfy(frame, {{Need::Kind::Node, node}}, outside);
 }
 
-void Interpreter::lowerEverything(Frame& frame) {
+void Interpreter::lowerEverything(CallFrame& frame) {
   for (NodeId node = 0; node < std::ssize(frame.nodes); ++node) lowerNode(frame, node);
   for (ValueId value = 0; value < std::ssize(frame.values); ++value) {
     if (!frame.values[value]) lowerValue(frame, value);
@@ -79,7 +79,7 @@ void Interpreter::lowerEverything(Frame& frame) {
 
 // Depth first with a stack of its own, since a chain may be a million nodes long. A need that is met again
 // while it waits is left alone: its reader then finds no value, and reports the cycle.
-void Interpreter::satisfy(Frame& frame, std::vector<Need> needs, Iteration& iteration) {
+void Interpreter::satisfy(CallFrame& frame, std::vector<Need> needs, Iteration& iteration) {
   while (!needs.empty()) {
     Need need = needs.back();
     needs.pop_back();
@@ -103,7 +103,7 @@ void Interpreter::satisfy(Frame& frame, std::vector<Need> needs, Iteration& iter
 }
 
 // Lists what `need` needs in turn. False if it has been seen before.
-bool Interpreter::expand(Frame& frame, Need need, const Iteration& iteration, std::vector<Need>& needs) {
+bool Interpreter::expand(CallFrame& frame, Need need, const Iteration& iteration, std::vector<Need>& needs) {
   if (need.kind == Need::Kind::Value) {
     if (frame.awaited[need.id]) return false;
     frame.awaited[need.id] = true;
@@ -130,12 +130,12 @@ bool Interpreter::expand(Frame& frame, Need need, const Iteration& iteration, st
   return true;
 }
 
-Writes Interpreter::writesAt(const Frame& frame, ValueId value) {
+Writes Interpreter::writesAt(const CallFrame& frame, ValueId value) {
   return isComputed(frame, value) ? frame.nodes[frame.graph.values[value].producer].writes
                                   : frame.writesBefore;
 }
 
-Values Interpreter::call(Frame& caller, Call call, Values arguments, Writes& writes) {
+Values Interpreter::call(CallFrame& caller, Call call, Values arguments, Writes& writes) {
   const Graph& graph = model_.graphs.at(call.graph);
   const Scope& scope = caller.place.scope;
   if (scope.calls.size() >= limits::nestingDepth) {
@@ -158,10 +158,10 @@ Values Interpreter::call(Frame& caller, Call call, Values arguments, Writes& wri
     arguments.push_back(outer >= 0 && outer < std::ssize(caller.values) ? caller.values[outer] : Value());
   }
 
-  std::unique_ptr<Frame>& last = caller.calls[call];
+  std::unique_ptr<CallFrame>& last = caller.calls[call];
   const int64_t instance = last ? last->instance + 1 : 1;
   last = makeFrame(caller.place.inside(call));
-  Frame& frame = *last;
+  CallFrame& frame = *last;
   work_.spend(1 + std::ssize(graph.values) / 16);  // Setting a frame up costs time even if little of it runs.
   frame.instance = instance;
   frame.writesBefore = writes;

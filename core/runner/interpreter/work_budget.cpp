@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/system_limits.h"
 #include "base/text.h"
-#include "runner/interpreter/frame.h"
+#include "runner/interpreter/call_frame.h"
 
 namespace opscope {
 namespace {

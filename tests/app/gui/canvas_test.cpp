@@ -3,7 +3,7 @@
 #include <random>
 
 #include "app/gui/window_fixture.h"
-#include "gui/widgets/minimap.h"
+#include "window/graph/minimap.h"
 
 namespace opscope::gui {
 namespace {

@@ -12,10 +12,10 @@
 #include <QLineEdit>
 #include <QTextBrowser>
 
-#include "gui/widgets/canvas.h"
-#include "gui/widgets/graph_view.h"
-#include "gui/widgets/look.h"
-#include "inspector/value_grid.h"
+#include "window/appearance.h"
+#include "window/graph/canvas.h"
+#include "window/graph/graph_view.h"
+#include "window/inspector/value_grid.h"
 
 namespace opscope::gui {
 namespace {
@@ -30,7 +30,7 @@ class QtEnvironment : public testing::Environment {
     qInstallMessageHandler([](QtMsgType, const QMessageLogContext&, const QString& text) {
       if (!text.startsWith("This plugin does not support")) std::fprintf(stderr, "%s\n", qPrintable(text));
     });
-    applyLook(ColorScheme::Light);
+    applyAppearance(ColorScheme::Light);
   }
   void TearDown() override { application_.reset(); }
 
@@ -199,7 +199,7 @@ void WindowTest::choose(const char* picker, const QString& item) {
   auto& box = part<QComboBox>(picker);
   ASSERT_GE(box.findText(item), 0) << item.toStdString();
   box.setCurrentText(item);
-  emit box.activated(box.currentIndex());
+  Q_EMIT box.activated(box.currentIndex());
   settle();
 }
 

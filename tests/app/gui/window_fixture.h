@@ -6,9 +6,9 @@
 #include <QWidget>
 #include <memory>
 
-#include "gui/main_window.h"
-#include "gui/models/graph_state.h"
 #include "support/testing.h"
+#include "window/main_window.h"
+#include "window/models/graph_state.h"
 
 class QLineEdit;
 

@@ -15,8 +15,8 @@
 
 #include "app/gui/window_fixture.h"
 #include "base/error.h"
-#include "gui/widgets/graph_view.h"
-#include "gui/widgets/op_browser.h"
+#include "window/graph/graph_view.h"
+#include "window/panels/op_browser.h"
 
 namespace opscope::gui {
 namespace {

@@ -13,16 +13,16 @@
 #include "core/cuda/support/host_twin.h"
 #include "engine/cuda/cuda_device.h"
 #include "formats/formats.h"
-#include "inspector/input_editor.h"
-#include "inspector/plots.h"
-#include "inspector/run_panel.h"
-#include "inspector/tensor_files.h"
-#include "inspector/tensor_viewer.h"
-#include "inspector/value_grid.h"
 #include "runner/names.h"
 #include "support/testing.h"
 #include "support/text_graph.h"
 #include "tensor/npy.h"
+#include "window/inspector/input_editor.h"
+#include "window/inspector/plots.h"
+#include "window/inspector/run_panel.h"
+#include "window/inspector/tensor_files.h"
+#include "window/inspector/tensor_viewer.h"
+#include "window/inspector/value_grid.h"
 
 namespace opscope::gui {
 namespace {

@@ -17,13 +17,13 @@ struct WatchedDevice : Device {
   Tensor allocate(DType dtype, const Ints& shape) override { return cpu->allocate(dtype, shape); }
   Tensor upload(const Tensor& host) override { return host; }
   Tensor download(const Tensor& buffer) override { return buffer; }
-  bool supports(const Group& group) const override { return !group.head || takesHeads; }
+  bool supports(const KernelGroup& group) const override { return !group.head || takesHeads; }
   void finish() override {}
   std::vector<double> time(const std::function<void(const std::function<void()>&)>& work) override {
     return cpu->time(work);
   }
 
-  Kernel bind(const Group& group, std::vector<Tensor> inputs, Tensor result) override {
+  Kernel bind(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
     return [this, kernel = cpu->bind(group, std::move(inputs), std::move(result))] {
       ++kernels;
       kernel();
@@ -51,7 +51,7 @@ struct Watched : Workbench {
 
 std::vector<std::string> kernelsOf(Workbench& w, const std::vector<Slot>& slots) {
   std::vector<std::string> kernels;
-  for (const RunPlan::Step& step : w.executor.plan(slots).steps) kernels.push_back(step.kernel);
+  for (const RunPlan::Launch& step : w.executor.plan(slots).steps) kernels.push_back(step.kernel);
   return kernels;
 }
 
@@ -250,7 +250,9 @@ TEST(Executor, RunsOnTheCpuWhatADeviceLacksAndSaysSo) {
 
 TEST(Executor, NamesTheNodeThatFailedAndCanBeCancelled) {
   Workbench w;
-  w.program.describeOrigin = [](Origin origin) { return "node " + std::to_string(origin); };
+  w.program.blame = [](Origin origin, const Error& error) {
+    return inContext("node " + std::to_string(origin), error);
+  };
   const Value x = w.input(Int32, {2}, {1, 0});
   w.b.setOrigin(7);
   const Value quotient = x / x;

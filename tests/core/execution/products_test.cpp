@@ -1,7 +1,7 @@
 #include <cstring>
 
-#include "engine/cpu/onednn.h"
-#include "engine/cpu/tiles.h"
+#include "engine/cpu/gemm/microkernels.h"
+#include "engine/cpu/gemm/onednn.h"
 #include "workbench.h"
 
 // The paths that small products never take on the machine at hand. kernels_test.cpp holds the usual path
@@ -83,8 +83,8 @@ TEST(Products, OneDnnAndOurOwnLoopsAgree) {
     const std::unique_ptr<RepeatedRun> packed = w.executor.prepare({&slot, 1}, Task::none());
     packed->run(Task::none());
     ASSERT_TRUE(std::memcmp(packed->results()[0].data(), ours.data(), ours.byteSize()) == 0) << round;
-    const auto compiled = cpu::DnnProduct::find(instruction.primitive, x.shape(), weights.shape(),
-                                                ours.shape(), round % 2 == 0);
+    const auto compiled =
+        cpu::DnnGemm::find(instruction.primitive, x.shape(), weights.shape(), ours.shape(), round % 2 == 0);
     if (!compiled) continue;
     Tensor theirs = Tensor::zeros(Float32, ours.shape());
     compiled->run(x, compiled->pack(weights), theirs);

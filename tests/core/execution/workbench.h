@@ -4,7 +4,7 @@
 
 #include "engine/builder.h"
 #include "engine/executor.h"
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 #include "support/testing.h"
 
 namespace opscope::test {

@@ -54,7 +54,7 @@ std::string compareResults(const Workload& work, const Check& check, Executor& o
                        expected[i].type().toString(), difference);
   }
   if (check.usesCpu) return {};
-  for (const RunPlan::Step& step : onDevice.plan(work.results).steps) {
+  for (const RunPlan::Launch& step : onDevice.plan(work.results).steps) {
     if (step.device == "cpu") return step.kernel + " ran on the CPU";
   }
   return {};

@@ -23,7 +23,7 @@ std::vector<DType> valueTypes(const Chain& chain) {
   std::vector<DType> types;
   types.reserve(chain.reads.size() + chain.steps.size());
   for (const Chain::Read& read : chain.reads) types.push_back(read.dtype);
-  for (const Chain::Step& step : chain.steps) types.push_back(step.dtype);
+  for (const Chain::Link& step : chain.steps) types.push_back(step.dtype);
   return types;
 }
 
@@ -49,7 +49,7 @@ Listing assemble(const Chain& chain) {
     return static_cast<uint8_t>(slotOf[value]);
   };
   for (size_t i = 0; i < chain.steps.size(); ++i) {
-    const Chain::Step& step = chain.steps[i];
+    const Chain::Link& step = chain.steps[i];
     const auto [op, kind] = opOf(step.primitive);
     const DType operandType = types[step.operands[0]];
     ChainInstruction instruction{op, kind, operandType, computeType(operandType), step.dtype};
@@ -87,7 +87,7 @@ void addReads(ChainProgram& program, const Chain& chain, Operands sources, int w
   }
 }
 
-bool dividesIntegers(const Chain::Step& step) {
+bool dividesIntegers(const Chain::Link& step) {
   const auto* binary = std::get_if<prim::Binary>(&step.primitive);
   return binary != nullptr && !isFloat(step.dtype) && math::isDivision(binary->kind);
 }
@@ -127,7 +127,8 @@ bool canRun(const Chain& chain) {
 void runChain(const Queue& queue, const Chain& chain, Operands sources, const Tensor& result) {
   if (chain.steps.empty()) {
     const Chain::Read& read = chain.reads[0];
-    return copyElements(queue, sources[read.source], read.layout, result, Layout::dense(read.layout.sizes));
+    return copyElements(queue, sources[read.source], read.layout, result,
+                        StridedLayout::dense(read.layout.sizes));
   }
   const std::vector<DType> types = valueTypes(chain);
   const bool wide =
@@ -137,7 +138,7 @@ void runChain(const Queue& queue, const Chain& chain, Operands sources, const Te
 }
 
 void castInto(const Queue& queue, const Tensor& source, const Tensor& target) {
-  const Chain cast{{{0, source.dtype(), Layout::dense({source.size()})}},
+  const Chain cast{{{0, source.dtype(), StridedLayout::dense({source.size()})}},
                    {{prim::Cast{}, {0}, target.dtype()}}};
   runChain(queue, cast, {&source, 1}, target);
 }

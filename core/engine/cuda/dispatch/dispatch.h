@@ -18,7 +18,8 @@ void runChain(const Queue& queue, const Chain& chain, Operands sources, const Te
 void castInto(const Queue& queue, const Tensor& source, const Tensor& target);
 
 // Copies the elements of one walk to those of another over the same sizes.
-void copyElements(const Queue& queue, const Tensor& source, Layout from, const Tensor& target, Layout to);
+void copyElements(const Queue& queue, const Tensor& source, StridedLayout from, const Tensor& target,
+                  StridedLayout to);
 
 // For elements of any type.
 void run(const Queue& queue, const prim::Concat& concat, Operands operands, const Tensor& result);

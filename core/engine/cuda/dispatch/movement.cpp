@@ -10,22 +10,22 @@ namespace {
 constexpr int64_t leastTileSide = 8;  // Thinner planes would leave most of a tile's threads idle.
 
 // As a walk over bytes, with one more axis.
-Layout inBytes(Layout layout, int bytes) {
+StridedLayout inBytes(StridedLayout layout, int bytes) {
   for (int64_t& stride : layout.strides) stride *= bytes;
   layout.sizes.push_back(bytes);
   layout.strides.push_back(1);
   return layout;
 }
 
-Layout without(Layout layout, size_t axis) {
+StridedLayout without(StridedLayout layout, size_t axis) {
   layout.sizes.erase(layout.sizes.begin() + static_cast<int64_t>(axis));
   layout.strides.erase(layout.strides.begin() + static_cast<int64_t>(axis));
   return layout;
 }
 
 // False if the copy is not a transpose of planes that are worth it.
-bool copyInTiles(const Queue& queue, int bytes, const void* source, const Layout& from, void* target,
-                 const Layout& to) {
+bool copyInTiles(const Queue& queue, int bytes, const void* source, const StridedLayout& from, void* target,
+                 const StridedLayout& to) {
   const size_t across = from.sizes.size() - 1;
   const auto down =
       static_cast<size_t>(std::find(from.strides.begin(), from.strides.end(), 1) - from.strides.begin());
@@ -33,8 +33,8 @@ bool copyInTiles(const Queue& queue, int bytes, const void* source, const Layout
       std::min(from.sizes[down], from.sizes[across]) < leastTileSide) {
     return false;
   }
-  const Layout fromPlanes = without(without(from, across), down),
-               toPlanes = without(without(to, across), down);
+  const StridedLayout fromPlanes = without(without(from, across), down),
+                      toPlanes = without(without(to, across), down);
   const auto launch = [&]<class T>(T) {
     if (sizeof(T) != static_cast<size_t>(bytes)) return;
     queue.launch(TransposeTiles<T>{static_cast<const T*>(source), static_cast<T*>(target), walkOf(fromPlanes),
@@ -49,7 +49,8 @@ bool copyInTiles(const Queue& queue, int bytes, const void* source, const Layout
 }
 
 // Moves as many bytes at a time as the addresses, the strides and the length of the runs allow.
-void copyInUnits(const Queue& queue, int bytes, const void* source, Layout from, void* target, Layout to) {
+void copyInUnits(const Queue& queue, int bytes, const void* source, StridedLayout from, void* target,
+                 StridedLayout to) {
   from = inBytes(std::move(from), bytes);
   to = inBytes(std::move(to), bytes);
   mergeAxes(from, to);
@@ -58,10 +59,10 @@ void copyInUnits(const Queue& queue, int bytes, const void* source, Layout from,
   int unit = 1;
   if (inRuns) {
     Ints steps{from.sizes.back()};
-    for (const Layout* layout : {&from, &to})
+    for (const StridedLayout* layout : {&from, &to})
       steps.insert(steps.end(), layout->strides.begin(), layout->strides.end() - 1);
     unit = widestUnit({source, target}, steps);
-    for (Layout* layout : {&from, &to}) {
+    for (StridedLayout* layout : {&from, &to}) {
       for (int64_t& stride : layout->strides) stride /= unit;
       layout->sizes.back() /= unit;
       layout->strides.back() = 1;
@@ -73,8 +74,8 @@ void copyInUnits(const Queue& queue, int bytes, const void* source, Layout from,
 
 // Gives the positions of the slices that the rows of `indices` name. Throws for an index that is out of
 // range.
-Tensor resolve(const Queue& queue, const Tensor& indices, const Layout& origins, const Layout& indexed,
-               bool wrap) {
+Tensor resolve(const Queue& queue, const Tensor& indices, const StridedLayout& origins,
+               const StridedLayout& indexed, bool wrap) {
   const int64_t rows = product(origins.sizes);
   const auto depth = static_cast<int>(indexed.sizes.size());
   Tensor positions = queue.allocate(DType::Int64, {rows});
@@ -97,7 +98,7 @@ Tensor resolve(const Queue& queue, const Tensor& indices, const Layout& origins,
 }
 
 Tensor elementPositions(const Queue& queue, const Ints& shape, const Tensor& indices, int axis) {
-  Layout origins = Layout::dense(shape);
+  StridedLayout origins = StridedLayout::dense(shape);
   const int64_t stride = std::exchange(origins.strides[axis], 0);
   origins.sizes = indices.shape();
   return resolve(queue, indices, origins, {{shape[axis]}, {stride}}, true);
@@ -107,8 +108,8 @@ Tensor slicePositions(const Queue& queue, const Ints& shape, const Tensor& indic
                       bool wrap) {
   const AxisSplit rows(indices.shape(), batchAxes, indices.rank() - 1);
   const Ints indexed(shape.begin() + batchAxes, shape.begin() + batchAxes + rows.inner);
-  return resolve(queue, indices, {{rows.outer, rows.length}, {product(indexed), 0}}, Layout::dense(indexed),
-                 wrap);
+  return resolve(queue, indices, {{rows.outer, rows.length}, {product(indexed), 0}},
+                 StridedLayout::dense(indexed), wrap);
 }
 
 // x is [rows, slices, ...], and each of `batches` groups of rows has its own share of the positions.
@@ -136,7 +137,8 @@ void replaceSlices(const Queue& queue, const Tensor& x, const Tensor& positions,
 
 }  // namespace
 
-void copyElements(const Queue& queue, const Tensor& source, Layout from, const Tensor& target, Layout to) {
+void copyElements(const Queue& queue, const Tensor& source, StridedLayout from, const Tensor& target,
+                  StridedLayout to) {
   const int bytes = bytesOf(target.dtype());
   const std::byte* first = addressOf(source) + from.offset * bytes;
   std::byte* place = addressOf(target) + to.offset * bytes;
@@ -151,7 +153,7 @@ void run(const Queue& queue, const prim::Concat& concat, Operands operands, cons
   for (const Tensor& part : operands) {
     const Ints sizes{whole.outer, part.size() / whole.outer};
     if (part.size() > 0)
-      copyElements(queue, part, Layout::dense(sizes), result, {sizes, {whole.length, 1}, done});
+      copyElements(queue, part, StridedLayout::dense(sizes), result, {sizes, {whole.length, 1}, done});
     done += sizes[1];
   }
 }
@@ -160,7 +162,7 @@ void run(const Queue& queue, const prim::Pad& pad, Operands operands, const Tens
   const Tensor& x = operands[0];
   PadUnits kernel{x.data(),           operands[1].data(), addressOf(result), result.size(),
                   bytesOf(x.dtype()), pad.mode,           x.rank()};
-  const Ints strides = Layout::dense(x.shape()).strides;
+  const Ints strides = StridedLayout::dense(x.shape()).strides;
   for (int i = 0; i < x.rank(); ++i)
     kernel.axes.at(i) = {result.shape()[i], x.shape()[i], pad.before[i], strides[i]};
   queue.launch(kernel);
@@ -174,7 +176,7 @@ void run(const Queue& queue, const prim::Gather& gather, Operands operands, cons
   const Tensor &x = operands[0], &indices = operands[1];
   const AxisSplit split(x.shape(), gather.axis);
   const Tensor positions =
-      resolve(queue, indices, {{indices.size()}, {0}}, Layout::dense({split.length}), gather.wrap);
+      resolve(queue, indices, {{indices.size()}, {0}}, StridedLayout::dense({split.length}), gather.wrap);
   gatherSlices(queue, x, positions, result, split.outer, AxisSplit(x.shape(), 0, gather.batchAxes).length);
 }
 

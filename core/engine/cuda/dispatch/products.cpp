@@ -22,8 +22,8 @@ void multiplyRowMajor(const Queue& queue, Gemm<T> product) {
 }
 
 // The walk over an operand's matrices that matches the result's batch.
-Layout batchesOf(const Tensor& operand, const Tensor& result) {
-  const Layout whole = Layout::dense(operand.shape()).broadcastTo(result.shape());
+StridedLayout batchesOf(const Tensor& operand, const Tensor& result) {
+  const StridedLayout whole = StridedLayout::dense(operand.shape()).broadcastTo(result.shape());
   return {{whole.sizes.begin(), whole.sizes.end() - 2}, {whole.strides.begin(), whole.strides.end() - 2}};
 }
 
@@ -82,7 +82,7 @@ void runWide(const prim::MatMul& product, const Wide& call) {
   const Tensor &a = call.operands[0], &b = call.operands[1];
   const AxisSplit split(call.result.shape(), call.result.rank() - 2);
   const int64_t depth = a.shape()[a.rank() - (product.transposeA ? 2 : 1)], columns = split.inner;
-  Layout aBatches = batchesOf(a, call.result), bBatches = batchesOf(b, call.result);
+  StridedLayout aBatches = batchesOf(a, call.result), bBatches = batchesOf(b, call.result);
   mergeAxes(aBatches, bBatches);
   // One call takes the last batch axis: as more rows if b stays the same along it, else as a batch.
   const int64_t together = aBatches.sizes.back();

@@ -59,7 +59,7 @@ int widestUnit(std::initializer_list<const void*> addresses, const Ints& sizes) 
   return static_cast<int>(bits & -bits);
 }
 
-Walk walkOf(const Layout& layout) {
+Walk walkOf(const StridedLayout& layout) {
   Walk walk{.rank = std::max<int>(static_cast<int>(layout.sizes.size()), 1)};
   for (size_t i = 0; i < layout.sizes.size(); ++i) walk.axes.at(i) = {layout.sizes[i], layout.strides[i]};
   return walk;

@@ -5,7 +5,7 @@
 
 #include "engine/cuda/gpu.h"
 #include "engine/cuda/kernels/kernel_list.h"
-#include "engine/layout.h"
+#include "engine/strided_layout.h"
 
 namespace opscope::cuda {
 
@@ -52,6 +52,6 @@ inline bool isAligned(const void* address, int64_t bytes) {
 int widestUnit(std::initializer_list<const void*> addresses, const Ints& sizes);
 
 // For at most mostAxes axes.
-Walk walkOf(const Layout& layout);
+Walk walkOf(const StridedLayout& layout);
 
 }  // namespace opscope::cuda

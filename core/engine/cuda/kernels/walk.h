@@ -49,7 +49,7 @@ OPSCOPE_DEVICE inline int64_t offsetAlong(const WalkAxis* axes, int rank, int64_
 
 inline constexpr int mostAxes = 8;
 
-// A Layout without its offset, in the form that a kernel takes.
+// A StridedLayout without its offset, in the form that a kernel takes.
 struct Walk {
   std::array<WalkAxis, mostAxes> axes;
   int rank = 1;

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "base/limits.h"
-#include "formats/lowering/tensor_list.h"
+#include "formats/lowering/control/tensor_list.h"
 #include "formats/mslite/numbering.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"

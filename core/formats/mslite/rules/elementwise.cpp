@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "formats/lowering/activations.h"
-#include "formats/lowering/elementwise.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/elementwise.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 

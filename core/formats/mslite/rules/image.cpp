@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "formats/lowering/detection.h"
-#include "formats/lowering/sampling.h"
+#include "formats/lowering/media/detection.h"
+#include "formats/lowering/media/sampling.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/lowering/normalization.h"
+#include "formats/lowering/layers/normalization.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/space_depth.h"
-#include "formats/lowering/strided_slice.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/arrays/space_depth.h"
+#include "formats/lowering/arrays/strided_slice.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 

@@ -1,7 +1,7 @@
 #include "formats/mslite/rules/operands.h"
 
 #include "base/text.h"
-#include "formats/lowering/activations.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/mslite/numbering.h"
 
 namespace opscope::mslite {

@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "formats/lowering/fixed_point.h"
+#include "formats/lowering/quantized/fixed_point.h"
 #include "formats/lowering/rule_table.h"
 
 // What the rules share. Most compute on real numbers and leave the rest to `addOps`, so one rule serves

@@ -1,6 +1,6 @@
-#include "formats/lowering/recurrent.h"
+#include "formats/lowering/layers/recurrent.h"
 
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/arrays/indexing.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 

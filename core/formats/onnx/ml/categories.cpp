@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/ml/ml.h"
 #include "formats/onnx/rules/strings.h"
 #include "tensor/element_text.h"

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "formats/lowering/activations.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/ml/ml.h"
 #include "formats/onnx/rules/strings.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/lowering/activations.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/ml/ml.h"
 
 // All rows go down many trees at once, a level at a time, so the program grows with the depth alone.

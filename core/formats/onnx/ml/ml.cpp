@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/strings.h"
 
 namespace opscope::onnx {

@@ -1,7 +1,7 @@
 #include <cfloat>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/ml/ml.h"
 
 namespace opscope::onnx {

@@ -37,7 +37,7 @@ Aggregate aggregateOf(const NodeView& node) {
   return static_cast<Aggregate>(code);
 }
 
-Value regressor(Builder& b, const NodeView& node) {
+Value treeRegressor(Builder& b, const NodeView& node) {
   const Value x = treeRows(node);
   const int64_t targets = positiveInteger(node, "n_targets");
   const Aggregate aggregate = aggregateOf(node);
@@ -126,7 +126,7 @@ Values classify(Builder& b, const NodeView& node, Value x, Value labels) {
   return {labelsAt(labels, bestClass(contenders)), transformed(node, scores)};
 }
 
-Values classifier(Builder& b, const NodeView& node) {
+Values treeClassifier(Builder& b, const NodeView& node) {
   const Value x = treeRows(node);
   const Value labels = classLabels(b, node);
   if (!b.running())
@@ -138,9 +138,9 @@ Values classifier(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addTrees(const Rules& rules) {
-  rules.add("TreeEnsemble", regressor);
-  rules.add("TreeEnsembleClassifier", classifier);
-  rules.add("TreeEnsembleRegressor", regressor);
+  rules.add("TreeEnsemble", treeRegressor);
+  rules.add("TreeEnsembleClassifier", treeClassifier);
+  rules.add("TreeEnsembleRegressor", treeRegressor);
 }
 
 }  // namespace opscope::onnx

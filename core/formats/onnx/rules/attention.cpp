@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {

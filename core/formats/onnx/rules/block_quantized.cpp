@@ -1,5 +1,5 @@
-#include "formats/lowering/activations.h"
-#include "formats/lowering/quantized.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/quantized/quantized.h"
 #include "formats/onnx/rules/rules.h"
 
 // ONNX Runtime's ops on weights of a few bits, with a scale for each block.

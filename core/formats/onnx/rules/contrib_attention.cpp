@@ -1,5 +1,5 @@
-#include "formats/lowering/activations.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/attention.h"
 #include "formats/onnx/rules/rules.h"
 
@@ -126,7 +126,7 @@ Value rotateAt(Builder& b, Value heads, Value positions, Value cos, Value sin, b
                      interleaved);
 }
 
-Value rotaryEmbedding(Builder& b, const NodeView& node) {
+Value contribRotaryEmbedding(Builder& b, const NodeView& node) {
   refuseFlags(node, {"is_packed_batching"});
   const Value x = node.input(0);
   const int64_t rotated = node.integer("rotary_embedding_dim", 0);
@@ -237,7 +237,7 @@ void addContribAttention(const Rules& rules) {
   rules.contrib().add("QAttention", quantizedAttention);
   rules.contrib().add("MultiHeadAttention", multiHeadAttention);
   rules.contrib().add("GroupQueryAttention", groupQueryAttention);
-  rules.contrib().add("RotaryEmbedding", rotaryEmbedding);
+  rules.contrib().add("RotaryEmbedding", contribRotaryEmbedding);
 }
 
 }  // namespace opscope::onnx

@@ -1,6 +1,6 @@
-#include "formats/lowering/control_flow.h"
+#include "formats/lowering/control/control_flow.h"
 
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
 #include "formats/onnx/rules/counted_loops.h"
 #include "formats/onnx/rules/rules.h"
 

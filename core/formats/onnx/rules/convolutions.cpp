@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/channel_order.h"
-#include "formats/lowering/indexing.h"
-#include "formats/lowering/sampling.h"
+#include "formats/lowering/arrays/channel_order.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/media/sampling.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {

@@ -1,5 +1,5 @@
-#include "formats/lowering/elementwise.h"
-#include "formats/lowering/activations.h"
+#include "formats/lowering/layers/elementwise.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/rules.h"
 #include "formats/onnx/rules/strings.h"
 

@@ -1,7 +1,7 @@
 #include <bit>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/rules.h"
 
 // Ops that make tensors: constants, ranges and random numbers.

@@ -1,6 +1,6 @@
-#include "formats/lowering/channel_order.h"
-#include "formats/lowering/detection.h"
-#include "formats/lowering/sampling.h"
+#include "formats/lowering/arrays/channel_order.h"
+#include "formats/lowering/media/detection.h"
+#include "formats/lowering/media/sampling.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {

@@ -1,4 +1,4 @@
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
 
 #include "formats/onnx/rules/rules.h"
 #include "formats/onnx/rules/strings.h"

@@ -1,6 +1,6 @@
-#include "formats/lowering/activations.h"
-#include "formats/lowering/einsum.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/einsum.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {

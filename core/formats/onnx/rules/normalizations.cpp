@@ -1,5 +1,5 @@
-#include "formats/lowering/activations.h"
-#include "formats/lowering/normalization.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/normalization.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {

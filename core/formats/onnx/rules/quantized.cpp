@@ -1,7 +1,7 @@
-#include "formats/lowering/quantized.h"
+#include "formats/lowering/quantized/quantized.h"
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/channel_order.h"
+#include "formats/lowering/arrays/channel_order.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/rules.h"
 
 // Products of integers are summed exactly and scaled once, in float32, as ONNX Runtime does.

@@ -1,7 +1,7 @@
-#include "formats/lowering/recurrent.h"
+#include "formats/lowering/layers/recurrent.h"
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/quantized.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/quantized/quantized.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {

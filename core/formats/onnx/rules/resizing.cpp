@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/lowering/resize.h"
+#include "formats/lowering/media/resize.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {

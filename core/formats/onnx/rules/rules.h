@@ -3,7 +3,7 @@
 #include <initializer_list>
 
 #include "base/text.h"
-#include "formats/lowering/resize.h"
+#include "formats/lowering/media/resize.h"
 #include "formats/lowering/rule_table.h"
 
 namespace opscope::onnx {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "formats/lowering/tensor_list.h"
+#include "formats/lowering/control/tensor_list.h"
 #include "formats/onnx/rules/rules.h"
 
 // Sequences are tensor lists. An optional that holds something is just that thing.

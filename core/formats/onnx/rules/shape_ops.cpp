@@ -1,5 +1,5 @@
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/space_depth.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/arrays/space_depth.h"
 #include "formats/onnx/rules/rules.h"
 #include "formats/onnx/rules/strings.h"
 

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "formats/lowering/activations.h"
+#include "formats/lowering/layers/activations.h"
 #include "formats/onnx/rules/rules.h"
 
 // Losses, and the steps of optimizers.
@@ -32,7 +32,7 @@ Values crossEntropyLoss(Builder& b, const NodeView& node) {
 }
 
 // What an optimizer sees of one tensor. The gradient includes the penalty on the tensor's norm.
-struct Step {
+struct Update {
   const NodeView& node;
   Value rate;
   double count;
@@ -43,15 +43,15 @@ struct Step {
 
 // The inputs are the rate, the count, all tensors, all gradients, then all of each moment. `update` gives a
 // tensor and its moments, which leave in the same arrangement.
-Values optimize(Builder& b, const NodeView& node, int momentCount, Values (*update)(const Step&)) {
+Values optimize(Builder& b, const NodeView& node, int momentCount, Values (*update)(const Update&)) {
   const int tensors = (node.inputCount() - 2) / (2 + momentCount);
   if (node.inputCount() != 2 + tensors * (2 + momentCount))
     malformed("{} inputs do not make whole groups", node.inputCount());
   Values outputs(static_cast<size_t>(tensors) * (1 + momentCount));
   for (int i = 0; i < tensors; ++i) {
     const auto group = [&](int index) { return node.input(2 + index * tensors + i); };
-    Step step{node, b.cast(node.input(0), group(0).dtype()), b.number(node.input(1)), group(0),
-              group(0) * node.number("norm_coefficient") + group(1)};
+    Update step{node, b.cast(node.input(0), group(0).dtype()), b.number(node.input(1)), group(0),
+                group(0) * node.number("norm_coefficient") + group(1)};
     for (int k = 0; k < momentCount; ++k) step.moments.push_back(group(2 + k));
     const Values results = update(step);
     for (int k = 0; k <= momentCount; ++k) outputs[k * tensors + i] = results[k];
@@ -59,17 +59,17 @@ Values optimize(Builder& b, const NodeView& node, int momentCount, Values (*upda
   return outputs;
 }
 
-Value rootOf(const Step& step, Value squares) {
+Value rootOf(const Update& step, Value squares) {
   return squares.builder().unary(UnaryKind::Sqrt, squares) + step.node.number("epsilon");
 }
 
-Values adagrad(const Step& step) {
+Values adagrad(const Update& step) {
   const Value squares = step.moments[0] + step.gradient * step.gradient;
   const Value rate = step.rate / (1 + step.count * step.node.number("decay_factor"));
   return {step.tensor - rate * step.gradient / rootOf(step, squares), squares};
 }
 
-Values adam(const Step& step) {
+Values adam(const Update& step) {
   const double alpha = step.node.number("alpha");
   const double beta = step.node.number("beta");
   const Value mean = step.moments[0] * alpha + step.gradient * (1 - alpha);
@@ -80,7 +80,7 @@ Values adam(const Step& step) {
   return {moved * (1 - step.node.number("norm_coefficient_post")), mean, squares};
 }
 
-Values momentum(const Step& step) {
+Values momentum(const Update& step) {
   const double alpha = step.node.number("alpha");
   const Value velocity =
       step.moments[0] * alpha + step.gradient * (step.count > 0 ? step.node.number("beta") : 1);

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/indexing.h"
-#include "formats/lowering/space_depth.h"
-#include "formats/lowering/strided_slice.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/arrays/space_depth.h"
+#include "formats/lowering/arrays/strided_slice.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Ops that make, measure and rearrange tensors without looking at their elements.
 namespace opscope::tensorflow {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/lowering/activations.h"
-#include "formats/lowering/normalization.h"
-#include "formats/lowering/resize.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/normalization.h"
+#include "formats/lowering/media/resize.h"
+#include "formats/tensorflow/rules/operands.h"
 
 namespace opscope::tensorflow {
 namespace {

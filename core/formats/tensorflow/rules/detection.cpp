@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "formats/lowering/arrays.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Non-max suppression.
 namespace opscope::tensorflow {

@@ -1,6 +1,6 @@
-#include "formats/lowering/elementwise.h"
-#include "formats/lowering/activations.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/layers/elementwise.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/tensorflow/rules/operands.h"
 
 namespace opscope::tensorflow {
 namespace {

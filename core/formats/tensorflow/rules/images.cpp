@@ -3,8 +3,8 @@
 #include <numbers>
 
 #include "base/text.h"
-#include "formats/lowering/sampling.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/media/sampling.h"
+#include "formats/tensorflow/rules/operands.h"
 
 namespace opscope::tensorflow {
 namespace {

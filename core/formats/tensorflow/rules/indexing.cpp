@@ -1,7 +1,7 @@
-#include "formats/lowering/indexing.h"
+#include "formats/lowering/arrays/indexing.h"
 
-#include "formats/lowering/arrays.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Ops that look elements up, place them or search for them. TensorFlow never wraps a negative index.
 namespace opscope::tensorflow {

@@ -1,7 +1,7 @@
-#include "formats/lowering/diagonal_bands.h"
-#include "formats/lowering/diagonals.h"
-#include "formats/lowering/indexing.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/diagonal_bands.h"
+#include "formats/lowering/arrays/diagonals.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Ops on the diagonals of matrices.
 namespace opscope::tensorflow {

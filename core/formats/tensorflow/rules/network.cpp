@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/indexing.h"
-#include "formats/lowering/normalization.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/normalization.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Biases, normalizations, softmax and its losses.
 namespace opscope::tensorflow {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "formats/lowering/indexing.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Pooling, and the other ops that slide a window without weighing it.
 namespace opscope::tensorflow {

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // TensorFlow describes a quantization by the real range that the integers cover. The steps below keep its
 // order of operations, since a value on the edge between two levels hangs on the last bit.

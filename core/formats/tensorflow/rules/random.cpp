@@ -1,7 +1,7 @@
 #include <limits>
 
-#include "formats/lowering/activations.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/tensorflow/rules/operands.h"
 
 namespace opscope::tensorflow {
 namespace {

@@ -1,8 +1,8 @@
-#include "formats/lowering/recurrent.h"
+#include "formats/lowering/layers/recurrent.h"
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/indexing.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/tensorflow/rules/operands.h"
 
 namespace opscope::tensorflow {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/einsum.h"
-#include "formats/lowering/indexing.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/einsum.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Reductions, rankings and matrix products.
 namespace opscope::tensorflow {

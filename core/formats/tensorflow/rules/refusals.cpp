@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "formats/tensorflow/rules/families.h"
+#include "formats/tensorflow/rules/operands.h"
 #include "model/catalog.h"
 
 namespace opscope::tensorflow {

@@ -1,6 +1,6 @@
 #include "formats/tensorflow/rules/rules.h"
 
-#include "formats/tensorflow/rules/families.h"
+#include "formats/tensorflow/rules/operands.h"
 
 namespace opscope::tensorflow {
 

@@ -1,5 +1,5 @@
-#include "formats/lowering/audio.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/media/audio.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Complex numbers, Fourier transforms and audio.
 namespace opscope::tensorflow {

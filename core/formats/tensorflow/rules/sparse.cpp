@@ -1,7 +1,7 @@
-#include "formats/lowering/activations.h"
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/indexing.h"
-#include "formats/tensorflow/rules/families.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/tensorflow/rules/operands.h"
 
 // Segment reductions, and sparse tensors given as (indices [count, rank], values [count], shape).
 namespace opscope::tensorflow {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "formats/lowering/list_ops.h"
+#include "formats/lowering/control/list_ops.h"
 #include "formats/tensorflow/state/state_rules.h"
 
 namespace opscope::tensorflow {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "formats/lowering/list_ops.h"
+#include "formats/lowering/control/list_ops.h"
 #include "formats/tensorflow/state/state_rules.h"
 
 namespace opscope::tensorflow {
@@ -126,7 +126,7 @@ Values lowerArray(Builder& b, const NodeView& node) {
   return node.outputCount() > 1 ? Values{handle, flow} : Values{handle};
 }
 
-const ArrayHandle& handleOf(const NodeView& node) {
+const ArrayHandle& arrayHandleOf(const NodeView& node) {
   const Value value = node.input(0);
   if (const auto* handle = value.as<ArrayHandle>()) return *handle;
   if (!value.builder().running()) throw NotKnown();
@@ -138,7 +138,7 @@ const TensorList& arrayOf(const NodeView& node) {
   // Before version 3, the first flow is a constant.
   const bool isFirst =
       !node.op().ends_with("V3") && flow.object() == nullptr && flow.builder().tryEvaluate(flow);
-  return TensorList::from(isFirst ? handleOf(node).unwritten : flow);
+  return TensorList::from(isFirst ? arrayHandleOf(node).unwritten : flow);
 }
 
 void addArrayRules(RuleTable& rules, const std::string& version) {
@@ -161,12 +161,12 @@ void addArrayRules(RuleTable& rules, const std::string& version) {
   });
   add("Write", [](Builder& b, const NodeView& node) {
     return Values{
-        storeElement(arrayOf(node), scalarDim(b, node.input(1)), node.input(2), handleOf(node).grows)
+        storeElement(arrayOf(node), scalarDim(b, node.input(1)), node.input(2), arrayHandleOf(node).grows)
             .toValue(b)};
   });
   add("Scatter", [](Builder& b, const NodeView& node) {
     return Values{
-        scatterRows(b, arrayOf(node), node.input(1), node.input(2), handleOf(node).grows).toValue(b)};
+        scatterRows(b, arrayOf(node), node.input(1), node.input(2), arrayHandleOf(node).grows).toValue(b)};
   });
   add("Split", [](Builder& b, const NodeView& node) {
     return Values{splitIntoList(b, node.input(1), node.input(2)).toValue(b)};

@@ -1,5 +1,5 @@
-#include "formats/lowering/list_ops.h"
-#include "formats/lowering/strided_slice.h"
+#include "formats/lowering/arrays/strided_slice.h"
+#include "formats/lowering/control/list_ops.h"
 #include "formats/tensorflow/state/state_rules.h"
 
 namespace opscope::tensorflow {

@@ -1,4 +1,4 @@
-#include "formats/lowering/audio.h"
+#include "formats/lowering/media/audio.h"
 
 #include <cmath>
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/elementwise.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/elementwise.h"
 #include "formats/tflite/rules/integer_math.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "formats/lowering/activations.h"
-#include "formats/lowering/fixed_tables.h"
+#include "formats/lowering/layers/activations.h"
+#include "formats/lowering/quantized/fixed_tables.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"
 

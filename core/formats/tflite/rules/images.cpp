@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "formats/lowering/detection.h"
-#include "formats/lowering/resize.h"
-#include "formats/lowering/space_depth.h"
+#include "formats/lowering/arrays/space_depth.h"
+#include "formats/lowering/media/detection.h"
+#include "formats/lowering/media/resize.h"
 #include "formats/tflite/rules/integer_resize.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"

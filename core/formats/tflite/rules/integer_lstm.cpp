@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/limits.h"
-#include "formats/lowering/fractions.h"
+#include "formats/lowering/quantized/fixed_functions.h"
 
 namespace opscope::tflite {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/lowering/recurrent.h"
+#include "formats/lowering/layers/recurrent.h"
 #include "formats/tflite/rules/operands.h"
 
 namespace opscope::tflite {

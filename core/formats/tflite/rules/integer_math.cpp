@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "base/limits.h"
-#include "formats/lowering/fixed_tables.h"
-#include "formats/lowering/fractions.h"
+#include "formats/lowering/quantized/fixed_functions.h"
+#include "formats/lowering/quantized/fixed_tables.h"
 
 namespace opscope::tflite {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/lowering/fixed_point.h"
+#include "formats/lowering/quantized/fixed_point.h"
 
 // Quantized operators that no other format computes in integers, rounded as TFLite's reference kernels round
 // them.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/lowering/resize.h"
+#include "formats/lowering/media/resize.h"
 
 namespace opscope::tflite {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "formats/lowering/fixed_point.h"
 #include "formats/lowering/node_view.h"
+#include "formats/lowering/quantized/fixed_point.h"
 
 // What the rules share: how an operator's tensors are quantized, and its fused activation.
 namespace opscope::tflite {

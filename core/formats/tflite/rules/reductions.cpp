@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/lowering/indexing.h"
-#include "formats/lowering/normalization.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/layers/normalization.h"
 #include "formats/tflite/rules/integer_math.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"

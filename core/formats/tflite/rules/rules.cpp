@@ -1,6 +1,6 @@
 #include "formats/tflite/rules/rules.h"
 
-#include "formats/lowering/control_flow.h"
+#include "formats/lowering/control/control_flow.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/select_tf.h"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "formats/lowering/arrays.h"
-#include "formats/lowering/indexing.h"
-#include "formats/lowering/strided_slice.h"
+#include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/arrays/strided_slice.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"
 

@@ -40,9 +40,9 @@ bool runCase(const std::string& folder) {
   for (size_t i = 0; i < slots.size() && failure.empty(); ++i)
     failure = cuda::describeDifference(actual[i], expected[i], about.value("rtol", 1e-3));
 
-  const std::vector<RunPlan::Step> steps = onTwin.plan(slots).steps;
+  const std::vector<RunPlan::Launch> steps = onTwin.plan(slots).steps;
   std::set<std::string> onCpu;
-  for (const RunPlan::Step& step : steps) {
+  for (const RunPlan::Launch& step : steps) {
     if (step.device == "cpu") onCpu.insert(step.kernel);
   }
   std::string remark;

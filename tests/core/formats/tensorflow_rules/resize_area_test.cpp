@@ -2,7 +2,7 @@
 
 #include "engine/executor.h"
 #include "engine/program.h"
-#include "formats/lowering/resize.h"
+#include "formats/lowering/media/resize.h"
 #include "support/testing.h"
 
 namespace opscope {

@@ -1,5 +1,0 @@
-if(NOT OPSCOPE_WINDOW)
-  return()
-endif()
-opscope_library(controls PUBLIC Qt6::Widgets)
-target_include_directories(opscope_controls PUBLIC ${CMAKE_SOURCE_DIR}/app)

@@ -1,6 +1,0 @@
-if(NOT OPSCOPE_WINDOW)
-  return()
-endif()
-opscope_library(jobs PUBLIC opscope_base Qt6::Core)
-target_include_directories(opscope_jobs PUBLIC ${CMAKE_SOURCE_DIR}/app)
-set_target_properties(opscope_jobs PROPERTIES AUTOMOC ON)

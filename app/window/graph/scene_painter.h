@@ -1,0 +1,12 @@
+#pragma once
+
+#include "paint/painter_surface.h"
+#include "window/models/graph_state.h"
+
+namespace opscope::gui {
+
+// Draws what the camera shows of the scene, in as much detail as can be made out. `hovered` is outlined.
+void paintScene(QPainter& painter, paint::GlyphCache& glyphs, const GraphState& state,
+                const diagram::Theme& theme, const Hit& hovered);
+
+}  // namespace opscope::gui

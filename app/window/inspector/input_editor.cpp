@@ -1,0 +1,186 @@
+#include "window/inspector/input_editor.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QImageReader>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QScrollBar>
+#include <QSpinBox>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "window/controls/plain_text.h"
+#include "window/inspector/image_dialog.h"
+#include "window/models/job.h"
+
+namespace opscope::gui {
+namespace {
+
+constexpr size_t mostMinorRows = 3;
+constexpr size_t mostRows = 200;  // More would only be slow. The graph offers to feed any tensor.
+
+// With a point, or as the user's locale writes it. "1,000" is refused wherever it could be a thousand.
+std::optional<double> numberIn(const QString& text) {
+  for (QLocale locale : {QLocale::c(), QLocale()}) {
+    locale.setNumberOptions(QLocale::RejectGroupSeparator);
+    bool isNumber = false;
+    const double number = locale.toDouble(text, &isNumber);
+    if (isNumber) return number;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+InputEditor::InputEditor(QWidget* parent) : QScrollArea(parent) {
+  setObjectName("inputEditor");
+  setWidgetResizable(true);
+  setFrameShape(QFrame::NoFrame);
+  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+}
+
+void InputEditor::setChoices(std::vector<InputChoice> choices) {
+  choices_ = std::move(choices);
+  listsAll_ = false;
+  verticalScrollBar()->setValue(0);
+  rebuild();
+}
+
+void InputEditor::setSource(size_t row, const std::optional<InputSource>& source) {
+  const bool differs = choices_.at(row).source != source;
+  choices_[row].source = source;
+  const bool hadFault = !std::exchange(choices_[row].fault, {}).empty();
+  rebuild();
+  if (differs || hadFault) Q_EMIT changed();
+}
+
+void InputEditor::rebuild() {
+  const int scrolled = verticalScrollBar()->value();
+  // One of the old rows may be in the middle of sending a signal.
+  if (QWidget* old = takeWidget()) {
+    for (QObject* child : old->findChildren<QObject*>()) child->disconnect(this);
+    old->deleteLater();
+  }
+  auto* rows = new QWidget;
+  auto* column = new QVBoxLayout(rows);
+  column->setContentsMargins({});
+  const auto isSpare = [](const InputChoice& choice) { return choice.minor && !choice.source; };
+  const auto spare = static_cast<size_t>(std::count_if(choices_.begin(), choices_.end(), isSpare));
+  const bool folded = spare > mostMinorRows && !listsAll_;
+  size_t listed = 0;
+  for (size_t row = 0; row < choices_.size(); ++row) {
+    if (choices_[row].source || (listed < mostRows && !(folded && choices_[row].minor))) {
+      column->addWidget(makeRow(row));
+      ++listed;
+    }
+  }
+  if (folded) {
+    auto* more = new QPushButton(QString("Show %1 weights and defaults").arg(spare));
+    more->setObjectName("moreInputs");
+    connect(more, &QPushButton::clicked, this, [this] {
+      listsAll_ = true;
+      rebuild();
+    });
+    column->addWidget(more);
+  } else if (listed < choices_.size()) {
+    column->addWidget(plainLabel(QString("%1 more are not listed.").arg(choices_.size() - listed), "faint"));
+  }
+  if (choices_.empty()) column->addWidget(plainLabel("The model has no inputs.", "faint"));
+  column->addStretch();
+  setWidget(rows);
+  verticalScrollBar()->setValue(scrolled);
+}
+
+QWidget* InputEditor::makeRow(size_t row) {
+  const InputChoice& choice = choices_[row];
+  auto* kind = new QComboBox;
+  kind->setObjectName(QString("inputKind%1").arg(row));
+  kind->setAccessibleName("Source of " + shown(choice.name, 200));
+  // After the fallback, in the order of InputSource::Kind.
+  kind->addItems({shown(choice.fallback), "File or image…", "Constant", "Random"});
+  kind->setCurrentIndex(choice.source ? 1 + static_cast<int>(choice.source->kind) : 0);
+  connect(kind, &QComboBox::activated, this, [this, row](int entry) { chooseKind(row, entry); });
+  auto* controls = new QHBoxLayout;
+  controls->addWidget(elidedLabel(shown(choice.type, 200), "faint"), 1);
+  controls->addWidget(kind);
+
+  auto* widget = new QWidget;
+  auto* column = new QVBoxLayout(widget);
+  column->setContentsMargins({});
+  column->setSpacing(2);
+  column->addWidget(elidedLabel(shown(choice.name, 200)));
+  column->addLayout(controls);
+  if (choice.source) column->addWidget(makeDetail(row));
+  return widget;
+}
+
+QWidget* InputEditor::makeDetail(size_t row) {
+  const InputSource source = *choices_[row].source;
+  if (source.kind == InputSource::Kind::File) {
+    const QString name = QFileInfo(QString::fromStdString(source.path)).fileName();
+    auto* button = new QPushButton(withoutMnemonic(fontMetrics().elidedText(name, Qt::ElideMiddle, 180)));
+    connect(button, &QPushButton::clicked, this, [this, row] { chooseFile(row); });
+    return button;
+  }
+  if (source.kind == InputSource::Kind::Random) {
+    auto* seed = new QSpinBox;
+    seed->setPrefix("seed ");
+    seed->setRange(0, 999'999);
+    seed->setValue(static_cast<int>(source.seed));
+    connect(seed, &QSpinBox::valueChanged, this, [this, row](int value) {
+      choices_[row].source->seed = value;
+      Q_EMIT changed();
+    });
+    return seed;
+  }
+  return makeConstantField(row);
+}
+
+QWidget* InputEditor::makeConstantField(size_t row) {
+  const InputChoice& choice = choices_[row];
+  auto* value =
+      new QLineEdit(choice.fault.empty() ? shown(fmt::format("{}", choice.source->value)) : QString());
+  value->setObjectName(QString("inputValue%1").arg(row));
+  value->setAccessibleName("Value");
+  // Taken as it is typed, since Ctrl+R does not end the editing.
+  connect(value, &QLineEdit::textEdited, this, [this, row](const QString& text) {
+    const std::optional<double> number = numberIn(text);
+    choices_[row].source->value = number.value_or(0);
+    choices_[row].fault = number ? "" : inQuotes(text.toStdString()) + " is not a number";
+    Q_EMIT changed();
+  });
+  return value;
+}
+
+void InputEditor::chooseKind(size_t row, int entry) {
+  if (entry == 0) return setSource(row, std::nullopt);
+  const auto kind = static_cast<InputSource::Kind>(entry - 1);
+  if (kind == InputSource::Kind::File) return chooseFile(row);
+  setSource(row, InputSource{.kind = kind, .seed = row + 1});
+}
+
+void InputEditor::chooseFile(size_t row) {
+  const InputChoice choice = choices_[row];
+  InputSource source = choice.source.value_or(InputSource());
+  const QString path = QFileDialog::getOpenFileName(
+      this, "Feed " + shown(choice.name, 60), QString::fromStdString(source.path),
+      "Tensors and images (*.npy *.npz *.bin *.raw *.pb *.csv *.tsv *.txt *.png *.jpg *.webp *.tif *.tiff "
+      "*.jpeg *.bmp *.gif *.ppm *.pgm);;All files (*)");
+  source.kind = InputSource::Kind::File;
+  source.path = path.toStdString();
+  const bool accepted =
+      !path.isEmpty() && (QImageReader::imageFormat(path).isEmpty() || editImageOptions(this, source.image));
+  // A reload may have replaced the rows while the dialog was open.
+  if (row >= choices_.size() || choices_[row].name != choice.name) return;
+  if (accepted) {
+    choices_[row].source = source;
+    choices_[row].fault.clear();
+  }
+  rebuild();
+  if (accepted) Q_EMIT changed();  // Also for the same path: the file may have been rewritten.
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,179 @@
+#include "window/menus.h"
+
+#include <QActionGroup>
+#include <QCoreApplication>
+#include <QDockWidget>
+#include <QMenuBar>
+#include <QMessageBox>
+
+#include "window/appearance.h"
+#include "window/controls/plain_text.h"
+#include "window/graph/canvas.h"
+#include "window/graph/graph_view.h"
+#include "window/main_window.h"
+#include "window/panels/start_page.h"
+
+namespace opscope::gui {
+namespace {
+
+class MenuMaker {
+  Q_DECLARE_TR_FUNCTIONS(Menus)
+
+ public:
+  explicit MenuMaker(MainWindow& window)
+      : window_(window), view_(window.graphView()), state_(view_.state()) {}
+
+  void make() {
+    QMenuBar& bar = *window_.menuBar();
+    fillFile(*bar.addMenu(tr("&File")));
+    fillEdit(*bar.addMenu(tr("&Edit")));
+    fillView(*bar.addMenu(tr("&View")));
+    fillGraph(*bar.addMenu(tr("&Graph")));
+    fillRun(*bar.addMenu(tr("&Run")));
+    fillHelp(*bar.addMenu(tr("&Help")));
+    const auto enable = [&state = state_, actions = needModel_] {
+      for (QAction* action : actions) action->setEnabled(state.document() != nullptr);
+    };
+    QObject::connect(&state_, &GraphState::documentChanged, &bar, enable);
+    enable();
+  }
+
+ private:
+  template <class Act>
+  QAction* add(QMenu& menu, const QString& text, const char* keys, Act act) {
+    QAction* action = menu.addAction(text);
+    action->setShortcuts(QKeySequence::listFromString(keys));
+    QObject::connect(action, &QAction::triggered, &window_, act);
+    return action;
+  }
+
+  void fillFile(QMenu& menu) {
+    add(menu, tr("&Open…"), "Ctrl+O", &MainWindow::browse);
+    add(menu, tr("Open &Folder…"), "Ctrl+Shift+O", &MainWindow::browseForFolder);
+    QMenu* recent = menu.addMenu(tr("Open &Recent"));
+    QObject::connect(&menu, &QMenu::aboutToShow, recent, [recent, &window = window_] {
+      recent->clear();
+      for (const QString& path : recentFiles()) {
+        recent->addAction(withoutMnemonic(shown(path.toStdString())), &window,
+                          [&window, path] { window.open(path); });
+      }
+      recent->setEnabled(!recent->isEmpty());
+    });
+    add(menu, tr("Open the &Sample"), "", [&window = window_] { window.open(samplePath()); });
+    menu.addSeparator();
+    needModel_ << add(menu, tr("Re&load"), "F5", &MainWindow::reload)
+               << add(menu, tr("Open O&verlay…"), "", &MainWindow::browseForOverlay)
+               << add(menu, tr("&Export…"), "Ctrl+Shift+E", &MainWindow::browseForExport)
+               << add(menu, tr("Model &Properties"), "Ctrl+Return; Ctrl+Enter",
+                      &MainWindow::showModelProperties);
+    menu.addSeparator();
+    needModel_ << add(menu, tr("&Close"), "Ctrl+W", &MainWindow::closeModel);
+    add(menu, tr("&Quit"), "Ctrl+Q", &MainWindow::close);
+  }
+
+  void fillEdit(QMenu& menu) {
+    needModel_ << add(menu, tr("&Find"), "Ctrl+F", &MainWindow::find);
+    menu.addActions(view_.selectionActions());
+    menu.addSeparator();
+    add(menu, tr("Cancel or &Deselect"), "Esc", &MainWindow::escape);
+  }
+
+  void fillView(QMenu& menu) {
+    menu.addActions(view_.zoomActions());
+    addPreference(menu, tr("&Wheel Zooms"), "Ctrl+M", "wheelZooms", false, [&window = window_](bool on) {
+      for (GraphView* view : {&window.graphView(), &window.otherView()}) view->canvas().setWheelZooms(on);
+    });
+    menu.addSeparator();
+    menu.addActions(view_.goActions());
+    menu.addSeparator();
+    for (QDockWidget* dock : window_.docks()) {
+      menu.addAction(dock->toggleViewAction());
+      needModel_ << dock->toggleViewAction();
+    }
+    menu.addSeparator();
+    QMenu* themes = menu.addMenu(tr("T&heme"));
+    auto* group = new QActionGroup(themes);
+    for (const auto& [text, scheme] :
+         {std::pair(tr("&System"), ColorScheme::System), std::pair(tr("&Light"), ColorScheme::Light),
+          std::pair(tr("&Dark"), ColorScheme::Dark)}) {
+      QAction* action =
+          group->addAction(add(*themes, text, "", [chosen = scheme] { applyAppearance(chosen); }));
+      action->setCheckable(true);
+      action->setChecked(scheme == savedColorScheme());
+    }
+  }
+
+  void fillGraph(QMenu& menu) {
+    using diagram::Options;
+    addOption(menu, tr("&Attributes"), "Ctrl+D", "showAttributes", &Options::showAttributes);
+    addOption(menu, tr("&Weights"), "Ctrl+I", "showWeights", &Options::showWeights);
+    addOption(menu, tr("&Names"), "Ctrl+U", "showNames", &Options::showNames);
+    addOption(menu, tr("&Horizontal"), "Ctrl+K", "horizontal", &Options::horizontal);
+    addOption(menu, tr("&Saver and Initializer Nodes"), "", "showPlumbing", &Options::showPlumbing);
+    menu.addSeparator();
+    needModel_ << add(menu, tr("&Open All Groups"), "Ctrl+]",
+                      [&state = state_] { state.expand(diagram::expandAll); })
+               << add(menu, tr("&Close All Groups"), "Ctrl+[", [&state = state_] { state.expand(0); })
+               << add(menu, tr("&Reset Groups"), "Ctrl+\\", [&state = state_] { state.expand({}); });
+  }
+
+  void fillRun(QMenu& menu) {
+    QAction* run = add(menu, tr("&Run the Selection"), "Ctrl+R", &MainWindow::runSelection);
+    view_.canvas().insertAction(view_.selectionActions().front(), run);
+    needModel_ << run << add(menu, tr("Run &Every Node"), "Ctrl+Shift+R", &MainWindow::runAll);
+    menu.addSeparator();
+    needModel_ << add(menu, tr("Find &NaN"), "Ctrl+Shift+N",
+                      [&window = window_] { window.findNan(DType::Float32); })
+               << add(menu, tr("Find Overflow in &Float16"), "Ctrl+Shift+H",
+                      [&window = window_] { window.findNan(DType::Float16); })
+               << add(menu, tr("Find Overflow in &Bfloat16"), "",
+                      [&window = window_] { window.findNan(DType::BFloat16); })
+               << add(menu, tr("&Compare With…"), "Ctrl+Shift+D", &MainWindow::browseToCompare)
+               << add(menu, tr("E&xtract Selection…"), "Ctrl+Shift+X", &MainWindow::browseToExtract);
+  }
+
+  void fillHelp(QMenu& menu) {
+    add(menu, tr("&Op Browser"), "F1", [&window = window_] { window.showOp({}); });
+    add(menu, tr("&About"), "", [&window = window_] {
+      QMessageBox::about(&window, tr("About opscope"),
+                         tr("opscope %1\nA debugger for neural-network graphs.")
+                             .arg(QCoreApplication::applicationVersion()));
+    });
+  }
+
+  // A switch that is remembered from one start to the next.
+  void addPreference(QMenu& menu, const QString& text, const char* keys, const QString& name, bool fallback,
+                     const std::function<void(bool)>& apply) {
+    QAction* action = add(menu, text, keys, [name, apply](bool on) {
+      settings().setValue(name, on);
+      apply(on);
+    });
+    action->setCheckable(true);
+    action->setChecked(settings().value(name, fallback).toBool());
+    apply(action->isChecked());
+  }
+
+  void addOption(QMenu& menu, const QString& text, const char* keys, const QString& name,
+                 bool diagram::Options::*member) {
+    addPreference(menu, text, keys, name, diagram::Options().*member, [&state = state_, member](bool on) {
+      diagram::Options options = state.options();
+      options.*member = on;
+      state.setOptions(options);
+    });
+    // Going back, or cancelling a layout, changes options too.
+    QAction* action = menu.actions().constLast();
+    QObject::connect(&state_, &GraphState::sceneChanged, action,
+                     [action, &state = state_, member] { action->setChecked(state.options().*member); });
+  }
+
+  MainWindow& window_;
+  GraphView& view_;
+  GraphState& state_;
+  QList<QAction*> needModel_;
+};
+
+}  // namespace
+
+void addMenus(MainWindow& window) { MenuMaker(window).make(); }
+
+}  // namespace opscope::gui

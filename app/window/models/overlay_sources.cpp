@@ -1,0 +1,49 @@
+#include "window/models/overlay_sources.h"
+
+#include "analysis/run_overlays.h"
+#include "base/text.h"
+#include "diagram/overlay_sources.h"
+
+namespace opscope::gui {
+namespace {
+
+using diagram::Overlay;
+
+Overlay parameters(const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+  return diagram::parametersOverlay(*document.tree);
+}
+
+Overlay flops(const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+  return diagram::flopsOverlay(*document.tree, *document.inference);
+}
+
+OverlayMaker ofARun(bool timed) {
+  return [timed](const Document& document, const RunSetup& setup, const Task& task) {
+    std::vector<std::string> notes;
+    RunOptions options = setup.load(notes);
+    options.execution.cacheBytes = 0;  // Kept results would change both the plan and the times.
+    Session session(document.model, std::move(options));
+    const std::vector<TensorRef> outputs = document.outputTensors();
+    return timed ? profileOverlay(profileRun(session, outputs, 0, task))
+                 : planOverlay(planExecution(session, outputs, Fusion::All, task));
+  };
+}
+
+}  // namespace
+
+const std::vector<OverlaySource>& overlaySources() {
+  static const std::vector<OverlaySource> sources{{"Parameters", parameters},
+                                                  {"FLOPs", flops},
+                                                  {"Fusion plan", ofARun(false)},
+                                                  {"Time in opscope", ofARun(true)}};
+  return sources;
+}
+
+OverlayMaker overlayFromFile(const std::string& path) {
+  return [path](const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+    const diagram::OverlayFile file = diagram::readOverlayFile(path);
+    return withContext(printable(path), [&] { return diagram::matchOverlay(file, *document.tree); });
+  };
+}
+
+}  // namespace opscope::gui

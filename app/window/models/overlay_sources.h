@@ -1,0 +1,20 @@
+#pragma once
+
+#include "diagram/overlay.h"
+#include "window/inspector/workbench.h"
+#include "window/models/document.h"
+
+namespace opscope::gui {
+
+// Runs off the UI thread, and may throw. The setup has the inputs and the device that the user chose.
+using OverlayMaker = std::function<diagram::Overlay(const Document&, const RunSetup&, const Task&)>;
+
+struct OverlaySource {
+  std::string name;
+  OverlayMaker make;
+};
+
+const std::vector<OverlaySource>& overlaySources();
+OverlayMaker overlayFromFile(const std::string& path);
+
+}  // namespace opscope::gui

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QWidget>
+
+#include "window/models/graph_state.h"
+#include "window/models/overlay_sources.h"
+
+class QComboBox;
+class QLabel;
+class QTableView;
+
+namespace opscope::gui {
+
+class OverlayTable;
+
+// Picks what colours the boxes, and lists the values of whichever overlay the graph has.
+class OverlayPanel : public QWidget {
+  Q_OBJECT
+
+ public:
+  OverlayPanel(GraphState& state, std::function<RunSetup()> setup, QWidget* parent = nullptr);
+
+  void browse();
+  void openFile(const QString& path);
+  Job& job() { return job_; }
+
+ private:
+  void pick(int index);
+  void apply(const OverlayMaker& make);
+  void showOverlay();
+
+  GraphState& state_;
+  std::function<RunSetup()> setup_;
+  QComboBox* picker_;
+  QLabel* note_;
+  QTableView* view_;
+  OverlayTable* table_;
+  Job job_{this};
+};
+
+}  // namespace opscope::gui
