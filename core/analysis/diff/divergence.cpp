@@ -2,6 +2,7 @@
 
 #include "analysis/diff/causes.h"
 #include "analysis/diff/report.h"
+#include "analysis/diff/runtime_findings.h"
 #include "analysis/diff/wording.h"
 #include "base/text.h"
 
@@ -47,6 +48,9 @@ class Explainer {
       std::tie(found.a, found.b) = std::tie(cause->a, cause->b);
       found.causes.insert(found.causes.begin(), cause->texts.begin(), cause->texts.end());
     }
+    for (const std::vector<std::string>& causes :
+         {runtimeCauses(a_, inA.tensors, "A: ", task), runtimeCauses(b_, inB.tensors, "B: ", task)})
+      found.causes.insert(found.causes.begin(), causes.begin(), causes.end());
     return found;
   }
 

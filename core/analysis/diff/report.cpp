@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/diff/runtime_findings.h"
 #include "base/text.h"
 
 namespace opscope {
@@ -27,6 +28,7 @@ class Reporter {
     if (result_.verdict >= Verdict::Degraded)
       result_.firstDivergence = explainDivergence(findings, result_.precision, task);
     if (judgement_.culprit) result_.firstDivergence->pair = rowOf_[*judgement_.culprit];
+    if (result_.verdict != Verdict::Diverges) reportDoubt(findings.models);
     result_.tolerance = request_.policy.describe(result_.precision);
     result_.generatedInputs =
         std::ranges::count(a_.session.notes(), RunNote::Kind::GeneratedInput, &RunNote::kind) > 0;
@@ -34,6 +36,17 @@ class Reporter {
   }
 
  private:
+  void reportDoubt(const PairedModels& models) {
+    std::optional<Divergence> doubt = findDoubt(models);
+    if (!doubt) return;
+    const auto row = std::ranges::find_if(result_.pairs, [&](const TensorPair& pair) {
+      return pair.nodeA == doubt->a || pair.nodeB == doubt->b;
+    });
+    if (row != result_.pairs.end()) doubt->pair = row - result_.pairs.begin();
+    result_.verdict = Verdict::Diverges;
+    result_.firstDivergence = std::move(doubt);
+  }
+
   void refuseOtherInputs() const {
     for (const PairMeasurement& pair : pairs_) {
       if (request_.dumpB && a_.tensors[pair.match.a].isInput && b_.tensors[pair.match.b].isInput &&

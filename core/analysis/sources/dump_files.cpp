@@ -56,12 +56,13 @@ std::optional<Recorded> readMindSporeDump(const std::filesystem::path& path) {
   rest = std::string_view(file).substr(shapeAt + 7);
   Ints shape;
   for (int64_t size = 0; takeNumber(rest, size);) shape.push_back(size);
-  // It has no word for int64.
+  // It has no word for int64, nor for a tensor list, whose file holds no such elements.
   const std::string type = lowerCase(rest.substr(0, rest.find_first_of("_.")));
   const std::optional<DType> dtype = type.empty() ? DType::Int64 : parseDType(type);
   // Packed layouts such as NC4HW4 pad and interleave their channels.
   if (!dtype || rest.find("C4") != std::string_view::npos || rest.find("C8") != std::string_view::npos)
     return std::nullopt;
+  if (type.empty() && fs::file_size(path) != checkedByteSize(DType::Int64, shape)) return std::nullopt;
   const Weight data(*dtype, shape, [path, dtype, shape] {
     return withContext(path.string(),
                        [&] { return Tensor::fromBytes(*dtype, shape, MappedFile::open(path)->bytes()); });

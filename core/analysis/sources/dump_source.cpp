@@ -131,6 +131,29 @@ void DumpSource::finishVisit(const TensorRef& ref, const std::vector<TensorRef>&
   tensors.push_back(std::move(tensor));
 }
 
+std::vector<RunNote> DumpSource::notesOn(const std::vector<size_t>& indices, const Task& task) const {
+  std::vector<RunNote> notes;
+  for (const size_t index : indices) {
+    const std::optional<NodeRef> node = tensors[index].node();
+    if (!node || !node->scope.calls.empty()) continue;
+    RunOptions options{.root = node->scope.root};
+    try {
+      for (const TensorRef& input : inputsOf(*model, *node)) {
+        if (valueAt(*model, input).weight) continue;
+        if (!recorded_.contains(input)) malformed("the dump lacks an input of the node");
+        options.feeds[input] = recorded_.at(input).load();
+      }
+      Session session(model, std::move(options));
+      session.lower(tensors[index].aliases[0], task);
+      for (const RunNote& note : session.notes()) notes.push_back(note);
+    } catch (const Error& error) {
+      // A dump's model need not run here.
+      if (error.kind == ErrorKind::System) throw;
+    }
+  }
+  return notes;
+}
+
 TensorReader DumpSource::read(const std::vector<size_t>& /*indices*/, const Task& task) {
   return [this, &task](size_t index) {
     task.throwIfCancelled();

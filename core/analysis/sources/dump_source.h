@@ -2,6 +2,7 @@
 
 #include "analysis/sources/dump_files.h"
 #include "analysis/sources/tensor_source.h"
+#include "runner/session.h"
 
 namespace opscope {
 
@@ -11,6 +12,9 @@ class DumpSource : public TensorSource {
   DumpSource(const ModelPtr& model, const Signature* signature, const Dump& dump);
 
   TensorReader read(const std::vector<size_t>& indices, const Task& task) override;
+
+  // What opscope says when it runs the nodes of these tensors on the dump's values.
+  std::vector<RunNote> notesOn(const std::vector<size_t>& indices, const Task& task) const;
 
  private:
   // What is known of a value once all that it is computed from has been visited.

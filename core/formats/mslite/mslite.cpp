@@ -108,11 +108,15 @@ class GraphBuilder {
   void addNode(Node node) {
     const bool isConvolution = node.op.find("Conv2") != std::string::npos && node.inputs.size() > 1;
     const ValueId weights = isConvolution ? node.inputs[1] : noId;
+    const bool isInstanceNorm = node.op == "InstanceNorm" && node.version == newOperatorSet && !node.inputs.empty();
+    const ValueId normalized = isInstanceNorm ? node.inputs[0] : noId;
     for (ValueId& input : node.inputs) input = valueFor(input);
     for (ValueId& output : node.outputs) output = valueFor(output);
-    // The only layout label that is ever true.
+    // The only layout labels that the runtime goes by.
     if (isConvolution && tensors_[weights].labelledKchw)
       node.attributes.emplace_back("weight_layout", std::string("KCHW"));
+    if (isInstanceNorm && tensors_[normalized].labelledNhwc)
+      node.attributes.emplace_back("input_layout", std::string("NHWC"));
     graph_.addNode(std::move(node));
   }
 
@@ -174,10 +178,9 @@ class GraphBuilder {
   void settleInput(ValueInfo& input) const {
     // A subgraph always takes its caller's argument, and a size of 0 is how some converters say "any".
     if (id_ != 0 || (input.weight && input.weight->size() == 0)) input.weight.reset();
-    if (id_ != 0) return;
-    Dims dims = input.declared.shape.value_or(Dims());
-    std::replace(dims.begin(), dims.end(), Dim(0), Dim::unknown());
-    input.declared.shape = dims;
+    // An input without dims is a scalar or has any shape; the file does not tell which.
+    if (Shape& shape = input.declared.shape; id_ == 0 && shape)
+      std::replace(shape->begin(), shape->end(), Dim(0), Dim::unknown());
   }
 
   void explainAbsence(ValueId value) {
@@ -260,6 +263,9 @@ void read(Model& model, const Task& task) {
   }
   if (root.table().flag(root_field::obfuscated))
     unsupported("its graph was scrambled on purpose (obfuscated)");
+  // Only OpenHarmony has this flag. Elsewhere its slot holds an offset, which is a multiple of 4.
+  if (root.table().scalar<uint8_t>(root_field::encrypted) == 1)
+    unsupported("it is marked as encrypted, as OpenHarmony's converter can do");
   Dialect dialect{.operatorSet = oldOperatorSet, .beforeVersionField = root.beforeVersionField()};
   if (generation == 2) dialect = {.operatorSet = newOperatorSet, .release = parseRelease(root.version())};
   describe(model, root, generation);

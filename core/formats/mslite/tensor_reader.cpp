@@ -13,6 +13,7 @@
 namespace opscope::mslite {
 namespace {
 
+constexpr int32_t nhwcFormat = 1;
 constexpr int32_t kchwFormat = 5;
 
 enum class Compression : uint8_t { None, Indexed, Sparse, FseFloat, BitPacked, FseInteger, FseInInference };
@@ -102,8 +103,12 @@ void readWeight(ValueInfo& info, const FlatTable& table, const std::vector<FlatT
   const Bytes data = table.bytes(tensor_field::data);
   const std::vector<FlatTable> places = table.tables(tensor_field::external);
   const bool hasNoElements = std::count(shape.begin(), shape.end(), 0) > 0;
-  // The data of a tensor list only describes its elements.
-  if ((data.empty() && places.empty() && !hasNoElements) || info.declared.dtype == DType::Variant) return;
+  if (info.declared.dtype == DType::Variant) {
+    // The data of a tensor list only describes its elements.
+    if (!data.empty()) info.weight = Weight::inFile(DType::Int32, {std::ssize(data) / 4}, model.file, data);
+    return;
+  }
+  if (data.empty() && places.empty() && !hasNoElements) return;
   const Encoding encoding = readEncoding(table, parameters);
   const DType dtype = encoding.givesFloats() ? DType::Float32 : info.declared.dtype;
   if (!isReal(dtype)) {
@@ -176,6 +181,7 @@ StoredTensor readTensor(const FlatTable& table, const Model& model, int32_t oper
   const std::vector<FlatTable> parameters = table.tables(tensor_field::quantParams);
   StoredTensor tensor;
   tensor.labelledKchw = table.scalar<int32_t>(tensor_field::format) == kchwFormat;
+  tensor.labelledNhwc = table.scalar<int32_t>(tensor_field::format) == nhwcFormat;
   tensor.info.name = table.string(tensor_field::name);
   tensor.info.declared = {dtypeFromNumber(table.scalar<int32_t>(tensor_field::dataType)),
                           declaredShape(sizes)};

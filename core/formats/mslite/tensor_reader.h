@@ -10,6 +10,7 @@ struct StoredTensor {
   ValueInfo info;     // With a weight wherever there is data, and with quantization along axis 0.
   std::string fault;  // Why its data is of no use. Its weight is left out then.
   bool labelledKchw = false;
+  bool labelledNhwc = false;
 };
 
 StoredTensor readTensor(const FlatTable& table, const Model& model, int32_t operatorSet);

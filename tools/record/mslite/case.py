@@ -1,7 +1,7 @@
 """What the files that describe cases share."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -17,10 +17,15 @@ class Case:
     kind: str = ""  # What the converter reads: "ONNX", "TFLITE" or "TF". Empty for a finished .ms file.
     settings: str = ""
     fp16: bool = False
+    node_by_node: bool = False  # Keeps the result of each node too.
+    # Inputs from which the converter takes the ranges of a full int8 model.
+    calibration: list[dict[str, Array]] = field(default_factory=list)
     # Results from another source, for a file that the runtime cannot run.
     expected: dict[str, Array] = field(default_factory=dict)
     # As a share of the largest result. The runtime approximates rsqrt, cos and tanh.
     tolerance: float = 3e-4
+    # What the run must say of the runtime: that it departs from the file, or that its result is in doubt.
+    note: Literal["", "departure", "doubt"] = ""
     # Files that must give the same results, but that the runtime does not read.
     twins: dict[str, bytes] = field(default_factory=dict)
 

@@ -35,7 +35,8 @@ def graph(name: str, function: Callable[..., Any], *arrays: Array) -> Case:
 
 def lite(name: str, function: Callable[..., Any], *arrays: Array, int8: bool = False) -> Case:
     concrete, inputs = traced(function, arrays)
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([concrete])
+    frozen = convert_variables_to_constants_v2(concrete, lower_control_flow=False)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
     if int8:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: [[array * 1.25 for array in arrays]]

@@ -10,7 +10,7 @@ import numpy as np
 from case import Array
 
 CATALOG = json.loads((Path(__file__).resolve().parents[3] / "metadata/mslite.json").read_text())
-TYPE_NUMBERS = {"bool": 30, "int8": 32, "int16": 33, "int32": 34, "uint8": 37, "float32": 43}
+TYPE_NUMBERS = {"bool": 30, "int8": 32, "int16": 33, "int32": 34, "int64": 35, "uint8": 37, "float32": 43}
 
 # A table maps field ids to numpy scalars, numpy vectors, strings, tables and lists of tables.
 Table = dict[int, Any]
@@ -45,6 +45,8 @@ def encode(attribute: dict[str, Any], value: Any) -> Any:
         return np.dtype(attribute["storage"]).type(next(int(key) for key, name in names if name == value))
     if kind == "table":
         return {0: [{0: np.array(row, np.int64)} for row in value]}
+    if kind == "table[]":
+        return [{0: name, 1: np.frombuffer(x.tobytes(), np.uint8)} for name, x in value.items()]
     if kind.endswith("[]"):
         return np.array(value, kind[:-2])
     return value if kind == "string" else np.dtype(kind.replace("boolean", "bool")).type(value)
@@ -79,7 +81,10 @@ def tensor_table(name: str, tensor: Stored, constant: bool) -> Table:
 
 
 class Op:
-    """A node whose `given` operands are the model's inputs, and whose others are constants."""
+    """A node whose `given` operands are the model's inputs, and whose others are constants.
+
+    Its `wanted` results are the model's outputs.
+    """
 
     def __init__(
         self,
@@ -87,12 +92,14 @@ class Op:
         *operands: Array | Stored,
         given: slice = slice(1),
         results: tuple[Stored, ...] = (Stored(np.zeros((), np.float32)),),
+        wanted: slice = slice(None),
         quant_type: int = 0,
         **attributes: Any,
     ) -> None:
         self.name, self.results, self.quant_type, self.attributes = name, results, quant_type, attributes
         self.operands = [x if isinstance(x, Stored) else Stored(x) for x in operands]
         self.given = np.arange(len(operands), dtype=np.uint32)[given]
+        self.wanted = wanted
         self.inputs = {f"x{i}": self.operands[i].array for i in self.given}
 
     def primitive(self, generation: int) -> Table:
@@ -113,6 +120,7 @@ class Op:
             4: outputs,
             5: np.int32(self.quant_type),
         }
+        outputs = outputs[self.wanted]
         graph = {0: "main", 1: inputs, 2: outputs, 3: np.zeros(1, np.uint32), 4: indices}
         version = f"MindSpore Lite {'2.0.0' if generation == 2 else '1.1.0'}"
         builder = flatbuffers.Builder()

@@ -35,6 +35,24 @@ GraphId checkedGraph(const NodeView& node, std::string_view attribute) {
   return static_cast<GraphId>(index);
 }
 
+// The file may store a list that has no elements yet. Its data is their type, their rank, their sizes, and
+// their count or -1.
+Value listOrValue(Builder& b, const NodeView& node, int index) {
+  const ValueInfo& info = node.inputInfo(index);
+  if (!info.weight || info.declared.dtype != DType::Variant) return node.rawInput(index);
+  const Ints words = info.weight->load().toInts();
+  if (words.size() < 3 || words[1] < 0 || words[1] + 2 >= std::ssize(words))
+    malformed("its stored tensor list is damaged");
+  TensorType element{dtypeFromNumber(words[0])};
+  if (words[1] > 0) element.shape = Dims();
+  for (int64_t i = 0; i < words[1]; ++i) element.shape->push_back(words[2 + i] < 0 ? Dim::unknown() : words[2 + i]);
+  return TensorList::ofLength(std::max<int64_t>(words[words[1] + 2], 0), element).toValue(b);
+}
+
+const TensorList& listInput(Builder& b, const NodeView& node) {
+  return TensorList::from(node.read(listOrValue(b, node, 0)));
+}
+
 Values lowerPartial(Builder& b, const NodeView& node) {
   BoundGraph bound{checkedGraph(node, "sub_graph_index"), node.rawInputs()};
   const Graph& callee = node.model().graphs[bound.graph];
@@ -43,8 +61,8 @@ Values lowerPartial(Builder& b, const NodeView& node) {
     const ValueInfo& given = node.inputInfo(i);
     const bool compressed =
         given.weight && (!given.quantization.empty() || given.weight->dtype() == DType::Float16);
-    if (compressed && callee.values[callee.inputs[i]].quantization.empty())
-      bound.arguments[i] = real(node, i);
+    const bool expands = compressed && callee.values[callee.inputs[i]].quantization.empty();
+    bound.arguments[i] = expands ? real(node, i) : listOrValue(b, node, i);
   }
   auto closure = std::make_shared<Closure>();
   closure->candidates.push_back(std::move(bound));
@@ -168,18 +186,18 @@ Values lowerListReserve(Builder& b, const NodeView& node) {
 Dim listIndex(Builder& b, const NodeView& node) { return b.dims(b.reshape(node.input(1), {1}))[0]; }
 
 Values lowerListGet(Builder& b, const NodeView& node) {
-  return {TensorList::from(node.input(0)).get(b, listIndex(b, node))};
+  return {listInput(b, node).get(b, listIndex(b, node))};
 }
 
 Values lowerListSet(Builder& b, const NodeView& node) {
-  const TensorList& list = TensorList::from(node.input(0));
+  const TensorList& list = listInput(b, node);
   const Dim index = listIndex(b, node);
   // Setting the element just past the end appends it.
   const TensorList longer = index.sameAs(list.length()) ? list.resize(index + 1) : list;
   return {longer.set(index, real(node, 2)).toValue(b)};
 }
 
-Values lowerListStack(Builder& b, const NodeView& node) { return {TensorList::from(node.input(0)).stack(b)}; }
+Values lowerListStack(Builder& b, const NodeView& node) { return {listInput(b, node).stack(b)}; }
 
 }  // namespace
 

@@ -148,16 +148,22 @@ Values lowerQuantDTypeCast(Builder& b, const NodeView& node) {
       roundToSteps(x, inverseScale, b.scalarLike(x, static_cast<double>(target.zeroPoints[0])), to), to)};
 }
 
+// The axes along which there is a scale for each index.
+Ints channelAxes(const NodeView& node) {
+  if (node.has("prefer_axes")) return node.ints("prefer_axes");
+  return node.flag("activation_channel") ? Ints{node.integer("prefer_axis")} : Ints();
+}
+
 // The scale exists only during the run, so the result is given as the real numbers that it stands for.
 Values lowerDynamicQuant(Builder& b, const NodeView& node) {
-  if (node.flag("activation_channel") || node.flag("transpose") || node.integer("dst_type") != 32) {
-    unsupported("opscope quantizes dynamically only to int8, with one scale for the whole tensor");
-  }
+  if (node.integer("dst_type") != 32) unsupported("opscope quantizes dynamically only to int8");
   const Value x = real(node, 0);
+  Ints shared = axisRange(0, x.rank());
+  for (const int64_t axis : channelAxes(node)) std::erase(shared, x.axis(axis));
   const bool symmetric = node.flag("symmetric");
-  const Value lowest = b.reduceAll(ReduceKind::Min, x);
-  const Value range = symmetric ? 2 * b.reduceAll(ReduceKind::Max, b.unary(UnaryKind::Abs, x))
-                                : b.reduceAll(ReduceKind::Max, x) - lowest;
+  const Value lowest = b.reduce(ReduceKind::Min, x, shared, true);
+  const Value range = symmetric ? 2 * b.reduce(ReduceKind::Max, b.unary(UnaryKind::Abs, x), shared, true)
+                                : b.reduce(ReduceKind::Max, x, shared, true) - lowest;
   const Value usableRange = b.select(b.compare(CompareKind::Equal, range, 0), b.scalarLike(x, 0.01), range);
   const Value scale = usableRange / (symmetric ? 254 : 255);
   const Value zeroPoint =

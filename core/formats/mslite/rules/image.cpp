@@ -17,14 +17,6 @@ Interpolation interpolationOf(const NodeView& node) {
   unsupported("its method {} is not known", inQuotes(method));
 }
 
-ResizeCoordinates coordinatesOf(const NodeView& node) {
-  const std::string mode = node.text(spelled(node, "coordinate_transform_mode", "coordinateTransformMode"));
-  if (mode == "ALIGN_CORNERS" || node.flag("alignCorners", false)) return ResizeCoordinates::AlignCorners;
-  if (mode == "ASYMMETRIC" || mode == "COMMON") return ResizeCoordinates::Asymmetric;
-  if (mode == "HALF_PIXEL") return ResizeCoordinates::HalfPixel;
-  unsupported("its coordinate mode {} is not known", inQuotes(mode));
-}
-
 // A second input holds the height and width, all four sizes, factors for the axes, or Caffe's zoom factor.
 Dims resizedSize(Builder& b, const NodeView& node) {
   if (!node.hasInput(1)) {
@@ -50,18 +42,29 @@ Dims resizedSize(Builder& b, const NodeView& node) {
   return {sizes[first], sizes[first + 1]};
 }
 
-// The runtime goes by neither nearest_mode nor exclude_outside.
+// NORMAL is TensorFlow's way.
+NearestRounding roundingOf(const NodeView& node, ResizeCoordinates coordinates) {
+  if (inOldSet(node))
+    return coordinates == ResizeCoordinates::AlignCorners ? NearestRounding::HalfUp : NearestRounding::Floor;
+  const std::string mode = node.text("nearest_mode");
+  if (mode == "ROUND_HALF_DOWN") return NearestRounding::HalfDown;
+  if (mode == "CEIL") return NearestRounding::Ceil;
+  const bool down = mode == "FLOOR" || (mode == "NORMAL" && coordinates == ResizeCoordinates::Asymmetric);
+  return down ? NearestRounding::Floor : NearestRounding::HalfUp;
+}
+
 Value lowerResize(Builder& b, const NodeView& node) {
   if (node.flag(spelled(node, "preserve_aspect_ratio", "preserveAspectRatio"))) {
     unsupported("it preserves the aspect ratio");
   }
-  const ResizeCoordinates coordinates = coordinatesOf(node);
+  const ResizeCoordinates coordinates = resizeCoordinates(node);
   const ResizeOptions options{
       .interpolation = interpolationOf(node),
       .coordinates = coordinates,
-      .rounding =
-          coordinates == ResizeCoordinates::AlignCorners ? NearestRounding::HalfUp : NearestRounding::Floor,
-      .cubicCoefficient = static_cast<float>(node.number(spelled(node, "cubic_coeff", "cubicCoeff")))};
+      .rounding = roundingOf(node, coordinates),
+      .cubicCoefficient = static_cast<float>(node.number(spelled(node, "cubic_coeff", "cubicCoeff"))),
+      .excludeOutside = !inOldSet(node) && node.flag("exclude_outside")};
+  if (node.input(0).rank() != 4) malformed("its input has the shape {}", toString(node.input(0).shape()));
   const Dims size = resizedSize(b, node);
   return resize(b, real(node, 0), {{1, size[0]}, {2, size[1]}}, options);
 }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/lowering/normalization.h"
+#include "formats/lowering/runtime_notes.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 
@@ -68,7 +68,12 @@ WindowSpec convolutionWindow(const NodeView& node) {
   WindowSpec window{.strides = steps(node, "stride", "stride"),
                     .dilations = steps(node, "dilation", "dilate")};
   readPadding(window, node, "pad_list");
-  if (padMode(node) == "VALID") window.before = window.after = {0, 0};
+  if (padMode(node) != "VALID" || (window.before == Ints{0, 0} && window.after == Ints{0, 0})) return window;
+  if (node.op() == "Conv2DFusion") {
+    noteDeparture(node, "it pads by pad_list although the mode is VALID");
+  } else {
+    window.before = window.after = {0, 0};
+  }
   return window;
 }
 
@@ -104,6 +109,21 @@ Value lowerConvolution(Builder& b, const NodeView& node) {
   return withBias(b.conv(floatInput(node, 0), b.transpose(floatInput(node, 1), order), window), node);
 }
 
+// A convolution with minus the absolute difference in place of the product.
+Value lowerAdder(Builder& b, const NodeView& node) {
+  if (node.integer("group") > 1) unsupported("it has groups");
+  const Value weights = b.transpose(floatInput(node, 1), weightOrder(node));
+  const Dim taps = weights.dim(0) * weights.dim(1) * weights.dim(2);
+  // Convolving with the identity lays each window out along the channels.
+  const Value places = b.iota(DType::Int64, taps);
+  const Value identity = b.cast(b.compare(CompareKind::Equal, b.unsqueeze(places, {1}), places), DType::Float32);
+  const Value windows = b.conv(floatInput(node, 0),
+                               b.reshape(identity, {weights.dim(0), weights.dim(1), weights.dim(2), taps}),
+                               convolutionWindow(node));
+  const Value gaps = b.unsqueeze(windows, {4}) - b.reshape(weights, {taps, weights.dim(3)});
+  return withBias(-b.reduce(ReduceKind::Sum, b.unary(UnaryKind::Abs, gaps), {3}, false), node);
+}
+
 Value lowerTransposedConvolution(Builder& b, const NodeView& node) {
   const Value x = floatInput(node, 0);
   Value weights = b.transpose(floatInput(node, 1), weightOrder(node));
@@ -126,6 +146,10 @@ Value lowerTransposedConvolution(Builder& b, const NodeView& node) {
       const int64_t excess = ((weights.dim(i) - 1) * window.dilations[i] + 1 - window.strides[i]).value();
       window.before[i] = (Dim(excess) - extra[i]).value() / 2;
       window.after[i] = excess - window.before[i];
+    }
+    if (!inOldSet(node) && padMode(node) == "VALID" && window.dilations[i] > 1) {
+      window.after[i] = ((weights.dim(i) - 1) * (window.dilations[i] - 1)).value();
+      noteDeparture(node, "in the mode VALID it sizes the result as if there were no dilation");
     }
     window.after[i] = (Dim(window.after[i]) - extra[i]).value();
   }
@@ -151,6 +175,27 @@ void extendForOverhang(WindowSpec& window, Value x, bool roundUp) {
   }
 }
 
+// The mean is rounded to the input's steps, halves up, before it is given the result's.
+Value int8Pool(Builder& b, const NodeView& node, PoolKind kind, const WindowSpec& window) {
+  const Value stored = b.cast(node.input(0), DType::Float32);
+  Value steps = b.pool(kind, stored, window);
+  if (kind == PoolKind::Average) {
+    constexpr double pastRounding = 1e-4;  // The mean's own error must not take a half down.
+    steps = b.unary(UnaryKind::Floor, steps + (0.5 + pastRounding));
+  }
+  if (kind == PoolKind::Average && product(window.size) > 128) {
+    // Channels that fill a vector are summed from -128 up, and the others as they are.
+    const Value terms = stored.dim(3).isInteger() && stored.dim(3).value() < 8 ? stored : stored + 128;
+    const Value largest = b.binary(BinaryKind::Max, b.pool(PoolKind::Sum, terms, window),
+                                   -b.pool(PoolKind::Sum, stored, window) - 1);
+    noteDoubtWhere(node, b.compare(CompareKind::Greater, largest, 32767),
+                   "its int8 average sums a window in 16 bits, which this one overflows");
+  }
+  const Value result = dequantize(b, b.cast(steps, DType::Int8), node.inputInfo(0).quantization);
+  noteDoubtWhereItWraps(node, result);
+  return result;
+}
+
 Value lowerPooling(Builder& b, const NodeView& node) {
   const bool maximum =
       inOldSet(node) ? node.text("poolingMode") == "MAX_POOLING" : node.op() == "MaxPoolFusion";
@@ -172,6 +217,7 @@ Value lowerPooling(Builder& b, const NodeView& node) {
   if (!maximum && node.integer("avgMode", 0) == 1) {
     return b.pool(PoolKind::Sum, floatInput(node, 0), window) / static_cast<double>(product(window.size));
   }
+  if (runsInInt8(node)) return int8Pool(b, node, kind, window);
   return result ? fixedPool(b, kind, quantizedInput(node, 0), window, *result)
                 : b.pool(kind, floatInput(node, 0), window);
 }
@@ -218,89 +264,26 @@ Value lowerScale(Builder& b, const NodeView& node) {
   };
   const Value scaled = x * aligned(real(node, 1));
   const Value offset = optionalReal(node, 2);
-  return offset ? scaled + aligned(offset) : scaled;
-}
-
-Value vectorInput(const NodeView& node, int index) {
-  const Value x = real(node, index);
-  return x.builder().reshape(x, {-1});
-}
-
-Value lowerBatchNorm(Builder& /*b*/, const NodeView& node) {
-  return batchNorm(real(node, 0), {}, {}, vectorInput(node, 1), vectorInput(node, 2), node.number("epsilon"),
-                   -1);
-}
-
-Value lowerFusedBatchNorm(Builder& /*b*/, const NodeView& node) {
-  if (node.outputCount() > 1) node.note("it normalizes by its stored statistics, as in evaluation");
-  return batchNorm(real(node, 0), vectorInput(node, 1), vectorInput(node, 2), vectorInput(node, 3),
-                   vectorInput(node, 4), node.number("epsilon"), -1);
-}
-
-// These two take NCHW data.
-Value lowerInstanceNorm(Builder& /*b*/, const NodeView& node) {
-  return instanceNorm(real(node, 0), vectorInput(node, 1), vectorInput(node, 2), node.number("epsilon"), 1);
-}
-
-Value lowerGroupNorm(Builder& /*b*/, const NodeView& node) {
-  return groupNorm(real(node, 0), vectorInput(node, 1), vectorInput(node, 2), node.integer("num_groups"),
-                   node.number("epsilon"), 1);
-}
-
-// The old set lists the sizes of the normalized axes.
-int firstNormalizedAxis(const NodeView& node, Value x) {
-  if (!inOldSet(node)) return x.axis(node.integer("begin_norm_axis"));
-  const Ints sizes = node.ints("normalizedShape");
-  const int first = x.axis(-std::ssize(sizes));
-  for (int i = 0; i < x.rank() - first; ++i) {
-    if (sizes.empty() || x.dim(first + i).differsFrom(sizes[i])) {
-      malformed("the normalized shape {} does not end {}", toString(sizes), toString(x.shape()));
-    }
-  }
-  return first;
-}
-
-Value lowerLayerNorm(Builder& b, const NodeView& node) {
-  const Value x = real(node, 0);
-  const int first = firstNormalizedAxis(node, x);
-  const auto parameter = [&](int index) {
-    if (!node.hasInput(index)) return Value();
-    const int from = inOldSet(node) ? first : x.axis(node.integer("begin_params_axis"));
-    return b.reshape(real(node, index), Dims(x.shape().begin() + from, x.shape().end()));
-  };
-  return layerNorm(x, parameter(1), parameter(2), first, node.number("epsilon"));
-}
-
-Value lowerL2Norm(Builder& /*b*/, const NodeView& node) {
-  const Value x = real(node, 0);
-  const Ints axes = node.ints("axis", {});
-  return l2Normalize(x, axes.empty() ? axisRange(0, x.rank()) : axes, std::max(node.number("epsilon"), 1e-6));
-}
-
-Value lowerLocalResponseNorm(Builder& /*b*/, const NodeView& node) {
-  if (node.text("norm_region", "") == "WITHIN_CHANNEL") unsupported("it normalizes within each channel");
-  const int64_t radius = node.integer("depth_radius");
-  return localResponseNorm(
-      real(node, 0), {radius, radius, node.number("bias"), node.number("alpha"), node.number("beta")}, -1);
+  const Value result = offset ? scaled + aligned(offset) : scaled;
+  if (!runsInInt8(node) || node.node().fusedActivation.empty()) return result;
+  const std::string activation = node.text("activation_type");
+  const auto stored = [&](Value y) { return quantize(b, y, node.outputInfo(0).quantization, DType::Int8); };
+  return departure(node, stored(plainActivation(result, activation)),
+                   b.clamp(stored(result), 0, activation == "RELU6" ? 6 : 127),
+                   "it applies the activation to the stored integers, not to what they stand for");
 }
 
 }  // namespace
 
 void addLayerRules(RuleTable& table) {
   addOps(table, {"Conv2DFusion", "Conv2D", "DepthwiseConv2D"}, lowerConvolution);
+  addOps(table, {"AdderFusion", "Adder"}, lowerAdder);
   addOps(table, {"Conv2dTransposeFusion", "DeConv2D", "DeDepthwiseConv2D"}, lowerTransposedConvolution);
   addOps(table, {"MaxPoolFusion", "AvgPoolFusion", "Pooling"}, lowerPooling);
   addOps(table, {"FullConnection"}, lowerFullConnection);
   addOps(table, {"MatMulFusion", "MatMul"}, lowerMatMul);
   addOps(table, {"BiasAdd"}, lowerBiasAdd);
   addOps(table, {"ScaleFusion", "Scale"}, lowerScale);
-  addOps(table, {"BatchNorm"}, lowerBatchNorm);
-  addOps(table, {"FusedBatchNorm"}, lowerFusedBatchNorm);
-  addOps(table, {"InstanceNorm"}, lowerInstanceNorm);
-  addOps(table, {"GroupNormFusion"}, lowerGroupNorm);
-  addOps(table, {"LayerNormFusion", "LayerNorm"}, lowerLayerNorm);
-  addOps(table, {"L2NormalizeFusion", "L2Norm"}, lowerL2Norm);
-  addOps(table, {"LRN", "LocalResponseNormalization"}, lowerLocalResponseNorm);
 }
 
 }  // namespace opscope::mslite

@@ -1,13 +1,16 @@
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "base/text.h"
 #include "formats/lowering/arrays.h"
+#include "formats/lowering/runtime_notes.h"
 #include "formats/lowering/space_depth.h"
 #include "formats/lowering/strided_slice.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 
-// Ops that only move elements. On int8 they too go through real numbers: that changes nothing where the
+// Ops that only move elements. On int8 most go through real numbers too: that changes nothing where the
 // parameters agree, and requantizes where they do not.
 namespace opscope::mslite {
 namespace {
@@ -54,16 +57,18 @@ Value lowerSqueeze(Builder& b, const NodeView& node) {
 
 Value lowerUnsqueeze(Builder& b, const NodeView& node) {
   const bool hasDim = node.op() == "ExpandDims" && inOldSet(node);
-  return b.unsqueeze(real(node, 0), toInts(dimsOperand(node, 1, hasDim ? "dim" : "axis")));
+  return b.unsqueeze(copiedInput(node), toInts(dimsOperand(node, 1, hasDim ? "dim" : "axis")));
 }
 
 Value lowerTranspose(Builder& b, const NodeView& node) {
-  const Value x = real(node, 0);
+  const Value x = copiedInput(node);
   Ints order = toInts(dimsOperand(node, 1, node.op() == "Permute" ? "order" : "perm"));
   if (order.empty()) {
     order = axisRange(0, x.rank());
     std::reverse(order.begin(), order.end());
   }
+  // The converter changes the layout around an op without knowing the rank, and the runtime makes do.
+  if (!inOldSet(node) && order.size() == 4 && x.rank() < 4) return x.rank() == 3 ? b.transpose(x, {0, 2, 1}) : x;
   return b.transpose(x, order);
 }
 
@@ -71,6 +76,14 @@ Value lowerTranspose(Builder& b, const NodeView& node) {
 Value changeLayout(Value x, bool toNhwc) {
   if (x.rank() != 4) return x;
   return toNhwc ? toChannelsLast(x) : fromChannelsLast(x);
+}
+
+Value lowerFormatTranspose(Builder& /*b*/, const NodeView& node) {
+  const std::string from = node.text("src_format"), to = node.text("dst_format");
+  for (const std::string& layout : {from, to}) {
+    if (layout != "NCHW" && layout != "NHWC") unsupported("opscope does not hold tensors as {}", inQuotes(layout));
+  }
+  return from == to ? real(node, 0) : changeLayout(real(node, 0), to == "NHWC");
 }
 
 Value lowerBroadcastTo(Builder& b, const NodeView& node) {
@@ -81,16 +94,23 @@ Value lowerBroadcastTo(Builder& b, const NodeView& node) {
 }
 
 Value lowerTile(Builder& b, const NodeView& node) {
-  const Value x = real(node, 0);
+  const Value x = copiedInput(node);
   return b.tile(x, placedOnAxes(Dims(x.rank(), 1), dimsOperand(node, 1, "multiples"), node.ints("dims", {})));
 }
 
+// Without sizes the parts are rounded up, and the last takes what is left.
 Values lowerSplit(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
   const int64_t axis = node.integer(spelled(node, "axis", "splitDim"));
-  const Ints sizes = node.ints(spelled(node, "size_splits", "sizeSplits"), {});
-  if (sizes.empty()) return b.splitEvenly(real(node, 0), axis, node.outputCount());
-  requireSameLength(sizes.size(), node.outputCount(), "list of sizes");
-  return b.split(real(node, 0), axis, toDims(sizes));
+  const int count = node.outputCount();
+  Dims sizes = dimsOperand(node, 1, spelled(node, "size_splits", "sizeSplits"));
+  if (sizes.empty() || sizes == Dims(sizes.size(), 0)) {
+    if (count == 0 || !x.dim(axis).isInteger()) return b.splitEvenly(x, axis, count);
+    sizes.assign(count, ceilDiv(x.dim(axis), count));
+    sizes.back() = -1;
+  }
+  requireSameLength(sizes.size(), count, "list of sizes");
+  return b.split(x, axis, sizes);
 }
 
 Value lowerSlice(Builder& /*b*/, const NodeView& node) {
@@ -103,7 +123,7 @@ Value lowerSlice(Builder& /*b*/, const NodeView& node) {
 
 // From ONNX: starts, ends, axes and steps.
 Value sliceOnAxes(Builder& b, const NodeView& node) {
-  const Value x = real(node, 0);
+  const Value x = copiedInput(node);
   const Dims starts = dimsInput(node, 1);
   const Dims ends = dimsInput(node, 2);
   const Ints axes = toInts(dimsInput(node, 3));
@@ -124,8 +144,14 @@ Value lowerStridedSlice(Builder& b, const NodeView& node) {
   const Dims begin = dimsOperand(node, 1, "begin");
   Ints strides = toInts(dimsOperand(node, 3, "stride"));
   if (strides.empty()) strides.assign(begin.size(), 1);
+  const Value x = copiedInput(node);
+  const auto ellipsis = static_cast<uint64_t>(mask("ellipsis_mask", "ellipsisMask"));
+  const auto newAxes = static_cast<uint64_t>(mask("new_axis_mask", "newAxisMask"));
+  const bool ellipsisIsInside = ellipsis != 0 && std::cmp_less(std::bit_width(ellipsis), begin.size());
+  if (!inOldSet(node) && ellipsisIsInside && std::ssize(begin) - std::popcount(newAxes) != x.rank())
+    noteDoubt(node, "it takes an ellipsis for exactly one axis");
   return stridedSlice(
-      real(node, 0), begin, dimsOperand(node, 2, "end"), strides,
+      x, begin, dimsOperand(node, 2, "end"), strides,
       {mask("begin_mask", "beginMask"), mask("end_mask", "endMask"), mask("ellipsis_mask", "ellipsisMask"),
        mask("new_axis_mask", "newAxisMask"), mask("shrink_axis_mask", "shrinkAxisMask")});
 }
@@ -151,7 +177,11 @@ Value lowerPad(Builder& b, const NodeView& node) {
   if (mode == "REFLECT") return b.pad(x, margins.before, margins.after, PadMode::Reflect);
   if (mode == "SYMMETRIC") return b.pad(x, margins.before, margins.after, PadMode::Symmetric);
   if (mode != "CONSTANT") unsupported("its padding mode {} is not known", inQuotes(mode));
-  const Value given = optionalReal(node, 2);
+  Value given = optionalReal(node, 2);
+  if (given && runsInInt8(node)) {
+    given = departure(node, b.cast(given, x.dtype()), b.scalarLike(x, node.number("constant_value")),
+                      "its int8 kernel pads with constant_value, not with its third input");
+  }
   const Value fill = given ? b.cast(given, x.dtype())
                            : b.scalarLike(x, node.number(spelled(node, "constant_value", "constantValue")));
   return b.pad(x, margins.before, margins.after, PadMode::Constant, fill);
@@ -204,6 +234,7 @@ void addMovementRules(RuleTable& table) {
   addOps(table, {"Nchw2Nhwc", "Nhwc2Nchw"}, [](Builder&, const NodeView& node) {
     return changeLayout(real(node, 0), node.op() == "Nchw2Nhwc");
   });
+  addOps(table, {"FormatTranspose"}, lowerFormatTranspose);
   addOps(table, {"BroadcastTo"}, lowerBroadcastTo);
   addOps(table, {"TileFusion", "Tile"}, lowerTile);
   addOps(table, {"Concat"},

@@ -3,12 +3,23 @@
 #include "base/text.h"
 #include "formats/lowering/activations.h"
 #include "formats/mslite/numbering.h"
+#include "formats/mslite/rules/kernels.h"
 
 namespace opscope::mslite {
 namespace {
 
+bool ignoresActivation(const NodeView& node) {
+  if (inOldSet(node) || node.node().fusedActivation.empty()) return false;
+  const std::string& op = node.op();
+  if (op == "SubFusion" || op == "DivFusion") return true;
+  const bool isPool = op == "MaxPoolFusion" || op == "AvgPoolFusion";
+  if (runsInInt8(node) && (isPool || op == "MulFusion" || op == "L2NormalizeFusion")) return true;
+  const std::string kind = node.text("activation_type");
+  return (isPool || op == "FullConnection" || op == "L2NormalizeFusion") && kind != "RELU" && kind != "RELU6";
+}
+
 std::string fusedActivation(const NodeView& node) {
-  if (node.node().fusedActivation.empty()) return "NO_ACTIVATION";
+  if (node.node().fusedActivation.empty() || ignoresActivation(node)) return "NO_ACTIVATION";
   return node.text(spelled(node, "activation_type", "activationType"));
 }
 
@@ -28,6 +39,19 @@ bool isLinearInt8(const ValueInfo& info) {
          info.quantization.offsets.empty();
 }
 
+bool keepsItsParameters(const NodeView& node) {
+  const Quantization &from = node.inputInfo(0).quantization, &to = node.outputInfo(0).quantization;
+  return from.scales == to.scales && from.zeroPoints == to.zeroPoints;
+}
+
+Value asTheRuntimeComputes(Builder& b, const NodeView& node, Value byFile) {
+  if (ignoresActivation(node)) noteDeparture(node, "it ignores this fused activation");
+  const Kernels& kernels = runsInInt8(node) ? int8Kernels() : plainKernels();
+  const auto kernel = kernels.find(node.op());
+  if (kernel == kernels.end() || (!runsInInt8(node) && !node.outputInfo(0).quantization.empty())) return byFile;
+  return byFile.size().is(0) ? byFile : kernel->second(b, node, byFile);
+}
+
 }  // namespace
 
 void addOps(RuleTable& table, OpNames ops, const Rule& rule) {
@@ -36,6 +60,8 @@ void addOps(RuleTable& table, OpNames ops, const Rule& rule) {
       Values results = rule(b, node);
       results.resize(std::min<size_t>(results.size(), node.outputCount()));
       for (int i = 0; i < std::ssize(results); ++i) results[i] = storeResult(b, node, i, results[i]);
+      if (b.running() && !inOldSet(node) && !results.empty())
+ results[0] = asTheRuntimeComputes(b, node, results[0]);
       return results;
     });
   }
@@ -73,6 +99,14 @@ Ints tableAttribute(const NodeView& node, const std::string& name) {
   return values;
 }
 
+ResizeCoordinates resizeCoordinates(const NodeView& node) {
+  const std::string mode = node.text(spelled(node, "coordinate_transform_mode", "coordinateTransformMode"));
+  if (mode == "ALIGN_CORNERS" || node.flag("alignCorners", false)) return ResizeCoordinates::AlignCorners;
+  if (mode == "ASYMMETRIC" || mode == "COMMON") return ResizeCoordinates::Asymmetric;
+  if (mode == "HALF_PIXEL") return ResizeCoordinates::HalfPixel;
+  unsupported("its coordinate mode {} is not known", inQuotes(mode));
+}
+
 Value real(const NodeView& node, int index) {
   const Value x = node.input(index);
   const Quantization& quantization = node.inputInfo(index).quantization;
@@ -87,6 +121,12 @@ Values reals(const NodeView& node) {
   Values values = {real(node, 0)};
   for (int i = 1; i < node.inputCount(); ++i) values.push_back(real(node, i));
   return values;
+}
+
+Value copiedInput(const NodeView& node) {
+  if (!runsInInt8(node)) return real(node, 0);
+  if (!keepsItsParameters(node)) noteDeparture(node, "it copies int8 as it is, though the result's scale differs");
+  return node.input(0);
 }
 
 Dims dimsInput(const NodeView& node, int index) {
@@ -133,6 +173,20 @@ std::optional<QuantizedResult> fixedPointResult(const NodeView& node) {
 
 Quantized quantizedInput(const NodeView& node, int index) {
   return {node.input(index), node.inputInfo(index).quantization};
+}
+
+bool runsInInt8(const NodeView& node) {
+  const auto fits = [](const ValueInfo& info) { return isLinearInt8(info) && !info.quantization.perChannel(); };
+  return !inOldSet(node) && node.hasInput(0) && node.outputCount() > 0 && fits(node.inputInfo(0)) &&
+         fits(node.outputInfo(0));
+}
+
+void noteDoubtWhereItWraps(const NodeView& node, Value realResult) {
+  if (keepsItsParameters(node)) return;
+  Builder& b = realResult.builder();
+  const Value steps = quantize(b, realResult, node.outputInfo(0).quantization, DType::Int32);
+  noteDoubtWhere(node, b.compare(CompareKind::NotEqual, steps, b.clamp(steps, -128, 127)),
+                 "a result beyond the range of int8 can wrap around instead of being clipped");
 }
 
 }  // namespace opscope::mslite

@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "formats/lowering/fixed_point.h"
+#include "formats/lowering/resize.h"
 #include "formats/lowering/rule_table.h"
 
 // What the rules share. Most compute on real numbers and leave the rest to `addOps`, so one rule serves
@@ -13,7 +14,8 @@ using OpNames = std::initializer_list<const char*>;
 using OneResultRule = std::function<Value(Builder&, const NodeView&)>;
 
 // Adds a rule whose results then get the node's fused activation, and are stored as the file says: quantized,
-// or as float16. A result that is in its quantized type already is left alone.
+// or as float16. A result that is in its quantized type already is left alone. In a run, kernels.h has the last
+// word.
 void addOps(RuleTable& table, OpNames ops, const Rule& rule);
 void addOps(RuleTable& table, OpNames ops, const OneResultRule& rule);
 void refuse(RuleTable& table, OpNames ops, const std::string& reason);
@@ -26,6 +28,7 @@ std::string_view spelled(const NodeView& node, std::string_view newName, std::st
 DType dtypeNamed(int64_t number);  // Throws unless it is the number of a real type.
 // A table of integers, row after row.
 Ints tableAttribute(const NodeView& node, const std::string& name);
+ResizeCoordinates resizeCoordinates(const NodeView& node);
 
 // Inputs.
 
@@ -33,6 +36,8 @@ Ints tableAttribute(const NodeView& node, const std::string& name);
 Value real(const NodeView& node, int index);
 Value optionalReal(const NodeView& node, int index);  // A tensor without elements counts as left out.
 Values reals(const NodeView& node);
+// The first input of an op whose int8 kernel copies the stored integers, whatever the result's parameters.
+Value copiedInput(const NodeView& node);
 // Shapes, axes and the like. The new set has inputs for what the old one has attributes for.
 Dims dimsInput(const NodeView& node, int index);
 Dims dimsOperand(const NodeView& node, int index, std::string_view attribute);
@@ -44,5 +49,9 @@ Value plainActivation(Value x, const std::string& kind);
 // and its output are quantized linearly, and its activation is a clamp.
 std::optional<QuantizedResult> fixedPointResult(const NodeView& node);
 Quantized quantizedInput(const NodeView& node, int index);
+// Whether the first input and the result are int8 with one scale each, in the new operator set.
+bool runsInInt8(const NodeView& node);
+// For int8 kernels that narrow their result without clamping it.
+void noteDoubtWhereItWraps(const NodeView& node, Value realResult);
 
 }  // namespace opscope::mslite

@@ -30,14 +30,18 @@ RecurrentLayer separateWeights(Builder& b, const NodeView& node, int64_t directi
 }
 
 // An LSTM from MindSpore itself has x, hidden, cell and one flat tensor of weights. With one bias for each
-// gate that holds all input weights, then all recurrent ones; with two it goes direction by direction.
-RecurrentLayer flatWeights(Builder& b, const NodeView& node, int64_t direction) {
+// gate that holds all input weights, then all recurrent ones; with two it goes direction by direction. Any
+// projections follow, and then the biases.
+RecurrentLayer flatWeights(Builder& b, const NodeView& node, int64_t direction, Value& projection) {
   const Value flat = b.reshape(real(node, 3), {-1});
   const Dim directions = directionCount(node);
   const Dim inputs = node.input(0).dim(2);
-  const Dim hidden = node.input(2).dim(-1);
-  const Dim rows = hidden * 4;
-  const Dim matrices = directions * rows * (inputs + hidden);
+  const Dim hidden = node.input(1).dim(-1);
+  const Dim cells = node.input(2).dim(-1);
+  const Dim rows = cells * 4;
+  const Dim gateMatrices = directions * rows * (inputs + hidden);
+  const Dim projected = node.integer("proj_size", 0) > 0 ? hidden * cells : Dim(0);
+  const Dim matrices = gateMatrices + directions * projected;
   const int64_t biasCount = ((flat.size() - matrices) / (directions * rows)).value();
   if (biasCount < 0 || biasCount > 2 || flat.size().differsFrom(matrices + directions * rows * biasCount)) {
     unsupported("its {} weights are not those of a single layer", flat.size().toString());
@@ -51,6 +55,8 @@ RecurrentLayer flatWeights(Builder& b, const NodeView& node, int64_t direction) 
                        .recurrentWeights = matrix(recurrentStart, hidden),
                        .initialHidden = stateOf(b, node, 1, direction),
                        .reverse = direction == 1};
+  if (!projected.is(0))
+    projection = b.reshape(b.narrow(flat, 0, gateMatrices + projected * direction, projected), {hidden, cells});
   const Dim biasStart = matrices + rows * biasCount * direction;
   if (biasCount > 0) layer.inputBias = b.narrow(flat, 0, biasStart, rows);
   if (biasCount > 1) layer.recurrentBias = b.narrow(flat, 0, biasStart + rows, rows);
@@ -74,7 +80,6 @@ LstmResult lstmWithZoneout(Builder& b, Value x, RecurrentLayer layer, LstmOption
 
 Values lowerLstm(Builder& b, const NodeView& node) {
   const bool flat = node.inputCount() == 4;
-  if (node.inputCount() > 6 || node.integer("proj_size", 0) != 0) unsupported("it projects its hidden state");
   const double keptHidden = node.number(spelled(node, "zoneout_hidden", "smooth"));
   const double keptCell = node.number(spelled(node, "zoneout_cell", "smooth"));
   const Value x = real(node, 0);
@@ -82,9 +87,11 @@ Values lowerLstm(Builder& b, const NodeView& node) {
   Values hiddens;
   Values cells;
   for (int64_t direction = 0; direction < directionCount(node); ++direction) {
-    const RecurrentLayer layer = flat ? flatWeights(b, node, direction) : separateWeights(b, node, direction);
-    const LstmOptions options{.gateOrder = flat ? "ifco" : "iofc",
-                              .initialCell = stateOf(b, node, flat ? 2 : 5, direction)};
+    LstmOptions options{.gateOrder = flat ? "ifco" : "iofc",
+                        .initialCell = stateOf(b, node, flat ? 2 : 5, direction)};
+    if (node.hasInput(6)) options.projectionWeights = b.pick(real(node, 6), 0, direction);
+    const RecurrentLayer layer = flat ? flatWeights(b, node, direction, options.projectionWeights)
+                                      : separateWeights(b, node, direction);
     const LstmResult result = (keptHidden == 0 && keptCell == 0) || !b.running()
                                   ? lstm(b, x, layer, options)
                                   : lstmWithZoneout(b, x, layer, options, keptHidden, keptCell);

@@ -6,7 +6,14 @@ namespace opscope::mslite {
 namespace {
 
 void addRefusals(RuleTable& table) {
-  refuse(table, {"Custom", "BlackBox", "GenOP", "Attention"}, "only a vendor's own library can run it");
+  refuse(table, {"BlackBox", "GenOP"}, "only a vendor's own library can run it");
+  refuse(table, {"Attention"}, "it is a fusion whose inputs mean different things on each kind of device");
+  refuse(table,
+         {"AudioSpectrogram", "Mfcc", "Rfft", "FftReal", "FftImag", "LinSpace", "LpNormalization",
+          "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"},
+         "the runtime has no CPU kernel for it either");
+  refuse(table, {"TensorArray", "TensorArrayRead", "TensorArrayWrite"},
+         "the runtime keeps just one element of such an array, which it overwrites in place");
   refuse(table, {"AllGather", "ReduceScatter"}, "it exchanges data between several devices");
   refuse(table, {"Partial", "Merge", "If", "While", "Loop"},
          "it is control flow of the kind that converters wrote before release 1.3");
@@ -21,7 +28,7 @@ const RuleTable& rules() {
     RuleTable table;
     for (const auto add :
          {addElementwiseRules, addLayerRules, addRecurrentRules, addMovementRules, addSelectionRules,
-          addImageRules, addControlRules, addTrainingRules, addRefusals}) {
+          addImageRules, addNormalizationRules, addRegionRules, addSparseRules, addFrameRules, addCustomRules, addControlRules, addTrainingRules, addRefusals}) {
       add(table);
     }
     return table;

@@ -198,25 +198,33 @@ Value lowerRange(Builder& b, const NodeView& node) {
   return b.range(operand(0, "start"), operand(1, "limit"), operand(2, "delta"));
 }
 
+// RandomNormal has the shape of its input, and the others the shape that their input holds.
 Value lowerRandom(Builder& b, const NodeView& node) {
   node.note("its random numbers are not those that MindSpore Lite would draw");
+  const bool likeInput = node.op() == "RandomNormal";
   const Distribution distribution = node.op() == "UniformReal" ? Distribution::Uniform : Distribution::Normal;
-  return b.random(distribution, DType::Float32, dimsInput(node, 0), node.seed(),
-                  {0, static_cast<uint64_t>(node.repetition())});
+  const Value drawn = b.random(distribution, DType::Float32, likeInput ? node.input(0).shape() : dimsInput(node, 0),
+                               node.seed(), {0, static_cast<uint64_t>(node.repetition())});
+  return likeInput ? drawn * node.number("scale") + node.number("mean") : drawn;
+}
+
+// The runtime answers in its input's type, so converters drop a Cast to that type.
+Value lowerRank(Builder& b, const NodeView& node) {
+  const Value x = real(node, 0);
+  return b.cast(b.fromDims({x.rank()}, DType::Int32), isFloat(x.dtype()) ? x.dtype() : DType::Int32);
 }
 
 void addSources(RuleTable& table) {
   addOps(table, {"Shape"},
          [](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), DType::Int32); });
-  addOps(table, {"Rank"},
-         [](Builder& b, const NodeView& node) { return b.fromDims({node.input(0).rank()}, DType::Int32); });
+  addOps(table, {"Rank"}, lowerRank);
   addOps(table, {"Size"},
          [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).size(), DType::Int32); });
   addOps(table, {"Fill", "FillV2"}, lowerFill);
   addOps(table, {"ConstantOfShape"}, lowerConstantOfShape);
   addOps(table, {"ZerosLike", "OnesLike"}, lowerFillLike);
   addOps(table, {"Range"}, lowerRange);
-  addOps(table, {"RandomStandardNormal", "UniformReal"}, lowerRandom);
+  addOps(table, {"RandomNormal", "RandomStandardNormal", "UniformReal"}, lowerRandom);
 }
 
 }  // namespace

@@ -48,6 +48,17 @@ Value lowerSmoothL1Loss(Builder& b, const NodeView& node) {
                   distance - 0.5 * beta);
 }
 
+Values lowerNegativeLogLikelihood(Builder& b, const NodeView& node) {
+  const Value labels = node.input(1);
+  const Value weights = b.gather(real(node, 2), labels, 0, 0, false);
+  const Value losses = -b.squeeze(b.gatherElements(real(node, 0), b.unsqueeze(labels, {1}), 1), {1}) * weights;
+  const Value totalWeight = b.reduceAll(ReduceKind::Sum, weights);
+  const std::string reduction = node.text("reduction");
+  if (reduction == "NONE") return {losses, totalWeight};
+  const Value total = b.reduceAll(ReduceKind::Sum, losses);
+  return {reduction == "MEAN" ? total / totalWeight : total, totalWeight};
+}
+
 Value lowerDropout(Builder& /*b*/, const NodeView& node) {
   node.note("it drops nothing, as in evaluation");
   return real(node, 0);
@@ -62,6 +73,7 @@ void addTrainingRules(RuleTable& table) {
   addOps(table, {"SigmoidCrossEntropyWithLogits"}, lowerSigmoidCrossEntropy);
   addOps(table, {"BinaryCrossEntropy"}, lowerBinaryCrossEntropy);
   addOps(table, {"SmoothL1Loss"}, lowerSmoothL1Loss);
+  addOps(table, {"NLLLoss"}, lowerNegativeLogLikelihood);
   addOps(table, {"Dropout"}, lowerDropout);
   refuse(table, {"Adam", "AdamWeightDecay", "ApplyMomentum", "SGD", "Sgd", "Assign", "AssignAdd"},
          "it updates stored weights, which is training");

@@ -1,6 +1,7 @@
 #include "formats/lowering/activations.h"
 #include "formats/lowering/arrays.h"
 #include "formats/lowering/indexing.h"
+#include "formats/lowering/sparse.h"
 #include "formats/tensorflow/rules/families.h"
 
 // Segment reductions, and sparse tensors given as (indices [count, rank], values [count], shape).
@@ -58,24 +59,8 @@ Value lowerSparseToDense(Builder& b, const NodeView& node) {
   return sparseToDense(node.input(0), b.dims(node.input(1)), node.input(2), node.input(3));
 }
 
-Value stridesOf(Value shape) { return shape.builder().cumulative(ReduceKind::Prod, shape, 0, true, true); }
-
-Value flatPlaces(Value indices, Value shape) {
-  return indices.builder().reduce(ReduceKind::Sum, indices * stridesOf(shape), {1}, false);
-}
-
-Values lowerSparseReshape(Builder& b, const NodeView& node) {
-  const Value from = inputOfRank(node, 1, 1);
-  const Value wanted = inputOfRank(node, 2, 1);
-  const Value size = b.reduceAll(ReduceKind::Prod, from);
-  const Value given = b.unary(UnaryKind::Abs, b.reduceAll(ReduceKind::Prod, wanted));
-  const Value shape = b.select(b.compare(CompareKind::Equal, wanted, -1.0),
-                               size / b.binary(BinaryKind::Max, given, 1.0), wanted);
-  if (b.running() && b.integer(b.reduceAll(ReduceKind::Prod, shape)) != b.integer(size)) {
-    malformed("cannot reshape {} to {}", toString(b.ints(from)), toString(b.ints(wanted)));
-  }
-  const Value places = b.unsqueeze(flatPlaces(inputOfRank(node, 0, 2), from), {1});
-  return {b.binary(BinaryKind::Mod, places / stridesOf(shape), shape), shape};
+Values lowerSparseReshape(Builder& /*b*/, const NodeView& node) {
+  return sparseReshape(inputOfRank(node, 0, 2), inputOfRank(node, 1, 1), inputOfRank(node, 2, 1));
 }
 
 Values lowerSparseReorder(Builder& b, const NodeView& node) {
@@ -85,16 +70,8 @@ Values lowerSparseReorder(Builder& b, const NodeView& node) {
 }
 
 Values lowerSparseFillEmptyRows(Builder& b, const NodeView& node) {
-  const Value indices = inputOfRank(node, 0, 2);
-  const Value rows = b.pick(indices, 1, 0);
-  const Value empty =
-      b.compare(CompareKind::Equal, segmentSizes(rows, rows, dimOf(b.pick(node.input(2), 0, 0))), 0.0);
-  const Value added = b.pad(b.nonZero(empty), {0, 0}, {0, indices.dim(1) - 1});
-  const Value allIndices = b.concat({indices, added}, 0);
-  const Value allValues = b.concat({node.input(1), b.broadcast(node.input(3), {added.dim(0)})}, 0);
-  const Value order = b.argSort(b.pick(allIndices, 1, 0), 0, false, allIndices.dim(0));
-  return {b.gather(allIndices, order, 0), b.gather(allValues, order, 0), empty,
-          b.argSort(order, 0, false, indices.dim(0))};
+  return sparseFillEmptyRows(inputOfRank(node, 0, 2), node.input(1), dimOf(b.pick(node.input(2), 0, 0)),
+                             node.input(3));
 }
 
 Value lowerSparseDenseMatMul(Builder& b, const NodeView& node) {

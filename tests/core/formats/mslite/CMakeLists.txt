@@ -1,1 +1,1 @@
-opscope_test(mslite opscope_runner)
+opscope_test(mslite opscope_analysis)

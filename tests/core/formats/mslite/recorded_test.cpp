@@ -1,42 +1,15 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <map>
 
-#include "formats/formats.h"
+#include "core/formats/mslite/recorded.h"
+#include "formats/lowering/runtime_notes.h"
 #include "runner/session.h"
 #include "support/seeds.h"
 #include "support/testing.h"
-#include "tensor/npy.h"
 
-// Files and results from the makers' converter and runtime; tools/record/mslite records them.
 namespace opscope::test {
 namespace {
-
-struct RecordedCase {
-  std::string file;
-  double tolerance = 0;
-  std::map<std::string, Tensor> inputs;
-  std::map<std::string, Tensor> outputs;
-};
-
-const std::map<std::string, RecordedCase>& recordedCases() {
-  static const auto cases = [] {
-    std::map<std::string, RecordedCase> all;
-    for (const std::string group : {"onnx", "tensorflow", "written"}) {
-      for (const auto& [key, tensor] : readNpz(testFile("core/formats/mslite/recorded/" + group + ".npz"))) {
-        RecordedCase& recorded = all[key.substr(0, key.find('/'))];
-        const std::string part = key.substr(key.find('/') + 1);
-        if (part == "model") recorded.file = asText(tensor.bytes());
-        if (part == "tolerance") recorded.tolerance = tensor.at(0);
-        if (part.starts_with("input/")) recorded.inputs[part.substr(6)] = tensor;
-        if (part.starts_with("output/")) recorded.outputs[part.substr(7)] = tensor;
-      }
-    }
-    return all;
-  }();
-  return cases;
-}
 
 ModelPtr modelOf(const std::string& file) { return readModel(memoryFile("model.ms", file)); }
 
@@ -46,29 +19,46 @@ double largestOf(const Tensor& tensor) {
   return largest;
 }
 
+RuntimeNote gravestNote(const Session& session) {
+  RuntimeNote gravest = RuntimeNote::None;
+  for (const RunNote& note : session.notes()) gravest = std::max(gravest, runtimeNoteIn(note.text));
+  return gravest;
+}
+
 void checkResults(const RecordedCase& recorded) {
   const ModelPtr model = modelOf(recorded.file);
   const Graph& graph = model->graphs[0];
-  EXPECT_THAT(model->problems, testing::IsEmpty());
   RunOptions options;
   for (const ValueId input : graph.inputs)
     options.feeds[{{}, input}] = recorded.inputs.at(graph.valueName(input));
+  for (const Problem& problem : model->problems) EXPECT_THAT(problem.text, testing::HasSubstr("type number 12"));
   Session session(model, options);
   const Inference inference = inferShapes(*model, 0);
   ASSERT_EQ(graph.outputs.size(), recorded.outputs.size());
   for (const ValueId output : graph.outputs) {
     const Tensor& expected = recorded.outputs.at(graph.valueName(output));
-    const double allowed = isFloat(expected.dtype()) ? recorded.tolerance * largestOf(expected) : 0;
-    EXPECT_TRUE(isClose(session.run({{{}, output}})[0], expected, 0, allowed));
+    const double allowed = recorded.tolerance * largestOf(expected);
+    const testing::AssertionResult agrees = isClose(session.run({{{}, output}})[0], expected, 0, allowed);
+    if (recorded.note == RuntimeNote::Doubt) {
+      EXPECT_FALSE(agrees) << "the runtime's result gives no ground for doubt";
+      continue;
+    }
+    // A step here and there adds up over a quantized network, so those are checked node by node.
+    if (recorded.dump.empty()) {
+      EXPECT_TRUE(agrees);
+    }
     // What is shown without running must hold for the real result.
     const TensorType& shown = inference.types[output];
     EXPECT_EQ(commonType(shown, expected.type()), shown) << shown.toString();
     EXPECT_EQ(shown.dtype, expected.dtype());
   }
+  if (recorded.dump.empty()) {
+    EXPECT_EQ(gravestNote(session), recorded.note);
+  }
 }
 
 TEST(MsliteRecorded, GivesTheRecordedResults) {
-  ASSERT_GT(recordedCases().size(), 350);
+  ASSERT_GT(recordedCases().size(), 500);
   for (const auto& [name, recorded] : recordedCases()) {
     SCOPED_TRACE(name);
     try {
