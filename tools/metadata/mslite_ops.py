@@ -13,7 +13,7 @@ FullConnection | input weights bias? | Multiplies rows of the input by the trans
 MatMulFusion MatMul | a b bias? | Matrix product; leading axes broadcast.
 BiasAdd | input bias | Adds a vector along the last axis.
 ScaleFusion Scale | input scale offset? | Multiplies and shifts, along the axes from `axis` on.
-LSTM Lstm | input weights recurrent_weights bias hidden cell > output hidden cell | Long short-term memory.
+LSTM Lstm | input weights recurrent_weights bias hidden cell projection? > output hidden cell | An LSTM layer.
 GRU Gru | input weights recurrent_weights bias hidden length? > output hidden | Gated recurrent unit.
 Affine | input weights bias? | Splices neighbouring frames, then applies a matrix product.
 [Attention]
@@ -85,7 +85,7 @@ Crop | input reference | Cuts the input to the sizes of another tensor.
 [Tensor]
 Concat | inputs* | Joins tensors along an axis.
 Stack | inputs* | Joins tensors along a new axis.
-Split | input > outputs* | Cuts a tensor into parts along an axis.
+Split | input sizes? > outputs* | Cuts a tensor into parts along an axis.
 SplitWithOverlap | input > outputs* | Cuts a tensor into parts that overlap.
 Unstack | input > outputs* | Takes a tensor apart along an axis, which is dropped.
 SliceFusion Slice | input begin? size? | Cuts out a block by its start and size.
@@ -113,7 +113,8 @@ OnesLike | input | Ones of the input's shape and type.
 Range | start? limit? step? | Numbers from a start up to a limit.
 RaggedRange | starts limits steps > splits values | Several ranges, joined.
 LinSpace | start stop count | Evenly spaced numbers, both ends included.
-RandomStandardNormal RandomNormal | shape | Normally distributed random numbers.
+RandomStandardNormal | shape | Normally distributed random numbers.
+RandomNormal | input | Normally distributed random numbers in the input's shape.
 UniformReal | shape | Random numbers between 0 and 1.
 PriorBox | features image | The anchor boxes of an SSD detector.
 [Quantization]
@@ -210,7 +211,8 @@ SkipGram | text | The skip-grams of a text.
 CustomNormalize | text | Normalizes a text for reply prediction.
 CustomExtractFeatures | text > labels weights | Hashes n-grams for reply prediction.
 CustomPredict | inputs* > labels weights | Ranks replies.
-Custom BlackBox GenOP | inputs* > outputs* | An op or a compiled model that a vendor's library runs.
+Custom | inputs* > outputs* | One of the runtime's extra ops, or what a vendor's library runs.
+BlackBox GenOP | inputs* > outputs* | An op or a compiled model that a vendor's library runs.
 AllGather | input | Joins a tensor from all devices.
 ReduceScatter | input | Combines a tensor from all devices and hands each a part.
 SoftmaxCrossEntropyWithLogits SoftmaxCrossEntropy | logits labels > loss gradient | Softmax cross entropy.

@@ -13,7 +13,8 @@ NodeRef nodeOf(const Model& model, const RunNote& note) {
 }
 
 bool isAboutRuntime(const RunNote& note) {
-  return note.kind == RunNote::Kind::Op && note.tensor.value != noId && runtimeNoteIn(note.text) != RuntimeNote::None;
+  return note.kind == RunNote::Kind::Op && note.tensor.value != noId &&
+         runtimeNoteIn(note.text) != RuntimeNote::None;
 }
 
 const RunNote* firstDoubt(const EngineSource& source, const EngineSource& other) {
@@ -27,8 +28,8 @@ const RunNote* firstDoubt(const EngineSource& source, const EngineSource& other)
 }
 
 // The other model's node at the first pair that a node's result goes into.
-NodeRef partnerOf(const NodeRef& node, const TensorSource& source, size_t Match::*side, const TensorSource& other,
-                  size_t Match::*otherSide, const Pairing& pairing) {
+NodeRef partnerOf(const NodeRef& node, const TensorSource& source, size_t Match::*side,
+                  const TensorSource& other, size_t Match::*otherSide, const Pairing& pairing) {
   std::vector<bool> follows(source.tensors.size());
   for (size_t i = 0; i < follows.size(); ++i) {
     const SourceTensor& tensor = source.tensors[i];
@@ -47,8 +48,9 @@ NodeRef partnerOf(const NodeRef& node, const TensorSource& source, size_t Match:
 std::vector<std::string> runtimeCauses(const TensorSource& source, const std::vector<size_t>& tensors,
                                        const std::string& side, const Task& task) {
   const auto* engine = dynamic_cast<const EngineSource*>(&source);
-  const std::vector<RunNote> notes =
-      engine != nullptr ? engine->session.notes() : dynamic_cast<const DumpSource&>(source).notesOn(tensors, task);
+  const std::vector<RunNote> notes = engine != nullptr
+                                         ? engine->session.notes()
+                                         : dynamic_cast<const DumpSource&>(source).notesOn(tensors, task);
   std::vector<std::string> causes;
   for (const RunNote& note : notes) {
     const auto isNoted = [&](size_t index) {
@@ -64,8 +66,9 @@ std::optional<Divergence> findDoubt(const PairedModels& models) {
   const auto* b = dynamic_cast<const EngineSource*>(models.b.get());
   if (b == nullptr) return std::nullopt;
   const EngineSource& a = *models.a;
-  Divergence found{.reason = "these inputs reach a kernel of the real runtime that is known to be unreliable; "
-                             "--dump-b compares what it did compute"};
+  Divergence found{.reason =
+                       "these inputs reach a kernel of the real runtime that is known to be unreliable; "
+                       "--dump-b compares what it did compute"};
   if (const RunNote* note = firstDoubt(*b, a)) {
     found.b = nodeOf(*b->model, *note);
     found.a = partnerOf(found.b, *b, &Match::b, a, &Match::a, models.pairing);

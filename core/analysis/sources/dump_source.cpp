@@ -108,6 +108,9 @@ void DumpSource::finishVisit(const TensorRef& ref, const std::vector<TensorRef>&
       info.producer == noId ? std::nullopt : std::optional(NodeRef{ref.scope, info.producer});
   SourceTensor tensor = data != nullptr ? describe(ref, data->dtype(), data->shape(), node)
                                         : describe(ref, info.declared.dtype, {}, node);
+  // On x86 that runtime takes the processor's estimate, which has 12 bits.
+  if (node && model->formatId == "mslite" && nodeAt(*model, *node).op == "Rsqrt")
+    tensor.stored = std::max(tensor.stored, Precision::Float16);
   for (const TensorRef& source : sources) {
     const Visit& visited = visits_.at(source);
     if (visited.tensor) tensor.parents.push_back(*visited.tensor);

@@ -1,6 +1,7 @@
 #include "formats/mslite/channel_axes.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -48,6 +49,29 @@ std::optional<int> fittingAxis(const Ints& shape, int64_t channels, int64_t want
   return static_cast<int>(std::find(shape.begin(), shape.end(), channels) - shape.begin());
 }
 
+// The runtime takes a file without a version for one of the oldest, and dequantizes its weights as it did
+// theirs. Their readers get an attribute that says what comes of it.
+void followRuntimeWithoutVersion(Graph& graph) {
+  std::map<ValueId, int> misread;
+  for (Node& node : graph.nodes) {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const ValueInfo& value = graph.values[node.inputs[i]];
+      if (!value.weight || !value.quantization.perChannel() || value.weight->dtype() == DType::Int32)
+        continue;
+      const bool staysInteger = i > 0 && graph.values[node.inputs[0]].declared.dtype == DType::Int8;
+      const int64_t axis = axisForReader(graph, node, i, Release());
+      if (staysInteger || node.op == "QuantDTypeCast" || node.op == "PartialFusion" ||
+          axis == value.quantization.axis)
+        continue;
+      const Ints& shape = value.weight->shape();
+      const bool fits = axis < std::ssize(shape) && shape[axis] == std::ssize(value.quantization.scales);
+      if (fits) misread[node.inputs[i]] = static_cast<int>(axis);
+      node.attributes.emplace_back("channel_axis", std::string(fits ? "misread" : "not found"));
+    }
+  }
+  for (const auto& [value, axis] : misread) graph.values[value].quantization.axis = axis;
+}
+
 void settleGraph(Model& model, GraphId graphId, Release release) {
   Graph& graph = model.graphs[graphId];
   std::vector<int64_t> wanted(graph.values.size());
@@ -78,7 +102,10 @@ void settleGraph(Model& model, GraphId graphId, Release release) {
 }  // namespace
 
 void settleChannelAxes(Model& model, Release release) {
-  for (GraphId id = 0; id < std::ssize(model.graphs); ++id) settleGraph(model, id, release);
+  for (GraphId id = 0; id < std::ssize(model.graphs); ++id) {
+    settleGraph(model, id, release);
+    if (release == unnamedRelease) followRuntimeWithoutVersion(model.graphs[id]);
+  }
 }
 
 }  // namespace opscope::mslite

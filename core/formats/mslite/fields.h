@@ -6,7 +6,18 @@
 namespace opscope::mslite {
 
 namespace root_field {
-enum : uint8_t { name, version, framework, inputs, outputs, nodes = 6, tensors, subgraphs, obfuscated, encrypted };
+enum : uint8_t {
+  name,
+  version,
+  framework,
+  inputs,
+  outputs,
+  nodes = 6,
+  tensors,
+  subgraphs,
+  obfuscated,
+  encrypted
+};
 }
 namespace subgraph_field {
 enum : uint8_t { name, inputs, outputs, nodes, tensors };

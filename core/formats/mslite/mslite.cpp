@@ -108,7 +108,8 @@ class GraphBuilder {
   void addNode(Node node) {
     const bool isConvolution = node.op.find("Conv2") != std::string::npos && node.inputs.size() > 1;
     const ValueId weights = isConvolution ? node.inputs[1] : noId;
-    const bool isInstanceNorm = node.op == "InstanceNorm" && node.version == newOperatorSet && !node.inputs.empty();
+    const bool isInstanceNorm =
+        node.op == "InstanceNorm" && node.version == newOperatorSet && !node.inputs.empty();
     const ValueId normalized = isInstanceNorm ? node.inputs[0] : noId;
     for (ValueId& input : node.inputs) input = valueFor(input);
     for (ValueId& output : node.outputs) output = valueFor(output);

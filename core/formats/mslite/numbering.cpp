@@ -19,7 +19,7 @@ DType dtypeFromNumber(int64_t number) {
 
 Release parseRelease(std::string_view versionText) {
   constexpr std::string_view prefix = "MindSpore Lite ";
-  if (!versionText.starts_with(prefix)) return {.major = INT32_MAX};
+  if (!versionText.starts_with(prefix)) return unnamedRelease;
   Release release;
   const char* end = versionText.data() + versionText.size();
   const char* dot = std::from_chars(versionText.data() + prefix.size(), end, release.major).ptr;

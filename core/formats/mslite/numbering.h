@@ -21,7 +21,10 @@ struct Release {
   auto operator<=>(const Release&) const = default;
 };
 
-// From "MindSpore Lite 2.2.0". Only recent builds write no such text, so they count as the newest.
+// Only recent builds write no version, such as the converter in the Python package.
+inline constexpr Release unnamedRelease{.major = INT32_MAX};
+
+// From "MindSpore Lite 2.2.0".
 Release parseRelease(std::string_view versionText);
 
 }  // namespace opscope::mslite

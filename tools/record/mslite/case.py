@@ -17,6 +17,8 @@ class Case:
     kind: str = ""  # What the converter reads: "ONNX", "TFLITE" or "TF". Empty for a finished .ms file.
     settings: str = ""
     fp16: bool = False
+    versionless: bool = False  # As the converter writes it when it is called from Python.
+    keeps_source: bool = False  # For tests of diff.
     node_by_node: bool = False  # Keeps the result of each node too.
     # Inputs from which the converter takes the ranges of a full int8 model.
     calibration: list[dict[str, Array]] = field(default_factory=list)

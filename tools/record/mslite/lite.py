@@ -12,6 +12,7 @@ from case import Array, Case
 
 TOOL_SOURCE = Path(__file__).resolve().with_name("lite_tool.cpp")
 SOURCE_NAMES = {"": "model.ms", "ONNX": "source.onnx", "TFLITE": "source.tflite", "TF": "source.pb"}
+VERSION_FIELD = b"\x14\0\0\0MindSpore Lite 2.0.0"
 DUMP_NAME = re.compile(r"(.*)_(input|output)_(\d+)_shape_((?:\d+_)*)([A-Za-z]*\d*)(_\w+)?\.bin")
 
 
@@ -53,7 +54,7 @@ class Lite:
             environment = os.environ | {"LD_LIBRARY_PATH": str(self.libraries)}
             command = [str(self.tool), *arguments]
             subprocess.run(
-                command, cwd=folder, env=environment, stdout=log, stderr=log, timeout=600, check=True
+                command, cwd=folder, env=environment, stdout=log, stderr=log, timeout=120, check=True
             )
 
     def convert(self, case: Case, folder: Path) -> None:
@@ -69,6 +70,10 @@ class Lite:
             (folder / "settings.cfg").write_text(case.settings + calibration)
             arguments.append("settings.cfg")
         self.call(folder, *arguments)
+        if case.versionless:
+            model = folder / "model.ms"
+            model.chmod(0o644)
+            model.write_bytes(model.read_bytes().replace(VERSION_FIELD, bytes(len(VERSION_FIELD))))
 
     def run(self, inputs: dict[str, Array], folder: Path) -> dict[str, Array]:
         """Gives the outputs, and leaves each node's inputs and results in `folder`/dump."""

@@ -59,9 +59,11 @@ void require(const Status& status, const char* step) {
 }
 
 void convert(const Arguments& arguments) {
-  const std::map<std::string, converter::FmkType> frameworks = {
-      {"TF", converter::kFmkTypeTf}, {"ONNX", converter::kFmkTypeOnnx}, {"TFLITE", converter::kFmkTypeTflite}};
-  Converter converter(frameworks.at(arguments.at(0)), StringToChar(arguments.at(1)), StringToChar("model"), {});
+  const std::map<std::string, converter::FmkType> frameworks = {{"TF", converter::kFmkTypeTf},
+                                                                {"ONNX", converter::kFmkTypeOnnx},
+                                                                {"TFLITE", converter::kFmkTypeTflite}};
+  Converter converter(frameworks.at(arguments.at(0)), StringToChar(arguments.at(1)), StringToChar("model"),
+                      {});
   converter.SetSaveType(kMindIR_Lite);
   converter.SetWeightFp16(arguments.at(2) == "True");
   if (arguments[0] == "ONNX") converter.SetInputFormat(NCHW);
@@ -72,9 +74,9 @@ void convert(const Arguments& arguments) {
 // Names the files as the makers' benchmark program does, which has no word for some types and layouts.
 void dump(const std::string& folder, std::string node, const std::string& side, const Tensors& tensors) {
   static const std::map<DataType, std::string> types = {
-      {DataType::kNumberTypeBool, "Bool"},       {DataType::kNumberTypeInt8, "Int8"},
-      {DataType::kNumberTypeUInt8, "UInt8"},     {DataType::kNumberTypeInt16, "Int16"},
-      {DataType::kNumberTypeInt32, "Int32"},     {DataType::kNumberTypeFloat16, "Float16"},
+      {DataType::kNumberTypeBool, "Bool"},      {DataType::kNumberTypeInt8, "Int8"},
+      {DataType::kNumberTypeUInt8, "UInt8"},    {DataType::kNumberTypeInt16, "Int16"},
+      {DataType::kNumberTypeInt32, "Int32"},    {DataType::kNumberTypeFloat16, "Float16"},
       {DataType::kNumberTypeFloat32, "Float32"}};
   static const std::map<Format, std::string> layouts = {
       {NCHW, "_NCHW"}, {NHWC, "_NHWC"}, {KHWC, "_KHWC"}, {NC4HW4, "_NC4HW4"}};

@@ -1,11 +1,11 @@
 """Small ONNX models for the makers' converter: single ops, and networks in each kind of quantization."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from case import Array, Case, f32, generator, i32, i64, normal, positive
 from onnx import helper, numpy_helper
 
@@ -64,7 +64,9 @@ def single(name: str, op: str, x: Array, *constants: str | Array, count: int = 1
 
 def elementwise() -> Iterator[Case]:
     for op in "Abs Neg Ceil Floor Round Sin Cos Erf Exp Relu Sigmoid Tanh Softplus Elu HardSigmoid".split():
-        yield single(op, op, np.append(normal(8) * 2, f32([-2.5, -0.5, 0.5, 1.5, 2.25])))
+        yield single(
+            op, op, np.append(normal(8) * 2, f32([-2.5, -0.5, 0.5, 1.5, 2.25])) + f32(0.01 * (op == "Round"))
+        )
     for op in "Log Sqrt Reciprocal".split():
         yield single(op, op, positive(6))
     for op in "Add Sub Mul Div Max Min Less Greater Equal LessOrEqual".split():
@@ -115,7 +117,9 @@ def layers() -> Iterator[Case]:
         for where in ["asymmetric", "align_corners", "half_pixel"]:
             options: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": where}
             sizes_input = [f32([]), f32([]), i64([1, 1, 7, 3])]
-            yield single(f"Resize_{mode}_{where}", "Resize", normal(1, 1, 3, 5), *sizes_input, **options)
+            case = single(f"Resize_{mode}_{where}", "Resize", normal(1, 1, 3, 5), *sizes_input, **options)
+            departs = (mode, where) in [("nearest", "asymmetric"), ("nearest", "half_pixel")]
+            yield replace(case, note="departure" if departs else "")
 
 
 def movement() -> Iterator[Case]:
@@ -171,13 +175,11 @@ def table(name: str, bits: int, weights: Array) -> Case:
     return net.case("weights_" + name, [rows], settings=weights_only(bits))
 
 
-def approximate(case: Case) -> Case:
-    """Takes the float model's results, where this build of the runtime fails or picks the wrong axis."""
-    session = onnxruntime.InferenceSession(case.model)
-    names = [output.name for output in session.get_outputs()]
-    case.expected = dict(zip(names, session.run(names, case.inputs), strict=True))
-    case.tolerance = 0.02
-    return case
+def with_and_without_version(case: Case, misread: bool) -> Iterator[Case]:
+    yield case
+    yield replace(
+        case, name=case.name + "_versionless", versionless=True, note="departure" if misread else ""
+    )
 
 
 def compressed() -> Iterator[Case]:
@@ -190,7 +192,9 @@ def compressed() -> Iterator[Case]:
     yield table("mixed_bits", 0, normal(8, 256))
     net = Net()
     columns = net.op("Gather", normal(20, 20), net.input(i32([3, 0])), axis=1)
-    yield approximate(net.case("weights_gather_columns", [columns], settings=weights_only(8)))
+    yield from with_and_without_version(
+        net.case("weights_gather_columns", [columns], settings=weights_only(8)), True
+    )
 
     # Square weights with very unequal rows, which only the right channel axis decodes.
     uneven = normal(20, 20) * f32([[1], [0.125], [2], [0.25]] * 5)
@@ -203,7 +207,7 @@ def compressed() -> Iterator[Case]:
     for op, x, weights, attributes in layers:
         case = single("weights_" + op, op, x, weights, **attributes)
         case.settings = weights_only(8)
-        yield approximate(case)
+        yield from with_and_without_version(case, op == "ConvTranspose")
 
 
 def network(name: str, **options: Any) -> Case:
@@ -240,6 +244,34 @@ def branches() -> Iterator[Case]:
         yield net.case("If_" + name, [net.op("Add", chosen, x)])
 
 
+def loops() -> Iterator[Case]:
+    net, body = Net(), Net("body_")
+    body.input(i64(0))
+    going = body.op("Identity", body.input(np.array(True)))
+    state = body.op("Tanh", body.op("MatMul", body.input(normal(2, 3)), normal(3, 3)))
+    graph = body.graph([going, state, body.op("Relu", state)])
+    graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.BOOL
+    results = net.ops(2, "Loop", i64(4), np.array(True), net.input(normal(2, 3)), body=graph)
+    yield net.case("Loop_scan", results[1:])
+
+
+def halves() -> Iterator[Case]:
+    yield replace(single("round_half", "Round", f32([0.5, 2.5, 1.2])), note="doubt", keeps_source=True)
+    yield replace(single("round_no_half", "Round", f32([0.4, 2.6, 1.2])), keeps_source=True)
+
+
+def chunks() -> Iterator[Case]:
+    """The second of PyTorch's chunks, whose bounds are worked out from the shape."""
+    for size, count in [(8, 2), (7, 2), (9, 3)]:
+        net = Net()
+        x = net.input(normal(2, size))
+        length = net.op("Gather", net.op("Shape", x), i64([1]))
+        step = net.op("Div", net.op("Add", length, i64([count - 1])), i64([count]))
+        bounds = [net.op("Mul", step, i64([multiple])) for multiple in [1, 2]]
+        case = net.case(f"chunk_{size}", [net.op("Slice", x, *bounds, i64([1]))])
+        yield replace(case, note="" if size == 8 else "doubt")
+
+
 def cases() -> Iterator[Case]:
-    for group in [elementwise, layers, movement, compressed, precisions, branches]:
+    for group in [elementwise, layers, movement, compressed, precisions, branches, loops, halves, chunks]:
         yield from group()

@@ -3,9 +3,9 @@
 usage: record.py PACKAGE GROUP...
 
 PACKAGE is the folder mindspore_lite of the wheel mindspore-lite 2.0.0 for Linux on x86-64, unpacked or
-installed. This script needs g++, numpy, onnx, onnxruntime, torch, tensorflow and flatbuffers. Each group becomes
+installed. This script needs g++, numpy, onnx, torch, tensorflow and flatbuffers. Each group becomes
 tests/core/formats/mslite/recorded/GROUP.npz, with the entries CASE/model, CASE/tolerance, CASE/input/NAME and
-CASE/output/NAME, and for some cases CASE/departure, CASE/doubt or CASE/dump/FILE.
+CASE/output/NAME, and for some cases CASE/departure, CASE/doubt, CASE/source or CASE/dump/FILE.
 """
 
 import argparse
@@ -30,6 +30,8 @@ def entries(case: Case, lite: Lite, folder: Path) -> dict[str, Array]:
     shared = {"tolerance": np.array(case.tolerance)} | ({case.note: np.array(True)} if case.note else {})
     shared |= {f"input/{name}": x for name, x in case.inputs.items()}
     shared |= {f"output/{name}": x for name, x in outputs.items()}
+    if case.keeps_source:
+        shared["source"] = np.frombuffer(case.model, np.uint8)
     if case.node_by_node:
         results = sorted((folder / "dump").glob("*_output_*_shape_*"))
         shared |= {f"dump/{path.name}": np.fromfile(path, np.uint8) for path in results}

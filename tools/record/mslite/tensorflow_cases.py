@@ -1,6 +1,7 @@
 """Small TensorFlow and TFLite models for the makers' converter."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,10 +68,12 @@ def ops() -> Iterator[Case]:
     yield lite("add_n", lambda x: tf.add_n([x, tf.square(x), tf.abs(x)]), x)
     yield lite("top_k", lambda x: tuple(tf.math.top_k(x, 2)), x)
     yield lite("one_hot", lambda x: tf.one_hot(x, 3, 2.0, -1.0), i32([0, 2, 5]))
-    yield lite("nearest", lambda x: tf.image.resize(x, [7, 3], "nearest"), image)
+    yield replace(lite("nearest", lambda x: tf.image.resize(x, [7, 3], "nearest"), image), note="departure")
     yield lite("bilinear", lambda x: tf.image.resize(x, [7, 3]), image)
     yield lite("unique", lambda x: tuple(tf.unique(x)), f32([3, 1, 3, 2, 1]))
     yield graph("all", lambda x: tf.cast(tf.reduce_all(x > -1, 1), tf.float32), x)
+    halved = graph("floor_div_negative", lambda n: n // 2, i32([7, -7, 6, -5]))
+    yield replace(halved, note="departure", keeps_source=True)
     yield graph("fill", lambda n: tf.fill(n, 2.5) + 1, i32([2, 3]))
     yield graph("range", lambda n: tf.range(1, n[0], 2) * 2, i32([8]))
     yield graph("where", lambda x: tf.where(x > 0), normal(2, 3))
@@ -105,8 +108,8 @@ def quantized() -> Iterator[Case]:
     pairs = {"add": tf.add, "multiply": tf.multiply, "concat": lambda x, y: tf.concat([x, y], -1)}
     for name, function in (functions | pairs).items():
         case = lite(name, function, *([image, other] if name in pairs else [image]), int8=True)
-        if name in ["average", "mean", *pairs]:
-            case.tolerance = 0.05 if name == "average" else 0.015  # One step: the runtime rounds its own way.
+        if name in ["mean", *pairs]:
+            case.tolerance = 0.015  # One step: the runtime rounds its own way.
         yield case
 
 
@@ -129,6 +132,21 @@ def control_flow() -> Iterator[Case]:
     def branch(x: Any) -> Any:
         return tf.cond(tf.reduce_sum(x) > 0, lambda: x * 2, lambda: x - 1) + x
 
+    def summed(row: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda x: (
+            tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, y + row(x, i)), (0, x[0]))[1] * 2
+        )
+
+    yield graph("loop_gather", summed(tf.gather), normal(4, 3))
+    rows: dict[str, Callable[..., Any]] = {
+        "index": lambda x, i: x[i],
+        "slice": lambda x, i: tf.slice(x, [i, 0], [1, 3])[0],
+        "tile": lambda x, i: tf.reduce_sum(tf.tile(x, [i + 1, 1]), 0),
+    }
+    for name, row in rows.items():
+        yield replace(
+            graph("loop_" + name, summed(row), normal(4, 3)), note="doubt", keeps_source=name == "index"
+        )
     for count in [0, 3, 300]:
         yield graph(f"while_{count}", loop, normal(2, 3), i32([count]))
     yield graph("while_nested", nested, normal(2, 3))

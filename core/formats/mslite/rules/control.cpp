@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "formats/lowering/tensor_list.h"
 #include "formats/mslite/numbering.h"
+#include "formats/mslite/rules/loop_memory.h"
 #include "formats/mslite/rules/operands.h"
 #include "formats/mslite/rules/rules.h"
 
@@ -45,7 +46,8 @@ Value listOrValue(Builder& b, const NodeView& node, int index) {
     malformed("its stored tensor list is damaged");
   TensorType element{dtypeFromNumber(words[0])};
   if (words[1] > 0) element.shape = Dims();
-  for (int64_t i = 0; i < words[1]; ++i) element.shape->push_back(words[2 + i] < 0 ? Dim::unknown() : words[2 + i]);
+  for (int64_t i = 0; i < words[1]; ++i)
+    element.shape->push_back(words[2 + i] < 0 ? Dim::unknown() : words[2 + i]);
   return TensorList::ofLength(std::max<int64_t>(words[words[1] + 2], 0), element).toValue(b);
 }
 
@@ -102,11 +104,13 @@ const Closure* tailCallIn(const Values& results) {
 
 Values runChain(const NodeView& node, BoundGraph next) {
   std::map<GraphId, int64_t> visits;
+  const LoopMemory memory;
   while (true) {
     // A loop's condition runs once more than its body.
     if (++visits[next.graph] > limits::loopIterations + 1) {
       overLimit("a loop did not end within {} iterations", limits::loopIterations);
     }
+    LoopMemory::enter(node.model().graphs[next.graph], next.arguments);
     Values results = node.call(next.graph, next.arguments);
     const Closure* call = tailCallIn(results);
     if (call == nullptr) return results;

@@ -28,10 +28,9 @@ Value lowerGridSampler(Builder& b, const NodeView& node) {
   constexpr std::array methods = {Interpolation::Linear, Interpolation::Nearest, Interpolation::Cubic};
   constexpr std::array paddings = {GridPadding::Zeros, GridPadding::Border, GridPadding::Reflection};
   constexpr std::array units = {GridUnits::Edges, GridUnits::Centres};
-  return fromChannelsLast(gridSample(b, toChannelsLast(real(node, 0)), real(node, 1),
-                                     methods.at(choiceAt(node, 0, methods.size())),
-                                     paddings.at(choiceAt(node, 1, paddings.size())),
-                                     units.at(choiceAt(node, 2, units.size()))));
+  return fromChannelsLast(gridSample(
+      b, toChannelsLast(real(node, 0)), real(node, 1), methods.at(choiceAt(node, 0, methods.size())),
+      paddings.at(choiceAt(node, 1, paddings.size())), units.at(choiceAt(node, 2, units.size()))));
 }
 
 Value lowerCustomGru(Builder& b, const NodeView& node) {
@@ -53,7 +52,8 @@ Value lowerCustom(Builder& b, const NodeView& node) {
   if (type == "TensorScatterMax")
     return b.scatterND(real(node, 0), node.input(1), real(node, 2), ScatterKind::Max);
   if (type == "Conv3D")
-    unsupported("the file does not hold a Conv3D's strides and padding, and the runtime has no CPU kernel for it");
+    unsupported(
+        "the file does not hold a Conv3D's strides and padding, and the runtime has no CPU kernel for it");
   unsupported("only a vendor's own library can run the type {}", inQuotes(type));
 }
 

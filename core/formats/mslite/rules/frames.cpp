@@ -45,7 +45,8 @@ Value lowerAffine(Builder& b, const NodeView& node) {
 Values lowerSplitWithOverlap(Builder& b, const NodeView& node) {
   const Value x = real(node, 0);
   const int axis = x.axis(node.integer("split_dim"));
-  const Ints ratios = node.ints("ratio"), before = node.ints("extend_top"), after = node.ints("extend_bottom");
+  const Ints ratios = node.ints("ratio"), before = node.ints("extend_top"),
+             after = node.ints("extend_bottom");
   const size_t count = node.outputCount();
   if (ratios.size() != count || before.size() != count || after.size() != count)
     malformed("its lists do not have an entry for each of its {} results", count);

@@ -23,7 +23,8 @@ Value leakyRelu(Builder& b, const NodeView& node, Value byFile) {
   const Quantized x = quantizedInput(node, 0);
   if (x.zeroPoint() == 0) return byFile;
   const Value stored = b.cast(x.stored, DType::Float32);
-  const Value bent = b.select(b.compare(CompareKind::Greater, stored, 0), stored, stored * node.number("alpha"));
+  const Value bent =
+      b.select(b.compare(CompareKind::Greater, stored, 0), stored, stored * node.number("alpha"));
   const Value result = (bent - static_cast<double>(x.zeroPoint())) * x.scale();
   return departure(node, byFile, quantize(b, result, node.outputInfo(0).quantization, DType::Int8),
                    "its int8 leaky ReLU bends at the stored 0, not at the zero point");
@@ -36,7 +37,8 @@ Value activation(Builder& b, const NodeView& node, Value byFile) {
   const Quantized result = resultOf(node, byFile);
   if (kind == "RELU6") noteDoubtWhereItWraps(node, b.clamp(real(node, 0), 0, 6));
   if (kind == "HSWISH" && quantizedInput(node, 0).scale() >= 128 * result.scale())
-    noteDoubt(node, "its int8 hard swish overflows when the result's steps are so much finer than the input's");
+    noteDoubt(node,
+              "its int8 hard swish overflows when the result's steps are so much finer than the input's");
   return byFile;
 }
 
@@ -64,8 +66,9 @@ Value add(Builder& /*b*/, const NodeView& node, Value byFile) {
     const auto first = std::ranges::find_if(operand.shape(), [](Dim dim) { return !dim.is(1); });
     return std::equal(first, operand.shape().end(), byFile.shape().end() - (operand.shape().end() - first));
   };
-  if (!std::ranges::all_of(node.inputs(), endsTheShape))
-    noteDoubt(node, "its int8 sum broadcasts only along leading axes, and else reads past the smaller operand");
+  if (!endsTheShape(node.input(0)) || !endsTheShape(node.input(1)))
+    noteDoubt(node,
+              "its int8 sum broadcasts only along leading axes, and else reads past the smaller operand");
   return byFile;
 }
 
@@ -87,7 +90,8 @@ Value transposedConvolution(Builder& /*b*/, const NodeView& node, Value byFile) 
 }
 
 Value spaceToBatchKernel(Builder& /*b*/, const NodeView& node, Value byFile) {
-  if (byFile.size().differsFrom(node.input(0).size())) noteDoubt(node, "its int8 kernel ignores the paddings");
+  if (byFile.size().differsFrom(node.input(0).size()))
+    noteDoubt(node, "its int8 kernel ignores the paddings");
   return byFile;
 }
 

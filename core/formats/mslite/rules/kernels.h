@@ -18,6 +18,7 @@ using Kernels = std::map<std::string, Kernel, std::less<>>;
 const Kernels& plainKernels();
 const Kernels& int8Kernels();
 
+Value divisionKernel(Builder& b, const NodeView& node, Value byFile);
 Value resizeKernel(Builder& b, const NodeView& node, Value byFile);
 Value int8ResizeKernel(Builder& b, const NodeView& node, Value byFile);
 

@@ -114,12 +114,15 @@ Value lowerAdder(Builder& b, const NodeView& node) {
   if (node.integer("group") > 1) unsupported("it has groups");
   const Value weights = b.transpose(floatInput(node, 1), weightOrder(node));
   const Dim taps = weights.dim(0) * weights.dim(1) * weights.dim(2);
+  if (!inOldSet(node) && !taps.is(1))
+    noteDoubt(node, "on x86 and 32-bit ARM it mixes up the elements of a window");
   // Convolving with the identity lays each window out along the channels.
   const Value places = b.iota(DType::Int64, taps);
-  const Value identity = b.cast(b.compare(CompareKind::Equal, b.unsqueeze(places, {1}), places), DType::Float32);
-  const Value windows = b.conv(floatInput(node, 0),
-                               b.reshape(identity, {weights.dim(0), weights.dim(1), weights.dim(2), taps}),
-                               convolutionWindow(node));
+  const Value identity =
+      b.cast(b.compare(CompareKind::Equal, b.unsqueeze(places, {1}), places), DType::Float32);
+  const Value windows =
+      b.conv(floatInput(node, 0), b.reshape(identity, {weights.dim(0), weights.dim(1), weights.dim(2), taps}),
+             convolutionWindow(node));
   const Value gaps = b.unsqueeze(windows, {4}) - b.reshape(weights, {taps, weights.dim(3)});
   return withBias(-b.reduce(ReduceKind::Sum, b.unary(UnaryKind::Abs, gaps), {3}, false), node);
 }

@@ -68,7 +68,8 @@ Value lowerTranspose(Builder& b, const NodeView& node) {
     std::reverse(order.begin(), order.end());
   }
   // The converter changes the layout around an op without knowing the rank, and the runtime makes do.
-  if (!inOldSet(node) && order.size() == 4 && x.rank() < 4) return x.rank() == 3 ? b.transpose(x, {0, 2, 1}) : x;
+  if (!inOldSet(node) && order.size() == 4 && x.rank() < 4)
+    return x.rank() == 3 ? b.transpose(x, {0, 2, 1}) : x;
   return b.transpose(x, order);
 }
 
@@ -81,7 +82,8 @@ Value changeLayout(Value x, bool toNhwc) {
 Value lowerFormatTranspose(Builder& /*b*/, const NodeView& node) {
   const std::string from = node.text("src_format"), to = node.text("dst_format");
   for (const std::string& layout : {from, to}) {
-    if (layout != "NCHW" && layout != "NHWC") unsupported("opscope does not hold tensors as {}", inQuotes(layout));
+    if (layout != "NCHW" && layout != "NHWC")
+      unsupported("opscope does not hold tensors as {}", inQuotes(layout));
   }
   return from == to ? real(node, 0) : changeLayout(real(node, 0), to == "NHWC");
 }

@@ -29,7 +29,8 @@ Value lowerFusedBatchNorm(Builder& /*b*/, const NodeView& node) {
 Value lowerInstanceNorm(Builder& /*b*/, const NodeView& node) {
   const Value x = real(node, 0);
   const bool channelsLast = x.rank() == 4 && node.text("input_layout", "") == "NHWC";
-  return instanceNorm(x, vectorInput(node, 1), vectorInput(node, 2), node.number("epsilon"), channelsLast ? 3 : 1);
+  return instanceNorm(x, vectorInput(node, 1), vectorInput(node, 2), node.number("epsilon"),
+                      channelsLast ? 3 : 1);
 }
 
 // Always NCHW.

@@ -4,6 +4,7 @@
 #include "formats/lowering/activations.h"
 #include "formats/mslite/numbering.h"
 #include "formats/mslite/rules/kernels.h"
+#include "formats/mslite/rules/loop_memory.h"
 
 namespace opscope::mslite {
 namespace {
@@ -44,11 +45,41 @@ bool keepsItsParameters(const NodeView& node) {
   return from.scales == to.scales && from.zeroPoints == to.zeroPoints;
 }
 
+void noteIgnoredActivation(const NodeView& node, Value result) {
+  const std::string how = "it ignores this fused activation", kind = node.text("activation_type");
+  if (isFloat(result.dtype()) && (kind == "RELU" || kind == "RELU6")) {
+    departure(node, plainActivation(result, kind), result, how);
+  } else {
+    noteDeparture(node, how);
+  }
+}
+
+// The converter stores equal biases once, so a float node can end up with the one that it quantized for
+// another.
+void noteQuantizedBias(const NodeView& node) {
+  if (!node.hasInput(0) || !isFloat(node.inputInfo(0).declared.dtype)) return;
+  for (int i = 1; i < node.inputCount(); ++i) {
+    const ValueInfo& info = node.inputInfo(i);
+    if (info.declared.dtype == DType::Int32 && info.quantization.perChannel())
+      noteDoubt(node, fmt::format("its float kernel reads the bytes of the quantized input {} as floats", i));
+  }
+}
+
+void noteChannelAxis(const NodeView& node) {
+  const std::string cause = "the file has no version text, so it ";
+  const std::string outcome = node.text("channel_axis", "");
+  if (outcome == "misread") noteDeparture(node, cause + "applies the weights' scales along the wrong axis");
+  if (outcome == "not found") noteDoubt(node, cause + "finds no axis for the weights' scales");
+}
+
 Value asTheRuntimeComputes(Builder& b, const NodeView& node, Value byFile) {
-  if (ignoresActivation(node)) noteDeparture(node, "it ignores this fused activation");
+  if (ignoresActivation(node)) noteIgnoredActivation(node, byFile);
+  noteQuantizedBias(node);
+  noteChannelAxis(node);
   const Kernels& kernels = runsInInt8(node) ? int8Kernels() : plainKernels();
   const auto kernel = kernels.find(node.op());
-  if (kernel == kernels.end() || (!runsInInt8(node) && !node.outputInfo(0).quantization.empty())) return byFile;
+  if (kernel == kernels.end() || (!runsInInt8(node) && !node.outputInfo(0).quantization.empty()))
+    return byFile;
   return byFile.size().is(0) ? byFile : kernel->second(b, node, byFile);
 }
 
@@ -60,8 +91,9 @@ void addOps(RuleTable& table, OpNames ops, const Rule& rule) {
       Values results = rule(b, node);
       results.resize(std::min<size_t>(results.size(), node.outputCount()));
       for (int i = 0; i < std::ssize(results); ++i) results[i] = storeResult(b, node, i, results[i]);
-      if (b.running() && !inOldSet(node) && !results.empty())
- results[0] = asTheRuntimeComputes(b, node, results[0]);
+      if (!b.running() || inOldSet(node) || results.empty()) return results;
+      results[0] = asTheRuntimeComputes(b, node, results[0]);
+      LoopMemory::check(node, results);
       return results;
     });
   }
@@ -125,7 +157,8 @@ Values reals(const NodeView& node) {
 
 Value copiedInput(const NodeView& node) {
   if (!runsInInt8(node)) return real(node, 0);
-  if (!keepsItsParameters(node)) noteDeparture(node, "it copies int8 as it is, though the result's scale differs");
+  if (!keepsItsParameters(node))
+    noteDeparture(node, "it copies int8 as it is, though the result's scale differs");
   return node.input(0);
 }
 
@@ -176,7 +209,9 @@ Quantized quantizedInput(const NodeView& node, int index) {
 }
 
 bool runsInInt8(const NodeView& node) {
-  const auto fits = [](const ValueInfo& info) { return isLinearInt8(info) && !info.quantization.perChannel(); };
+  const auto fits = [](const ValueInfo& info) {
+    return isLinearInt8(info) && !info.quantization.perChannel();
+  };
   return !inOldSet(node) && node.hasInput(0) && node.outputCount() > 0 && fits(node.inputInfo(0)) &&
          fits(node.outputInfo(0));
 }

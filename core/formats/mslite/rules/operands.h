@@ -14,8 +14,8 @@ using OpNames = std::initializer_list<const char*>;
 using OneResultRule = std::function<Value(Builder&, const NodeView&)>;
 
 // Adds a rule whose results then get the node's fused activation, and are stored as the file says: quantized,
-// or as float16. A result that is in its quantized type already is left alone. In a run, kernels.h has the last
-// word.
+// or as float16. A result that is in its quantized type already is left alone. In a run, kernels.h has the
+// last word.
 void addOps(RuleTable& table, OpNames ops, const Rule& rule);
 void addOps(RuleTable& table, OpNames ops, const OneResultRule& rule);
 void refuse(RuleTable& table, OpNames ops, const std::string& reason);

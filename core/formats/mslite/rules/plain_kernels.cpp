@@ -56,10 +56,29 @@ Value activation(Builder& b, const NodeView& node, Value byFile) {
   return byFile;
 }
 
+// It takes one axis after the other, and has a sound kernel only for the innermost.
+Value reduce(Builder& b, const NodeView& node, Value byFile) {
+  if (node.text("mode") != "ReduceMax" || !isFloat(byFile.dtype())) return byFile;
+  const Value x = node.input(0);
+  Ints axes = toInts(dimsOperand(node, 1, "axes"));
+  if (axes.empty()) axes = axisRange(0, x.rank());
+  if (node.flag("reduce_to_end")) axes = axisRange(x.axis(axes[0]), x.rank());
+  Dims left = x.shape();
+  bool meetsOuterAxis = false;
+  for (const int64_t axis : axes) {
+    meetsOuterAxis = meetsOuterAxis || !product(Dims(left.begin() + x.axis(axis) + 1, left.end())).is(1);
+    left[x.axis(axis)] = 1;
+  }
+  if (!meetsOuterAxis || byFile.size().sameAs(x.size())) return byFile;
+  return departure(node, byFile, b.binary(BinaryKind::Max, byFile, std::numeric_limits<float>::min()),
+                   "along any axis but the last, its maximum is never less than 0");
+}
+
 Value cropAndResizeKernel(Builder& b, const NodeView& node, Value byFile) {
   if (node.text("method") == "LINEAR") return byFile;
-  const Value linear = cropAndResize(b, real(node, 0), real(node, 1), node.input(2), byFile.dim(1),
-                                     byFile.dim(2), Interpolation::Linear, node.number("extrapolation_value"));
+  const Value linear =
+      cropAndResize(b, real(node, 0), real(node, 1), node.input(2), byFile.dim(1), byFile.dim(2),
+                    Interpolation::Linear, node.number("extrapolation_value"));
   return departure(node, byFile, b.cast(linear, byFile.dtype()), "it always interpolates linearly");
 }
 
@@ -75,10 +94,12 @@ Value squeezeOrUnsqueeze(Builder& /*b*/, const NodeView& node, Value byFile) {
 const Kernels& plainKernels() {
   static const Kernels kernels = {{"Activation", activation},
                                   {"CropAndResize", cropAndResizeKernel},
+                                  {"DivFusion", divisionKernel},
                                   {"ExpFusion", exponential},
                                   {"FloorDiv", floorDiv},
                                   {"Log", logarithm},
                                   {"PowFusion", power},
+                                  {"ReduceFusion", reduce},
                                   {"Resize", resizeKernel},
                                   {"Round", round},
                                   {"Squeeze", squeezeOrUnsqueeze},

@@ -56,7 +56,8 @@ RecurrentLayer flatWeights(Builder& b, const NodeView& node, int64_t direction, 
                        .initialHidden = stateOf(b, node, 1, direction),
                        .reverse = direction == 1};
   if (!projected.is(0))
-    projection = b.reshape(b.narrow(flat, 0, gateMatrices + projected * direction, projected), {hidden, cells});
+    projection =
+        b.reshape(b.narrow(flat, 0, gateMatrices + projected * direction, projected), {hidden, cells});
   const Dim biasStart = matrices + rows * biasCount * direction;
   if (biasCount > 0) layer.inputBias = b.narrow(flat, 0, biasStart, rows);
   if (biasCount > 1) layer.recurrentBias = b.narrow(flat, 0, biasStart + rows, rows);

@@ -26,6 +26,7 @@ std::vector<std::pair<double, double>> anchorSizes(const NodeView& node) {
   const std::vector<double> least = listAttribute(node, "min_sizes"), most = listAttribute(node, "max_sizes");
   if (!most.empty() && most.size() != least.size())
     malformed("it has {} min_sizes but {} max_sizes", least.size(), most.size());
+  if (least.size() > 1) noteDoubt(node, "it misreads all min_sizes and max_sizes but the first");
   requireTableFits(static_cast<double>(least.size()) * static_cast<double>(ratios.size()));
   std::vector<std::pair<double, double>> sizes;
   for (size_t i = 0; i < least.size(); ++i) {
@@ -52,18 +53,15 @@ Value lowerPriorBox(Builder& b, const NodeView& node) {
     }
     std::vector<double> reaches;
     reaches.reserve(sizes.size());
-    for (const auto& [width, height] : sizes) reaches.push_back(sign * (axis == 1 ? height : width) / step / 2);
+    for (const auto& [width, height] : sizes)
+      reaches.push_back(sign * (axis == 1 ? height : width) / step / 2);
     const Value centres = b.iota(DType::Float32, node.input(0).dim(axis)) + node.number("offset");
     const Value places = b.unsqueeze(centres, axis == 1 ? Ints{1, 2} : Ints{1}) +
                          b.constant(Tensor::fromDoubles(DType::Float32, {std::ssize(reaches)}, reaches));
     return b.broadcast(places / cells, {shape[0], shape[1], shape[2]});
   };
-  Value boxes = b.stack({edges(2, "w", -1), edges(1, "h", -1), edges(2, "w", 1), edges(1, "h", 1)}, 3);
-  if (node.flag("clip")) {
-    const Value clipped = b.clamp(boxes, 0, 1);
-    noteDoubtWhere(node, b.compare(CompareKind::NotEqual, clipped, boxes), "release 2.7 does not clip the boxes");
-    boxes = clipped;
-  }
+  const Value boxes = b.stack({edges(2, "w", -1), edges(1, "h", -1), edges(2, "w", 1), edges(1, "h", 1)}, 3);
+  if (node.flag("clip")) departure(node, b.clamp(boxes, 0, 1), boxes, "it does not clip the boxes");
   const std::vector<double> variances = listAttribute(node, "variances");
   if (variances.size() != 4) malformed("it has {} variances, not 4", variances.size());
   const Value spread = b.broadcast(b.constant(Tensor::fromDoubles(DType::Float32, {4}, variances)), shape);
@@ -74,15 +72,18 @@ Value lowerPriorBox(Builder& b, const NodeView& node) {
 Value poolBins(Builder& b, Value x, int axis, float first, float last, int64_t count) {
   const auto size = static_cast<float>(x.dim(axis).value());
   const float bin = std::max(last - first + 1, 1.0F) / static_cast<float>(count);
-  const auto inside = [&](float place) { return std::lround(std::fmin(std::fmax(place + first, 0.0F), size)); };
+  const auto inside = [&](float place) {
+    return std::lround(std::fmin(std::fmax(place + first, 0.0F), size));
+  };
   Dims emptyShape = x.shape();
   emptyShape[axis] = 1;
   Values bins;
   for (int64_t i = 0; i < count; ++i) {
     const int64_t start = inside(std::floor(static_cast<float>(i) * bin));
     const int64_t stop = inside(std::ceil(static_cast<float>(i + 1) * bin));
-    bins.push_back(start < stop ? b.reduce(ReduceKind::Max, b.narrow(x, axis, start, stop - start), {axis}, true)
-                                : b.full(x.dtype(), emptyShape, 0));
+    bins.push_back(start < stop
+                       ? b.reduce(ReduceKind::Max, b.narrow(x, axis, start, stop - start), {axis}, true)
+                       : b.full(x.dtype(), emptyShape, 0));
   }
   return b.concat(bins, axis);
 }

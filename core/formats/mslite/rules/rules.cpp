@@ -28,7 +28,8 @@ const RuleTable& rules() {
     RuleTable table;
     for (const auto add :
          {addElementwiseRules, addLayerRules, addRecurrentRules, addMovementRules, addSelectionRules,
-          addImageRules, addNormalizationRules, addRegionRules, addSparseRules, addFrameRules, addCustomRules, addControlRules, addTrainingRules, addRefusals}) {
+          addImageRules, addNormalizationRules, addRegionRules, addSparseRules, addFrameRules, addCustomRules,
+          addControlRules, addTrainingRules, addRefusals}) {
       add(table);
     }
     return table;

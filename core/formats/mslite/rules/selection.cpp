@@ -203,8 +203,9 @@ Value lowerRandom(Builder& b, const NodeView& node) {
   node.note("its random numbers are not those that MindSpore Lite would draw");
   const bool likeInput = node.op() == "RandomNormal";
   const Distribution distribution = node.op() == "UniformReal" ? Distribution::Uniform : Distribution::Normal;
-  const Value drawn = b.random(distribution, DType::Float32, likeInput ? node.input(0).shape() : dimsInput(node, 0),
-                               node.seed(), {0, static_cast<uint64_t>(node.repetition())});
+  const Value drawn =
+      b.random(distribution, DType::Float32, likeInput ? node.input(0).shape() : dimsInput(node, 0),
+               node.seed(), {0, static_cast<uint64_t>(node.repetition())});
   return likeInput ? drawn * node.number("scale") + node.number("mean") : drawn;
 }
 

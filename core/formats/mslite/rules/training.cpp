@@ -51,7 +51,8 @@ Value lowerSmoothL1Loss(Builder& b, const NodeView& node) {
 Values lowerNegativeLogLikelihood(Builder& b, const NodeView& node) {
   const Value labels = node.input(1);
   const Value weights = b.gather(real(node, 2), labels, 0, 0, false);
-  const Value losses = -b.squeeze(b.gatherElements(real(node, 0), b.unsqueeze(labels, {1}), 1), {1}) * weights;
+  const Value losses =
+      -b.squeeze(b.gatherElements(real(node, 0), b.unsqueeze(labels, {1}), 1), {1}) * weights;
   const Value totalWeight = b.reduceAll(ReduceKind::Sum, weights);
   const std::string reduction = node.text("reduction");
   if (reduction == "NONE") return {losses, totalWeight};

@@ -1,7 +1,7 @@
+#include "formats/lowering/sparse.h"
 #include "formats/lowering/activations.h"
 #include "formats/lowering/arrays.h"
 #include "formats/lowering/indexing.h"
-#include "formats/lowering/sparse.h"
 #include "formats/tensorflow/rules/families.h"
 
 // Segment reductions, and sparse tensors given as (indices [count, rank], values [count], shape).

@@ -26,6 +26,7 @@ constexpr uint8_t switchLayer = 94;
 constexpr uint8_t mulFusion = 99;
 constexpr uint8_t partialFusion = 108;
 constexpr uint8_t call = 190;
+constexpr uint8_t custom = 191;
 
 FlatSpec tensorOf(const Ints& dims, int32_t type = floatType) {
   return FlatSpec().scalar(1, type).ints(2, dims);
@@ -93,9 +94,27 @@ TEST(MsliteReader, ReadsTheNumberingOfRelease07) {
   EXPECT_TRUE(isClose(resultOf(modelOf(root, nullptr), floats({1, 2}, {1, 2})), floats({1, 2}, {5, 5.5})));
 }
 
+TEST(MsliteReader, TakesAnyShapeForAnInputWithoutDims) {
+  const ModelPtr model =
+      modelOf(rootOf({tensorOf({}), tensorOf({})}, {nodeOf(addFusion, {0, 0}, {1})}, {0}, {1}));
+  EXPECT_TRUE(isClose(resultOf(model, floats({}, {3})), floats({}, {6})));
+  EXPECT_TRUE(isClose(resultOf(model, floats({1, 2}, {3, 4})), floats({1, 2}, {6, 8})));
+}
+
+TEST(MsliteReader, SaysWhyACustomNodeDoesNotRun) {
+  for (const auto& [type, reason] :
+       {std::pair("Conv3D", "strides"), std::pair("ThirdPartyModel", "vendor")}) {
+    const FlatSpec node = nodeOf(custom, {0}, {1}, FlatSpec().string(0, type));
+    const ModelPtr model = modelOf(rootOf({tensorOf({1}), tensorOf({1})}, {node}, {0}, {1}));
+    EXPECT_TRUE(failsWith(reason, [&] { resultOf(model, floats({1}, {1})); }));
+  }
+}
+
 TEST(MsliteReader, SaysWhyItCannotOpenAFile) {
   const FlatSpec good = addition(tensorOf({2}));
   EXPECT_TRUE(failsWith("obfuscated", [&] { modelOf(FlatSpec(good).scalar<uint8_t>(9, 1)); }));
+  EXPECT_TRUE(failsWith("encrypted", [&] { modelOf(FlatSpec(good).scalar<uint8_t>(10, 1)); }));
+  EXPECT_NO_THROW(modelOf(FlatSpec(good).bytes(10, asBytes("a"))));
   EXPECT_TRUE(failsWith("Predict", [] { modelOf(FlatSpec().string(0, "net").tables(2, {{}}), nullptr); }));
   EXPECT_TRUE(failsWith("tensor 7", [&] { modelOf(FlatSpec(good).ints(4, {7})); }));
   EXPECT_TRUE(failsWith("node 3", [&] { modelOf(FlatSpec(good).tables(8, {subgraphOf({0}, {2}, {3})})); }));
@@ -179,7 +198,7 @@ TEST(MsliteOps, EachSetHasItsOwnDefaultsAndRefusalsGiveReasons) {
   EXPECT_EQ(std::get<double>(catalog->find("Activation", "", 2)->attribute("alpha")->defaultValue), 0);
   EXPECT_THAT(opRefusal("mslite", "", "Conv2DBackpropInputFusion"), HasSubstr("gradient"));
   EXPECT_THAT(opRefusal("mslite", "", "Adam"), HasSubstr("training"));
-  EXPECT_THAT(opRefusal("mslite", "", "Custom"), HasSubstr("vendor"));
+  EXPECT_THAT(opRefusal("mslite", "", "BlackBox"), HasSubstr("vendor"));
   EXPECT_EQ(opRefusal("mslite", "", "Conv2D"), "");
 }
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/formats/mslite/recorded.h"
 #include "formats/lowering/runtime_notes.h"
+#include "recorded.h"
 #include "runner/session.h"
 #include "support/seeds.h"
 #include "support/testing.h"
@@ -25,13 +25,15 @@ RuntimeNote gravestNote(const Session& session) {
   return gravest;
 }
 
-void checkResults(const RecordedCase& recorded) {
+// The rare ops have the right result even where some release or processor would not give it.
+void checkResults(const RecordedCase& recorded, bool isFromTheDoubtedRuntime) {
   const ModelPtr model = modelOf(recorded.file);
   const Graph& graph = model->graphs[0];
   RunOptions options;
   for (const ValueId input : graph.inputs)
     options.feeds[{{}, input}] = recorded.inputs.at(graph.valueName(input));
-  for (const Problem& problem : model->problems) EXPECT_THAT(problem.text, testing::HasSubstr("type number 12"));
+  for (const Problem& problem : model->problems)
+    EXPECT_THAT(problem.text, testing::HasSubstr("type number 12"));
   Session session(model, options);
   const Inference inference = inferShapes(*model, 0);
   ASSERT_EQ(graph.outputs.size(), recorded.outputs.size());
@@ -39,7 +41,7 @@ void checkResults(const RecordedCase& recorded) {
     const Tensor& expected = recorded.outputs.at(graph.valueName(output));
     const double allowed = recorded.tolerance * largestOf(expected);
     const testing::AssertionResult agrees = isClose(session.run({{{}, output}})[0], expected, 0, allowed);
-    if (recorded.note == RuntimeNote::Doubt) {
+    if (recorded.note == RuntimeNote::Doubt && isFromTheDoubtedRuntime) {
       EXPECT_FALSE(agrees) << "the runtime's result gives no ground for doubt";
       continue;
     }
@@ -62,7 +64,7 @@ TEST(MsliteRecorded, GivesTheRecordedResults) {
   for (const auto& [name, recorded] : recordedCases()) {
     SCOPED_TRACE(name);
     try {
-      checkResults(recorded);
+      checkResults(recorded, !name.starts_with("rare_"));
     } catch (const Error& error) {
       ADD_FAILURE() << error.what();
     }
