@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/lowering/runtime_notes.h"
-#include "formats/mslite/rules/operands.h"
+#include "formats/mslite/rules/kernels.h"
 #include "formats/mslite/rules/rules.h"
 
 // Convolution and pooling take NHWC data, whatever their format attribute says.

@@ -4,10 +4,9 @@
 
 #include "base/text.h"
 #include "formats/lowering/arrays.h"
-#include "formats/lowering/runtime_notes.h"
 #include "formats/lowering/space_depth.h"
 #include "formats/lowering/strided_slice.h"
-#include "formats/mslite/rules/operands.h"
+#include "formats/mslite/rules/kernels.h"
 #include "formats/mslite/rules/rules.h"
 
 // Ops that only move elements. On int8 most go through real numbers too: that changes nothing where the

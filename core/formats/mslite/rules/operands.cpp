@@ -9,16 +9,6 @@
 namespace opscope::mslite {
 namespace {
 
-bool ignoresActivation(const NodeView& node) {
-  if (inOldSet(node) || node.node().fusedActivation.empty()) return false;
-  const std::string& op = node.op();
-  if (op == "SubFusion" || op == "DivFusion") return true;
-  const bool isPool = op == "MaxPoolFusion" || op == "AvgPoolFusion";
-  if (runsInInt8(node) && (isPool || op == "MulFusion" || op == "L2NormalizeFusion")) return true;
-  const std::string kind = node.text("activation_type");
-  return (isPool || op == "FullConnection" || op == "L2NormalizeFusion") && kind != "RELU" && kind != "RELU6";
-}
-
 std::string fusedActivation(const NodeView& node) {
   if (node.node().fusedActivation.empty() || ignoresActivation(node)) return "NO_ACTIVATION";
   return node.text(spelled(node, "activation_type", "activationType"));
@@ -33,54 +23,6 @@ Value storeResult(Builder& b, const NodeView& node, int index, Value result) {
   if (!isFloat(result.dtype())) return result;
   if (quantized) return quantize(b, result, info.quantization, stored);
   return stored == DType::Float16 ? b.cast(result, stored) : result;
-}
-
-bool isLinearInt8(const ValueInfo& info) {
-  return info.declared.dtype == DType::Int8 && !info.quantization.scales.empty() &&
-         info.quantization.offsets.empty();
-}
-
-bool keepsItsParameters(const NodeView& node) {
-  const Quantization &from = node.inputInfo(0).quantization, &to = node.outputInfo(0).quantization;
-  return from.scales == to.scales && from.zeroPoints == to.zeroPoints;
-}
-
-void noteIgnoredActivation(const NodeView& node, Value result) {
-  const std::string how = "it ignores this fused activation", kind = node.text("activation_type");
-  if (isFloat(result.dtype()) && (kind == "RELU" || kind == "RELU6")) {
-    departure(node, plainActivation(result, kind), result, how);
-  } else {
-    noteDeparture(node, how);
-  }
-}
-
-// The converter stores equal biases once, so a float node can end up with the one that it quantized for
-// another.
-void noteQuantizedBias(const NodeView& node) {
-  if (!node.hasInput(0) || !isFloat(node.inputInfo(0).declared.dtype)) return;
-  for (int i = 1; i < node.inputCount(); ++i) {
-    const ValueInfo& info = node.inputInfo(i);
-    if (info.declared.dtype == DType::Int32 && info.quantization.perChannel())
-      noteDoubt(node, fmt::format("its float kernel reads the bytes of the quantized input {} as floats", i));
-  }
-}
-
-void noteChannelAxis(const NodeView& node) {
-  const std::string cause = "the file has no version text, so it ";
-  const std::string outcome = node.text("channel_axis", "");
-  if (outcome == "misread") noteDeparture(node, cause + "applies the weights' scales along the wrong axis");
-  if (outcome == "not found") noteDoubt(node, cause + "finds no axis for the weights' scales");
-}
-
-Value asTheRuntimeComputes(Builder& b, const NodeView& node, Value byFile) {
-  if (ignoresActivation(node)) noteIgnoredActivation(node, byFile);
-  noteQuantizedBias(node);
-  noteChannelAxis(node);
-  const Kernels& kernels = runsInInt8(node) ? int8Kernels() : plainKernels();
-  const auto kernel = kernels.find(node.op());
-  if (kernel == kernels.end() || (!runsInInt8(node) && !node.outputInfo(0).quantization.empty()))
-    return byFile;
-  return byFile.size().is(0) ? byFile : kernel->second(b, node, byFile);
 }
 
 }  // namespace
@@ -155,13 +97,6 @@ Values reals(const NodeView& node) {
   return values;
 }
 
-Value copiedInput(const NodeView& node) {
-  if (!runsInInt8(node)) return real(node, 0);
-  if (!keepsItsParameters(node))
-    noteDeparture(node, "it copies int8 as it is, though the result's scale differs");
-  return node.input(0);
-}
-
 Dims dimsInput(const NodeView& node, int index) {
   const Value x = node.input(index);
   return x.builder().dims(x.builder().reshape(x, {x.size()}));
@@ -190,6 +125,11 @@ Value plainActivation(Value x, const std::string& kind) {
   unsupported("opscope does not know what the activation {} computes here", inQuotes(kind));
 }
 
+bool isLinearInt8(const ValueInfo& info) {
+  return info.declared.dtype == DType::Int8 && !info.quantization.scales.empty() &&
+         info.quantization.offsets.empty();
+}
+
 std::optional<QuantizedResult> fixedPointResult(const NodeView& node) {
   const ValueInfo& output = node.outputInfo(0);
   const bool inputsFit =
@@ -206,22 +146,6 @@ std::optional<QuantizedResult> fixedPointResult(const NodeView& node) {
 
 Quantized quantizedInput(const NodeView& node, int index) {
   return {node.input(index), node.inputInfo(index).quantization};
-}
-
-bool runsInInt8(const NodeView& node) {
-  const auto fits = [](const ValueInfo& info) {
-    return isLinearInt8(info) && !info.quantization.perChannel();
-  };
-  return !inOldSet(node) && node.hasInput(0) && node.outputCount() > 0 && fits(node.inputInfo(0)) &&
-         fits(node.outputInfo(0));
-}
-
-void noteDoubtWhereItWraps(const NodeView& node, Value realResult) {
-  if (keepsItsParameters(node)) return;
-  Builder& b = realResult.builder();
-  const Value steps = quantize(b, realResult, node.outputInfo(0).quantization, DType::Int32);
-  noteDoubtWhere(node, b.compare(CompareKind::NotEqual, steps, b.clamp(steps, -128, 127)),
-                 "a result beyond the range of int8 can wrap around instead of being clipped");
 }
 
 }  // namespace opscope::mslite

@@ -36,8 +36,6 @@ ResizeCoordinates resizeCoordinates(const NodeView& node);
 Value real(const NodeView& node, int index);
 Value optionalReal(const NodeView& node, int index);  // A tensor without elements counts as left out.
 Values reals(const NodeView& node);
-// The first input of an op whose int8 kernel copies the stored integers, whatever the result's parameters.
-Value copiedInput(const NodeView& node);
 // Shapes, axes and the like. The new set has inputs for what the old one has attributes for.
 Dims dimsInput(const NodeView& node, int index);
 Dims dimsOperand(const NodeView& node, int index, std::string_view attribute);
@@ -45,13 +43,10 @@ Dims dimsOperand(const NodeView& node, int index, std::string_view attribute);
 // One that needs no parameters, by its name in the file: "RELU6".
 Value plainActivation(Value x, const std::string& kind);
 
+bool isLinearInt8(const ValueInfo& info);
 // How to store the result if the node can be computed in fixed point: its first two inputs, or its only one,
 // and its output are quantized linearly, and its activation is a clamp.
 std::optional<QuantizedResult> fixedPointResult(const NodeView& node);
 Quantized quantizedInput(const NodeView& node, int index);
-// Whether the first input and the result are int8 with one scale each, in the new operator set.
-bool runsInInt8(const NodeView& node);
-// For int8 kernels that narrow their result without clamping it.
-void noteDoubtWhereItWraps(const NodeView& node, Value realResult);
 
 }  // namespace opscope::mslite

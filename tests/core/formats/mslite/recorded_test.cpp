@@ -110,8 +110,10 @@ bool survives(const std::string& file) {
 }
 
 TEST(MsliteRecorded, SurvivesCutAndCorruptedFiles) {
-  for (const char* name : {"tflite_while", "tflite_int8_conv", "deconv_old", "onnx_weights_mixed_bits",
-                           "weights_sparse", "weights_indexed", "weights_huffman"}) {
+  for (const char* name :
+       {"tflite_while", "tflite_int8_conv", "deconv_old", "onnx_weights_mixed_bits", "weights_sparse",
+        "weights_indexed", "weights_huffman", "onnx_Loop_scan", "rare_prior_box", "rare_overlap",
+        "rare_affine", "rare_grid_bilinear", "rare_ragged_int"}) {
     const std::string& file = recordedCases().at(name).file;
     EXPECT_FALSE(survives(file.substr(0, file.size() / 2))) << name;
     int opened = 0;
