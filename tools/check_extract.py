@@ -1,10 +1,10 @@
 """Has each format's own runtime load parts that `opscope extract` wrote, and checks their outputs.
 
-usage: check_extract.py OPSCOPE CASE_FOLDER... [--lite-python PYTHON]
+usage: check_extract.py OPSCOPE CASE_FOLDER... [--lite PACKAGE]
 
 A case folder holds a case.json that names a model and its inputs. From each model this cuts the whole, the
 whole with random weights, and some stretches between inner tensors. It needs tensorflow and onnxruntime, and
-for .ms files a Python 3.7 with mindspore-lite 2.0.0.
+for .ms files the folder mindspore_lite of the wheel mindspore-lite 2.0.0.
 """
 
 import argparse
@@ -22,10 +22,11 @@ from typing import Any
 
 import numpy as np
 
+sys.path.append(str(Path(__file__).resolve().parent / "record/mslite"))
+
 Arrays = dict[str, Any]
 Runtime = Callable[[Path, Arrays, list[str]], Arrays]
 EXTENSIONS = {"tf": ".pb", "onnx": ".onnx", "tflite": ".tflite", "mslite": ".ms"}
-WORKER = Path(__file__).resolve().parent / "record/mslite/worker.py"
 
 
 def run_tensorflow(model: Path, inputs: Arrays, names: list[str]) -> Arrays:
@@ -59,16 +60,15 @@ def run_tflite(model: Path, inputs: Arrays, names: list[str]) -> Arrays:
     return {name: interpreter.get_tensor(ports[name]) for name in names}
 
 
-def run_mslite(lite_python: str, model: Path, inputs: Arrays, names: list[str]) -> Arrays:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        shutil.copy(model, folder / "model.ms")
-        np.savez(folder / "inputs.npz", **inputs)
-        (folder / "job.json").write_text('{"kind": ""}')
-        subprocess.run([lite_python, WORKER, folder], check=True)
-        if not (folder / "outputs.npz").exists():
-            raise RuntimeError((folder / "log").read_text().strip().splitlines()[-1])
-        outputs = np.load(folder / "outputs.npz")
+def run_mslite(package: Path, model: Path, inputs: Arrays, names: list[str]) -> Arrays:
+    from lite import Lite
+
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(model, Path(folder, "model.ms"))
+        try:
+            outputs = Lite(package).run(inputs, Path(folder))
+        except subprocess.CalledProcessError as error:
+            raise RuntimeError(f"the runtime ended with {error.returncode}") from error
         return {name: outputs[name] for name in names}
 
 
@@ -148,12 +148,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("opscope")
     parser.add_argument("cases", nargs="+", type=Path)
-    parser.add_argument("--lite-python")
+    parser.add_argument("--lite", type=Path)
     parser.add_argument("--stretches", type=int, default=3)
     arguments = parser.parse_args()
     runtimes: dict[str, Runtime] = {"tf": run_tensorflow, "onnx": run_onnx, "tflite": run_tflite}
-    if arguments.lite_python:
-        runtimes["mslite"] = partial(run_mslite, arguments.lite_python)
+    if arguments.lite:
+        runtimes["mslite"] = partial(run_mslite, arguments.lite)
     totals: Counter[tuple[str, str]] = Counter()
     for folder in arguments.cases:
         case = json.loads((folder / "case.json").read_text())

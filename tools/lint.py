@@ -41,7 +41,9 @@ def own_files(unit: Path) -> list[Path]:
 
 
 def is_wanted(unit: Path, wanted: list[Path]) -> bool:
-    return any(file.suffix == ".cpp" and file.is_relative_to(path) for file in own_files(unit) for path in wanted)
+    return any(
+        file.suffix == ".cpp" and file.is_relative_to(path) for file in own_files(unit) for path in wanted
+    )
 
 
 def fingerprint(source: Path, settings: str) -> str:

@@ -75,6 +75,20 @@ Lowered lowerTensor(Trace& trace, const TensorRef& ref) {
   return {value.slot(), iterations};
 }
 
+// Each different remark once, at its first node.
+void addOpNotes(const std::vector<std::string>& texts, std::vector<std::string>& lines) {
+  std::map<std::string_view, std::pair<size_t, int64_t>>
+      remarks;  // Its line, and how many more nodes have it.
+  for (const std::string& text : texts) {
+    const std::string_view remark = std::string_view(text).substr(std::min(text.find("): "), text.size()));
+    const auto [entry, isNew] = remarks.try_emplace(remark, lines.size(), 0);
+    isNew ? lines.push_back(text) : void(++entry->second.second);
+  }
+  for (const auto& [remark, place] : remarks) {
+    if (place.second > 0) lines[place.first] += fmt::format("; likewise at {} more", place.second);
+  }
+}
+
 }  // namespace
 
 struct Session::State {
@@ -206,14 +220,12 @@ std::vector<std::string> summarizeNotes(const std::vector<RunNote>& notes) {
       {RunNote::Kind::DefaultInput, "inputs have the model's default values"},
       {RunNote::Kind::StoredVariable, "variables have their stored values"},
       {RunNote::Kind::InitializedVariable, "variables have their initializers' values, not trained ones"}};
-  constexpr size_t mostOpNotes = 3;
   std::vector<std::string> lines;
   for (const auto& [kind, texts] : byKind) {
     if (texts.size() > 1 && inBulk.contains(kind)) {
       lines.push_back(fmt::format("{} {}", texts.size(), inBulk.at(kind)));
-    } else if (kind == RunNote::Kind::Op && texts.size() > mostOpNotes + 1) {
-      lines.insert(lines.end(), texts.begin(), texts.begin() + mostOpNotes);
-      lines.push_back(fmt::format("{} more nodes have such notes", texts.size() - mostOpNotes));
+    } else if (kind == RunNote::Kind::Op) {
+      addOpNotes(texts, lines);
     } else {
       lines.insert(lines.end(), texts.begin(), texts.end());
     }

@@ -5,8 +5,21 @@
 // The field ids of the tables that make up a model. Those of the operators' options are in the metadata.
 namespace opscope::mslite {
 
+inline constexpr int32_t nhwcFormat = 1;  // A value of tensor_field::format.
+
 namespace root_field {
-enum : uint8_t { name, version, framework, inputs, outputs, nodes = 6, tensors, subgraphs, obfuscated };
+enum : uint8_t {
+  name,
+  version,
+  framework,
+  inputs,
+  outputs,
+  nodes = 6,
+  tensors,
+  subgraphs,
+  obfuscated,
+  encrypted
+};
 }
 namespace subgraph_field {
 enum : uint8_t { name, inputs, outputs, nodes, tensors };

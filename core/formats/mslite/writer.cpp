@@ -13,7 +13,6 @@
 namespace opscope::mslite {
 namespace {
 
-constexpr int32_t nhwcFormat = 1;
 constexpr int32_t nodeResultKind = 2;  // What the converter calls a model's inputs too.
 
 int32_t numberOf(DType dtype) {
@@ -163,8 +162,12 @@ class Writer {
     }
     declareType(copy, table, value.declared);
     // The runtime works out an inner tensor's layout, but takes an input's from the file, and convolves only
-    // NHWC.
-    if (valueAt(model_, part_.valueOrigins[id]).producer != noId)
+    // NHWC. InstanceNorm alone goes by the label of an inner tensor too.
+    const auto goesByLabel = [&](const Node& node) {
+      return node.op == "InstanceNorm" && !node.inputs.empty() && node.inputs[0] == id;
+    };
+    if (valueAt(model_, part_.valueOrigins[id]).producer != noId &&
+        std::none_of(graph_.nodes.begin(), graph_.nodes.end(), goesByLabel))
       copy.scalar(tensor_field::format, nhwcFormat);
     return copy.scalar(tensor_field::kind, nodeResultKind);
   }

@@ -3,12 +3,14 @@
 #include "base/text.h"
 #include "formats/lowering/layers/activations.h"
 #include "formats/mslite/numbering.h"
+#include "formats/mslite/rules/kernels.h"
+#include "formats/mslite/rules/loop_memory.h"
 
 namespace opscope::mslite {
 namespace {
 
 std::string fusedActivation(const NodeView& node) {
-  if (node.node().fusedActivation.empty()) return "NO_ACTIVATION";
+  if (node.node().fusedActivation.empty() || ignoresActivation(node)) return "NO_ACTIVATION";
   return node.text(spelled(node, "activation_type", "activationType"));
 }
 
@@ -23,11 +25,6 @@ Value storeResult(Builder& b, const NodeView& node, int index, Value result) {
   return stored == DType::Float16 ? b.cast(result, stored) : result;
 }
 
-bool isLinearInt8(const ValueInfo& info) {
-  return info.declared.dtype == DType::Int8 && !info.quantization.scales.empty() &&
-         info.quantization.offsets.empty();
-}
-
 }  // namespace
 
 void addOps(RuleTable& table, OpNames ops, const Rule& rule) {
@@ -36,6 +33,9 @@ void addOps(RuleTable& table, OpNames ops, const Rule& rule) {
       Values results = rule(b, node);
       results.resize(std::min<size_t>(results.size(), node.outputCount()));
       for (int i = 0; i < std::ssize(results); ++i) results[i] = storeResult(b, node, i, results[i]);
+      if (!b.running() || inOldSet(node) || results.empty()) return results;
+      results[0] = asTheRuntimeComputes(b, node, results[0]);
+      LoopMemory::check(node, results);
       return results;
     });
   }
@@ -71,6 +71,14 @@ Ints tableAttribute(const NodeView& node, const std::string& name) {
     values.insert(values.end(), row->begin(), row->end());
   }
   return values;
+}
+
+ResizeCoordinates resizeCoordinates(const NodeView& node) {
+  const std::string mode = node.text(spelled(node, "coordinate_transform_mode", "coordinateTransformMode"));
+  if (mode == "ALIGN_CORNERS" || node.flag("alignCorners", false)) return ResizeCoordinates::AlignCorners;
+  if (mode == "ASYMMETRIC" || mode == "COMMON") return ResizeCoordinates::Asymmetric;
+  if (mode == "HALF_PIXEL") return ResizeCoordinates::HalfPixel;
+  unsupported("its coordinate mode {} is not known", inQuotes(mode));
 }
 
 Value real(const NodeView& node, int index) {
@@ -115,6 +123,11 @@ Value plainActivation(Value x, const std::string& kind) {
   if (kind == "SWISH") return swish(x);
   if (kind == "FAST_GELU") return swish(x, 1.702);
   unsupported("opscope does not know what the activation {} computes here", inQuotes(kind));
+}
+
+bool isLinearInt8(const ValueInfo& info) {
+  return info.declared.dtype == DType::Int8 && !info.quantization.scales.empty() &&
+         info.quantization.offsets.empty();
 }
 
 std::optional<QuantizedResult> fixedPointResult(const NodeView& node) {

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "formats/lowering/media/resize.h"
 #include "formats/lowering/quantized/fixed_point.h"
 #include "formats/lowering/rule_table.h"
 
@@ -13,7 +14,8 @@ using OpNames = std::initializer_list<const char*>;
 using OneResultRule = std::function<Value(Builder&, const NodeView&)>;
 
 // Adds a rule whose results then get the node's fused activation, and are stored as the file says: quantized,
-// or as float16. A result that is in its quantized type already is left alone.
+// or as float16. A result that is in its quantized type already is left alone. In a run, kernels.h has the
+// last word.
 void addOps(RuleTable& table, OpNames ops, const Rule& rule);
 void addOps(RuleTable& table, OpNames ops, const OneResultRule& rule);
 void refuse(RuleTable& table, OpNames ops, const std::string& reason);
@@ -26,6 +28,7 @@ std::string_view spelled(const NodeView& node, std::string_view newName, std::st
 DType dtypeNamed(int64_t number);  // Throws unless it is the number of a real type.
 // A table of integers, row after row.
 Ints tableAttribute(const NodeView& node, const std::string& name);
+ResizeCoordinates resizeCoordinates(const NodeView& node);
 
 // Inputs.
 
@@ -40,6 +43,7 @@ Dims dimsOperand(const NodeView& node, int index, std::string_view attribute);
 // One that needs no parameters, by its name in the file: "RELU6".
 Value plainActivation(Value x, const std::string& kind);
 
+bool isLinearInt8(const ValueInfo& info);
 // How to store the result if the node can be computed in fixed point: its first two inputs, or its only one,
 // and its output are quantized linearly, and its activation is a clamp.
 std::optional<QuantizedResult> fixedPointResult(const NodeView& node);
