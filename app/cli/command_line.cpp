@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "cli/command_list.h"
 #include "cli/output.h"
+#include "engine/device.h"
 
 namespace opscope::cli {
 namespace {
@@ -86,6 +87,7 @@ void refuseEarlyExit() {
 int runCommandLine(int argc, char** argv) {
   isRunning = std::atexit(refuseEarlyExit) == 0;
   const int status = runAndReport(argc, argv);
+  closeDevices();
   isRunning = false;
   return status;
 }

@@ -215,7 +215,7 @@ std::vector<Sample> samplesOf(const Arguments& arguments) {
   std::vector<Sample> samples;
   samples.reserve(names.size());
   for (size_t k = 0; k < names.size(); ++k)
-    samples.push_back({names[k], arguments.with("--input", inputsBySample[k])});
+    samples.push_back({names[k], arguments.with("--input", inputsBySample[k]).with(moreSamples, {"yes"})});
   return samples;
 }
 

@@ -11,6 +11,9 @@ std::vector<Option> inputOptions();
 // Reads the files into `request`, whose signature, root and dimensions are set.
 void readFeeds(const Arguments& arguments, const Model& model, RunRequest& request);
 
+// In the arguments of each of several samples, whose runs share the prepared weights.
+inline constexpr const char* moreSamples = "more samples";
+
 struct Sample {
   std::string name;  // Of its first file; empty if no input is a folder of samples.
   Arguments arguments;

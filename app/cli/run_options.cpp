@@ -74,6 +74,7 @@ RunRequest runRequestFrom(const Arguments& arguments, const Model& model) {
   options.execution.device = lowerCase(arguments.text("--device", "cpu"));
   options.execution.threads = static_cast<int>(arguments.integer("--threads", 0, 1, 1024));
   options.execution.cacheBytes = arguments.integer("--cache", defaultCacheMegabytes, 0, INT32_MAX) << 20;
+  options.execution.keepsWeights = arguments.has(moreSamples);
   for (const std::string& name : arguments.all("--node")) {
     for (const NamedTensor& found : resolveName(model, options.root, request.signature, name)) {
       const auto isSame = [&](const NamedTensor& other) { return other.name == found.name; };

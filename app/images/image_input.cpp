@@ -80,11 +80,10 @@ Picture decode(const MappedFile& file) {
         QImageReader::supportedImageFormats().join(", ").toStdString());
   }
   refuseMisreadKinds(reader.format(), bytes);
-  constexpr int64_t bytesPerPixel = 24;  // The deepest pixel, as it is read, turned and converted.
+  constexpr double bytesPerPixel = 24;  // The deepest pixel, as it is read, turned and converted.
   const QSize size = reader.size();
-  if (int64_t{size.width()} * size.height() > availableMemory() / bytesPerPixel)
-    overLimit("its {} × {} pixels are past the limit of the memory that is available", size.width(),
-              size.height());
+  requireMemory(bytesPerPixel * size.width() * size.height(),
+                fmt::format("an image of {} × {}", size.width(), size.height()));
   QImageReader::setAllocationLimit(size.isValid() ? 0 : 256);
   reader.setAutoTransform(true);  // Photos store their rotation apart from their pixels.
   const bool wasTurned = reader.transformation() != QImageIOHandler::TransformationNone;

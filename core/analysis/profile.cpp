@@ -1,7 +1,6 @@
 #include "analysis/profile.h"
 
 #include <algorithm>
-#include <chrono>
 
 namespace opscope {
 namespace {
@@ -11,26 +10,16 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-double secondsFor(RepeatedRun& run, const Task& task) {
-  const auto start = std::chrono::steady_clock::now();
-  run.run(task);
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-void measure(RepeatedRun& run, Profile& profile, const Task& task) {
-  run.run(task);  // The first run pays for cold caches and untouched memory.
-  const double estimate = secondsFor(run, task);
-  if (profile.repeats == 0) profile.repeats = static_cast<int>(std::clamp(0.5 / estimate, 3.0, 100.0));
-  std::vector<double> totals;
-  std::vector<std::vector<double>> samples(run.plan().steps.size());
-  for (int i = 0; i < profile.repeats; ++i) {
-    task.report("Profiling", static_cast<double>(i) / profile.repeats);
-    totals.push_back(secondsFor(run, task));
-    const std::vector<double> seconds = run.runTimed(task);
-    for (size_t step = 0; step < samples.size(); ++step) samples[step].push_back(seconds[step]);
-  }
-  profile.totalSeconds = median(totals);
-  for (std::vector<double>& times : samples) profile.stepSeconds.push_back(median(std::move(times)));
+void takeMedians(const std::vector<RunTimes>& runs, Profile& profile) {
+  const auto medianOf = [&](const auto& figure) {
+    std::vector<double> values(runs.size());
+    std::transform(runs.begin(), runs.end(), values.begin(), figure);
+    return median(std::move(values));
+  };
+  profile.repeats = static_cast<int>(runs.size());
+  profile.totalSeconds = medianOf([](const RunTimes& run) { return run.seconds; });
+  for (size_t step = 0; step < profile.run.steps.size(); ++step)
+    profile.stepSeconds.push_back(medianOf([&](const RunTimes& run) { return run.launchSeconds.at(step); }));
 }
 
 int64_t resultBytes(const Session& session, const Session::Step& step) {
@@ -65,9 +54,9 @@ void charge(const Session& session, size_t index, Cost& group, Profile& profile)
 
 Profile profileRun(Session& session, const std::vector<TensorRef>& tensors, int repeats, const Task& task) {
   const std::vector<Slot> slots = lowerAll(session, tensors, task);
-  const std::unique_ptr<RepeatedRun> run = session.executor().prepare(slots, task);
-  Profile profile{.repeats = repeats, .run = run->plan(), .plan = groupSteps(session, run->plan())};
-  measure(*run, profile, task);
+  Profile profile{.run = session.executor().plan(slots)};
+  profile.plan = groupSteps(session, profile.run);
+  takeMedians(session.executor().time(slots, repeats, task), profile);
   for (const PlanGroup& group : profile.plan.groups) {
     Cost& cost = profile.groups.emplace_back();
     for (const size_t step : group.steps) charge(session, step, cost, profile);

@@ -54,7 +54,7 @@ void SlotWalk::divide(const std::vector<Slot>& watched) {
     for (const Slot operand : instruction.operands) {
       // Lanes share a product's weights, rather than each reading and decoding them.
       const bool isShared =
-          lanes_ > 1 && constant[operand] && holds<prim::MatMul, prim::Conv>(instruction.primitive);
+          lanes_ > 1 && constant[operand] && familyOf(instruction.primitive) == Family::Product;
       const bool isOwn = owner[operand] == unread || owner[operand] == owner[slot];
       owner[operand] = isOwn && !isShared ? owner[slot] : readByMany;
     }

@@ -1,18 +1,24 @@
 #include "base/system_limits.h"
 
-#include <fmt/core.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/error.h"
+#include "base/text.h"
+
 namespace opscope {
 namespace {
+
+std::atomic<void (*)()> releaseCache = nullptr;
 
 // The number after `key` at the start of a line.
 std::optional<int64_t> readNumber(const std::string& path, const std::string& key = "") {
@@ -80,10 +86,29 @@ int countCores() {
 }  // namespace
 
 int64_t availableMemory() {
-  const int64_t physical = readNumber("/proc/meminfo", "MemAvailable:").value_or(INT64_MAX / 1024) * 1024;
+  // Without /proc, all that is known is how much there is.
+  const int64_t total = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  const int64_t physical = readNumber("/proc/meminfo", "MemAvailable:").value_or(total / 1024) * 1024;
   return std::max<int64_t>(std::min({physical, leftByGroups(), leftByLimit(RLIMIT_AS, "VmSize:"),
                                      leftByLimit(RLIMIT_DATA, "VmData:")}),
                            0);
+}
+
+void whenMemoryIsShort(void (*release)()) { releaseCache = release; }
+
+void requireMemory(double bytes, std::string_view what) {
+  constexpr double worthAsking = 8 << 20;
+  constexpr double spareBytes =
+      96 << 20;  // For all that is taken without asking, and for reporting the error.
+  thread_local double unchecked = 0;
+  if ((unchecked += bytes) < worthAsking) return;
+  unchecked = 0;
+  const auto fits = [&] { return bytes + spareBytes <= static_cast<double>(availableMemory()); };
+  if (fits()) return;
+  if (const auto release = releaseCache.load()) release();
+  if (fits()) return;
+  overLimit("{} is past the limit of memory: it needs {} more, and {} is available", what,
+            formatBytes(bytes + spareBytes), formatBytes(static_cast<double>(availableMemory())));
 }
 
 int usableCores() {

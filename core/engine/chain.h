@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/primitive_traits.h"
 #include "engine/strided_layout.h"
 
 namespace opscope {
@@ -25,20 +26,5 @@ struct Chain {
   std::vector<Read> reads;
   std::vector<Link> steps;  // The last gives the result.
 };
-
-template <class... Kinds>
-bool holds(const Primitive& primitive) {
-  return (std::holds_alternative<Kinds>(primitive) || ...);
-}
-
-// The sizes of these primitives' results depend on data.
-inline bool decidesSizes(const Primitive& primitive) {
-  return holds<prim::NonZero, prim::Unique, prim::NonMaxSuppression>(primitive);
-}
-
-inline bool isElementwise(const Primitive& primitive) {
-  return holds<prim::Unary, prim::Binary, prim::Compare, prim::Select, prim::Cast, prim::Requantize>(
-      primitive);
-}
 
 }  // namespace opscope

@@ -7,6 +7,12 @@
 #include "tensor/search.h"
 
 namespace opscope {
+namespace {
+
+std::mutex gpuMutex;
+std::shared_ptr<Device> gpu;
+
+}  // namespace
 
 Statistics Device::statistics(const Tensor& buffer) { return computeStatistics(download(buffer)); }
 
@@ -23,9 +29,17 @@ std::optional<int64_t> Device::nonFinite(const Tensor& buffer, int64_t start, co
 }
 
 std::shared_ptr<Device> openDevice(const std::string& name) {
-  if (name == "cpu") return cpu::makeDevice();
+  if (name == "cpu") return cpu::device();
   if (name != "cuda") unsupported("there is no device {}; there are 'cpu' and 'cuda'", inQuotes(name));
-  return cuda::makeDevice(withContext("the device 'cuda' is not available", [] { return cuda::openGpu(); }));
+  const std::scoped_lock lock(gpuMutex);
+  if (!gpu)
+    gpu = cuda::makeDevice(withContext("the device 'cuda' is not available", [] { return cuda::openGpu(); }));
+  return gpu;
+}
+
+void closeDevices() {
+  const std::scoped_lock lock(gpuMutex);
+  gpu.reset();
 }
 
 }  // namespace opscope

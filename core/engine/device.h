@@ -8,6 +8,7 @@
 
 #include "base/task.h"
 #include "engine/chain.h"
+#include "engine/tensor_cache.h"
 #include "tensor/statistics.h"
 
 namespace opscope {
@@ -17,8 +18,6 @@ struct KernelGroup {
   struct Input {
     DType dtype;
     Ints shape;
-    // The kernel will run many times, and these elements are final when it is bound: it may repack them.
-    bool constant = false;
   };
 
   // First the head's operands, then what else the chain reads.
@@ -29,6 +28,7 @@ struct KernelGroup {
   std::optional<Primitive> head;
   size_t headOperands = 0;
   DType headType = DType::Unknown;
+  bool isPacked = false;  // The second input is given as Device::pack made it.
 
   // Without reads, the head gives the result. With one read and no steps, the chain copies that read, whose
   // elements may be of any type. A read whose source is inputs.size() walks the head's result, densely.
@@ -38,20 +38,16 @@ struct KernelGroup {
   Ints shape;  // Of the result, and of the head's result. Never empty of elements; inputs may be.
 };
 
-// Computes one group, or queues it behind the kernels that were called before.
-using Kernel = std::function<void()>;
-
 // Where programs run. The executor plans, fuses, caches and frees; a device only holds memory and computes
 // groups. A device must:
 //  - give what cpu::compute gives for each primitive, to rounding, and round each step of a chain to its own
 //    type. NaN and Inf pass through. The arithmetic to share is in engine/math.
 //  - throw Error for an index out of range or an integer division by zero, from the kernel itself, so that
 //    the message can name the node; and for its own failures from any call, after which it stays usable.
-//  - accept calls from any thread. `time` and the groups that have a head come one at a time; the rest, which
-//    is what a DeviceTensor uses, may come alongside them.
+//  - accept calls from any thread, several at once.
 // Its buffers are Tensors whose storage points into its own memory, dense and row-major. Only the device
-// reads their elements; the executor may reshape one, or carve smaller ones from it at multiples of 256
-// bytes. Dropping the last copy frees a buffer, maybe while kernels that use it are still queued.
+// reads their elements; the executor may reshape one. Dropping the last copy frees a buffer, maybe while
+// kernels that use it are still queued.
 class Device {
  public:
   virtual ~Device() = default;
@@ -73,17 +69,26 @@ class Device {
   // A group that the device does not support runs on the CPU, and the plan shows it. Every device supports
   // the group that copies a dense read.
   virtual bool supports(const KernelGroup& group) const = 0;
-  // The kernel keeps the buffers that it needs alive; `group` does not outlive this call. Unless an input is
-  // `constant`, its elements are there only when the kernel is called. `result` overlaps no input.
-  virtual Kernel bind(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) = 0;
+  // Computes the group, or queues it behind those that came before. `result` overlaps no input.
+  virtual void run(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) = 0;
+
+  // A product may read its weights faster in an order of its own. The form is equal for groups that pack the
+  // same weights alike, and empty for one that gains nothing.
+  virtual Ints packedForm(const KernelGroup& /*group*/) const { return {}; }
+  virtual Tensor pack(const KernelGroup& /*group*/, const Tensor& weights) { return weights; }
 
   // Waits for the queued kernels.
   virtual void finish() = 0;
   // Calls `work`, which calls kernels and then `mark` after each. Gives the seconds that led up to each mark.
   virtual std::vector<double> time(const std::function<void(const std::function<void()>& mark)>& work) = 0;
+
+  TensorCache cache;
 };
 
-// The device that --device names. Throws, saying what is missing, if it is not available.
+// The process's one device of the kind that --device names. Throws, saying what is missing, if it is not
+// available.
 std::shared_ptr<Device> openDevice(const std::string& name);
+// For the end of `main`: after it, the GPU's driver may have gone before its buffers are freed.
+void closeDevices();
 
 }  // namespace opscope

@@ -30,7 +30,7 @@ struct Pass {
 
   Tensor run(Device& device) const {
     Tensor result = device.allocate(group.dtype, group.shape);
-    if (result.size() > 0) device.bind(group, inputs, result)();
+    if (result.size() > 0) device.run(group, inputs, result);
     return result;
   }
 
@@ -71,7 +71,7 @@ Tensor readStrings(const Tensor& tensor, const StridedLayout& walk) {
 
 }  // namespace
 
-DeviceTensor DeviceTensor::onHost(const Tensor& tensor) { return {cpu::makeDevice(), tensor}; }
+DeviceTensor DeviceTensor::onHost(const Tensor& tensor) { return {cpu::device(), tensor}; }
 
 Statistics DeviceTensor::statistics() const { return device->statistics(buffer); }
 

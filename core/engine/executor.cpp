@@ -1,28 +1,52 @@
 #include "engine/executor.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "engine/cpu/compute.h"
 #include "engine/plan/memory.h"
-#include "engine/plan/result_cache.h"
 #include "engine/plan/schedule_runner.h"
 
 namespace opscope {
+
+using Shelf = TensorCache::Shelf;
 
 struct Executor::State {
   const Program& program;
   ExecutionOptions options;
   std::shared_ptr<Device> device;
-  plan::ResultCache cache;
+  std::weak_ptr<const void> weightsOwner;
+  std::shared_ptr<const void> resultsOwner = std::make_shared<char>();
+  SlotFingerprints prints{program};
   std::vector<int32_t> readers;  // Of each slot, among the first `counted` instructions.
   size_t counted = 0;
   double uncheckedBytes = 0;
 
-  plan::ScheduleRunner runnerFor(std::span<const Slot> slots, const plan::History* history,
-                                 plan::ResultOrder order = plan::ResultOrder::RowMajor) const {
+  plan::PreparedWeights preparedWeights(bool keeps) {
+    const auto keyOf = [this](const plan::Operation& operation, const Ints& form) {
+      return prints.of(operation.slot).add(operation.order).add(operation.shape).add(form);
+    };
+    plan::PreparedWeights weights{[this, keyOf](const plan::Operation& operation, const Ints& form) {
+      return device->cache.find(Shelf::Weights, keyOf(operation, form)).value_or(StoredResult()).buffer;
+    }};
+    if (!keeps) return weights;
+    weights.keep = [this, keyOf](const plan::Operation& operation, const Ints& form, const Tensor& buffer) {
+      // What was fed is of no use to another session.
+      const auto* input = std::get_if<prim::Input>(&program.producer(operation.slot).primitive);
+      const bool wasFed = input != nullptr && input->data.heldTensor().valid();
+      device->cache.insert(Shelf::Weights, keyOf(operation, form), {buffer},
+                           wasFed || weightsOwner.expired() ? resultsOwner : weightsOwner);
+    };
+    return weights;
+  }
+
+  plan::ScheduleRunner runnerFor(std::span<const Slot> slots, const plan::History* history, bool keepsWeights,
+                                 plan::ResultOrder order = plan::ResultOrder::RowMajor) {
     return {program, *device,
-            makeSchedule(buildDataflow(program, slots, options.fusion, history, order), options.fusion)};
+            makeSchedule(buildDataflow(program, slots, options.fusion, history, order), options.fusion),
+            preparedWeights(keepsWeights)};
   }
 
   void countReaders() {
@@ -32,133 +56,186 @@ struct Executor::State {
     }
   }
 
-  // The cache gives way to the run, and takes at most half of what that leaves.
-  void makeRoom(const plan::ScheduleRunner& machine) {
+  // The cache gives way to the run, and takes at most a third of what that leaves.
+  void makeRoom(const plan::Schedule& schedule) {
     constexpr double worthAsking = 8 << 20;  // Asking the system takes longer than a small run.
-    const double needed = estimateMemory(machine.schedule()).peakBytes;
-    uncheckedBytes += needed;
-    if (uncheckedBytes < worthAsking) return;
+    const plan::MemoryNeed need = estimateMemory(schedule);
+    if ((uncheckedBytes += need.peakBytes) < worthAsking) return;
     uncheckedBytes = 0;
-    auto spare = static_cast<double>(device->availableBytes()) - needed;
-    if (spare < 0) {
-      cache.setBudget(0);
-      spare = machine.requireMemory(needed);
+    auto available = static_cast<double>(device->availableBytes());
+    if (available < need.peakBytes) {
+      device->cache.setBudget(0);
+      available = static_cast<double>(device->availableBytes());
     }
-    cache.setBudget(std::min(options.cacheBytes, (cache.bytes() + static_cast<int64_t>(spare)) / 2));
+    const double spare = std::max(available - need.peakBytes, 0.0);
+    device->cache.setBudget((device->cache.bytes() + static_cast<int64_t>(spare)) / 3);
+    if (available >= need.peakBytes) return;
+    const plan::Operation& largest = schedule.node(need.largest);
+    const std::string text = fmt::format(
+        "the run needs {} of memory, but only {} is available; its largest tensor is this node's {} ({})",
+        formatBytes(need.peakBytes), formatBytes(available), program.type(largest.slot).toString(),
+        formatBytes(largest.bytes()));
+    throw plan::atOrigin(program, largest.slot, Error(ErrorKind::Limit, text));
+  }
+
+  void keepResult(Slot slot, StoredResult result) {
+    if (options.cacheBytes > 0)
+      device->cache.insert(Shelf::Results, prints.of(slot), std::move(result), resultsOwner,
+                           options.cacheBytes);
+  }
+
+  std::optional<StoredResult> findResult(Slot slot) {
+    return options.cacheBytes > 0 ? device->cache.find(Shelf::Results, prints.of(slot)) : std::nullopt;
   }
 
   void remember(const plan::Operation& node, const Tensor& buffer) {
     // The one element that stands for a repeated constant is not that constant.
     if (node.kind == plan::Operation::Kind::Cached || node.shape.size() != node.order.size()) return;
-    // Weights would crowd out everything else, and few are read twice.
+    // Weights have a shelf of their own.
     if ((node.constant || node.kind == plan::Operation::Kind::Load) && !node.kept) return;
-    cache.insert(node.slot, {buffer, node.order, node.constant});
+    keepResult(node.slot, {buffer, node.order, node.constant});
   }
 
-  void carryOut(plan::ScheduleRunner& machine, bool remembering, const Task& task) {
-    makeRoom(machine);
-    const plan::Schedule& schedule = machine.schedule();
-    for (size_t i = 0; i < schedule.steps.size(); ++i) {
-      const double done = static_cast<double>(i) / static_cast<double>(schedule.steps.size());
-      remembering ? task.report("Running", done) : task.throwIfCancelled();
-      const plan::Launch& step = schedule.steps[i];
-      machine.compute(step);
-      if (remembering) remember(schedule.node(step.result()), machine.buffer(step.result()));
-      machine.releaseExpired(step);
-    }
-  }
-
-  plan::ScheduleRunner run(std::span<const Slot> slots, const Task& task) {
+  std::vector<Tensor> run(std::span<const Slot> slots, bool keepsWeights, const Task& task) {
     countReaders();
-    const plan::History history{[this](Slot slot) { return cache.find(slot); }, readers};
-    plan::ScheduleRunner machine = runnerFor(slots, options.cacheBytes > 0 ? &history : nullptr);
-    carryOut(machine, true, task);
-    return machine;
+    std::optional<StoredResult> found;
+    const plan::History history{[&](Slot slot) { return (found = findResult(slot)) ? &*found : nullptr; },
+                                readers, true};
+    plan::ScheduleRunner runner = runnerFor(slots, options.cacheBytes > 0 ? &history : nullptr, keepsWeights);
+    const plan::Schedule& schedule = runner.schedule();
+    makeRoom(schedule);
+    task.report("Running", 0);
+    runner.run([&](size_t launch) {
+      const plan::OperationId result = schedule.steps[launch].result();
+      remember(schedule.node(result), runner.buffer(result));
+      task.report("Running", static_cast<double>(launch + 1) / static_cast<double>(schedule.steps.size()));
+    });
+    return runner.resultBuffers();
   }
 
   // A result whose size nobody knows yet cannot be planned.
-  Tensor runUnsized(Slot slot, const Task& task) {
-    if (const StoredResult* cached = cache.find(slot)) return device->download(cached->buffer);
+  Tensor runUnsized(Slot slot, bool keepsWeights, const Task& task) {
+    if (const std::optional<StoredResult> cached = findResult(slot)) return device->download(cached->buffer);
     const Instruction& instruction = program.producer(slot);
-    const std::vector<Tensor> operands = run(instruction.operands, task).results();
+    std::vector<Tensor> operands = run(instruction.operands, keepsWeights, task);
+    for (Tensor& operand : operands)
+      operand = plan::staysOnHost(operand) ? operand : device->download(operand);
     try {
       const std::vector<Tensor> results = cpu::compute(instruction.primitive, operands, {});
-      Tensor wanted;
-      for (size_t i = 0; i < results.size(); ++i) {
-        cache.insert(instruction.results[i], {device->upload(results[i]), identityOrder(results[i].rank())});
-        if (instruction.results[i] == slot) wanted = results[i];
-      }
-      return wanted;
+      for (size_t i = 0; i < results.size(); ++i)
+        keepResult(instruction.results[i], {device->upload(results[i]), identityOrder(results[i].rank())});
+      return results[slot - instruction.results[0]];
     } catch (const Error& error) {
-      throw plan::ScheduleRunner::atOrigin(program, slot, error);
+      throw plan::atOrigin(program, slot, error);
     }
+  }
+
+  // All the ways in go through here.
+  template <class Work>
+  auto guarded(const Work& work) {
+    const ThreadCount threads(options.threads);
+    try {
+      return work();
+    } catch (const std::bad_alloc&) {
+      overLimit("the run is out of memory");
+    }
+  }
+
+  std::vector<DeviceTensor> evaluate(std::span<const Slot> slots, bool keepsWeights, const Task& task) {
+    const auto isSized = [&](Slot slot) {
+      return program.type(slot).isConcrete() || !decidesSizes(program.producer(slot).primitive);
+    };
+    std::vector<Slot> sized;
+    std::copy_if(slots.begin(), slots.end(), std::back_inserter(sized), isSized);
+    return guarded([&] {
+      const std::vector<Tensor> buffers = run(sized, keepsWeights, task);
+      std::vector<DeviceTensor> results;
+      results.reserve(slots.size());
+      auto next = buffers.begin();
+      for (const Slot slot : slots) {
+        const Tensor result = isSized(slot) ? *next++ : runUnsized(slot, keepsWeights, task);
+        const bool onDevice = isSized(slot) && !plan::staysOnHost(result);
+        results.push_back(onDevice ? DeviceTensor{device, result} : DeviceTensor::onHost(result));
+      }
+      return results;
+    });
   }
 };
 
-Executor::Executor(const Program& program, const ExecutionOptions& options)
-    : Executor(program, options, openDevice(options.device)) {}
-
-Executor::Executor(const Program& program, const ExecutionOptions& options, std::shared_ptr<Device> device)
-    : state_(new State{program, options, std::move(device)}) {
-  state_->cache.setBudget(options.cacheBytes);
+Executor::Executor(const Program& program, const ExecutionOptions& options, std::shared_ptr<Device> device,
+                   std::weak_ptr<const void> weightsOwner)
+    : state_(new State{program, options, device ? std::move(device) : openDevice(options.device),
+                       std::move(weightsOwner)}) {
+  state_->device->cache.dropOrphans();
 }
 
-Executor::~Executor() = default;
+Executor::~Executor() {
+  state_->resultsOwner.reset();
+  state_->device->cache.dropOrphans();
+}
+
+void Executor::forgetProgram() {
+  state_->prints.forget();
+  state_->readers.clear();
+  state_->counted = 0;
+}
 
 std::vector<Tensor> Executor::evaluate(std::span<const Slot> slots, const Task& task) {
   std::vector<Tensor> results;
   results.reserve(slots.size());
-  for (const DeviceTensor& result : evaluateOnDevice(slots, task)) results.push_back(result.download());
+  for (const DeviceTensor& result : state_->evaluate(slots, true, task)) results.push_back(result.download());
   return results;
 }
 
 std::vector<DeviceTensor> Executor::evaluateOnDevice(std::span<const Slot> slots, const Task& task) {
-  const ThreadCount threads(state_->options.threads);
-  const auto isSized = [&](Slot slot) {
-    return state_->program.type(slot).isConcrete() || !decidesSizes(state_->program.producer(slot).primitive);
-  };
-  std::vector<Slot> sized;
-  std::copy_if(slots.begin(), slots.end(), std::back_inserter(sized), isSized);
-  try {
-    const std::vector<Tensor> buffers = state_->run(sized, task).resultBuffers();
-    std::vector<DeviceTensor> results;
-    results.reserve(slots.size());
-    auto next = buffers.begin();
-    for (const Slot slot : slots) {
-      const Tensor result = isSized(slot) ? *next++ : state_->runUnsized(slot, task);
-      const bool onDevice = isSized(slot) && !plan::staysOnHost(result);
-      results.push_back(onDevice ? DeviceTensor{state_->device, result} : DeviceTensor::onHost(result));
-    }
-    return results;
-  } catch (const std::bad_alloc&) {
-    overLimit("the run is out of memory");
-  }
+  return state_->evaluate(slots, state_->options.keepsWeights, task);
 }
 
 StoredResult Executor::evaluateFrom(Slot slot, const KnownResults& known, const Task& task) {
-  const ThreadCount threads(state_->options.threads);
-  const plan::History history{known, {}};
-  try {
-    plan::ScheduleRunner machine = state_->runnerFor({&slot, 1}, &history, plan::ResultOrder::AsComputed);
-    state_->carryOut(machine, false, task);
-    const plan::Dataflow& flow = machine.schedule().flow;
-    return {machine.resultBuffers()[0], flow.orders[0], flow.nodes[flow.results[0].node].constant};
-  } catch (const std::bad_alloc&) {
-    overLimit("the run is out of memory");
-  }
+  return state_->guarded([&] {
+    const plan::History history{known};
+    plan::ScheduleRunner runner =
+        state_->runnerFor({&slot, 1}, &history, state_->options.keepsWeights, plan::ResultOrder::AsComputed);
+    state_->makeRoom(runner.schedule());
+    runner.run([&](size_t /*launch*/) { task.throwIfCancelled(); });
+    const plan::Dataflow& flow = runner.schedule().flow;
+    return StoredResult{runner.resultBuffers()[0], flow.orders[0], flow.nodes[flow.results[0].node].constant};
+  });
 }
 
 const std::shared_ptr<Device>& Executor::device() const { return state_->device; }
 
 RunPlan Executor::plan(std::span<const Slot> slots) const {
-  return state_->runnerFor(slots, nullptr).describe();
+  return state_->runnerFor(slots, nullptr, false).describe();
 }
 
-std::unique_ptr<RepeatedRun> Executor::prepare(std::span<const Slot> slots, const Task& task) {
-  // What lowering left in the cache is of no use to the run.
-  state_->cache.setBudget(0);
-  state_->cache.setBudget(state_->options.cacheBytes);
-  return prepareRun(state_->runnerFor(slots, nullptr), *state_->device, state_->options.threads, task);
+std::vector<RunTimes> Executor::time(std::span<const Slot> slots, int repeats, const Task& task) {
+  return state_->guarded([&] {
+    plan::ScheduleRunner runner = state_->runnerFor(slots, nullptr, true);
+    const plan::Schedule& schedule = runner.schedule();
+    Device& device = *state_->device;
+    state_->makeRoom(schedule);
+    const auto secondsForRun = [&] {
+      const auto start = std::chrono::steady_clock::now();
+      runner.run([&](size_t /*launch*/) { task.throwIfCancelled(); });
+      device.finish();
+      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    };
+    secondsForRun();  // It prepares the weights, and pays for cold caches and untouched memory.
+    const double estimate = secondsForRun();
+    std::vector<RunTimes> runs(repeats > 0 ? repeats
+                                           : static_cast<int>(std::clamp(0.5 / estimate, 3.0, 100.0)));
+    for (size_t i = 0; i < runs.size(); ++i) {
+      task.report("Profiling", static_cast<double>(i) / static_cast<double>(runs.size()));
+      runs[i].seconds = secondsForRun();
+      runs[i].launchSeconds = device.time([&](const std::function<void()>& mark) {
+        runner.run([&](size_t launch) {
+          if (!schedule.isFixed(schedule.steps[launch])) mark();
+        });
+      });
+    }
+    return runs;
+  });
 }
 
 }  // namespace opscope

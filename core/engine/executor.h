@@ -8,7 +8,7 @@
 #include "base/task.h"
 #include "engine/device_tensor.h"
 #include "engine/execution_options.h"
-#include "engine/program.h"
+#include "engine/tensor_cache.h"
 
 namespace opscope {
 
@@ -32,25 +32,9 @@ struct RunPlan {
   int64_t peakBytes = 0;      // With every tensor freed after its last use.
 };
 
-// A run whose weights are loaded, whose constants are folded and whose buffers are laid out, so that it can
-// be repeated. Inputs and random numbers count as changing, and the result cache plays no part.
-class RepeatedRun {
- public:
-  virtual ~RepeatedRun() = default;
-
-  virtual const RunPlan& plan() const = 0;
-  virtual void run(const Task& task) = 0;
-  // Runs, and gives the seconds that each step of the plan took.
-  virtual std::vector<double> runTimed(const Task& task) = 0;
-  // Of the latest run, in host memory. The next run may overwrite them.
-  virtual std::vector<Tensor> results() = 0;
-};
-
-// A slot's elements, with its axes in the order in which they lie in memory.
-struct StoredResult {
-  Tensor buffer;  // On the device. Axis i is the slot's axis order[i].
-  Ints order;
-  bool constant = false;  // It depends on Constants alone.
+struct RunTimes {
+  double seconds = 0;
+  std::vector<double> launchSeconds;  // For each step of the plan, from a further run that has timers.
 };
 
 // The values that a run starts from; null for a slot that it must compute.
@@ -59,24 +43,30 @@ using KnownResults = std::function<const StoredResult*(Slot)>;
 // Computes slots of a program on a device. The program may grow between calls.
 class Executor {
  public:
-  // Throws if the device is not available.
-  Executor(const Program& program, const ExecutionOptions& options);
-  Executor(const Program& program, const ExecutionOptions& options, std::shared_ptr<Device> device);
+  // Without a device it opens the one that the options name, and throws if that is not available. Prepared
+  // weights stay in the device's cache for other executors as long as `weightsOwner` lives.
+  Executor(const Program& program, const ExecutionOptions& options, std::shared_ptr<Device> device = nullptr,
+           std::weak_ptr<const void> weightsOwner = {});
   ~Executor();
 
+  // For a program that has been emptied. What is computed again in the same way is still found in the cache.
+  void forgetProgram();
+
   // Runs only what the slots depend on and what is not cached. The tensors are in host memory. A run that
-  // cannot fit in memory is refused before it starts.
+  // cannot fit in memory is refused before it starts. It always keeps the weights, since a rule that asks
+  // for a value is seldom the last to.
   std::vector<Tensor> evaluate(std::span<const Slot> slots, const Task& task);
   // The same, but leaves the results where they were computed.
   std::vector<DeviceTensor> evaluateOnDevice(std::span<const Slot> slots, const Task& task);
-  // Starts from what the caller holds and leaves the cache alone. The result is not copied into another
+  // Starts from what the caller holds and keeps no result. The result is not copied into another
   // order.
   StoredResult evaluateFrom(Slot slot, const KnownResults& known, const Task& task);
   const std::shared_ptr<Device>& device() const;
 
   RunPlan plan(std::span<const Slot> slots) const;
-  // The executor must outlive the run.
-  std::unique_ptr<RepeatedRun> prepare(std::span<const Slot> slots, const Task& task);
+  // Plans once, then runs as the others do when the weights are prepared and no result is cached. With
+  // `repeats` 0, as often as fits in about a second, from 3 to 100 times.
+  std::vector<RunTimes> time(std::span<const Slot> slots, int repeats, const Task& task);
 
  private:
   struct State;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "engine/primitives.h"
+#include "engine/primitive_traits.h"
 
 namespace opscope {
 
@@ -37,8 +37,6 @@ struct Program {
   const TensorType& type(Slot slot) const { return slots[slot].type; }
   const Instruction& producer(Slot slot) const { return instructions[slots[slot].instruction]; }
 };
-
-std::string_view primitiveName(const Primitive& primitive);
 
 // Multiplications and additions, with each dimension that is not an integer taken as 1.
 double countFlops(const Program& program, const Instruction& instruction);

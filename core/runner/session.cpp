@@ -13,10 +13,10 @@
 namespace opscope {
 namespace {
 
-// A program as far as it has been lowered, with what it has computed.
+// What lowers the model into the program, from nothing.
 struct Trace {
-  Trace(const Model& model, const RunOptions& options, std::shared_ptr<Device> device)
-      : executor(program, options.execution, std::move(device)),
+  Trace(const Model& model, const RunOptions& options, Program& program, Executor& executor)
+      : executor(executor),
         builder(program, [this](Slot slot) { return evaluateForRule(slot); }),
         interpreter(model, options, builder, program) {
     program.blame = [this, &model](Origin origin, const Error& error) {
@@ -36,9 +36,8 @@ struct Trace {
     }
   }
 
-  Program program;
   std::vector<Slot> deciding;
-  Executor executor;
+  Executor& executor;
   Builder builder;
   Interpreter interpreter;
 };
@@ -96,8 +95,17 @@ struct Session::State {
   RunOptions options;
   std::vector<RunNote> feedNotes;
   std::vector<RunNote> notes;
-  std::shared_ptr<Device> device;
+  Program program;
+  std::unique_ptr<Executor> executor;
   std::unique_ptr<Trace> trace;
+
+  // What has been computed stays in the cache.
+  void startTrace() {
+    trace.reset();
+    program = {};
+    executor->forgetProgram();
+    trace = std::make_unique<Trace>(*model, options, program, *executor);
+  }
 
   // Throws Error for this tensor alone, and Abort or Cancelled after starting the trace afresh.
   Lowered lower(const TensorRef& ref, const Task& task) {
@@ -110,15 +118,14 @@ struct Session::State {
     } catch (const Error& error) {
       throw inContext("tensor " + inQuotes(qualifiedName(*model, ref)), error);
     } catch (...) {
-      trace.reset();
-      trace = std::make_unique<Trace>(*model, options, device);
+      startTrace();
       throw;
     }
   }
 
   void evaluate(const std::vector<Slot>& slots, const std::vector<DeviceResult*>& results, const Task& task) {
     try {
-      const std::vector<DeviceTensor> tensors = trace->executor.evaluateOnDevice(slots, task);
+      const std::vector<DeviceTensor> tensors = executor->evaluateOnDevice(slots, task);
       for (size_t i = 0; i < slots.size(); ++i) results[i]->tensor = tensors[i];
     } catch (const Error& error) {
       if (slots.size() == 1 || error.kind == ErrorKind::Limit) {
@@ -133,17 +140,17 @@ struct Session::State {
 Session::Session(ModelPtr model, RunOptions options)
     : state_(std::make_unique<State>(State{.model = std::move(model), .options = std::move(options)})) {
   state_->feedNotes = fitFeeds(*state_->model, state_->options);
-  state_->device =
-      state_->options.device ? state_->options.device : openDevice(state_->options.execution.device);
-  state_->trace = std::make_unique<Trace>(*state_->model, state_->options, state_->device);
+  state_->executor = std::make_unique<Executor>(state_->program, state_->options.execution,
+                                                state_->options.device, state_->model);
+  state_->startTrace();
 }
 
 Session::~Session() = default;
 
 const Model& Session::model() const { return *state_->model; }
 const RunOptions& Session::options() const { return state_->options; }
-const Program& Session::program() const { return state_->trace->program; }
-Executor& Session::executor() { return state_->trace->executor; }
+const Program& Session::program() const { return state_->program; }
+Executor& Session::executor() { return *state_->executor; }
 int32_t Session::stepCount() const { return static_cast<int32_t>(state_->trace->interpreter.steps().size()); }
 
 Session::Step Session::step(int32_t origin) const {

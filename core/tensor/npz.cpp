@@ -53,12 +53,8 @@ std::string readEntry(const Archive& archive, const zip_stat_t& entry) {
   if (entry.size > limits::decompressedBytes)
     overLimit("it unpacks to more than the limit of {} GiB", limits::decompressedBytes >> 30);
   const Entry file = openEntry(archive, entry);
-  constexpr uint64_t worthAsking = 8 << 20;
-  constexpr uint64_t copies = 3;  // The text as it grows, and the tensor.
-  if (entry.size > worthAsking && entry.size * copies > static_cast<uint64_t>(availableMemory())) {
-    overLimit("it unpacks to {}, which is past the limit of the memory that is available",
-              formatBytes(static_cast<double>(entry.size)));
-  }
+  constexpr double copies = 3;  // The text as it grows, and the tensor.
+  requireMemory(static_cast<double>(entry.size) * copies, "unpacking it");
   // The stated size may be a lie, so memory grows only with what really comes. Reading to the end checks the
   // CRC.
   std::string content;

@@ -1,6 +1,9 @@
 #include "tensor/weight.h"
 
+#include <atomic>
 #include <cstring>
+#include <map>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -29,11 +32,23 @@ Tensor filled(const Tensor& element, const Ints& shape) {
 }  // namespace
 
 Weight::Weight(DType dtype, Ints shape, std::function<Tensor()> load) {
+  static std::atomic<uint64_t> count = 0;
   const int64_t size = product(shape);
-  source_ = std::make_shared<Source>(Source{dtype, std::move(shape), size, std::move(load), {}});
+  source_ = std::make_shared<Source>(Source{dtype, std::move(shape), size, std::move(load), count++});
 }
 
-Weight::Weight(const Tensor& tensor) : Weight(tensor.dtype(), tensor.shape(), [tensor] { return tensor; }) {}
+Weight::Weight(const Tensor& tensor) : Weight(tensor.dtype(), tensor.shape(), [tensor] { return tensor; }) {
+  source_->held = tensor;
+}
+
+Weight Weight::seeded(DType dtype, Ints shape, uint64_t seed, std::function<Tensor()> load) {
+  static std::mutex mutex;
+  static std::map<uint64_t, uint64_t> serials;
+  Weight weight(dtype, std::move(shape), std::move(load));
+  const std::scoped_lock lock(mutex);
+  weight.source_->serial = serials.try_emplace(seed, weight.serial()).first->second;
+  return weight;
+}
 
 Weight Weight::inFile(DType dtype, const Ints& shape, FilePtr file, Bytes bytes) {
   return {dtype, shape, [dtype, shape, file = std::move(file), bytes] {

@@ -19,6 +19,8 @@ class Weight {
   static Weight inFile(DType dtype, const Ints& shape, FilePtr file, Bytes bytes);
   // One element that fills the whole shape. It stays that small until someone loads it.
   static Weight repeated(const Tensor& element, const Ints& shape);
+  // Data that follows from its type and `seed` alone.
+  static Weight seeded(DType dtype, Ints shape, uint64_t seed, std::function<Tensor()> load);
 
   DType dtype() const { return source_->dtype; }
   const Ints& shape() const { return source_->shape; }
@@ -26,6 +28,10 @@ class Weight {
   TensorType type() const { return {dtype(), toDims(shape())}; }
   // The scalar of a repeated weight; otherwise not valid().
   const Tensor& repeatedElement() const { return source_->repeated; }
+  // What a weight was made from that is in memory already; otherwise not valid().
+  const Tensor& heldTensor() const { return source_->held; }
+  // Never the same for different data of one type, even after the weight has gone.
+  uint64_t serial() const { return source_->serial; }
   // Equal for copies of one weight.
   const void* identity() const { return source_.get(); }
 
@@ -37,7 +43,9 @@ class Weight {
     Ints shape;
     int64_t size;
     std::function<Tensor()> load;
+    uint64_t serial;
     Tensor repeated;
+    Tensor held;
   };
 
   std::shared_ptr<Source> source_;

@@ -178,8 +178,7 @@ void EngineSource::linkTensors(const std::vector<int32_t>& tensorOfSlot) {
     }
     tensor.recipe = recipeOf(program, own, tensorOfSlot, tensor.parents);
     for (const Slot slot : passed) {
-      tensor.isProduct = tensor.isProduct || holds<prim::MatMul, prim::Conv, prim::ConvTranspose>(
-                                                 program.producer(slot).primitive);
+      tensor.isProduct = tensor.isProduct || Family::Product == familyOf(program.producer(slot).primitive);
       if (slot != own) tensor.inside = std::max(tensor.inside, precisionOf(program.type(slot).dtype));
     }
   }

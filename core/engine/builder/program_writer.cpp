@@ -9,34 +9,14 @@
 namespace opscope {
 namespace {
 
-void appendNumbers(std::string& key, const Ints& numbers) {
-  key += asText(std::as_bytes(std::span(numbers)));
-}
-
-// Equal for instructions that compute the same; empty for primitives that are not worth sharing.
-std::string sharingKey(const Primitive& primitive, const Values& operands, const TensorType& type) {
-  if (!type.isConcrete()) return "";
-  Ints details;
-  if (const auto* transpose = std::get_if<prim::Transpose>(&primitive)) {
-    details = transpose->permutation;
-  } else if (const auto* slice = std::get_if<prim::Slice>(&primitive)) {
-    details = slice->starts;
-    details.insert(details.end(), slice->steps.begin(), slice->steps.end());
-  } else if (const auto* concat = std::get_if<prim::Concat>(&primitive)) {
-    details = {concat->axis};
-  } else if (const auto* binary = std::get_if<prim::Binary>(&primitive)) {
-    details = {static_cast<int64_t>(binary->kind)};
-  } else if (!std::holds_alternative<prim::Reshape>(primitive) &&
-             !std::holds_alternative<prim::Cast>(primitive) &&
-             !std::holds_alternative<prim::Broadcast>(primitive)) {
-    return "";
-  }
-  std::string key;
-  appendNumbers(key, {static_cast<int64_t>(primitive.index()), static_cast<int64_t>(type.dtype),
-                      std::ssize(*type.shape), std::ssize(operands)});
-  appendNumbers(key, toInts(*type.shape));
-  appendNumbers(key, details);
-  for (const Value operand : operands) appendNumbers(key, {operand.slot()});
+// Equal for instructions that compute the same; nothing for primitives that are not worth sharing.
+std::optional<Fingerprint> sharingKey(const Primitive& primitive, const Values& operands,
+                                      const TensorType& type) {
+  const bool isWorthIt =
+      familyOf(primitive) == Family::View || holds<prim::Concat, prim::Binary, prim::Cast>(primitive);
+  if (!isWorthIt || !type.isConcrete()) return std::nullopt;
+  Fingerprint key = fingerprintOf(primitive).add(static_cast<uint64_t>(type.dtype)).add(toInts(*type.shape));
+  for (const Value operand : operands) key.add(operand.slot());
   return key;
 }
 
@@ -62,13 +42,8 @@ Values ProgramWriter::append(Primitive primitive, const Values& operands, std::v
   }
   // One node can unroll into millions of primitives. A failure is kept as an Unknown, so that must still go
   // in.
-  constexpr size_t betweenChecks = 65'536;
-  constexpr int64_t spareBytes = int64_t{128} << 20;
-  const size_t count = program_.instructions.size();
-  if (count % betweenChecks == betweenChecks - 1 && !std::holds_alternative<prim::Unknown>(primitive) &&
-      availableMemory() < spareBytes) {
-    overLimit("with its loops unrolled the program is past the limit of memory after {} primitives", count);
-  }
+  constexpr double bytesEach = 400;
+  if (!holds<prim::Unknown>(primitive)) requireMemory(bytesEach, "with its loops unrolled the program");
   Instruction instruction{std::move(primitive), {}, {}, origin_};
   for (const Value operand : operands) {
     if (const Object* held = operand.object()) malformed("expected a tensor, but got {}", held->kind());
@@ -90,12 +65,13 @@ Value ProgramWriter::add(Primitive primitive, const Values& operands, TensorType
   const bool fromConstants =
       !operands.empty() && std::all_of(operands.begin(), operands.end(),
                                        [&](Value operand) { return operand && isConstant_[operand.slot()]; });
-  const std::string key = fromConstants ? sharingKey(primitive, operands, type) : "";
-  if (const auto shared = derivedConstants_.find(key); shared != derivedConstants_.end())
+  const std::optional<Fingerprint> key = fromConstants ? sharingKey(primitive, operands, type) : std::nullopt;
+  if (const auto shared = key ? derivedConstants_.find(*key) : derivedConstants_.end();
+      shared != derivedConstants_.end())
     return shared->second;
   const Value result = append(std::move(primitive), operands, {std::move(type)})[0];
   isConstant_[result.slot()] = fromConstants;
-  if (!key.empty()) derivedConstants_[key] = result;
+  if (key) derivedConstants_[*key] = result;
   return result;
 }
 
@@ -120,8 +96,8 @@ Value ProgramWriter::addConstant(const Weight& data) {
 }
 
 Value ProgramWriter::addScalar(DType dtype, double value) {
-  std::string key;
-  appendNumbers(key, {static_cast<int64_t>(dtype), std::bit_cast<int64_t>(value)});
+  const Fingerprint key =
+      fingerprintOf(prim::Unknown{}).add(static_cast<uint64_t>(dtype)).add(std::bit_cast<uint64_t>(value));
   if (const auto shared = derivedConstants_.find(key); shared != derivedConstants_.end())
     return shared->second;
   const Value result = addConstant(Weight(Tensor::scalar(dtype, value)));

@@ -5,6 +5,7 @@
 
 #include "engine/builder.h"
 #include "engine/builder/known_values.h"
+#include "engine/fingerprint.h"
 
 namespace opscope {
 
@@ -43,7 +44,7 @@ class ProgramWriter {
   // added once.
   std::vector<bool> isConstant_;
   std::unordered_map<const void*, Value> weights_;
-  std::unordered_map<std::string, Value> derivedConstants_;
+  std::unordered_map<Fingerprint, Value, Fingerprint::Hash> derivedConstants_;
 };
 
 // Checks that the shape rules share.

@@ -29,12 +29,17 @@ void computeInto(const Primitive& primitive, Operands operands, Tensor& result) 
   if (result.size() == 0) return;
   if (isElementwise(primitive)) return runElementwise(primitive, operands, result);
   std::visit(
-      [&](const auto& kind) {
+      [&]<class Kind>(const Kind& kind) {
         if constexpr (requires { run(kind, operands, result); }) {
           run(kind, operands, result);
         } else if constexpr (requires { runWide(kind, operands, result); }) {
           withWideResult(result, [&](Tensor& wide) { runWide(kind, allWidened(operands), wide); });
         } else {
+          constexpr Family family = primitiveTraits<Kind>.family;
+          static_assert(family == Family::Placeholder || family == Family::Load ||
+                            family == Family::Selection || family == Family::Elementwise ||
+                            std::is_same_v<Kind, prim::Reshape>,
+                        "this primitive has no kernel in cpu/kernels.h");
           unsupported("a value of the kind {} cannot be computed", primitiveName(primitive));
         }
       },

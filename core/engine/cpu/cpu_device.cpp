@@ -1,7 +1,6 @@
 #include "engine/cpu/cpu_device.h"
 
 #include <chrono>
-#include <map>
 
 #include "base/system_limits.h"
 #include "engine/cpu/chain_runner.h"
@@ -20,21 +19,11 @@ Tensor placeForHead(DType headType, const Tensor& result) {
 }
 
 // Computes all of the head, and then the chain.
-Kernel withChain(const KernelGroup& group, std::vector<Tensor> sources, Tensor result,
-                 std::function<void(Operands, Tensor&)> head) {
-  if (group.chain.steps.empty()) {
-    return [sources = std::move(sources), result = std::move(result), head = std::move(head)]() mutable {
-      head(sources, result);
-    };
-  }
-  sources.emplace_back();
-  return [type = group.headType, chain = ChainRunner(group.chain), sources = std::move(sources),
-          result = std::move(result), head = std::move(head)]() mutable {
-    sources.back() = placeForHead(type, result);
-    head(sources, sources.back());
-    chain.run(sources, result);
-    sources.back() = {};
-  };
+template <class Head>
+void runWithChain(const KernelGroup& group, std::vector<Tensor>& sources, Tensor& result, const Head& head) {
+  if (group.chain.steps.empty()) return head(result);
+  head(sources.emplace_back(placeForHead(group.headType, result)));
+  ChainRunner(group.chain).run(sources, result);
 }
 
 // Unfused, a narrow float result would be rounded before the chain reads it.
@@ -53,23 +42,6 @@ Chain afterRounding(Chain chain, int source, DType from, DType to, int64_t size)
   return chain;
 }
 
-// Runs the chain on each part of the product as soon as that is complete.
-struct FusedGemm {
-  void operator()() {
-    const Tensor x = widened(sources[0]), weights = isPacked ? sources[1] : widened(sources[1]);
-    if (!chain) return product.run(x, weights, isPacked, result);
-    sources.back() = placeForHead(x.dtype(), result);
-    product.run(x, weights, isPacked, sources.back(), [this] { return chain->rangeRunner(sources, result); });
-    sources.back() = {};
-  }
-
-  Gemm product;
-  bool isPacked;
-  std::optional<ChainRunner> chain;
-  std::vector<Tensor> sources;
-  Tensor result;
-};
-
 // oneDNN takes milliseconds to compile a product and cannot run our chains inside it, which only a large
 // product repays. Its convolutions along one axis are several times slower than our own.
 bool suitsOneDnn(const KernelGroup& group) {
@@ -85,29 +57,40 @@ bool suitsOneDnn(const KernelGroup& group) {
          2 * static_cast<double>(product(group.shape)) * static_cast<double>(terms) >= leastFlops;
 }
 
-// Lets the iterations of an unrolled loop share their packed weights. It keeps nothing alive.
-class PackedWeights {
- public:
-  Tensor find(const Tensor& weights, Ints form, const std::function<Tensor()>& pack) {
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.source.expired(); });
-    Entry& entry = entries_[{weights.data(), std::move(form)}];
-    if (const std::shared_ptr<void> storage = entry.storage.lock())
-      return {entry.dtype, entry.shape, storage};
-    Tensor packed = pack();
-    entry = {weights.storage(), packed.storage(), packed.dtype(), packed.shape()};
-    return packed;
+bool isGemm(const KernelGroup& group) {
+  return group.head && holds<prim::MatMul, prim::Conv>(*group.head) && product(group.inputs[0].shape) > 0 &&
+         product(group.inputs[1].shape) > 0;
+}
+
+std::shared_ptr<const DnnGemm> dnnGemmFor(const KernelGroup& group, bool packs) {
+  if (!suitsOneDnn(group)) return nullptr;
+  return DnnGemm::find(*group.head, group.inputs[0].shape, group.inputs[1].shape, group.shape, packs);
+}
+
+Gemm gemmFor(const KernelGroup& group) {
+  return {*group.head, computeType(group.headType), group.inputs[0].shape, group.inputs[1].shape,
+          group.shape};
+}
+
+// Our own loops run the chain on each part of the product as soon as that is complete.
+void runGemm(const KernelGroup& group, std::vector<Tensor>& sources, Tensor& result) {
+  if (const auto compiled = dnnGemmFor(group, group.isPacked)) {
+    return runWithChain(group, sources, result, [&](Tensor& sums) {
+      compiled->run(sources[0], group.isPacked ? sources[1] : compiled->pack(sources[1]), sums);
+    });
   }
-
- private:
-  struct Entry {
-    std::weak_ptr<void> source;
-    std::weak_ptr<void> storage;
-    DType dtype{};
-    Ints shape;
-  };
-
-  std::map<std::pair<const void*, Ints>, Entry> entries_;
-};
+  const Gemm gemm = gemmFor(group);
+  const Tensor x = widened(sources[0]), weights = group.isPacked ? sources[1] : widened(sources[1]);
+  const bool isPacked = group.isPacked && gemm.packs();
+  const DType wide = x.dtype();
+  if (wide == group.headType && group.chain.steps.empty()) return gemm.run(x, weights, isPacked, result);
+  const auto head = static_cast<int>(sources.size());
+  const ChainRunner chain(wide == group.headType
+                              ? group.chain
+                              : afterRounding(group.chain, head, wide, group.headType, result.size()));
+  gemm.run(x, weights, isPacked, sources.emplace_back(placeForHead(wide, result)),
+           [&] { return chain.rangeRunner(sources, result); });
+}
 
 class CpuDevice : public Device {
  public:
@@ -120,25 +103,37 @@ class CpuDevice : public Device {
 
   bool supports(const KernelGroup&) const override { return true; }
 
-  Kernel bind(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
-    if (!group.head && group.chain.steps.empty()) {
-      return [from = group.chain.reads[0].layout, x = inputs[0], result]() mutable {
-        copyElements(elementSize(x.dtype()), x.data(), from, result.mutableData(),
-                     StridedLayout::dense(from.sizes));
-      };
+  void run(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
+    if (isGemm(group)) return runGemm(group, inputs, result);
+    if (group.head) {
+      return runWithChain(group, inputs, result, [&](Tensor& sums) {
+        computeInto(*group.head, Operands(inputs).first(group.headOperands), sums);
+      });
     }
-    if (!group.head) {
-      return [chain = ChainRunner(group.chain), inputs = std::move(inputs), result]() mutable {
-        chain.run(inputs, result);
-      };
-    }
-    if (holds<prim::MatMul, prim::Conv>(*group.head) && inputs[0].size() > 0 && inputs[1].size() > 0) {
-      return bindProduct(group, std::move(inputs), std::move(result));
-    }
-    return withChain(group, std::move(inputs), std::move(result),
-                     [head = *group.head, count = group.headOperands](Operands sources, Tensor& sums) {
-                       computeInto(head, sources.first(count), sums);
-                     });
+    if (!group.chain.steps.empty()) return ChainRunner(group.chain).run(inputs, result);
+    const StridedLayout& from = group.chain.reads[0].layout;
+    copyElements(elementSize(result.dtype()), inputs[0].data(), from, result.mutableData(),
+                 StridedLayout::dense(from.sizes));
+  }
+
+  Ints packedForm(const KernelGroup& group) const override {
+    const auto readsWeights = [](const Chain::Read& read) { return read.source == 1; };
+    if (!isGemm(group) || std::any_of(group.chain.reads.begin(), group.chain.reads.end(), readsWeights))
+      return {};
+    if (!dnnGemmFor(group, true)) return gemmFor(group).packedForm();
+    // oneDNN chooses its order from all that it is told.
+    const Fingerprint print = fingerprintOf(*group.head)
+                                  .add(group.inputs[0].shape)
+                                  .add(group.inputs[1].shape)
+                                  .add(group.shape)
+                                  .add(ThreadCount::current());
+    return {static_cast<int64_t>(print.low), static_cast<int64_t>(print.high)};
+  }
+
+  Tensor pack(const KernelGroup& group, const Tensor& weights) override {
+    if (const auto compiled = dnnGemmFor(group, true)) return compiled->pack(weights);
+    const Gemm gemm = gemmFor(group);
+    return gemm.packs() ? gemm.pack(widened(weights)) : widened(weights);
   }
 
   void finish() override {}
@@ -154,47 +149,17 @@ class CpuDevice : public Device {
     });
     return seconds;
   }
-
- private:
-  Kernel bindProduct(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) {
-    const DType wide = computeType(group.headType);
-    const Ints x = inputs[0].shape(), weights = inputs[1].shape();
-    const auto readsWeights = [](const Chain::Read& read) { return read.source == 1; };
-    const bool packs = group.inputs[1].constant &&
-                       std::none_of(group.chain.reads.begin(), group.chain.reads.end(), readsWeights);
-    if (const auto compiled =
-            suitsOneDnn(group) ? DnnGemm::find(*group.head, x, weights, group.shape, packs) : nullptr) {
-      if (packs)
-        inputs[1] = packed_.find(inputs[1], {reinterpret_cast<int64_t>(compiled.get())},
-                                 [&] { return compiled->pack(inputs[1]); });
-      return withChain(group, std::move(inputs), std::move(result),
-                       [compiled, packs](Operands sources, Tensor& sums) {
-                         compiled->run(sources[0], packs ? sources[1] : compiled->pack(sources[1]), sums);
-                       });
-    }
-    FusedGemm kernel{
-        Gemm(*group.head, wide, x, weights, group.shape), false, {}, std::move(inputs), std::move(result)};
-    if (packs) {
-      Tensor packed = packed_.find(kernel.sources[1], kernel.product.packedForm(),
-                                   [&] { return kernel.product.pack(widened(kernel.sources[1])); });
-      kernel.isPacked = packed.valid();
-      kernel.sources[1] = packed.valid() ? std::move(packed) : widened(kernel.sources[1]);
-    }
-    const auto head = static_cast<int>(kernel.sources.size());
-    if (wide != group.headType) {
-      kernel.chain.emplace(afterRounding(group.chain, head, wide, group.headType, kernel.result.size()));
-    } else if (!group.chain.steps.empty()) {
-      kernel.chain.emplace(group.chain);
-    }
-    kernel.sources.emplace_back();
-    return kernel;
-  }
-
-  PackedWeights packed_;
 };
 
 }  // namespace
 
-std::shared_ptr<Device> makeDevice() { return std::make_shared<CpuDevice>(); }
+const std::shared_ptr<Device>& device() {
+  // Never destroyed: freeing what it has cached would only delay the program's end.
+  static const auto* const one = [] {
+    whenMemoryIsShort([] { device()->cache.setBudget(0); });
+    return new std::shared_ptr<Device>(std::make_shared<CpuDevice>());
+  }();
+  return *one;
+}
 
 }  // namespace opscope::cpu

@@ -4,6 +4,6 @@
 
 namespace opscope::cpu {
 
-std::shared_ptr<Device> makeDevice();
+const std::shared_ptr<Device>& device();
 
 }  // namespace opscope::cpu

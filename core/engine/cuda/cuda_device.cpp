@@ -116,15 +116,16 @@ class CudaDevice : public Device {
     return (!group.head || canRunHead(group)) && canRun(group.chain);
   }
 
-  Kernel bind(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
-    return [queue = queue_, group, inputs = std::move(inputs), result = std::move(result)] {
-      runGroup(queue, group, inputs, result);
-    };
+  void run(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
+    std::unique_lock turn(turn_, std::defer_lock);
+    if (group.head) turn.lock();
+    runGroup(queue_, group, std::move(inputs), result);
   }
 
   void finish() override { queue_.gpu().finish(); }
 
   std::vector<double> time(const std::function<void(const std::function<void()>&)>& work) override {
+    const std::scoped_lock turn(turn_);
     return queue_.gpu().time(work);
   }
 
@@ -132,6 +133,8 @@ class CudaDevice : public Device {
   static bool canScan(const Tensor& buffer) { return buffer.size() > 0 && hasArithmetic(buffer.dtype()); }
 
   Queue queue_;
+  // Heads share the GPU's library handle and its flag for errors. What a viewer asks for may come alongside.
+  std::recursive_mutex turn_;
 };
 
 }  // namespace

@@ -78,6 +78,7 @@ class DataflowBuilder {
       if (const StoredResult* cached = history_ != nullptr ? history_->known(slot) : nullptr) {
         values_[slot].view = add({.kind = Operation::Kind::Cached,
                                   .constant = cached->constant,
+                                  .isAsWritten = history_->isAsWritten,
                                   .slot = slot,
                                   .order = cached->order,
                                   .cached = cached->buffer});
@@ -112,6 +113,8 @@ class DataflowBuilder {
       node.constant = std::all_of(node.operands.begin(), node.operands.end(),
                                   [&](const View& view) { return flow_.nodes[view.node].constant; });
     }
+    for (const View& view : node.operands)
+      node.isAsWritten = node.isAsWritten && flow_.nodes[view.node].isAsWritten;
     View view{static_cast<OperationId>(flow_.nodes.size()),
               StridedLayout::dense(node.shape).transposed(inverseOrder(node.order))};
     flow_.nodes.push_back(std::move(node));
@@ -142,13 +145,23 @@ class DataflowBuilder {
   View translate(Slot slot) {
     const Instruction& instruction = program_.producer(slot);
     const Primitive& primitive = instruction.primitive;
-    if (const auto* constant = std::get_if<prim::Constant>(&primitive))
-      return load(slot, constant->data, true);
-    if (const auto* input = std::get_if<prim::Input>(&primitive)) return load(slot, input->data, false);
-    if (marksInput(program_, instruction)) return asInput(slot, values_[instruction.operands[0]].view);
-    if (holds<prim::Reshape, prim::Transpose, prim::Slice, prim::Broadcast>(primitive))
-      return rearrange(slot, instruction);
-    if (isElementwise(primitive)) return addElementwise(slot, instruction);
+    switch (familyOf(primitive)) {
+      case Family::Load:
+        if (const auto* input = std::get_if<prim::Input>(&primitive)) return load(slot, input->data, false);
+        return load(slot, std::get<prim::Constant>(primitive).data, true);
+      case Family::View:
+        return marksInput(program_, instruction) ? asInput(slot, values_[instruction.operands[0]].view)
+                                                 : rearrange(slot, instruction);
+      case Family::Elementwise: return addElementwise(slot, instruction);
+      case Family::Placeholder:
+      case Family::Generator:
+      case Family::Copy:
+      case Family::Pick:
+      case Family::Reinterpretation:
+      case Family::Selection:
+      case Family::Product:
+      case Family::Mixing: break;
+    }
     Operation node{.slot = slot, .primitive = primitive};
     if (sinksViews_) chooseOrder(node, instruction);
     for (size_t i = node.operands.size(); i < instruction.operands.size(); ++i) {

@@ -27,16 +27,19 @@ struct Operation {
 
   Kind kind = Kind::Other;
   DType dtype = DType::Unknown;
-  bool constant = false;  // It depends on Constants alone.
-  bool input = false;     // A copy of an input's default: the same on every run, but no constant.
-  bool kept = false;      // Something outside the run reads it, so it cannot be fused away.
-  Slot slot = -1;         // What it holds,
-  Ints order;             // with the axes in this order,
-  Ints shape;             // and so of this shape.
-  Primitive primitive;    // With its axes renumbered to match.
+  bool constant = false;    // It depends on Constants alone.
+  bool input = false;       // A copy of an input's default: the same on every run, but no constant.
+  bool kept = false;        // Something outside the run reads it, so it cannot be fused away.
+  bool isAsWritten = true;  // It comes from the program alone, and not from a value that a caller put in.
+  Slot slot = -1;           // What it holds,
+  Ints order;               // with the axes in this order,
+  Ints shape;               // and so of this shape.
+  Primitive primitive;      // With its axes renumbered to match.
   std::vector<View> operands;
   Tensor cached;
 
+  // Whether it is the same on every run.
+  bool isFixed() const { return constant || input || kind == Kind::Load || kind == Kind::Cached; }
   int64_t size() const { return product(shape); }
   // As a double, since a hostile shape must not overflow before it is refused.
   double bytes() const { return static_cast<double>(size()) * static_cast<double>(elementSize(dtype)); }
@@ -55,7 +58,8 @@ struct Dataflow {
 struct History {
   KnownResults known;
   std::span<const int32_t>
-      readers;  // For each slot, in the whole program. Empty if nothing is kept for later.
+      readers;               // For each slot, in the whole program. Empty if nothing is kept for later.
+  bool isAsWritten = false;  // What is known is what the program computes.
 };
 
 enum class ResultOrder : uint8_t { RowMajor, AsComputed };

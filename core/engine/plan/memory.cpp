@@ -1,7 +1,6 @@
 #include "engine/plan/memory.h"
 
 #include <algorithm>
-#include <map>
 
 namespace opscope::plan {
 namespace {
@@ -21,11 +20,8 @@ double paddingBytes(const Operation& head) {
 
 // What a kernel holds while it runs: narrow types widened, and weights repacked.
 double workspaceBytes(const Schedule& schedule, const Operation& head) {
-  const bool isProduct = holds<prim::MatMul, prim::Conv, prim::ConvTranspose>(head.primitive);
-  if (!isProduct && !holds<prim::Pool, prim::Softmax, prim::Normalize, prim::Resample, prim::Reduce,
-                           prim::Cumulative, prim::Sort>(head.primitive)) {
-    return 0;
-  }
+  const bool isProduct = familyOf(head.primitive) == Family::Product;
+  if (!isProduct && familyOf(head.primitive) != Family::Mixing) return 0;
   const auto widenedBytes = [](const Operation& node) {
     return elementSize(node.dtype) < 4 ? 4 * static_cast<double>(node.size()) : 0;
   };
@@ -33,42 +29,6 @@ double workspaceBytes(const Schedule& schedule, const Operation& head) {
   for (const View& view : head.operands) bytes += widenedBytes(schedule.node(view.node));
   return isProduct ? bytes + schedule.node(head.operands[1].node).bytes() : bytes;
 }
-
-// First fit, with neighbouring holes joined.
-class Allocator {
- public:
-  int64_t take(int64_t bytes) {
-    for (const auto& hole : holes_) {
-      const auto [offset, size] = hole;
-      if (size < bytes && offset + size < end_) continue;
-      holes_.erase(offset);
-      if (size > bytes) holes_[offset + bytes] = size - bytes;
-      end_ = std::max(end_, offset + bytes);
-      return offset;
-    }
-    end_ += bytes;
-    return end_ - bytes;
-  }
-
-  void release(int64_t offset, int64_t bytes) {
-    if (const auto next = holes_.find(offset + bytes); next != holes_.end()) {
-      bytes += next->second;
-      holes_.erase(next);
-    }
-    const auto hole = holes_.emplace(offset, bytes).first;
-    if (hole == holes_.begin()) return;
-    if (auto& [start, size] = *std::prev(hole); start + size == offset) {
-      size += bytes;
-      holes_.erase(hole);
-    }
-  }
-
-  int64_t end() const { return end_; }
-
- private:
-  std::map<int64_t, int64_t> holes_;
-  int64_t end_ = 0;
-};
 
 }  // namespace
 
@@ -85,24 +45,6 @@ MemoryNeed estimateMemory(const Schedule& schedule) {
     for (const OperationId id : step.expired) live -= ownBytes(schedule.node(id));
   }
   return need;
-}
-
-Arena layOutArena(const Schedule& schedule) {
-  constexpr int64_t alignment = 256;
-  const auto room = [&](OperationId id) {
-    return (static_cast<int64_t>(schedule.node(id).bytes()) / alignment + 1) * alignment;
-  };
-  Arena arena{Ints(schedule.flow.nodes.size(), -1)};
-  Allocator allocator;
-  for (const Launch& step : schedule.steps) {
-    if (schedule.isFixed(step)) continue;
-    arena.offsets[step.result()] = allocator.take(room(step.result()));
-    for (const OperationId id : step.expired) {
-      if (arena.offsets[id] >= 0) allocator.release(arena.offsets[id], room(id));
-    }
-  }
-  arena.bytes = allocator.end();
-  return arena;
 }
 
 }  // namespace opscope::plan

@@ -159,17 +159,11 @@ Chain makeChain(const Schedule& schedule, const Launch& step, bool hasHead) {
 
 }  // namespace
 
-bool Schedule::isFixed(const Launch& step) const {
-  const Operation& result = node(step.result());
-  return result.constant || result.input || result.kind == Operation::Kind::Load ||
-         result.kind == Operation::Kind::Cached;
-}
-
-KernelGroup Schedule::group(const Launch& step, bool repeated) const {
+KernelGroup Schedule::group(const Launch& step) const {
   const Operation &first = node(step.members[0]), &last = node(step.result());
   KernelGroup group{.dtype = last.dtype, .shape = last.shape};
   for (const OperationId input : step.inputs) {
-    group.inputs.push_back({node(input).dtype, node(input).shape, repeated && node(input).constant});
+    group.inputs.push_back({node(input).dtype, node(input).shape});
   }
   if (first.kind == Operation::Kind::Other) {
     group.head = first.primitive;

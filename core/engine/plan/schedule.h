@@ -20,10 +20,9 @@ struct Schedule {
   std::vector<Launch> steps;
 
   const Operation& node(OperationId id) const { return flow.nodes[id]; }
-  // Whether the step's result is the same on every run.
-  bool isFixed(const Launch& step) const;
+  bool isFixed(const Launch& step) const { return node(step.result()).isFixed(); }
   // Not for a step that loads or is cached.
-  KernelGroup group(const Launch& step, bool repeated) const;
+  KernelGroup group(const Launch& step) const;
 };
 
 // Fusion changes neither the arithmetic nor its order, so NaN and Inf come out as they do without it. That is

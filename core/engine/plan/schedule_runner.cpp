@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "engine/cpu/compute.h"
 #include "engine/cpu/cpu_device.h"
 #include "engine/plan/memory.h"
@@ -31,89 +30,149 @@ std::string kernelName(const Operation& node) {
 
 }  // namespace
 
-ScheduleRunner::ScheduleRunner(const Program& program, Device& device, Schedule schedule)
-    : program_(program),
-      device_(device),
-      schedule_(std::move(schedule)),
-      buffers_(schedule_.flow.nodes.size()) {}
-
-Error ScheduleRunner::atOrigin(const Program& program, Slot slot, const Error& error) {
+Error atOrigin(const Program& program, Slot slot, const Error& error) {
   const Origin origin = program.producer(slot).origin;
   return program.blame && origin >= 0 ? program.blame(origin, error) : error;
 }
 
-double ScheduleRunner::requireMemory(double bytes) const {
-  const auto available = static_cast<double>(device_.availableBytes());
-  if (bytes <= available) return available - bytes;
-  const Operation& largest = schedule_.node(estimateMemory(schedule_).largest);
-  const std::string text = fmt::format(
-      "the run needs {} of memory, but only {} is available; its largest tensor is this node's {} ({})",
-      formatBytes(bytes), formatBytes(available), program_.type(largest.slot).toString(),
-      formatBytes(largest.bytes()));
-  throw atOrigin(program_, largest.slot, Error(ErrorKind::Limit, text));
+ScheduleRunner::ScheduleRunner(const Program& program, Device& device, Schedule schedule,
+                               PreparedWeights weights)
+    : program_(program), device_(device), schedule_(std::move(schedule)), weights_(std::move(weights)) {
+  choosePackedForms();
 }
 
-void ScheduleRunner::compute(const Launch& step) {
-  Operation& node = schedule_.flow.nodes[step.result()];
-  buffers_[step.result()] = blaming(step.result(), [&] {
-    if (node.kind == Operation::Kind::Cached) return std::move(node.cached);
-    if (node.kind == Operation::Kind::Load) {
-      const Tensor loaded = std::get<prim::Constant>(node.primitive).data.load();
-      return staysOnHost(loaded) ? loaded : device_.upload(loaded);
+// Packing repays itself when the weights are read again: by a later run, or by a loop's next iteration.
+void ScheduleRunner::choosePackedForms() {
+  std::unordered_map<OperationId, std::vector<size_t>> products;  // By their weights.
+  for (size_t i = 0; i < schedule_.steps.size(); ++i) {
+    const Launch& launch = schedule_.steps[i];
+    const Operation& head = schedule_.node(launch.members[0]);
+    if (head.kind == Operation::Kind::Other && familyOf(head.primitive) == Family::Product &&
+        head.size() > 0 && !schedule_.isFixed(launch) && schedule_.node(launch.inputs[1]).constant)
+      products[launch.inputs[1]].push_back(i);
+  }
+  for (const auto& [weights, launches] : products) {
+    if (launches.size() == 1 && !(weights_.keep && schedule_.node(weights).isAsWritten)) continue;
+    for (const size_t i : launches) {
+      const KernelGroup group = schedule_.group(schedule_.steps[i]);
+      if (Ints form = runsOnDevice(group) ? device_.packedForm(group) : Ints(); !form.empty())
+        forms_[i] = std::move(form);
     }
-    Tensor result = device_.allocate(node.dtype, node.shape);
-    makeKernel(step, result, false)();
-    return result;
-  });
+  }
 }
 
-Kernel ScheduleRunner::bind(const Launch& step, const Tensor& result) {
-  buffers_[step.result()] = result;
-  return blaming(step.result(), [&] { return makeKernel(step, result, true); });
+const Ints& ScheduleRunner::formOf(size_t launch, size_t input) const {
+  static const Ints plain;
+  const auto found = input == 1 ? forms_.find(launch) : forms_.end();
+  return found != forms_.end() ? found->second : plain;
 }
 
-void ScheduleRunner::releaseExpired(const Launch& step) {
-  for (const OperationId id : step.expired) buffers_[id] = {};
+// Gives, by operation, whether it must be computed.
+std::vector<bool> ScheduleRunner::takePrepared() {
+  std::vector<bool> needed(buffers_.size());
+  const auto take = [&](OperationId id, const Ints& form) {
+    const Operation& operation = schedule_.node(id);
+    Tensor& place = form.empty() ? buffers_[id] : packed_[id][form];
+    const bool canBeKept =
+        operation.isFixed() && operation.isAsWritten && operation.kind != Operation::Kind::Cached;
+    if (form.empty()) isWorthKeeping_[id] = canBeKept;
+    if (!place.valid() && (canBeKept || (!form.empty() && operation.isAsWritten)))
+      place = weights_.find(operation, form);
+    if (!place.valid()) needed[id] = true;
+  };
+  for (size_t i = schedule_.steps.size(); i-- > 0;) {
+    const Launch& launch = schedule_.steps[i];
+    const OperationId result = launch.result();
+    const bool isFixed = schedule_.isFixed(launch);
+    if (!isFixed) needed[result] = true;
+    if (isFixed && schedule_.node(result).kept) take(result, {});
+    if (buffers_[result].valid()) needed[result] = false;
+    for (size_t k = 0; needed[result] && k < launch.inputs.size(); ++k)
+      isFixed ? void(needed[launch.inputs[k]] = true) : take(launch.inputs[k], formOf(i, k));
+  }
+  return needed;
+}
+
+void ScheduleRunner::run(const std::function<void(size_t)>& after) {
+  buffers_.assign(schedule_.flow.nodes.size(), {});
+  isWorthKeeping_.assign(buffers_.size(), false);
+  packed_.clear();
+  const std::vector<bool> needed = takePrepared();
+  for (size_t i = 0; i < schedule_.steps.size(); ++i) {
+    const Launch& launch = schedule_.steps[i];
+    const OperationId result = launch.result();
+    if (needed[result]) {
+      try {
+        buffers_[result] = compute(i);
+      } catch (const Error& error) {
+        throw atOrigin(program_, schedule_.node(result).slot, error);
+      }
+      if (isWorthKeeping_[result] && weights_.keep)
+        weights_.keep(schedule_.node(result), {}, buffers_[result]);
+    }
+    if (buffers_[result].valid()) after(i);
+    for (const OperationId id : launch.expired) {
+      buffers_[id] = {};
+      packed_.erase(id);
+    }
+  }
+}
+
+Tensor ScheduleRunner::packedWeights(size_t index, const KernelGroup& group) {
+  const OperationId id = schedule_.steps[index].inputs[1];
+  const Ints& form = formOf(index, 1);
+  Tensor& packed = packed_[id][form];
+  if (packed.valid()) return packed;
+  packed = device_.pack(group, buffers_[id].reshaped(group.inputs[1].shape));
+  if (weights_.keep && schedule_.node(id).isAsWritten) weights_.keep(schedule_.node(id), form, packed);
+  return packed;
+}
+
+Tensor ScheduleRunner::compute(size_t index) {
+  const Launch& launch = schedule_.steps[index];
+  Operation& node = schedule_.flow.nodes[launch.result()];
+  if (node.kind == Operation::Kind::Cached) return std::move(node.cached);
+  if (node.kind == Operation::Kind::Load) {
+    const Tensor loaded = std::get<prim::Constant>(node.primitive).data.load();
+    return staysOnHost(loaded) ? loaded : device_.upload(loaded);
+  }
+  Tensor result = device_.allocate(node.dtype, node.shape);
+  if (result.size() == 0) return result;
+  KernelGroup group = schedule_.group(launch);
+  group.isPacked = !formOf(index, 1).empty();
+  std::vector<Tensor> inputs;
+  inputs.reserve(launch.inputs.size() + 1);
+  for (size_t i = 0; i < launch.inputs.size(); ++i) {
+    if (elementSize(group.inputs[i].dtype) == 0)
+      unsupported("cannot compute with {} tensors", dtypeName(group.inputs[i].dtype));
+    inputs.push_back(i == 1 && group.isPacked ? packedWeights(index, group)
+                                              : buffers_[launch.inputs[i]].reshaped(group.inputs[i].shape));
+  }
+  runsOnDevice(group) ? device_.run(group, std::move(inputs), result.reshaped(group.shape))
+                      : runOnHost(launch, group, inputs, result);
+  return result;
 }
 
 bool ScheduleRunner::runsOnDevice(const KernelGroup& group) const {
   return !(group.head && decidesSizes(*group.head)) && device_.supports(group);
 }
 
-Kernel ScheduleRunner::makeKernel(const Launch& step, const Tensor& result, bool repeated) {
-  if (result.size() == 0) return [] {};
-  const KernelGroup group = schedule_.group(step, repeated);
-  std::vector<Tensor> inputs;
-  inputs.reserve(step.inputs.size());
-  for (size_t i = 0; i < step.inputs.size(); ++i) {
-    const Tensor& input = buffers_[step.inputs[i]];
-    if (staysOnHost(input)) unsupported("cannot compute with {} tensors", dtypeName(input.dtype()));
-    inputs.push_back(input.reshaped(group.inputs[i].shape));
+void ScheduleRunner::runOnHost(const Launch& launch, const KernelGroup& group,
+                               const std::vector<Tensor>& inputs, const Tensor& result) {
+  std::vector<Tensor> operands;
+  operands.reserve(inputs.size());
+  for (const Tensor& input : inputs) operands.push_back(device_.download(input));
+  Tensor computed;
+  if (group.head && decidesSizes(*group.head)) {
+    const Slot slot = schedule_.node(launch.result()).slot;
+    computed = cpu::compute(*group.head, operands, {})[slot - program_.producer(slot).results[0]];
+    if (computed.size() != result.size())
+      unsupported("the size of the result differs from one run to the next");
+  } else {
+    computed = Tensor::uninitialized(group.dtype, group.shape);
+    cpu::device()->run(group, std::move(operands), computed);
   }
-  if (!runsOnDevice(group)) return onHost(step, schedule_.group(step, false), std::move(inputs), result);
-  return device_.bind(group, std::move(inputs), result.reshaped(group.shape));
-}
-
-Kernel ScheduleRunner::onHost(const Launch& step, const KernelGroup& group, std::vector<Tensor> inputs,
-                              const Tensor& result) {
-  const Slot slot = schedule_.node(step.result()).slot;
-  const std::vector<Slot>& siblings = program_.producer(slot).results;
-  const auto position = std::find(siblings.begin(), siblings.end(), slot) - siblings.begin();
-  return [&device = device_, group, inputs = std::move(inputs), result, position] {
-    std::vector<Tensor> operands;
-    operands.reserve(inputs.size());
-    for (const Tensor& input : inputs) operands.push_back(device.download(input));
-    Tensor computed;
-    if (group.head && decidesSizes(*group.head)) {
-      computed = cpu::compute(*group.head, operands, {})[position];
-      if (computed.size() != result.size())
-        unsupported("the size of the result differs from one run to the next");
-    } else {
-      computed = Tensor::uninitialized(group.dtype, group.shape);
-      cpu::makeDevice()->bind(group, std::move(operands), computed)();
-    }
-    device.bind(copyGroup(result), {device.upload(computed.reshaped(result.shape()))}, result)();
-  };
+  device_.run(copyGroup(result), {device_.upload(computed.reshaped(result.shape()))}, result);
 }
 
 std::vector<Tensor> ScheduleRunner::resultBuffers() const {
@@ -122,14 +181,6 @@ std::vector<Tensor> ScheduleRunner::resultBuffers() const {
   for (const View& view : schedule_.flow.results)
     buffers.push_back(buffers_[view.node].reshaped(view.layout.sizes));
   return buffers;
-}
-
-std::vector<Tensor> ScheduleRunner::results() const {
-  std::vector<Tensor> results = resultBuffers();
-  for (Tensor& result : results) {
-    if (!staysOnHost(result)) result = device_.download(result);
-  }
-  return results;
 }
 
 RunPlan ScheduleRunner::describe() const {
@@ -146,8 +197,7 @@ RunPlan ScheduleRunner::describe() const {
       described.kernel += (described.kernel.empty() ? "" : "+") + kernelName(node);
     }
     const Operation& result = schedule_.node(step.result());
-    described.device =
-        result.size() == 0 || runsOnDevice(schedule_.group(step, true)) ? device_.name() : "cpu";
+    described.device = result.size() == 0 || runsOnDevice(schedule_.group(step)) ? device_.name() : "cpu";
     described.resultBytes = whole(result.bytes());
   }
   return plan;

@@ -130,8 +130,9 @@ Value Interpreter::generatedInput(const CallFrame& frame, ValueId id) {
        fmt::format("input {} was not given; generated {}{} from seed {}{}",
                    inQuotes(frame.graph.valueName(id)), dtypeName(type.dtype), toString(shape), options_.seed,
                    assumed.empty() ? "" : " with " + joined(assumed, ", ")));
-  return given(Weight(type.dtype, shape,
-                      [dtype = type.dtype, shape, seed] { return generateTensor(dtype, shape, seed); }));
+  return given(Weight::seeded(type.dtype, shape, seed, [dtype = type.dtype, shape, seed] {
+    return generateTensor(dtype, shape, seed);
+  }));
 }
 
 Value Interpreter::variable(CallFrame& frame, ValueId id) {

@@ -8,18 +8,9 @@
 #include "runner/interpreter/call_frame.h"
 
 namespace opscope {
-namespace {
-
-constexpr int64_t stepsBetweenChecks = 32'768;
-constexpr int64_t spareBytes = int64_t{192} << 20;  // Several times what so many steps take.
-
-}  // namespace
 
 WorkBudget::WorkBudget(const Model& model, bool running)
-    : model_(model),
-      running_(running),
-      sizes_(model.graphs.size(), -1),
-      nextMemoryCheck_(stepsBetweenChecks) {}
+    : model_(model), running_(running), sizes_(model.graphs.size(), -1) {}
 
 // A run takes one side of a branch, so there only plain calls count. Recursion has a limit of its own.
 int64_t WorkBudget::unrolledSize(GraphId graph, int depth) {
@@ -48,14 +39,11 @@ void WorkBudget::spend(int64_t steps) {
                       fmt::format("with its calls and loops unrolled the model is past the limit of {} steps",
                                   limits::stepsPerRun))};
   }
-  if (spent_ < nextMemoryCheck_) return;
-  nextMemoryCheck_ = spent_ + stepsBetweenChecks;
-  if (const int64_t left = availableMemory(); left < spareBytes) {
-    throw Abort{
-        Error(ErrorKind::Limit,
-              fmt::format("with its calls and loops unrolled the model is past the limit of memory: {} are "
-                          "left after {} steps",
-                          formatBytes(static_cast<double>(left)), spent_))};
+  try {
+    constexpr double bytesEach = 1000;
+    requireMemory(bytesEach * static_cast<double>(steps), "with its calls and loops unrolled the model");
+  } catch (const Error& error) {
+    throw Abort{error};
   }
 }
 

@@ -23,7 +23,6 @@ class WorkBudget {
   bool running_;
   std::vector<int64_t> sizes_;  // By graph; -1 until it is needed.
   int64_t spent_ = 0;
-  int64_t nextMemoryCheck_;
 };
 
 }  // namespace opscope

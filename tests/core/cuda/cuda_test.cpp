@@ -86,11 +86,12 @@ TEST(CudaTwin, ARepeatedRunGivesTheSameAndTimesEachGroup) {
   Workload work;
   addBertEncoder(work, 5, 1, 1);
   Executor executor(work.program, {}, twin.device);
-  const std::unique_ptr<RepeatedRun> run = executor.prepare(work.results, Task::none());
-  run->run(Task::none());
-  EXPECT_EQ(run->runTimed(Task::none()).size(), run->plan().steps.size());
+  EXPECT_EQ(executor.time(work.results, 1, Task::none()).at(0).launchSeconds.size(),
+            executor.plan(work.results).steps.size());
   EXPECT_EQ(twin.gpu->downloadedBytes, 0);
-  EXPECT_TRUE(isClose(run->results()[0], executor.evaluate(work.results, Task::none())[0], 0, 0));
+  EXPECT_TRUE(isClose(executor.evaluate(work.results, Task::none())[0],
+                      Executor(work.program, {}, Twin().device).evaluate(work.results, Task::none())[0], 0,
+                      0));
 }
 
 TEST(CudaTwin, IndicesReachPastTwoToThe31) {

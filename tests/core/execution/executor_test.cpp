@@ -23,14 +23,12 @@ struct WatchedDevice : Device {
     return cpu->time(work);
   }
 
-  Kernel bind(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
-    return [this, kernel = cpu->bind(group, std::move(inputs), std::move(result))] {
-      ++kernels;
-      kernel();
-    };
+  void run(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) override {
+    ++kernels;
+    cpu->run(group, std::move(inputs), std::move(result));
   }
 
-  std::shared_ptr<Device> cpu = cpu::makeDevice();
+  std::shared_ptr<Device> cpu = cpu::device();
   int64_t memory = int64_t{1} << 40;
   bool takesHeads = true;
   int kernels = 0;
@@ -167,10 +165,10 @@ TEST(Fusion, GivesExactlyWhatUnfusedCodeGivesOnRandomGraphs) {
     };
     w.run(dice.among(graph.values));
     check(w.executor.evaluate(slots, Task::none()));
-    const std::unique_ptr<RepeatedRun> repeated = w.executor.prepare(slots, Task::none());
-    repeated->run(Task::none());
-    EXPECT_EQ(repeated->runTimed(Task::none()).size(), repeated->plan().steps.size());
-    check(repeated->results());
+    EXPECT_EQ(w.executor.time(slots, 1, Task::none()).at(0).launchSeconds.size(),
+              w.executor.plan(slots).steps.size());
+    // With the weights prepared, and with no result kept.
+    check(Executor(w.program, {.fusion = fusion}).evaluate(slots, Task::none()));
     if (HasFailure()) return;
   }
 }

@@ -79,10 +79,10 @@ TEST(Products, OneDnnAndOurOwnLoopsAgree) {
     const Slot slot = largerProduct(w, dice).slot();
     const Instruction& instruction = w.program.producer(slot);
     const Tensor x = w.run(instruction.operands[0]), weights = w.run(instruction.operands[1]),
-                 ours = w.run(slot);
-    const std::unique_ptr<RepeatedRun> packed = w.executor.prepare({&slot, 1}, Task::none());
-    packed->run(Task::none());
-    ASSERT_TRUE(std::memcmp(packed->results()[0].data(), ours.data(), ours.byteSize()) == 0) << round;
+                 ours = Executor(w.program, {.threads = 1 + round % 3, .keepsWeights = false})
+                            .evaluateOnDevice({&slot, 1}, Task::none())[0]
+                            .download();
+    ASSERT_TRUE(std::memcmp(w.run(slot).data(), ours.data(), ours.byteSize()) == 0) << round;  // Packed.
     const auto compiled =
         cpu::DnnGemm::find(instruction.primitive, x.shape(), weights.shape(), ours.shape(), round % 2 == 0);
     if (!compiled) continue;

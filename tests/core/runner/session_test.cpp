@@ -1,5 +1,6 @@
 #include "runner/session.h"
 
+#include "engine/device.h"
 #include "formats/formats.h"
 #include "runner/names.h"
 #include "support/testing.h"
@@ -50,6 +51,77 @@ TEST_F(Running, AnUnknownOpStopsOnlyWhatDependsOnIt) {
   EXPECT_TRUE(failsWith("node 'odd' (Mystery)", [&] { run("after"); }));
   feed("odd", floats({1}, {5}));
   EXPECT_TRUE(isClose(run("after"), floats({1}, {-5})));
+}
+
+// y = (x * w) @ w, where reading `w` is counted.
+class Reuse : public Running {
+ protected:
+  void SetUp() override {
+    graph.weights("w", {64, 64}, 1);
+    graph.node("y", "MatMul",
+               {graph.node("scaled", "Mul", {graph.input("x", {64, 64}), "w"}),
+                graph.node("decoded", "Tanh", {"w"})});
+    graph.node("other", "MatMul", {"x", "decoded"});
+    auto copy = std::make_shared<Model>(*model());
+    std::optional<Weight>& weight = copy->graphs[0].values[ref("w").value].weight;
+    weight =
+        Weight(DType::Float32, {64, 64}, [this, stored = weight.value()] { return ++reads, stored.load(); });
+    counting = copy;
+  }
+
+  ModelPtr counting;
+  int reads = 0;
+};
+
+TEST_F(Reuse, WeightsAreReadOnceForAllRequestsAndSessions) {
+  options.execution.cacheBytes = 0;
+  Session session(counting, options);
+  const Tensor first = session.run({ref("y")})[0];
+  EXPECT_TRUE(isClose(session.run({ref("y")})[0], first, 0, 0));
+  session.run({ref("other")});
+  options.seed = 1;
+  const Tensor otherInput = Session(counting, options).run({ref("y")})[0];
+  EXPECT_EQ(reads, 1);
+  EXPECT_FALSE(isClose(otherInput, first));
+  options.execution.keepsWeights = false;
+  EXPECT_TRUE(isClose(otherInput, run("y"), 0, 0));
+}
+
+TEST_F(Reuse, AFedWeightIsNotTakenForTheStoredOne) {
+  Session first(counting, options);
+  first.run({ref("other")});
+  feed("w", Tensor::zeros(DType::Float32, {64, 64}));
+  EXPECT_TRUE(
+      isClose(Session(counting, options).run({ref("other")})[0], Tensor::zeros(DType::Float32, {64, 64})));
+}
+
+TEST_F(Reuse, TheCacheLetsGoOfAModelThatIsClosed) {
+  TensorCache& cache = openDevice("cpu")->cache;
+  cache.dropOrphans();
+  const int64_t before = cache.bytes();
+  Session(counting, options).run({ref("y")});
+  EXPECT_GT(cache.bytes(), before);
+  counting.reset();
+  cache.dropOrphans();
+  EXPECT_EQ(cache.bytes(), before);
+}
+
+TEST_F(Running, ResultsSurviveACancelWhileALoopIsUnrolled) {
+  graph.node("early", "Neg", {graph.input("e", {1000})});
+  addDoublingLoop(1e30);
+  feed("x", floats({}, {1}));
+  Session session(model(), options);
+  const Tensor early = session.run({ref("early")})[0];
+  Task cancelled;
+  cancelled.cancel();
+  EXPECT_THROW(session.run({ref("exit")}, cancelled), Cancelled);
+  EXPECT_EQ(session.stepCount(), 0);
+  EXPECT_EQ(session.run({ref("early")})[0].data(), early.data());
+}
+
+TEST_F(Running, AnErrorNamesItsNodeAsAField) {
+  graph.node("after", "Neg", {graph.node("odd", "Mystery", {graph.input("x", {2})})});
+  EXPECT_EQ(Session(model(), options).tryRun({ref("after")})[0].error.value().node, "odd");
 }
 
 TEST_F(Running, AFeedIsCheckedAndConvertedOnlyWithoutLoss) {

@@ -210,11 +210,15 @@ void Gemm::packPanel(const std::byte* matrix, const Panel& panel, int64_t firstT
             {terms, panel.columns, down, across, panel.width, 1});
 }
 
-Tensor Gemm::pack(const Tensor& weights) const {
-  if (isDepthwise_ || !matrices_.sizes.empty()) return {};
-  const int64_t size = panels_.back().offset + panels_.back().width * terms_;
+bool Gemm::packs() const {
+  if (isDepthwise_ || !matrices_.sizes.empty()) return false;
   // Panels of a few columns are mostly filling, which would take many times the memory of the weights.
-  if (size > std::max(2 * weights.size(), smallWeights)) return {};
+  return panels_.back().offset + panels_.back().width * terms_ <=
+         std::max(2 * terms_ * columns_, smallWeights);
+}
+
+Tensor Gemm::pack(const Tensor& weights) const {
+  const int64_t size = panels_.back().offset + panels_.back().width * terms_;
   Tensor packed = Tensor::uninitialized(dtype_, {size});
   parallelFor(std::ssize(panels_), terms_ * tiles_.panelWidth, [&](int64_t begin, int64_t end) {
     for (const Panel& panel : std::span(panels_).subspan(begin, end - begin)) {

@@ -16,10 +16,13 @@ class Gemm {
 
   Gemm(const Primitive& primitive, DType dtype, const Ints& x, const Ints& weights, const Ints& result);
 
-  // The second operand in the order in which it is read. Not valid() if that would gain nothing.
+  // Whether it gains from having its second operand in the order in which it is read.
+  bool packs() const;
   Tensor pack(const Tensor& weights) const;
   // Equal for products that pack the same weights alike.
-  Ints packedForm() const { return {terms_, columns_, groups_, transposesWeights_, isDepthwise_}; }
+  Ints packedForm() const {
+    return {terms_, columns_, groups_, transposesWeights_, packs(), static_cast<int64_t>(dtype_)};
+  }
   // Each thread makes itself a finisher, if there is a way to make one.
   void run(const Tensor& x, const Tensor& weights, bool isPacked, Tensor& result,
            const std::function<Finisher()>& makeFinisher = {}) const;

@@ -222,13 +222,10 @@ void requireImage(Value x) {
 
 void requireTableFits(double entries) {
   constexpr double mostEntries = 1 << 26;
-  constexpr double worthAsking = 1 << 18;
   constexpr double bytesEach = 32;
   if (!(entries <= mostEntries))
     overLimit("its table of {} positions is past the limit of {}", entries, mostEntries);
-  if (entries > worthAsking && entries * bytesEach > static_cast<double>(availableMemory()))
-    overLimit("its table of positions needs {}, which is more memory than is available",
-              formatBytes(entries * bytesEach));
+  requireMemory(entries * bytesEach, "its table of positions");
 }
 
 Value resize(Builder& b, Value x, const std::vector<ResizeAxis>& axes, const ResizeOptions& options) {

@@ -55,8 +55,10 @@ double medianSeconds(const std::function<void()>& work) {
 
 double secondsToRun(const std::shared_ptr<Device>& device, const Workload& work) {
   Executor executor(work.program, {}, device);
-  const std::unique_ptr<RepeatedRun> run = executor.prepare(work.results, Task::none());
-  return medianSeconds([&] { run->run(Task::none()); });
+  std::vector<double> seconds;
+  for (const RunTimes& run : executor.time(work.results, 0, Task::none())) seconds.push_back(run.seconds);
+  std::sort(seconds.begin(), seconds.end());
+  return seconds[seconds.size() / 2];
 }
 
 void measureBandwidth(cuda::Gpu& gpu, const std::shared_ptr<Device>& device) {

@@ -151,7 +151,7 @@ void HostTwin::multiply(const Gemm<float>& product) { multiplyAsBlas(product); }
 void HostTwin::multiply(const Gemm<double>& product) { multiplyAsBlas(product); }
 
 std::vector<double> HostTwin::time(const std::function<void(const std::function<void()>&)>& work) {
-  return cpu::makeDevice()->time(work);
+  return cpu::device()->time(work);
 }
 
 }  // namespace opscope::test
