@@ -26,7 +26,7 @@ install(FILES ${made}/opscope.fish DESTINATION share/fish/vendor_completions.d)
 install(FILES ${made}/_opscope DESTINATION share/zsh/site-functions COMPONENT zsh)
 
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/opscope)
-install(DIRECTORY ../docs DESTINATION share/doc/opscope)
+install(DIRECTORY ../docs DESTINATION share/doc/opscope PATTERN __pycache__ EXCLUDE)
 
 # AppStream and Debian's changelog both need a date. Change it with the version.
 set(release_date 2026-12-31)

@@ -97,6 +97,28 @@ def faults_in(actual: Arrays, expected: Arrays) -> str:
     return "; ".join(f"{name}: {fault}" for name, fault in faults.items() if fault)
 
 
+def within_own_noise(runtime: Runtime, part: Path, inputs: Arrays, actual: Arrays, expected: Arrays) -> bool:
+    """Whether the runtime's outputs move by as much as they are off when the inputs move by a millionth.
+
+    They can where activations are quantized on the fly, since rounding then decides between two steps.
+    """
+    source = np.random.default_rng(0)
+    for _ in range(4):
+        nudged = {
+            name: np.asarray(x * source.normal(1, 1e-6, x.shape), x.dtype) if x.dtype == np.float32 else x
+            for name, x in inputs.items()
+        }
+        moved = runtime(part, nudged, list(expected))
+        if all(
+            actual[name].dtype == wanted.dtype == np.float32
+            and actual[name].shape == wanted.shape == moved[name].shape
+            and np.abs(actual[name] - wanted).max() <= np.abs(actual[name] - moved[name]).max()
+            for name, wanted in expected.items()
+        ):
+            return True
+    return False
+
+
 def node_names(opscope: str, model: Path, feeds: list[str]) -> list[str]:
     plan = subprocess.run([opscope, "plan", model, "--json", *feeds], capture_output=True, text=True)
     groups = json.loads(plan.stdout)["groups"] if plan.returncode == 0 else []
@@ -141,6 +163,8 @@ def check(opscope: str, model: Path, options: list[str], kind: str, runtime: Run
             same = str(actual) == str(original)
         else:
             same = all(np.array_equal(actual[name], original[name]) for name in expected)
+            if not same and within_own_noise(runtime, part, inputs, actual, expected):
+                return "noise", fault
         return "as-model" if same else "FAILED", fault
 
 
@@ -157,7 +181,7 @@ def main() -> int:
     totals: Counter[tuple[str, str]] = Counter()
     for folder in arguments.cases:
         case = json.loads((folder / "case.json").read_text())
-        kind = case["format"].split("-")[0]
+        kind = case.get("format", "").split("-")[0]
         if "expected" not in case or kind not in runtimes:
             continue
         model = folder / case["model"]

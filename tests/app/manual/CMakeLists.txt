@@ -1,0 +1,3 @@
+add_test(NAME manual COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/test_manual.py)
+set_tests_properties(manual PROPERTIES TIMEOUT 900
+  ENVIRONMENT "OPSCOPE_BIN=$<TARGET_FILE_DIR:opscope>;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config")
