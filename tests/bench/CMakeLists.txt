@@ -5,6 +5,10 @@ add_executable(statistics_bench EXCLUDE_FROM_ALL statistics_bench.cpp)
 target_link_libraries(statistics_bench PRIVATE opscope_warnings opscope_engine benchmark::benchmark_main)
 add_dependencies(benchmarks statistics_bench)
 
+add_executable(requests_bench EXCLUDE_FROM_ALL requests_bench.cpp)
+target_link_libraries(requests_bench PRIVATE opscope_warnings opscope_runner)
+add_dependencies(benchmarks requests_bench)
+
 if(OPSCOPE_WINDOW)
   add_executable(canvas_bench EXCLUDE_FROM_ALL canvas_bench.cpp)
   target_link_libraries(canvas_bench PRIVATE opscope_warnings opscope_window)

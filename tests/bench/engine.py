@@ -29,8 +29,8 @@ TFLITE_CASES = ["mobilenet-v1-uint8", "vww-mobilenet-int8"]
 @dataclass
 class Measurement:
     start_ms: float
-    warm_ms: float
     peak_mb: float
+    warm: dict[str, float]
 
 
 @dataclass
@@ -58,10 +58,9 @@ def launch(command: list[str]) -> tuple[Any, float, float]:
 
 
 def measure(once: list[str], warm: list[str], starts: int) -> Measurement:
-    warm_ms = launch(warm)[0]["total_ms"]  # This also brings the files into the page cache.
-    return Measurement(
-        *min((start, warm_ms, peak) for _, start, peak in (launch(once) for _ in range(starts)))
-    )
+    figures = launch(warm)[0]  # This also brings the files into the page cache.
+    start_ms, peak_mb = min(launch(once)[1:] for _ in range(starts))
+    return Measurement(start_ms, peak_mb, figures)
 
 
 def peer_command(**job: Any) -> list[str]:
@@ -77,7 +76,9 @@ def compare(opscope: Path, folder: Path, peer: str, threads: int) -> Row:
     options += [f"--input={name}={path}" for name, path in inputs.items()]
     job = {"peer": peer, "model": model, "inputs": inputs, "outputs": outputs, "threads": threads}
     starts = 3 if peer == "ONNX Runtime" else 1
-    ours = measure([str(opscope), "run", *options], [str(opscope), "profile", *options], starts)
+    requests = [str(opscope.with_name("requests_bench")), model, *outputs]
+    requests += [f"{name}={path}" for name, path in inputs.items()]
+    ours = measure([str(opscope), "run", *options], requests, 3)
     theirs = measure(peer_command(**job, warm=False), peer_command(**job, warm=True), starts)
     return Row(folder.name, peer, ours, theirs)
 
@@ -90,14 +91,14 @@ def print_table(titles: list[str], rows: list[list[str]]) -> None:
 
 def print_rows(rows: list[Row]) -> None:
     print_table(
-        ["Model", "Peer", "Start to tensor, ms", "Warm run, ms", "Warm ratio", "Peak memory, MB"],
+        ["Model", "Peer", "First tensor, ms", "Peer's whole script, ms", "Again, ms", "Peak memory, MB"],
         [
             [
                 row.name,
                 row.peer,
-                f"{row.ours.start_ms:.0f} / {row.theirs.start_ms:.0f}",
-                f"{row.ours.warm_ms:.2f} / {row.theirs.warm_ms:.2f}",
-                f"{row.ours.warm_ms / row.theirs.warm_ms:.2f}",
+                f"{row.ours.start_ms:.0f} / {row.theirs.warm['loaded_ms']:.0f}",
+                f"{row.theirs.start_ms:.0f}",
+                f"{row.ours.warm['total_ms']:.2f} / {row.theirs.warm['total_ms']:.2f}",
                 f"{row.ours.peak_mb:.0f} / {row.theirs.peak_mb:.0f}",
             ]
             for row in rows
@@ -105,27 +106,31 @@ def print_rows(rows: list[Row]) -> None:
     )
 
 
-def print_targets(rows: list[Row], statistics_speedup: float) -> None:
-    def start_speedup(peer: str) -> float:
-        return geometric_mean(row.theirs.start_ms / row.ours.start_ms for row in rows if row.peer == peer)
+def print_ratios(rows: list[Row]) -> None:
+    def summary(ratios: list[float]) -> str:
+        return f"{geometric_mean(ratios):.2g} ({min(ratios):.2g} to {max(ratios):.2g})"
 
-    def at_least(name: str, value: float, target: float) -> list[str]:
-        return [name, f"{value:.2f}", f"at least {target}", "yes" if value >= target else "no"]
+    table = []
+    for peer in dict.fromkeys(row.peer for row in rows):
+        own = [(row.ours, row.theirs) for row in rows if row.peer == peer]
+        first = [ours.start_ms / theirs.warm["loaded_ms"] for ours, theirs in own]
+        script = [ours.start_ms / theirs.start_ms for ours, theirs in own]
+        again = [ours.warm["total_ms"] / theirs.warm["total_ms"] for ours, theirs in own]
+        table.append([peer, summary(first), summary(script), summary(again)])
+    print_table(["opscope's time over that of", "First tensor", "Against the whole script", "Again"], table)
 
-    def at_most(name: str, value: float, target: float) -> list[str]:
-        return [name, f"{value:.2f}", f"at most {target}", "yes" if value <= target else "no"]
 
-    warm = [row.ours.warm_ms / row.theirs.warm_ms for row in rows]
-    memory = geometric_mean(row.ours.peak_mb / row.theirs.peak_mb for row in rows)
+def print_requests(rows: list[Row]) -> None:
     print_table(
-        ["Measure (geometric means, without TFLite)", "Result", "Target", "Met"],
+        ["Model", "First request, ms", "Second, ms", "First reads, MB", "Second reads, MB"],
         [
-            at_least("Start to tensor, times faster than TensorFlow", start_speedup("TensorFlow"), 10),
-            at_least("Start to tensor, times faster than ONNX Runtime", start_speedup("ONNX Runtime"), 3),
-            at_most("Warm run, times their time", geometric_mean(warm), 1.2),
-            at_most("Warm run, the worst model", max(warm), 2),
-            at_most("Peak memory, times theirs", memory, 1),
-            at_least("Statistics and histogram, times faster than numpy", statistics_speedup, 3),
+            [
+                row.name,
+                *(f"{row.ours.warm[key]:.0f}" for key in ("first_ms", "second_ms")),
+                *(f"{row.ours.warm[key] / 1e6:.1f}" for key in ("first_bytes", "second_bytes")),
+            ]
+            for row in rows
+            if row.ours.warm["first_bytes"] > 10e6
         ],
     )
 
@@ -153,7 +158,9 @@ def main() -> None:
         rows = [compare(opscope, folder, peer, arguments.threads) for folder, peer in cases]
     print(f"Each cell is opscope / peer, with {arguments.threads} threads.\n")
     print_rows(rows)
-    print_targets([row for row in rows if row.peer != "TFLite"], statistics_speedup(opscope))
+    print_ratios(rows)
+    print_requests(rows)
+    print(f"Statistics and a histogram are {statistics_speedup(opscope):.1f} times as fast as in numpy.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Put the two large models of engine.py, with their inputs, into a folder, as cases like the corpus's."""
+"""Put the large models of engine.py, with their inputs, into a folder, as cases like the corpus's."""
 
 import json
 import shutil
@@ -72,9 +72,8 @@ def main() -> None:
     ResNet50().save(write_case(root / "resnet50", {"image": RANDOM.random((1, 3, 224, 224), np.float32)}))
     tokens = RANDOM.integers(1000, 30000, (1, 128))
     text = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}
-    shutil.copy(
-        hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), write_case(root / "minilm", text)
-    )
+    for name, file in (("minilm", "model.onnx"), ("minilm-int8", "model_quantized.onnx")):
+        shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"), write_case(root / name, text))
 
 
 if __name__ == "__main__":

@@ -86,9 +86,14 @@ def main() -> None:
         "TFLite": tflite_run,
         "numpy": numpy_statistics,
     }
+    if job["warm"] and job["peer"] != "numpy":
+        __import__("onnxruntime" if job["peer"] == "ONNX Runtime" else "tensorflow")
+    start = time.perf_counter()
     run = runtimes[job["peer"]](job, {name: np.load(path) for name, path in job["inputs"].items()})
     run()
-    print(json.dumps({"total_ms": median_milliseconds(run) if job["warm"] else None}), flush=True)
+    loaded_ms = 1000 * (time.perf_counter() - start)
+    warm_ms = median_milliseconds(run) if job["warm"] else None
+    print(json.dumps({"loaded_ms": loaded_ms, "total_ms": warm_ms}), flush=True)
 
 
 if __name__ == "__main__":
