@@ -7,6 +7,7 @@
 
 #include "analysis/diff/wording.h"
 #include "base/text.h"
+#include "cli/findings.h"
 #include "cli/output.h"
 
 namespace opscope::cli {
@@ -21,7 +22,9 @@ Json nameOf(const Model& model, const NodeRef& node) {
 }
 
 // JSON has no infinity: the ratio of equal tensors, and the error of NaN against a number, are null.
-Json toJson(const Difference& difference, bool isWithin) {
+Json toJson(const Difference& difference, bool isWithin, bool ofStrings) {
+  if (ofStrings)
+    return {{"max_error", nullptr}, {"cosine", nullptr}, {"snr_db", nullptr}, {"within_tolerance", isWithin}};
   return {{"max_error", difference.largest},
           {"cosine", difference.cosine},
           {"snr_db", difference.signalToNoise()},
@@ -67,10 +70,12 @@ void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, 
   std::vector<std::vector<std::string>> rows = {{"", "A", "B", "pairing", "max error", "cosine", "SNR dB",
                                                  "own error", "own SNR dB", saturates ? "saturated" : ""}};
   for (const TensorPair& pair : pairs) {
+    const auto figure = [&](const std::string& text) { return pair.holdsStrings ? "-" : text; };
     rows.push_back({pair.ownIsWithin ? "" : "!", shortName(a, pair.a), shortName(b, pair.b),
                     nameOf(pair.certainty) + std::string(pair.permutation.empty() ? "" : ", transposed"),
-                    fmt::format("{:.3g}", pair.total.largest), fmt::format("{:.6f}", pair.total.cosine),
-                    decibels(pair.total), fmt::format("{:.3g}", pair.own.largest), decibels(pair.own),
+                    figure(fmt::format("{:.3g}", pair.total.largest)),
+                    figure(fmt::format("{:.6f}", pair.total.cosine)), figure(decibels(pair.total)),
+                    figure(fmt::format("{:.3g}", pair.own.largest)), figure(decibels(pair.own)),
                     pair.saturation ? fmt::format("{:.2f}%", *pair.saturation * 100) : ""});
   }
   printLine("\n" + title);
@@ -132,8 +137,8 @@ void printComparisonJson(const Comparison& comparison, const Model& a, const Mod
                   {"pairing", nameOf(pair.certainty)},
                   {"output", pair.isOutput},
                   {"permutation", pair.permutation}};
-    entry.update(toJson(pair.total, pair.totalIsWithin));
-    entry["own"] = toJson(pair.own, pair.ownIsWithin);
+    entry.update(toJson(pair.total, pair.totalIsWithin, pair.holdsStrings));
+    entry["own"] = toJson(pair.own, pair.ownIsWithin, pair.holdsStrings);
     if (pair.saturation) entry["saturation"] = *pair.saturation;
     json["pairs"].push_back(entry);
   }
@@ -141,12 +146,10 @@ void printComparisonJson(const Comparison& comparison, const Model& a, const Mod
 }
 
 void printComparison(const Comparison& comparison, const Model& a, const Model& b, bool everyPair) {
-  printLine(describeVerdict(comparison));
-  for (const OutputReport& output : comparison.outputs) printLine("  " + describeOutput(output));
-  if (const auto& found = comparison.firstDivergence) {
-    printLine(fmt::format("\n{}\n  A: {}\n  B: {}\n  {}", titleOfCulprit(comparison),
-                          describeBlamed(a, found->a), describeBlamed(b, found->b), found->reason));
-    for (const std::string& cause : found->causes) printLine("  Why: " + cause);
+  const std::vector<Finding> findings = findingsOf(comparison, a, b);
+  for (const Finding& finding : findings) {
+    if (&finding != &findings.front()) printLine("");
+    printFinding(finding);
   }
   everyPair ? printPairs("All pairs", comparison.pairs, a, b) : printSelection(comparison, a, b);
   printLine(fmt::format("\n{} pairs{}. Tolerance of a node's own error: {}.", comparison.pairs.size(),

@@ -3,6 +3,7 @@
 
 #include "analysis/nan/nan_hunt.h"
 #include "base/text.h"
+#include "cli/findings.h"
 #include "cli/input_options.h"
 #include "cli/output.h"
 
@@ -91,7 +92,7 @@ int huntInSamples(const Arguments& arguments, const ModelPtr& model) {
       printLine(fmt::format("{} of {} samples give NaN or Inf. For {}:", failing.size(), samples.size(),
                             inQuotes(shownName)));
     }
-    for (const std::string& line : explain(shown.value(), *model)) printLine(line);
+    for (const Finding& finding : findingsOf(shown.value(), *model)) printFinding(finding);
   }
   return failing.empty() ? exitSuccess : exitFinding;
 }

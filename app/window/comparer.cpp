@@ -8,15 +8,16 @@
 #include "base/text.h"
 #include "model/describe.h"
 #include "runner/inputs.h"
-#include "window/inspector/run_panel.h"
 #include "window/models/property_table.h"
+#include "window/models/run_state.h"
 
 namespace opscope::gui {
 
 struct Comparer::Outcome {
-  ComparisonRequest request;
+  ModelPtr a;
+  ModelPtr b;
+  std::shared_ptr<const PairedModels> models;  // Once compared, only `fetching_` uses them.
   Comparison comparison;
-  std::vector<std::string> notes;
   OverlayPtr errorsOfA;
   OverlayPtr errorsOfB;
 };
@@ -27,18 +28,15 @@ Target giverOf(const TensorRef& tensor, const std::optional<NodeRef>& node) {
   return node ? Target(*node) : Target(tensor);
 }
 
-std::vector<std::string> verdictOf(const Comparison& comparison, const Model& a, const Model& b) {
-  std::vector<std::string> lines = {describeVerdict(comparison)};
-  if (const std::optional<Divergence>& first = comparison.firstDivergence) {
-    lines.push_back(fmt::format("{}: {} on the left, {} on the right: {}", titleOfCulprit(comparison),
-                                describeBlamed(a, first->a), describeBlamed(b, first->b), first->reason));
-    for (const std::string& cause : first->causes) lines.push_back("Why: " + cause);
-  }
-  for (const OutputReport& output : comparison.outputs) lines.push_back("Output " + describeOutput(output));
-  lines.push_back(fmt::format("{}; {} on the left (A) and {} on the right (B) have no partner",
-                              counted(std::ssize(comparison.pairs), "paired tensor"),
-                              comparison.unpairedA.size(), comparison.unpairedB.size()));
-  return lines;
+// The bar has few lines, so the culprit comes before the outputs.
+std::vector<Finding> verdictOf(const Comparison& comparison, const Model& a, const Model& b) {
+  std::vector<Finding> findings = findingsOf(comparison, a, b);
+  if (!findings[0].details.empty()) findings.push_back({{"Outputs"}, std::exchange(findings[0].details, {})});
+  findings.push_back({{fmt::format("{}; {} on the left (A) and {} on the right (B) have no partner",
+                                   counted(std::ssize(comparison.pairs), "paired tensor"),
+                                   comparison.unpairedA.size(), comparison.unpairedB.size())}});
+  for (const std::string& note : comparison.notes) findings.push_back({{note}});
+  return findings;
 }
 
 std::string remarkOn(const TensorPair& pair) {
@@ -50,10 +48,9 @@ std::string remarkOn(const TensorPair& pair) {
 
 }  // namespace
 
-Comparer::Comparer(GraphState& a, GraphState& b, RunPanel& panel, QObject* parent)
-    : QObject(parent), a_(a), b_(b), panel_(panel) {
-  // The panel says this of a new model too.
-  connect(&panel, &RunPanel::marksCleared, this, &Comparer::compare);
+Comparer::Comparer(GraphState& a, GraphState& b, RunState& run, QObject* parent)
+    : QObject(parent), a_(a), b_(b), run_(run) {
+  connect(&run, &RunState::invalidated, this, &Comparer::compare);
   connect(&b, &GraphState::documentChanged, this, &Comparer::compare);
   connect(&a, &GraphState::selectionChanged, this, [this] { followSelection(a_); });
   connect(&b, &GraphState::selectionChanged, this, [this] { followSelection(b_); });
@@ -94,23 +91,24 @@ void Comparer::compare() {
   }
   if (!a_.document() || !b_.document()) return;
   comparing_.start(
-      [a = a_.document(), b = b_.document(), setup = panel_.setup()](const Task& task) {
+      [a = a_.document(), b = b_.document(), bench = run_.workbench()](const Task& task) {
         if (b->entry.root != rootGraph(b->signature())) {
           unsupported("to compare, show a signature or the main graph on the right, not a function");
         }
-        auto outcome = std::make_shared<Outcome>();
-        outcome->request = {a->model,     a->signature(), setup.load(outcome->notes),
-                            a->outputs(), b->model,       b->signature()};
+        auto outcome = std::make_shared<Outcome>(Outcome{a->model, b->model});
+        const Workbench::Inputs& inputs = bench->inputs();
+        std::vector<std::string> notes = inputs.notes;
         for (const ModelPtr& model : {a->model, b->model}) {
-          for (const std::string& problem : briefProblems(*model)) outcome->notes.push_back(problem);
+          for (const std::string& problem : briefProblems(*model)) notes.push_back(problem);
         }
         try {
-          outcome->comparison = compareModels(outcome->request, outcome->notes, task);
+          outcome->comparison = compareModels(
+              {a->model, a->signature(), inputs.options, a->outputs(), b->model, b->signature()}, notes, task,
+              &outcome->models);
         } catch (const Error& error) {
-          outcome->notes.insert(outcome->notes.begin(), error.what());
-          throw Error(error.kind, joined(outcome->notes, "; "));
+          notes.insert(notes.begin(), error.what());
+          throw Error(error.kind, joined(notes, "; "));
         }
-        outcome->notes = outcome->comparison.notes;
         outcome->errorsOfA =
             std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::A));
         outcome->errorsOfB =
@@ -127,14 +125,13 @@ void Comparer::showOutcome() {
   const Comparison& comparison = outcome_->comparison;
   a_.setOverlay(outcome_->errorsOfA);
   b_.setOverlay(outcome_->errorsOfB);
-  std::vector<std::string> lines = verdictOf(comparison, *outcome_->request.a, *outcome_->request.b);
-  lines.insert(lines.end(), outcome_->notes.begin(), outcome_->notes.end());
-  Q_EMIT reported(lines);
+  const std::vector<Finding> findings = verdictOf(comparison, *outcome_->a, *outcome_->b);
+  Q_EMIT reported(findings);
   const std::optional<Divergence>& first = comparison.firstDivergence;
   if (!first) return;
   const QScopedValueRollback guard(linking_, true);
-  if (first->a.node != noId) a_.reveal(first->a);
-  if (first->b.node != noId) b_.reveal(first->b);
+  for (const Statement& detail : findings[1].details)
+    (detail.side == ModelSide::A ? a_ : b_).revealSubject(detail);
   if (first->pair) showPair(comparison.pairs[*first->pair]);
 }
 
@@ -161,9 +158,14 @@ void Comparer::followSelection(GraphState& from) {
 void Comparer::showPair(const TensorPair& pair) {
   fetching_.start(
       [outcome = outcome_, pair](const Task& task) {
-        const PairValues values = valuesOf(outcome->request, pair, task);
-        const std::string a = qualifiedName(*outcome->request.a, pair.a);
-        const std::string b = qualifiedName(*outcome->request.b, pair.b);
+        const PairValues values = valuesOf(*outcome->models, pair, task);
+        const std::string a = qualifiedName(*outcome->a, pair.a);
+        const std::string b = qualifiedName(*outcome->b, pair.b);
+        if (!values.difference.valid()) {
+          const std::string remark = percent(pair.total.changed) + " of the strings differ";
+          return std::vector<ViewerEntry>{{"Left: " + a, Weight(values.a), {}, remark},
+                                          {"Right: " + b, Weight(values.b), {}, remark}};
+        }
         return std::vector<ViewerEntry>{
             {"Left minus right: " + a + " − " + b, Weight(values.difference), {}, remarkOn(pair)},
             {"Left: " + a, Weight(values.a)},
@@ -174,7 +176,7 @@ void Comparer::showPair(const TensorPair& pair) {
       },
       [this](std::vector<ViewerEntry> entries) {
         Q_EMIT showingTensors();
-        panel_.showTensors(std::move(entries), shown(joined(outcome_->notes, "; "), 600));
+        run_.show(std::move(entries), outcome_->comparison.notes);
       });
 }
 

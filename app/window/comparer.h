@@ -10,15 +10,15 @@ struct TensorPair;
 
 namespace opscope::gui {
 
-class RunPanel;
+class RunState;
 
-// Compares the model in `a` with another that it opens in `b`, on the run panel's inputs, and again when
+// Compares the model in `a` with another that it opens in `b`, on the inputs of `run`, and again when
 // those change. It paints the errors on both graphs, and links their selections through the paired tensors.
 class Comparer : public QObject {
   Q_OBJECT
 
  public:
-  Comparer(GraphState& a, GraphState& b, RunPanel& panel, QObject* parent);
+  Comparer(GraphState& a, GraphState& b, RunState& run, QObject* parent);
 
   void open(const std::string& path);
   void reload();
@@ -26,7 +26,7 @@ class Comparer : public QObject {
   QList<Job*> jobs() { return {&opening_, &comparing_, &fetching_}; }
 
  Q_SIGNALS:
-  void reported(const std::vector<std::string>& lines);
+  void reported(const std::vector<Finding>& findings);
   void showingTensors();
 
  private:
@@ -40,7 +40,7 @@ class Comparer : public QObject {
 
   GraphState& a_;
   GraphState& b_;
-  RunPanel& panel_;
+  RunState& run_;
   std::shared_ptr<const Outcome> outcome_;
   bool linking_ = false;
   Job opening_{this};

@@ -42,11 +42,11 @@ std::optional<ExtractChoice> askHowToExtract(QWidget* parent) {
 }
 
 std::vector<std::string> extractSelection(const Document& document, const std::vector<Target>& selection,
-                                          const RunSetup& setup, const std::string& path,
-                                          ExtractChoice choice, const Task& task) {
-  std::vector<std::string> notes;
+                                          Workbench& bench, const std::string& path, ExtractChoice choice,
+                                          const Task& task) {
+  const auto& [options, notes] = bench.inputs();
   ExtractRequest request{.model = document.model,
-                         .run = setup.load(notes),
+                         .run = options,
                          .selection = nodesIn(*document.tree, selection),
                          .path = path,
                          .withData = choice.withData,

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "window/inspector/workbench.h"
 #include "window/models/document.h"
+#include "window/models/workbench.h"
 
 class QWidget;
 
@@ -20,7 +20,7 @@ std::optional<ExtractChoice> askHowToExtract(QWidget* parent);  // Nothing if th
 // Writes the selected nodes and groups, or with none all that leads to the selected tensors, as a model at
 // `path`. Gives lines for the user.
 std::vector<std::string> extractSelection(const Document& document, const std::vector<Target>& selection,
-                                          const RunSetup& setup, const std::string& path,
-                                          ExtractChoice choice, const Task& task);
+                                          Workbench& bench, const std::string& path, ExtractChoice choice,
+                                          const Task& task);
 
 }  // namespace opscope::gui

@@ -15,6 +15,7 @@
 #include "window/controls/save_dialog.h"
 #include "window/graph/canvas.h"
 #include "window/graph/graph_view.h"
+#include "window/inspector/run_panel.h"
 #include "window/menus.h"
 #include "window/models/export_view.h"
 #include "window/nan_finder.h"
@@ -74,12 +75,13 @@ MainWindow::MainWindow()
       messages_(new MessageBar("messageBar")),
       report_(new MessageBar("reportBar")),
       activity_(new ActivityBar),
-      runPanel_(new RunPanel),
-      overlays_(new OverlayPanel(state(), [this] { return runPanel_->setup(); })),
+      run_(new RunState(this)),
+      runPanel_(new RunPanel(*run_)),
+      overlays_(new OverlayPanel(state(), *run_)),
       navigator_(new Navigator(state(), overlays_)),
-      runLink_(new RunLink(state(), *runPanel_, this)),
-      nanFinder_(new NanFinder(state(), *runPanel_, this)),
-      comparer_(new Comparer(state(), otherView_->state(), *runPanel_, this)) {
+      runLink_(new RunLink(state(), *run_, this)),
+      nanFinder_(new NanFinder(state(), *run_, this)),
+      comparer_(new Comparer(state(), otherView_->state(), *run_, this)) {
   makeCenter();
   makeDocks();
   setStatusBar(activity_);
@@ -94,10 +96,11 @@ MainWindow::MainWindow()
   showDocument();
 }
 
-// The panels refer to the graph's state, so they go first.
+// The panels refer to the states, so they go first.
 MainWindow::~MainWindow() {
   qDeleteAll(QList<QObject*>{comparer_, nanFinder_, runLink_});
   qDeleteAll(docks());
+  delete run_;
 }
 
 GraphState& MainWindow::state() { return graphView_->state(); }
@@ -147,9 +150,11 @@ void MainWindow::connectWork() {
     if (!state().document()) comparer_->stop();
   });
   connect(runPanel_, &RunPanel::failed, messages_, &MessageBar::showMessage);
-  connect(runPanel_, &RunPanel::marksCleared, report_, &QWidget::hide);
-  connect(nanFinder_, &NanFinder::reported, report_, &MessageBar::showLines);
-  connect(comparer_, &Comparer::reported, report_, &MessageBar::showLines);
+  for (Job* job : {&nanFinder_->job(), &overlays_->job()})
+    connect(job, &Job::failedAt, runLink_, &RunLink::selectFailed);
+  connect(run_, &RunState::invalidated, report_, &QWidget::hide);
+  connect(nanFinder_, &NanFinder::reported, report_, &MessageBar::showFindings);
+  connect(comparer_, &Comparer::reported, report_, &MessageBar::showFindings);
   connect(nanFinder_, &NanFinder::showingTensors, this, &MainWindow::showRunDock);
   connect(comparer_, &Comparer::showingTensors, this, &MainWindow::showRunDock);
 }
@@ -170,7 +175,7 @@ void MainWindow::makeDocks() {
   runDock_ = addDock(tr("Run and inspect"), Qt::BottomDockWidgetArea, runPanel_);
   connect(navigator_, &Navigator::finished, graphView_, qOverload<>(&QWidget::setFocus));
   connect(navigator_, &Navigator::failed, messages_, &MessageBar::showMessage);
-  connect(runPanel_, &RunPanel::marksAdded, this, [this] {
+  connect(run_, &RunState::marksAdded, this, [this] {
     if (runDock_->isVisible()) showRunDock();
   });
   connect(&state(), &GraphState::overlayChanged, this, [this] {
@@ -232,7 +237,7 @@ void MainWindow::showDocument() {
 }
 
 void MainWindow::showPage(bool hasModel) {
-  const bool hadModel = pages_->currentIndex() == 1;
+  const bool hadModel = std::exchange(showsModel_, hasModel);
   if (hasModel == hadModel) return;
   if (hadModel) dockState_ = saveState();
   pages_->setCurrentIndex(hasModel ? 1 : 0);
@@ -284,9 +289,9 @@ void MainWindow::browseToExtract() {
 
 void MainWindow::extractTo(const QString& path, ExtractChoice choice) {
   exportJob_.start(
-      [document = state().document(), selection = state().selection(), setup = runPanel_->setup(), choice,
+      [document = state().document(), selection = state().selection(), bench = run_->workbench(), choice,
        file = path.toStdString()](const Task& task) {
-        return extractSelection(*document, selection, setup, file, choice, task);
+        return extractSelection(*document, selection, *bench, file, choice, task);
       },
       [this](const std::vector<std::string>& lines) { report_->showLines(lines); });
 }
@@ -321,7 +326,7 @@ void MainWindow::runSelection() {
 
 void MainWindow::runAll() {
   showRunDock();
-  runPanel_->runAll();
+  run_->runAll();
 }
 
 void MainWindow::findNan(DType roundTo) { nanFinder_->start(roundTo); }
@@ -334,14 +339,14 @@ void MainWindow::follow(GraphState& from, const SheetLink& link) {
   if (const auto* stored = std::get_if<StoredLink>(&link))
     runLink_->showStored(*from.document(), stored->tensor);
   if (const auto* held = std::get_if<AttributeLink>(&link))
-    runPanel_->showWeight(shown(held->name), held->weight, {});
+    runLink_->showWeight(held->name, held->weight, {});
   if (const auto* feed = std::get_if<FeedLink>(&link); feed != nullptr && &from == &state())
     runLink_->offerFeed(feed->node);
 }
 
 void MainWindow::cancelWork() {
   activity_->cancelAll();
-  runPanel_->cancel();
+  run_->cancel();
   for (GraphView* view : {graphView_, otherView_}) view->state().cancel();
 }
 

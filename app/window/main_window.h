@@ -21,6 +21,7 @@ class OpBrowser;
 class OverlayPanel;
 class RunLink;
 class RunPanel;
+class RunState;
 
 // Puts the parts together, and opens and closes models. menus.h gives it its menus and keys.
 class MainWindow : public QMainWindow {
@@ -83,6 +84,7 @@ class MainWindow : public QMainWindow {
   MessageBar* messages_;
   MessageBar* report_;
   ActivityBar* activity_;
+  RunState* run_;
   RunPanel* runPanel_;
   OverlayPanel* overlays_;
   Navigator* navigator_;
@@ -94,6 +96,7 @@ class MainWindow : public QMainWindow {
   QDockWidget* propertiesDock_ = nullptr;
   QDockWidget* runDock_ = nullptr;
   QByteArray dockState_;  // How the docks stand with a model open.
+  bool showsModel_ = false;
   bool propertiesDismissed_ = false;
   bool runDockGrown_ = false;
   Job openJob_{this};

@@ -6,26 +6,26 @@
 
 namespace opscope::gui {
 
-class RunPanel;
+class RunState;
 
-// Hunts for where NaN or Inf starts, with the run panel's inputs. It ends with the culprit selected, and its
+// Hunts for where NaN or Inf starts, with the inputs of `run`. It ends with the culprit selected, and its
 // result and inputs in the viewer.
 class NanFinder : public QObject {
   Q_OBJECT
 
  public:
-  NanFinder(GraphState& state, RunPanel& panel, QObject* parent);
+  NanFinder(GraphState& state, RunState& run, QObject* parent);
 
   void start(DType roundTo);
   Job& job() { return job_; }
 
  Q_SIGNALS:
-  void reported(const std::vector<std::string>& lines);
+  void reported(const std::vector<Finding>& findings);
   void showingTensors();
 
  private:
   GraphState& state_;
-  RunPanel& panel_;
+  RunState& run_;
   Job job_{this};
 };
 

@@ -7,7 +7,9 @@
 #include "engine/executor.h"
 
 namespace opscope {
+namespace {
 
+// In the order of lowering.
 std::vector<NodeResult> loweredResults(const Session& session) {
   std::vector<NodeResult> results;
   for (int32_t origin = 0; origin < session.stepCount(); ++origin) {
@@ -21,6 +23,8 @@ std::vector<NodeResult> loweredResults(const Session& session) {
   }
   return results;
 }
+
+}  // namespace
 
 std::vector<NodeResult> lastResults(const Session& session) {
   std::vector<NodeResult> results = loweredResults(session);
@@ -62,13 +66,17 @@ std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot,
   return walkBack(slot, operandsOf, isBoundary, passed);
 }
 
-void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
-                 const std::function<void(int32_t, const DeviceTensor&)>& visit) {
-  std::sort(slots.begin(), slots.end());
-  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
-  // Most of the cache is left for earlier tensors that later batches start from.
-  const auto batchBytes =
-      static_cast<size_t>(std::max<int64_t>(session.options().execution.cacheBytes / 8, 1 << 20));
+void streamResults(Session& session, const std::function<bool(const TensorRef&, const NodeRef&)>& isWanted,
+                   const Task& task,
+                   const std::function<void(const TensorRef&, const DeviceTensor&)>& visit) {
+  constexpr size_t batchBytes = size_t{128} << 20;
+  std::map<Slot, std::vector<TensorRef>> wanted;
+  for (const NodeResult& result : lastResults(session)) {
+    if (isWanted(result.tensor, session.step(result.step).node)) wanted[result.slot].push_back(result.tensor);
+  }
+  std::vector<Slot> slots;
+  slots.reserve(wanted.size());
+  for (const auto& [slot, refs] : wanted) slots.push_back(slot);
   for (size_t first = 0, end = 0; first < slots.size(); first = end) {
     for (size_t bytes = 0; end < slots.size() && bytes < batchBytes; ++end) {
       const TensorType& type = session.program().type(slots[end]);
@@ -77,7 +85,9 @@ void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
     task.report("Scanning tensors", static_cast<double>(first) / static_cast<double>(slots.size()));
     const std::vector<DeviceTensor> tensors =
         session.executor().evaluateOnDevice(std::span(slots).subspan(first, end - first), task);
-    for (size_t i = first; i < end; ++i) visit(slots[i], tensors[i - first]);
+    for (size_t i = first; i < end; ++i) {
+      for (const TensorRef& ref : wanted.at(slots[i])) visit(ref, tensors[i - first]);
+    }
   }
 }
 

@@ -15,13 +15,10 @@ struct NodeResult {
   int32_t slot = -1;
 };
 
-// The numeric results of all that the session has lowered so far, in the order of lowering.
-std::vector<NodeResult> loweredResults(const Session& session);
-
-// Of those, the last for each tensor.
+// Of the numeric results of all that the session has lowered so far, the last for each tensor.
 std::vector<NodeResult> lastResults(const Session& session);
 
-// Of those, one for each slot: that of the node which computed it, not of those that pass it on.
+// Of all those results, one for each slot: that of the node which computed it, not of those that pass it on.
 std::vector<NodeResult> distinctResults(const Session& session);
 
 // By slot: whether it is one of `slots` or is needed for them. Negative entries are skipped.
@@ -33,9 +30,9 @@ std::vector<int32_t> nearestAncestors(const Program& program, int32_t slot,
                                       const std::function<bool(int32_t)>& isBoundary,
                                       std::vector<int32_t>* passed = nullptr);
 
-// Computes slots a batch at a time, in the program's order, so that memory stays near the session's cache
-// budget however large they are together. `visit` gets each slot once.
-void streamSlots(Session& session, std::vector<int32_t> slots, const Task& task,
-                 const std::function<void(int32_t slot, const DeviceTensor&)>& visit);
+// Computes the last value of each wanted tensor that has been lowered so far. It takes a batch at a time, in
+// the program's order, so that they need not fit in memory together.
+void streamResults(Session& session, const std::function<bool(const TensorRef&, const NodeRef&)>& isWanted,
+                   const Task& task, const std::function<void(const TensorRef&, const DeviceTensor&)>& visit);
 
 }  // namespace opscope

@@ -7,8 +7,10 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QScopedValueRollback>
 #include <QScrollBar>
 #include <QSpinBox>
+#include <array>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -35,29 +37,24 @@ std::optional<double> numberIn(const QString& text) {
 
 }  // namespace
 
-InputEditor::InputEditor(QWidget* parent) : QScrollArea(parent) {
+InputEditor::InputEditor(RunState& state, QWidget* parent) : QScrollArea(parent), state_(state) {
   setObjectName("inputEditor");
   setWidgetResizable(true);
   setFrameShape(QFrame::NoFrame);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-}
-
-void InputEditor::setChoices(std::vector<InputChoice> choices) {
-  choices_ = std::move(choices);
-  listsAll_ = false;
-  verticalScrollBar()->setValue(0);
+  connect(&state, &RunState::inputsListed, this, [this] {
+    listsAll_ = false;
+    verticalScrollBar()->setValue(0);
+    rebuild();
+  });
+  connect(&state, &RunState::inputChanged, this, [this] {
+    if (!typing_) rebuild();
+  });
   rebuild();
-}
-
-void InputEditor::setSource(size_t row, const std::optional<InputSource>& source) {
-  const bool differs = choices_.at(row).source != source;
-  choices_[row].source = source;
-  const bool hadFault = !std::exchange(choices_[row].fault, {}).empty();
-  rebuild();
-  if (differs || hadFault) Q_EMIT changed();
 }
 
 void InputEditor::rebuild() {
+  const std::vector<InputChoice>& choices = state_.inputs();
   const int scrolled = verticalScrollBar()->value();
   // One of the old rows may be in the middle of sending a signal.
   if (QWidget* old = takeWidget()) {
@@ -68,11 +65,11 @@ void InputEditor::rebuild() {
   auto* column = new QVBoxLayout(rows);
   column->setContentsMargins({});
   const auto isSpare = [](const InputChoice& choice) { return choice.minor && !choice.source; };
-  const auto spare = static_cast<size_t>(std::count_if(choices_.begin(), choices_.end(), isSpare));
+  const auto spare = static_cast<size_t>(std::count_if(choices.begin(), choices.end(), isSpare));
   const bool folded = spare > mostMinorRows && !listsAll_;
   size_t listed = 0;
-  for (size_t row = 0; row < choices_.size(); ++row) {
-    if (choices_[row].source || (listed < mostRows && !(folded && choices_[row].minor))) {
+  for (size_t row = 0; row < choices.size(); ++row) {
+    if (choices[row].source || (listed < mostRows && !(folded && choices[row].minor))) {
       column->addWidget(makeRow(row));
       ++listed;
     }
@@ -85,22 +82,24 @@ void InputEditor::rebuild() {
       rebuild();
     });
     column->addWidget(more);
-  } else if (listed < choices_.size()) {
-    column->addWidget(plainLabel(QString("%1 more are not listed.").arg(choices_.size() - listed), "faint"));
+  } else if (listed < choices.size()) {
+    column->addWidget(plainLabel(QString("%1 more are not listed.").arg(choices.size() - listed), "faint"));
   }
-  if (choices_.empty()) column->addWidget(plainLabel("The model has no inputs.", "faint"));
+  if (choices.empty()) column->addWidget(plainLabel("The model has no inputs.", "faint"));
   column->addStretch();
   setWidget(rows);
   verticalScrollBar()->setValue(scrolled);
 }
 
 QWidget* InputEditor::makeRow(size_t row) {
-  const InputChoice& choice = choices_[row];
+  const InputChoice& choice = state_.inputs()[row];
   auto* kind = new QComboBox;
   kind->setObjectName(QString("inputKind%1").arg(row));
   kind->setAccessibleName("Source of " + shown(choice.name, 200));
+  constexpr std::array fallbacks{"Generated", "Default", "Upstream"};
   // After the fallback, in the order of InputSource::Kind.
-  kind->addItems({shown(choice.fallback), "File or image…", "Constant", "Random"});
+  kind->addItems(
+      {fallbacks.at(static_cast<size_t>(choice.fallback)), "File or image…", "Constant", "Random"});
   kind->setCurrentIndex(choice.source ? 1 + static_cast<int>(choice.source->kind) : 0);
   connect(kind, &QComboBox::activated, this, [this, row](int entry) { chooseKind(row, entry); });
   auto* controls = new QHBoxLayout;
@@ -118,7 +117,7 @@ QWidget* InputEditor::makeRow(size_t row) {
 }
 
 QWidget* InputEditor::makeDetail(size_t row) {
-  const InputSource source = *choices_[row].source;
+  const InputSource source = *state_.inputs()[row].source;
   if (source.kind == InputSource::Kind::File) {
     const QString name = QFileInfo(QString::fromStdString(source.path)).fileName();
     auto* button = new QPushButton(withoutMnemonic(fontMetrics().elidedText(name, Qt::ElideMiddle, 180)));
@@ -131,8 +130,7 @@ QWidget* InputEditor::makeDetail(size_t row) {
     seed->setRange(0, 999'999);
     seed->setValue(static_cast<int>(source.seed));
     connect(seed, &QSpinBox::valueChanged, this, [this, row](int value) {
-      choices_[row].source->seed = value;
-      Q_EMIT changed();
+      takeTyped(row, {.kind = InputSource::Kind::Random, .seed = static_cast<uint64_t>(value)});
     });
     return seed;
   }
@@ -140,7 +138,7 @@ QWidget* InputEditor::makeDetail(size_t row) {
 }
 
 QWidget* InputEditor::makeConstantField(size_t row) {
-  const InputChoice& choice = choices_[row];
+  const InputChoice& choice = state_.inputs()[row];
   auto* value =
       new QLineEdit(choice.fault.empty() ? shown(fmt::format("{}", choice.source->value)) : QString());
   value->setObjectName(QString("inputValue%1").arg(row));
@@ -148,22 +146,26 @@ QWidget* InputEditor::makeConstantField(size_t row) {
   // Taken as it is typed, since Ctrl+R does not end the editing.
   connect(value, &QLineEdit::textEdited, this, [this, row](const QString& text) {
     const std::optional<double> number = numberIn(text);
-    choices_[row].source->value = number.value_or(0);
-    choices_[row].fault = number ? "" : inQuotes(text.toStdString()) + " is not a number";
-    Q_EMIT changed();
+    takeTyped(row, {.kind = InputSource::Kind::Constant, .value = number.value_or(0)},
+              number ? "" : inQuotes(text.toStdString()) + " is not a number");
   });
   return value;
 }
 
+void InputEditor::takeTyped(size_t row, const InputSource& source, const std::string& fault) {
+  const QScopedValueRollback typing(typing_, true);
+  state_.setInput(row, source, fault);
+}
+
 void InputEditor::chooseKind(size_t row, int entry) {
-  if (entry == 0) return setSource(row, std::nullopt);
+  if (entry == 0) return state_.setInput(row, std::nullopt);
   const auto kind = static_cast<InputSource::Kind>(entry - 1);
   if (kind == InputSource::Kind::File) return chooseFile(row);
-  setSource(row, InputSource{.kind = kind, .seed = row + 1});
+  state_.setInput(row, InputSource{.kind = kind, .seed = row + 1});
 }
 
 void InputEditor::chooseFile(size_t row) {
-  const InputChoice choice = choices_[row];
+  const InputChoice choice = state_.inputs()[row];
   InputSource source = choice.source.value_or(InputSource());
   const QString path = QFileDialog::getOpenFileName(
       this, "Feed " + shown(choice.name, 60), QString::fromStdString(source.path),
@@ -174,13 +176,8 @@ void InputEditor::chooseFile(size_t row) {
   const bool accepted =
       !path.isEmpty() && (QImageReader::imageFormat(path).isEmpty() || editImageOptions(this, source.image));
   // A reload may have replaced the rows while the dialog was open.
-  if (row >= choices_.size() || choices_[row].name != choice.name) return;
-  if (accepted) {
-    choices_[row].source = source;
-    choices_[row].fault.clear();
-  }
-  rebuild();
-  if (accepted) Q_EMIT changed();  // Also for the same path: the file may have been rewritten.
+  if (row >= state_.inputs().size() || state_.inputs()[row].name != choice.name) return;
+  accepted ? state_.setInput(row, source) : rebuild();
 }
 
 }  // namespace opscope::gui

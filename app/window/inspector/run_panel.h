@@ -1,53 +1,39 @@
 #pragma once
 
 #include <QWidget>
-#include <memory>
-#include <vector>
 
-#include "window/inspector/workbench.h"
+#include "window/models/run_state.h"
 
 namespace opscope::gui {
 
-// Run and inspect: the inputs, the Run button and the tensor viewer. All slow work is off the UI thread.
+class TensorViewer;
+
+// Run and inspect: shows a RunState as its inputs, the Run button and the tensor viewer.
 class RunPanel : public QWidget {
   Q_OBJECT
 
  public:
-  explicit RunPanel(QWidget* parent = nullptr);
-  ~RunPanel() override;
+  explicit RunPanel(RunState& state, QWidget* parent = nullptr);
 
-  // A null model empties the panel. Inputs that the user has set stay where their names still exist.
-  void setModel(const ModelPtr& model, GraphId root, const Signature* signature, const DimSizes& dims);
-  // What Run computes. With nothing selected, that is the model's outputs.
-  void setSelection(const std::vector<TensorRef>& tensors);
-  void runSelection();
-  // Computes every tensor of the root graph, for the marks.
-  void runAll();
-  void showWeight(const QString& name, const Weight& weight, const Quantization& quantization);
-  // For tensors from elsewhere, such as a comparison. `origin` says where their inputs came from.
-  void showTensors(std::vector<ViewerEntry> entries, const QString& origin);
-  // The model with the inputs and the device that the user has chosen.
-  RunSetup setup() const;
-  // Adds a tensor to the inputs, so that the user can feed it and cut the graph there.
-  void offerFeed(const TensorRef& tensor);
-  bool busy() const;
-  void cancel();
+  bool busy() const;  // Running, or drawing what came of it.
 
  Q_SIGNALS:
-  // More tensors have been computed under the current inputs.
-  void marksAdded(const std::vector<TensorMark>& marks);
-  // The inputs have changed, so earlier marks no longer hold.
-  void marksCleared();
   void failed(const QString& message);  // Of something that the viewer was asked to do.
 
- private:
-  void buildControls();
-  void inputsChanged();
-  void compute(const std::vector<TensorRef>& tensors, bool markAll);
-  void showBusy(bool busy);
+ protected:
+  void showEvent(QShowEvent* /*event*/) override { state_.setWatched(true); }
+  void hideEvent(QHideEvent* /*event*/) override { state_.setWatched(false); }
 
-  struct State;
-  std::unique_ptr<State> state_;
+ private:
+  QLayout* makeButtons();
+  QWidget* makeProgress();
+  QWidget* makeFollowSwitch();
+  void showModel();
+  void showTensors();
+
+  RunState& state_;
+  TensorViewer* viewer_;
+  std::string modelPath_;
 };
 
 }  // namespace opscope::gui

@@ -282,7 +282,7 @@ void TensorViewer::save() {
   const Slice slice = sliceBar_->slice();
   const PictureKind kind = pictureOn(page());
   const QString path =
-      askToSave(this, {"Save the Tensor", folder_, names_->currentText(),
+      askToSave(this, {"Save the Tensor", folder_, shown(entries_[names_->currentIndex()].name, 200),
                        "The whole tensor (*.npy);;The slice in view (*.csv);;The picture (*.png)"});
   if (path.isEmpty()) return;
   folder_ = QFileInfo(path).path();

@@ -245,6 +245,10 @@ void GraphState::bringIntoView(const Target& target) {
   setCamera(camera_);
 }
 
+void GraphState::revealSubject(const Statement& statement) {
+  if (statement.subject) std::visit([this](const auto& subject) { reveal(subject); }, *statement.subject);
+}
+
 void GraphState::step(Heading step) {
   if (!scene_) return;
   const BoxId from = selection_.empty() ? noId : scene_->boxOf(selection_.back());

@@ -2,6 +2,7 @@
 
 #include <QObject>
 
+#include "analysis/finding.h"
 #include "diagram/overlay.h"
 #include "window/models/camera.h"
 #include "window/models/highlights.h"
@@ -48,6 +49,7 @@ class GraphState : public QObject {
   void select(std::vector<Target> selection);
   // Selects a target and brings it into view, opening groups and changing to another graph if need be.
   void reveal(const Target& target);
+  void revealSubject(const Statement& statement);  // If it has one.
   void step(Heading step);
   void setTrace(bool trace);
   void setOverlay(OverlayPtr overlay);

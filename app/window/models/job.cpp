@@ -5,6 +5,7 @@
 #include <QThreadPool>
 #include <utility>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace opscope::gui {
@@ -91,6 +92,11 @@ void Job::enqueue(std::function<Delivery(const Task&)> work) {
       outcome = work(*task);
     } catch (const std::bad_alloc&) {
       outcome = [this] { Q_EMIT failed("out of memory"); };
+    } catch (const Error& error) {
+      outcome = [this, error] {
+        Q_EMIT failed(shown(error.what()));
+        if (!error.node.empty()) Q_EMIT failedAt(error.node);
+      };
     } catch (const std::exception& error) {
       outcome = [this, message = shown(error.what())] { Q_EMIT failed(message); };
     }

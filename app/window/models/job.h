@@ -41,6 +41,7 @@ class Job : public QObject {
   void busyChanged(bool busy);
   void progressed(const QString& stage, double fraction);  // `fraction` is negative if it is not known.
   void failed(const QString& message);                     // The work threw.
+  void failedAt(const std::string& node);                  // Follows that, for an Error that names its node.
 
  private:
   using Delivery = std::function<void()>;

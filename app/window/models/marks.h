@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "window/inspector/workbench.h"
 #include "window/models/scene.h"
+#include "window/models/workbench.h"
 
 namespace opscope::gui {
 

@@ -9,18 +9,17 @@ namespace {
 
 using diagram::Overlay;
 
-Overlay parameters(const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+Overlay parameters(const Document& document, Workbench& /*bench*/, const Task& /*task*/) {
   return diagram::parametersOverlay(*document.tree);
 }
 
-Overlay flops(const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+Overlay flops(const Document& document, Workbench& /*bench*/, const Task& /*task*/) {
   return diagram::flopsOverlay(*document.tree, *document.inference);
 }
 
 OverlayMaker ofARun(bool timed) {
-  return [timed](const Document& document, const RunSetup& setup, const Task& task) {
-    std::vector<std::string> notes;
-    RunOptions options = setup.load(notes);
+  return [timed](const Document& document, Workbench& bench, const Task& task) {
+    RunOptions options = bench.inputs().options;
     options.execution.cacheBytes = 0;  // Kept results would change both the plan and the times.
     Session session(document.model, std::move(options));
     const std::vector<TensorRef> outputs = document.outputTensors();
@@ -40,7 +39,7 @@ const std::vector<OverlaySource>& overlaySources() {
 }
 
 OverlayMaker overlayFromFile(const std::string& path) {
-  return [path](const Document& document, const RunSetup& /*setup*/, const Task& /*task*/) {
+  return [path](const Document& document, Workbench& /*bench*/, const Task& /*task*/) {
     const diagram::OverlayFile file = diagram::readOverlayFile(path);
     return withContext(printable(path), [&] { return diagram::matchOverlay(file, *document.tree); });
   };

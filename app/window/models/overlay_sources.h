@@ -1,13 +1,13 @@
 #pragma once
 
 #include "diagram/overlay.h"
-#include "window/inspector/workbench.h"
 #include "window/models/document.h"
+#include "window/models/workbench.h"
 
 namespace opscope::gui {
 
-// Runs off the UI thread, and may throw. The setup has the inputs and the device that the user chose.
-using OverlayMaker = std::function<diagram::Overlay(const Document&, const RunSetup&, const Task&)>;
+// Runs off the UI thread, and may throw. The workbench has the inputs and the device that the user chose.
+using OverlayMaker = std::function<diagram::Overlay(const Document&, Workbench&, const Task&)>;
 
 struct OverlaySource {
   std::string name;

@@ -128,13 +128,13 @@ PropertyTable opProperties(const std::string& formatId, const OpSchema& op) {
   return properties;
 }
 
-std::vector<Finding> problemsOf(const Document& document) {
-  std::vector<Finding> findings;
+std::vector<ListedProblem> problemsOf(const Document& document) {
+  std::vector<ListedProblem> findings;
   if (!document.inferenceFailure.empty()) findings.push_back({"No shapes: " + document.inferenceFailure});
   std::map<GraphId, const Scope*> firstScopes;
   for (const Scope& scope : document.scopes) firstScopes.emplace(scope.graph(), &scope);
   for (const Problem& problem : document.model->problems) {
-    Finding& finding = findings.emplace_back(Finding{problem.text});
+    ListedProblem& finding = findings.emplace_back(ListedProblem{problem.text});
     if (problem.node != noId && firstScopes.contains(problem.graph)) {
       finding.target = NodeRef{*firstScopes[problem.graph], problem.node};
     }

@@ -59,11 +59,11 @@ PropertyTable selectionProperties(const Document& document, const std::vector<Ta
 PropertyTable opProperties(const std::string& formatId, const OpSchema& op);
 
 // A fault in the file, or a node that cannot run.
-struct Finding {
+struct ListedProblem {
   std::string text;
   std::optional<Target> target;
 };
-std::vector<Finding> problemsOf(const Document& document);
+std::vector<ListedProblem> problemsOf(const Document& document);
 
 // "Conv2D", a tensor's type, or how many nodes a group holds.
 std::string kindOf(const Document& document, const Target& target);

@@ -119,13 +119,13 @@ void Navigator::showDocument() {
 
 void Navigator::showProblems() {
   const DocumentPtr& document = state_.document();
-  std::vector<Finding> findings = document ? problemsOf(*document) : std::vector<Finding>();
+  std::vector<ListedProblem> findings = document ? problemsOf(*document) : std::vector<ListedProblem>();
   problemTargets_.clear();
-  for (const Finding& finding : findings) problemTargets_.push_back(finding.target);
+  for (const ListedProblem& finding : findings) problemTargets_.push_back(finding.target);
   const int count = std::ssize(findings);
   tabs_->setTabText(tabs_->indexOf(problems_), count == 0 ? tr("Problems") : tr("Problems %1").arg(count));
   problems_->setRows(count, [document, findings = std::move(findings)](int row) {
-    const Finding& finding = findings[row];
+    const ListedProblem& finding = findings[row];
     if (!finding.target) return LazyList::Row{tr("The file"), shown(finding.text, 300)};
     return LazyList::Row{shown(document->nameOf(*finding.target), 300), shown(finding.text, 300)};
   });

@@ -14,6 +14,8 @@
 namespace opscope::gui {
 namespace {
 
+constexpr size_t longestLine = 300;
+
 QToolButton* closeButton(const QString& text, QWidget* owner, const std::function<void()>& act) {
   auto* action = new QAction(icon(Icon::Close), text, owner);
   QObject::connect(action, &QAction::triggered, owner, act);
@@ -43,11 +45,29 @@ void MessageBar::showMessage(const QString& message) {
 void MessageBar::showLines(const std::vector<std::string>& lines) {
   constexpr int mostLines = 6;
   QStringList all;
-  for (const std::string& line : lines) all << shown(line, 300);
+  for (const std::string& line : lines) all << shown(line, longestLine);
   setToolTip(all.size() > mostLines ? plainToolTip(all.join(u'\n')) : QString());
   if (all.size() > mostLines) all = all.first(mostLines - 1) << tr("Hover here for the rest.");
   text_->setText(all.join(u'\n'));
   setVisible(!all.empty());
+}
+
+// Lines are few here, so details follow their headline for as long as they fit.
+void MessageBar::showFindings(const std::vector<Finding>& findings) {
+  std::vector<std::string> lines;
+  for (const Finding& finding : findings) {
+    lines.push_back(finding.headline.text);
+    const char* separator = finding.headline.text.ends_with(':') ? " " : ": ";
+    for (const Statement& detail : finding.details) {
+      if (lines.back().size() + 2 + detail.text.size() > longestLine) {
+        lines.push_back(detail.text);
+      } else {
+        lines.back().append(detail.isConnective ? " " : separator).append(detail.text);
+      }
+      separator = detail.isConnective ? " " : "; ";
+    }
+  }
+  showLines(lines);
 }
 
 ActivityBar::ActivityBar(QWidget* parent)

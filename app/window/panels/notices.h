@@ -3,6 +3,8 @@
 #include <QFrame>
 #include <QStatusBar>
 
+#include "analysis/finding.h"
+
 class QLabel;
 class QProgressBar;
 class QTimer;
@@ -21,6 +23,7 @@ class MessageBar : public QFrame {
 
   void showMessage(const QString& message);
   void showLines(const std::vector<std::string>& lines);  // With none, the bar hides.
+  void showFindings(const std::vector<Finding>& findings);
 
  private:
   QLabel* text_;

@@ -29,10 +29,10 @@ std::string noteOn(const diagram::Overlay& overlay) {
 
 }  // namespace
 
-OverlayPanel::OverlayPanel(GraphState& state, std::function<RunSetup()> setup, QWidget* parent)
+OverlayPanel::OverlayPanel(GraphState& state, RunState& run, QWidget* parent)
     : QWidget(parent),
       state_(state),
-      setup_(std::move(setup)),
+      run_(run),
       picker_(new QComboBox),
       note_(plainLabel({}, "faint")),
       view_(new QTableView),
@@ -95,9 +95,9 @@ void OverlayPanel::openFile(const QString& path) { apply(overlayFromFile(path.to
 
 void OverlayPanel::apply(const OverlayMaker& make) {
   job_.start(
-      [document = state_.document(), setup = setup_(), make](const Task& task) {
+      [document = state_.document(), bench = run_.workbench(), make](const Task& task) {
         task.report("Making the overlay");
-        return std::make_shared<const diagram::Overlay>(make(*document, setup, task));
+        return std::make_shared<const diagram::Overlay>(make(*document, *bench, task));
       },
       [this](OverlayPtr overlay) { state_.setOverlay(std::move(overlay)); });
 }

@@ -4,6 +4,7 @@
 
 #include "window/models/graph_state.h"
 #include "window/models/overlay_sources.h"
+#include "window/models/run_state.h"
 
 class QComboBox;
 class QLabel;
@@ -18,7 +19,7 @@ class OverlayPanel : public QWidget {
   Q_OBJECT
 
  public:
-  OverlayPanel(GraphState& state, std::function<RunSetup()> setup, QWidget* parent = nullptr);
+  OverlayPanel(GraphState& state, RunState& run, QWidget* parent = nullptr);
 
   void browse();
   void openFile(const QString& path);
@@ -30,7 +31,7 @@ class OverlayPanel : public QWidget {
   void showOverlay();
 
   GraphState& state_;
-  std::function<RunSetup()> setup_;
+  RunState& run_;
   QComboBox* picker_;
   QLabel* note_;
   QTableView* view_;

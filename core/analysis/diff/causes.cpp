@@ -15,6 +15,9 @@ namespace {
 // Fused regions are a few dozen nodes. Past that, nothing was paired, and a difference would be a guess.
 constexpr size_t mostNodesCompared = 64;
 constexpr int64_t mostElementsShown = 8;
+// Two forests differ in a dozen lists, of thousands of numbers each.
+constexpr size_t mostSettingsShown = 4;
+constexpr size_t longestSettingShown = 48;
 
 // Nothing for a value that is not shown in full, or that says how a node is stored rather than what it does.
 std::optional<std::string> settingOf(const Node& node, const std::string& name) {
@@ -45,11 +48,36 @@ std::vector<std::string> compareAttributes(const Node& a, const Node& b, bool is
       if (isOneOp || meansTheSameEverywhere(*node, attribute.name)) names.insert(attribute.name);
     }
   }
-  std::vector<std::string> texts;
+  std::vector<std::string> texts, others;
   for (const std::string& name : names) {
     const std::optional<std::string> inA = settingOf(a, name), inB = settingOf(b, name);
-    if (inA && inB && inA != inB)
+    if (!inA || !inB || inA == inB) continue;
+    if (texts.size() < mostSettingsShown && std::max(inA->size(), inB->size()) <= longestSettingShown) {
       texts.push_back(fmt::format("{} is {} in A and {} in B", inQuotes(name), *inA, *inB));
+    } else {
+      others.push_back(inQuotes(name));
+    }
+  }
+  if (others.empty()) return texts;
+  const size_t count = others.size();
+  others.resize(std::min(count, mostSettingsShown));
+  texts.push_back(
+      fmt::format("A and B {}differ in {}{}", texts.empty() ? "" : "also ", joined(others, ", "),
+                  count > others.size() ? fmt::format(" and {} more", count - others.size()) : ""));
+  return texts;
+}
+
+bool multipliesMatrices(const Node& node) { return node.op.ends_with("MatMul") || node.op.ends_with("Gemm"); }
+
+// An optimizer writes one product for another, so it is not the op that is wrong, but perhaps a factor.
+std::vector<std::string> compareFactors(const Node& a, const Node& b) {
+  std::vector<std::string> texts;
+  for (const char* name : {"alpha", "beta"}) {
+    const std::string inA = settingOf(a, name).value_or("1"), inB = settingOf(b, name).value_or("1");
+    if (inA != inB) {
+      texts.push_back(fmt::format("the factor '{}' is {} in A's {} and {} in B's {}", name, inA,
+                                  printable(a.op, 100), inB, printable(b.op, 100)));
+    }
   }
   return texts;
 }
@@ -135,6 +163,14 @@ bool keepsConstants(const TensorSource& a, const Suspects& inA, const Suspects& 
          });
 }
 
+// Whether a node of its own scales the result, which the other model may have made a product's factor.
+bool scalesApart(const TensorSource& source, const Suspects& suspects) {
+  return std::ranges::any_of(nodesOf(source, suspects), [&](const NodeRef& node) {
+    const std::string& op = nodeAt(*source.model, node).op;
+    return op == "Mul" || op == "Div";
+  });
+}
+
 class NodeComparer {
  public:
   NodeComparer(TensorSource& a, TensorSource& b, Precision weights, const Task& task)
@@ -210,6 +246,13 @@ std::optional<FileCause> findCauseInFiles(TensorSource& a, const Suspects& inA, 
     if (std::vector<std::string> texts = comparer.compareSettings(node, namesake->second, false);
         !texts.empty())
       return FileCause{node, namesake->second, std::move(texts)};
+  }
+  const Node &firstA = nodeAt(*a.model, *inA.first), &firstB = nodeAt(*b.model, *inB.first);
+  if (a.model->formatId == b.model->formatId && firstA.op != firstB.op && multipliesMatrices(firstA) &&
+      multipliesMatrices(firstB)) {
+    std::vector<std::string> texts = compareFactors(firstA, firstB);
+    if (texts.empty() || scalesApart(a, inA) || scalesApart(b, inB)) return std::nullopt;
+    return FileCause{*inA.first, *inB.first, std::move(texts)};
   }
   const bool isOneForOne = inA.tensors.size() == inB.tensors.size();
   FileCause cause{*inA.first, *inB.first, comparer.compareSettings(*inA.first, *inB.first, isOneForOne)};

@@ -30,11 +30,12 @@ OrderedTensor fetchLast(TensorSource& source, const TensorRef& ref, const Task& 
 
 }  // namespace
 
-Comparison compareModels(const ComparisonRequest& request, std::vector<std::string>& notes,
-                         const Task& task) {
+Comparison compareModels(const ComparisonRequest& request, std::vector<std::string>& notes, const Task& task,
+                         std::shared_ptr<const PairedModels>* kept) {
   const ThreadCount threads(request.options.execution.threads);
   const BufferReuse reuse;
-  const PairedModels models(request, notes, task);
+  const auto paired = std::make_shared<const PairedModels>(request, notes, task);
+  const PairedModels& models = *paired;
   Measurer measurer(*models.a, *models.b, models.pairing, request.policy, task);
   measurer.measurePairs();
   Judgement judgement = judge(measurer.result, request.policy);
@@ -48,12 +49,13 @@ Comparison compareModels(const ComparisonRequest& request, std::vector<std::stri
   for (const std::vector<std::string>* more :
        {&std::as_const(measurer.notes), &models.pairing.notes, &std::as_const(notes)})
     result.notes.insert(result.notes.begin(), more->begin(), more->end());
+  if (kept != nullptr) *kept = paired;
   return result;
 }
 
-PairValues valuesOf(const ComparisonRequest& request, const TensorPair& pair, const Task& task) {
-  std::vector<std::string> notes;
-  const PairedModels models(request, notes, task);
+PairValues valuesOf(const PairedModels& models, const TensorPair& pair, const Task& task) {
+  if (auto* engine = dynamic_cast<EngineSource*>(models.b.get()); engine != nullptr && pair.holdsStrings)
+    return {models.a->session.run({pair.a}, task)[0], engine->session.run({pair.b}, task)[0], {}};
   const Tensor a = fetchLast(*models.a, pair.a, task).inRowMajor();
   const Tensor b =
       fetchLast(*models.b, pair.b, task).transposed(pair.permutation).inRowMajor().reshaped(a.shape());

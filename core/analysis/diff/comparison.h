@@ -33,6 +33,7 @@ struct TensorPair {
   Certainty certainty = Certainty::Sure;
   Ints permutation;  // Brings B's axes into A's order; empty if they are in it.
   bool isOutput = false;
+  bool holdsStrings = false;  // Then the figures are of their hashes, and only `changed` means anything.
   Difference total;
   Difference own;  // With A's nodes run on B's inputs, so that nothing is inherited.
   bool totalIsWithin = true;
@@ -85,21 +86,24 @@ struct ComparisonRequest {
   Policy policy;
 };
 
+struct PairedModels;
+
 // Throws if no node is at fault but the outputs could not be compared. What is known of the inputs by then
-// has gone to `notes`.
+// has gone to `notes`. `kept` gets both models as they were lowered and fed, for valuesOf.
 Comparison compareModels(const ComparisonRequest& request, std::vector<std::string>& notes,
-                         const Task& task = Task::none());
+                         const Task& task = Task::none(),
+                         std::shared_ptr<const PairedModels>* kept = nullptr);
 
 // Comparisons of the same two models on different inputs. The worst gives the verdict.
 Comparison combineSamples(const std::vector<Comparison>& samples);
 
-// A pair's real values, B's in A's shape, and A minus B.
+// A pair's real values, B's in A's shape, and A minus B. Strings have no difference.
 struct PairValues {
   Tensor a;
   Tensor b;
   Tensor difference;
 };
-PairValues valuesOf(const ComparisonRequest& request, const TensorPair& pair,
-                    const Task& task = Task::none());
+// From one thread at a time.
+PairValues valuesOf(const PairedModels& models, const TensorPair& pair, const Task& task = Task::none());
 
 }  // namespace opscope

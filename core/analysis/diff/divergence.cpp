@@ -11,13 +11,13 @@ namespace {
 
 class Explainer {
  public:
-  explicit Explainer(const Findings& findings)
-      : a_(*findings.models.a),
-        b_(*findings.models.b),
-        pairing_(findings.models.pairing),
-        measurements_(findings.measurements),
+  explicit Explainer(const Evidence& evidence)
+      : a_(*evidence.models.a),
+        b_(*evidence.models.b),
+        pairing_(evidence.models.pairing),
+        measurements_(evidence.measurements),
         pairs_(measurements_.pairs),
-        judgement_(findings.judgement) {}
+        judgement_(evidence.judgement) {}
 
   Divergence explain(Precision weights, const Task& task) const {
     Divergence found;
@@ -114,8 +114,8 @@ class Explainer {
 
 }  // namespace
 
-Divergence explainDivergence(const Findings& findings, Precision precision, const Task& task) {
-  return Explainer(findings).explain(precision, task);
+Divergence explainDivergence(const Evidence& evidence, Precision precision, const Task& task) {
+  return Explainer(evidence).explain(precision, task);
 }
 
 }  // namespace opscope

@@ -21,14 +21,14 @@ std::optional<NodeRef> guiltyNode(const Comparison& comparison, ModelSide side) 
 diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
   using diagram::rgb;
   diagram::Overlay overlay{
-      .title = fmt::format("Verdict: {}{}. Own error", nameOf(comparison.verdict),
-                           comparison.generatedInputs ? " (generated inputs)" : ""),
+      .title = "Own error",
       .rollUp = diagram::Overlay::RollUp::Maximum,
       .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}}};
   std::map<NodeRef, double> errors;
   for (const TensorPair& pair : comparison.pairs) {
     const std::optional<NodeRef>& node = side == ModelSide::A ? pair.nodeA : pair.nodeB;
-    if (node) errors[*node] = std::max(errors[*node], std::min(pair.own.relative(), 1.0));
+    const double error = pair.holdsStrings ? pair.own.changed : pair.own.relative();
+    if (node) errors[*node] = std::max(errors[*node], std::min(error, 1.0));
   }
   const std::optional<NodeRef> guilty = guiltyNode(comparison, side);
   if (guilty)
@@ -49,7 +49,11 @@ std::string errorPictureAsSvg(const Comparison& comparison, const ModelPtr& mode
   const std::optional<NodeRef> guilty = guiltyNode(comparison, side);
   if (guilty && tree->itemOf(*guilty) != noId) reveal(*tree, tree->itemOf(*guilty), options);
   const diagram::Diagram drawn = buildDiagram(tree, &inference, options, task);
-  const diagram::Shading shading = shade(drawn, errorOverlay(comparison, side));
+  diagram::Overlay overlay = errorOverlay(comparison, side);
+  // A picture travels alone, so it says the verdict itself.
+  overlay.title = fmt::format("Verdict: {}{}. {}", nameOf(comparison.verdict),
+                              comparison.generatedInputs ? " (generated inputs)" : "", overlay.title);
+  const diagram::Shading shading = shade(drawn, overlay);
   return diagram::toSvg({drawn, diagram::lightTheme(), &shading});
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "analysis/diff/comparison.h"
+#include "analysis/finding.h"
 #include "diagram/overlay.h"
 
 namespace opscope {
-
-enum class ModelSide : uint8_t { A, B };
 
 // Each paired node's own error, as a share of its signal, to paint on that side's model.
 diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side);

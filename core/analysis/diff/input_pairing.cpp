@@ -192,7 +192,7 @@ std::vector<Feeding> feedLikeA(const ComparisonRequest& request, EngineSource& a
                      .mayClipFeeds = true,  // A range that is too narrow is a finding.
                      .seed = request.options.seed,
                      .execution = request.options.execution,
-                     .device = a.session.executor().device()};
+                     .device = request.options.device};
   return OfferTaker(offersOf(*request.a, request.signatureA, std::move(data)), *request.b, request.signatureB,
                     std::move(options))
       .take();

@@ -10,25 +10,25 @@ namespace {
 
 class Reporter {
  public:
-  Reporter(const ComparisonRequest& request, const Findings& findings)
+  Reporter(const ComparisonRequest& request, const Evidence& evidence)
       : request_(request),
-        a_(*findings.models.a),
-        b_(*findings.models.b),
-        pairing_(findings.models.pairing),
-        pairs_(findings.measurements.pairs),
-        judgement_(findings.judgement),
+        a_(*evidence.models.a),
+        b_(*evidence.models.b),
+        pairing_(evidence.models.pairing),
+        pairs_(evidence.measurements.pairs),
+        judgement_(evidence.judgement),
         rowOf_(pairs_.size()) {}
 
-  Comparison report(const Findings& findings, const Task& task) {
+  Comparison report(const Evidence& evidence, const Task& task) {
     result_.verdict = judgement_.verdict;
     refuseOtherInputs();
     listOutputs();
     requireOutputs();
-    listPairs();
+    listPairs(task);
     if (result_.verdict >= Verdict::Degraded)
-      result_.firstDivergence = explainDivergence(findings, result_.precision, task);
+      result_.firstDivergence = explainDivergence(evidence, result_.precision, task);
     if (judgement_.culprit) result_.firstDivergence->pair = rowOf_[*judgement_.culprit];
-    if (result_.verdict != Verdict::Diverges) reportDoubt(findings.models);
+    if (result_.verdict != Verdict::Diverges) reportDoubt(evidence.models);
     result_.tolerance = request_.policy.describe(result_.precision);
     result_.generatedInputs =
         std::ranges::count(a_.session.notes(), RunNote::Kind::GeneratedInput, &RunNote::kind) > 0;
@@ -134,7 +134,16 @@ class Reporter {
     return assessed.isOneTensor && (assessed.standing == Standing::Agrees || !isInDoubt);
   }
 
-  TensorPair rowFor(size_t index) const {
+  // A source gives strings as whole numbers, and only where they are an output.
+  bool holdsStrings(const PairMeasurement& pair, const Task& task) const {
+    const SourceTensor& tensor = a_.tensors[pair.match.a];
+    if (!pair.isOutput || tensor.dtype != DType::Int64) return false;
+    const DType declared = valueAt(*a_.model, tensor.ref).declared.dtype;
+    return (declared != DType::Unknown ? declared : a_.session.run({tensor.ref}, task)[0].dtype()) ==
+           DType::String;
+  }
+
+  TensorPair rowFor(size_t index, const Task& task) const {
     const PairMeasurement& pair = pairs_[index];
     const Assessment& assessed = judgement_.assessments[index];
     const SourceTensor &inA = a_.tensors[pair.match.a], &inB = b_.tensors[pair.match.b];
@@ -148,6 +157,7 @@ class Reporter {
         .certainty = pair.match.certainty,
         .permutation = pair.match.permutation,
         .isOutput = pair.isOutput,
+        .holdsStrings = holdsStrings(pair, task),
         .total = pair.total,
         .own = assessed.own.figures,
         .totalIsWithin = pair.isOutput ? outputAgrees(pair, request_.policy)
@@ -156,14 +166,14 @@ class Reporter {
         .saturation = assessed.own.rounded.step > 0 ? std::optional(assessed.own.saturation) : std::nullopt};
   }
 
-  void listPairs() {
+  void listPairs(const Task& task) {
     std::map<std::pair<TensorRef, TensorRef>, size_t> rows;
     std::vector<bool> isPairedA(a_.tensors.size()), isPairedB(b_.tensors.size());
     std::vector<size_t> harmless;
     for (size_t i = 0; i < pairs_.size(); ++i) {
       if (!isListed(i)) continue;
       isPairedA[pairs_[i].match.a] = isPairedB[pairs_[i].match.b] = true;
-      const TensorPair row = rowFor(i);
+      const TensorPair row = rowFor(i, task);
       const auto [entry, isNew] = rows.try_emplace({row.a, row.b}, result_.pairs.size());
       if (isNew) result_.pairs.push_back(row);
       TensorPair& kept = result_.pairs[rowOf_[i] = entry->second];
@@ -208,8 +218,8 @@ class Reporter {
 
 }  // namespace
 
-Comparison reportOn(const ComparisonRequest& request, const Findings& findings, const Task& task) {
-  return Reporter(request, findings).report(findings, task);
+Comparison reportOn(const ComparisonRequest& request, const Evidence& evidence, const Task& task) {
+  return Reporter(request, evidence).report(evidence, task);
 }
 
 }  // namespace opscope

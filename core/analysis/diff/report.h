@@ -6,17 +6,17 @@
 // Puts what the three stages found into the models' terms.
 namespace opscope {
 
-struct Findings {
+struct Evidence {
   const PairedModels& models;
   const Measurements& measurements;
   const Judgement& judgement;
 };
 
 // Throws as compareModels does.
-Comparison reportOn(const ComparisonRequest& request, const Findings& findings, const Task& task);
+Comparison reportOn(const ComparisonRequest& request, const Evidence& evidence, const Task& task);
 
 // The nodes to name and why, but for `pair`. For a verdict that has a culprit or a misshapen output.
 // `precision` is the coarsest on the way to the outputs.
-Divergence explainDivergence(const Findings& findings, Precision precision, const Task& task);
+Divergence explainDivergence(const Evidence& evidence, Precision precision, const Task& task);
 
 }  // namespace opscope

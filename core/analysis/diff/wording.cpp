@@ -17,6 +17,8 @@ std::string percent(double share) {
                                    : fmt::format("{:.3g}%", 100 * share);
 }
 
+namespace {
+
 std::string describeVerdict(const Comparison& comparison) {
   constexpr std::array sentences = {"Same: the models agree within the rounding of float32.",
                                     "Close: no node is at fault, and every output is within its bound.",
@@ -31,6 +33,7 @@ std::string describeVerdict(const Comparison& comparison) {
   return text;
 }
 
+// "'y': error 3.1%, within the bound of 10%; as logits, ..."
 std::string describeOutput(const OutputReport& output) {
   std::string text =
       inQuotes(output.nameA) + (output.nameB == output.nameA ? "" : " and " + inQuotes(output.nameB)) + ": ";
@@ -57,12 +60,25 @@ std::string describeOutput(const OutputReport& output) {
   return text;
 }
 
-std::string titleOfCulprit(const Comparison& comparison) {
-  return comparison.verdict == Verdict::Degraded ? "Contributes most" : "First divergence";
+Statement describeBlamed(const Model& model, const NodeRef& node, ModelSide side) {
+  const std::string label = side == ModelSide::A ? "A: " : "B: ";
+  if (node.node == noId) return {label + "an input or a stored tensor"};
+  return {label + describeNode(model, node), node, side};
 }
 
-std::string describeBlamed(const Model& model, const NodeRef& node) {
-  return node.node == noId ? "an input or a stored tensor" : describeNode(model, node);
+}  // namespace
+
+std::vector<Finding> findingsOf(const Comparison& comparison, const Model& a, const Model& b) {
+  Finding verdict{{describeVerdict(comparison)}};
+  for (const OutputReport& output : comparison.outputs) verdict.details.push_back({describeOutput(output)});
+  const std::optional<Divergence>& first = comparison.firstDivergence;
+  if (!first) return {verdict};
+  Finding culprit{{comparison.verdict == Verdict::Degraded ? "Contributes most" : "First divergence"},
+                  {describeBlamed(a, first->a, ModelSide::A),
+                   describeBlamed(b, first->b, ModelSide::B),
+                   {first->reason}}};
+  for (const std::string& cause : first->causes) culprit.details.push_back({"Why: " + cause});
+  return {verdict, culprit};
 }
 
 }  // namespace opscope

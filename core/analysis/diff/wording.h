@@ -1,22 +1,15 @@
 #pragma once
 
 #include "analysis/diff/comparison.h"
+#include "analysis/finding.h"
 
 // A comparison in words, for the terminal, the window and pictures alike.
 namespace opscope {
 
 std::string nameOf(Verdict verdict);  // "close"
 
-// "Close: no node is at fault, ...". Further sentences say if the inputs were generated.
-std::string describeVerdict(const Comparison& comparison);
-
-// "'y': error 3.1%, within the bound of 10%; as logits, ..."
-std::string describeOutput(const OutputReport& output);
-
-// "First divergence" or "Contributes most".
-std::string titleOfCulprit(const Comparison& comparison);
-
-std::string describeBlamed(const Model& model, const NodeRef& node);
+// The verdict with a detail for each output; then, if a node is blamed, that of each model and why.
+std::vector<Finding> findingsOf(const Comparison& comparison, const Model& a, const Model& b);
 
 std::string percent(double share);
 

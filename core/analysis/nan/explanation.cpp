@@ -13,7 +13,7 @@ std::string nameOf(const Model& model, const TensorRef& tensor) {
   return inQuotes(qualifiedName(model, tensor));
 }
 
-std::string describe(const Model& model, const NanOrigin& origin) {
+std::string wordsFor(const Model& model, const NanOrigin& origin) {
   const Statistics& figures = origin.statistics;
   std::vector<std::string> counts;
   if (figures.nan > 0) counts.push_back(fmt::format("{} NaN", figures.nan));
@@ -30,58 +30,71 @@ std::string describe(const Model& model, const NanOrigin& origin) {
                      isRead ? ", read by " + describeNode(model, origin.node) + "," : "", amount);
 }
 
-std::string describe(const Model& model, const NanReport::Sample& sample) {
-  const std::string value = std::isnan(sample.value) ? "NaN" : fmt::format("{:.7g}", sample.value);
-  return fmt::format("  {}{} = {}", nameOf(model, sample.tensor),
-                     sample.index.empty() ? "" : toString(sample.index), value);
+Statement describe(const Model& model, const NanOrigin& origin) {
+  if (origin.node.node == noId) return {wordsFor(model, origin), origin.tensor};
+  return {wordsFor(model, origin), origin.node};
 }
 
-void appendList(std::vector<std::string>& lines, const std::string& title,
-                const std::vector<std::string>& items) {
+Statement describe(const Model& model, const NanReport::Sample& sample) {
+  const std::string value = std::isnan(sample.value) ? "NaN" : fmt::format("{:.7g}", sample.value);
+  return {fmt::format("{}{} = {}", nameOf(model, sample.tensor),
+                      sample.index.empty() ? "" : toString(sample.index), value),
+          sample.tensor};
+}
+
+Finding culpritOf(const NanReport& report, const Model& model) {
+  Finding finding{describe(model, *report.culprit)};
+  finding.headline.text = "Culprit: " + finding.headline.text + (report.result ? ". For example" : ".");
+  if (report.result) finding.details.push_back(describe(model, *report.result));
+  if (!report.causes.empty()) finding.details.push_back({.text = "comes from", .isConnective = true});
+  for (const NanReport::Sample& cause : report.causes) finding.details.push_back(describe(model, cause));
+  return finding;
+}
+
+template <class Item, class Describe>
+void appendList(std::vector<Finding>& findings, const std::string& title, const std::vector<Item>& items,
+                Describe describeItem) {
   if (items.empty()) return;
-  lines.push_back(title);
-  for (size_t i = 0; i < std::min(items.size(), mostListed); ++i) lines.push_back("  " + items[i]);
-  if (items.size() > mostListed) lines.push_back(fmt::format("  and {} more", items.size() - mostListed));
+  std::vector<Statement>& details = findings.emplace_back(Finding{{title}}).details;
+  for (size_t i = 0; i < std::min(items.size(), mostListed); ++i) details.push_back(describeItem(items[i]));
+  if (items.size() > mostListed) details.push_back({fmt::format("and {} more", items.size() - mostListed)});
 }
 
 }  // namespace
 
-std::vector<std::string> explain(const NanReport& report, const Model& model) {
-  std::vector<std::string> lines;
+std::vector<Finding> findingsOf(const NanReport& report, const Model& model) {
+  std::vector<Finding> findings;
+  const auto say = [&](Statement headline) { findings.push_back({std::move(headline)}); };
   if (report.culprit) {
-    lines = {"Culprit: " + describe(model, *report.culprit) + (report.result ? ". For example" : ".")};
-    if (report.result) lines.push_back(describe(model, *report.result));
-    if (!report.causes.empty()) lines.emplace_back("comes from");
-    for (const NanReport::Sample& cause : report.causes) lines.push_back(describe(model, cause));
-    if (report.hiddenAt)
-      lines.push_back("At " + describeNode(model, *report.hiddenAt) +
-                      " they turn into finite values that are wrong.");
-    if (report.decidesControlFlow) lines.emplace_back("They choose a branch, end a loop or give a size.");
+    findings.push_back(culpritOf(report, model));
+    if (report.hiddenAt) {
+      say({"At " + describeNode(model, *report.hiddenAt) + " they turn into finite values that are wrong.",
+           *report.hiddenAt});
+    }
+    if (report.decidesControlFlow) say({"They choose a branch, end a loop or give a size."});
   } else {
-    lines = {
-        fmt::format("No NaN or Inf influences the outputs; {} tensors were checked.", report.tensorsChecked)};
+    say({fmt::format("No NaN or Inf influences the outputs; {} tensors were checked.",
+                     report.tensorsChecked)});
   }
-  if (report.generatedInputs)
-    lines.emplace_back("The inputs were generated; real ones may behave differently.");
-  std::vector<std::string> items;
-  for (const TensorRef& output : report.affectedOutputs) items.push_back(nameOf(model, output));
+  if (report.generatedInputs) say({"The inputs were generated; real ones may behave differently."});
   appendList(
-      lines,
+      findings,
       report.outputsAreFinite ? "Outputs that are finite, but depend on it:" : "Outputs that are affected:",
-      std::exchange(items, {}));
-  for (const NanOrigin& origin : report.otherOrigins) items.push_back(describe(model, origin));
-  appendList(lines,
+      report.affectedOutputs, [&](const TensorRef& output) {
+        return Statement{nameOf(model, output), output};
+      });
+  appendList(findings,
              report.culprit ? "Non-finite values also begin here:"
                             : "Masks, and values that are absorbed on the way:",
-             std::exchange(items, {}));
-  for (const NanReport::Magnitude& entry : report.nearLimit) {
-    items.push_back(fmt::format("{} reaches {:.5g}", nameOf(model, entry.tensor), entry.largest));
-  }
-  appendList(lines,
+             report.otherOrigins, [&](const NanOrigin& origin) { return describe(model, origin); });
+  appendList(findings,
              fmt::format("Near {}'s limit of {:.5g}, so best kept in float32:", dtypeName(report.roundedTo),
                          highestValue(report.roundedTo)),
-             items);
-  return lines;
+             report.nearLimit, [&](const NanReport::Magnitude& entry) {
+               return Statement{fmt::format("{} reaches {:.5g}", nameOf(model, entry.tensor), entry.largest),
+                                entry.tensor};
+             });
+  return findings;
 }
 
 }  // namespace opscope

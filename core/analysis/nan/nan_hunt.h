@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/finding.h"
 #include "runner/session.h"
 #include "tensor/statistics.h"
 
@@ -49,7 +50,7 @@ struct NanReport {
 // Finds where the NaN and Inf begin that influence `outputs`, also where these stay finite.
 NanReport huntNan(Session& session, const std::vector<TensorRef>& outputs, const Task& task = Task::none());
 
-// The finding in a few lines, the verdict first.
-std::vector<std::string> explain(const NanReport& report, const Model& model);
+// The verdict comes first, with the culprit as its subject.
+std::vector<Finding> findingsOf(const NanReport& report, const Model& model);
 
 }  // namespace opscope

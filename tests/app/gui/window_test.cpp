@@ -122,7 +122,9 @@ TEST_F(Window, FindNanSelectsTheCulpritAndShowsItsResult) {
   EXPECT_EQ(textOfBar("reportBar"), "");
   press("Ctrl+Shift+N");
   EXPECT_THAT(selectedNames(), ElementsAre("root"));
-  EXPECT_THAT(textOfBar("reportBar"), HasSubstr("root"));
+  EXPECT_THAT(textOfBar("reportBar"),
+              StartsWith("Culprit: node 'root' (Sqrt) gives 1 NaN in 3 elements. For example: 'root:0'[0, 1] "
+                         "= NaN comes from 'scaled:0'[0, 1] = -8\n"));
   EXPECT_THAT(shownValues(), ElementsAre("2", StrCaseEq("nan"), StartsWith("3.46")));
 }
 
@@ -149,7 +151,7 @@ TEST_F(Window, ComparingSelectsTheDivergenceOnBothSidesAndLinksSelections) {
   EXPECT_THAT(selectedNames(), ElementsAre("good"));
   EXPECT_EQ(selectedInOther(), "bad");
   EXPECT_THAT(shownValues(), ElementsAre("2", "12", "30"));
-  EXPECT_NE(other.shading(), nullptr);
+  EXPECT_EQ(other.shading()->legend.title.find("Own error"), 0);
 
   state().select({node("left")});
   settle();
@@ -177,6 +179,17 @@ TEST_F(Window, ANodeThatCannotRunIsListedAndItsOutputCanBeFed) {
   clickLink("Feed its output");
   QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
   EXPECT_THAT(part("inputKind0").accessibleName().toStdString(), HasSubstr("odd"));
+}
+
+TEST_F(Window, AFailureSelectsItsNodeUnlessAClickLedToIt) {
+  openGraph(diamondGraph() + nodeText("odd", "Mystery", {"sum"}) + nodeText("after", "Neg", {"odd"}));
+  for (const char* keys : {"Ctrl+R", "Ctrl+Shift+N"}) {
+    press(keys);
+    EXPECT_THAT(selectedNames(), ElementsAre("odd")) << keys;
+    state().select({node("after")});
+    settle();
+    EXPECT_THAT(selectedNames(), ElementsAre("after"));
+  }
 }
 
 TEST_F(Window, ABadFileGivesOneMessageAndKeepsTheModel) {

@@ -42,7 +42,7 @@ class Inspector : public testing::Test {
 
   void open(const test::TextGraph& graph) {
     model = readModel(MappedFile::inMemory("test.pbtxt", graph.text()));
-    panel.setModel(model, 0, nullptr, {});
+    run.setModel(model, 0, nullptr, {});
   }
   TensorRef ref(const std::string& name) const { return resolveName(*model, 0, nullptr, name)[0].ref; }
   void settle() {
@@ -53,7 +53,7 @@ class Inspector : public testing::Test {
   }
   void show(const Tensor& tensor, const Quantization& quantization = {}) {
     panel.setEnabled(true);
-    panel.showWeight("w", Weight(tensor), quantization);
+    run.show({{"w", Weight(tensor), quantization}});
     settle();
   }
   void click(const char* name) {
@@ -70,7 +70,8 @@ class Inspector : public testing::Test {
   std::string programName = "inspector_test";
   char* arguments = programName.data();
   QApplication application{argumentCount, &arguments};
-  RunPanel panel;
+  RunState run;
+  RunPanel panel{run};
   ModelPtr model;
   test::ScratchFolder folder;
 };
@@ -80,19 +81,18 @@ TEST_F(Inspector, RunsTheSelectionAndFollowsIt) {
   graph.node("y", "Neg", {graph.node("square", "Square", {graph.input("x", {2})})});
   open(graph);
   size_t marked = 0;
-  QObject::connect(&panel, &RunPanel::marksAdded,
+  QObject::connect(&run, &RunState::marksAdded,
                    [&](const std::vector<TensorMark>& marks) { marked = marks.size(); });
   click("runButton");
   EXPECT_NE(label("tensorOrigin").find("generated"), std::string::npos);
   EXPECT_EQ(marked, 2);
 
-  panel.findChild<InputEditor*>()->setSource(
-      0, InputSource{.path = folder.write("x.npy", encodeNpy(floats({2}, {3, 4})))});
+  run.setInput(0, InputSource{.path = folder.write("x.npy", encodeNpy(floats({2}, {3, 4})))});
   EXPECT_EQ(cell(0, 0), "");
   click("runButton");
   EXPECT_EQ(cell(0, 1), "-16");
   EXPECT_EQ(label("tensorOrigin"), "");
-  panel.setSelection({ref("square")});
+  run.setSelection({ref("square")});
   settle();
   EXPECT_EQ(cell(0, 0), "9");
 }
@@ -103,9 +103,8 @@ TEST_F(Inspector, FeedingAnOutputGetsPastAnUnknownOp) {
   open(graph);
   click("runButton");
   EXPECT_NE(label("tensorMessage").find("node 'odd' (Mystery)"), std::string::npos);
-  panel.offerFeed(ref("odd"));
-  panel.findChild<InputEditor*>()->setSource(
-      0, InputSource{.path = folder.write("odd.npy", encodeNpy(floats({1}, {7})))});
+  run.offerFeed(ref("odd"));
+  run.setInput(0, InputSource{.path = folder.write("odd.npy", encodeNpy(floats({1}, {7})))});
   click("runButton");
   EXPECT_EQ(cell(0, 0), "-7");
 }
@@ -213,10 +212,10 @@ TEST_F(InspectorOnGpu, TheViewerCopiesBackOnlyFiguresAndWhatIsInView) {
   const Tensor x = floats({batch, side, side, channels}, values);
   const auto figureBytes = static_cast<int64_t>(x.byteSize()) / 25;
 
-  Workbench bench({model, {.feeds = {{ref("x"), x}}, .device = device}});
+  Workbench bench(model, {.feeds = {{ref("x"), x}}, .device = device});
   const std::vector<ViewerEntry> entries = bench.run({ref("y")}, Task::none()).entries;
   EXPECT_EQ(newlyCopiedBytes(), 0);
-  panel.showTensors(entries, {});
+  run.show(entries);
   settle();
   EXPECT_EQ(cell(1, 2), "7");
   EXPECT_NE(label("tensorStatistics").find("1 NaN     min -1     max 7"), std::string::npos);
@@ -245,12 +244,12 @@ TEST_F(InspectorOnGpu, RealValuesAndMarksAreWorkedOutThere) {
   open(graph);
   auto quantized = std::make_shared<Model>(*model);
   quantized->graphs[0].values[ref("y").value].quantization = {.scales = {0.5}, .zeroPoints = {-4}};
-  Workbench bench(
-      {quantized, {.feeds = {{ref("x"), Tensor::zeros(DType::Int8, {count})}}, .device = device}});
-  panel.showTensors(bench.run({ref("y")}, Task::none()).entries, {});
+  Workbench bench(quantized, {.feeds = {{ref("x"), Tensor::zeros(DType::Int8, {count})}}, .device = device});
+  run.show(bench.run({ref("y")}, Task::none()).entries);
   settle();
   panel.findChild<QCheckBox*>("realValues")->click();
-  const std::vector<TensorMark> marks = bench.marks(Task::none());  // While the viewer uses the device too.
+  const std::vector<TensorMark> marks =
+      bench.marks(false, Task::none());  // While the viewer uses the device too.
   settle();
   EXPECT_EQ(cell(0, 0), "2");
   ASSERT_EQ(marks.size(), 1);

@@ -1,1 +1,2 @@
 opscope_test(analysis opscope_analysis opscope_cuda_test_support)
+add_dependencies(analysis_test opscope)

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <mutex>
+
+#include "analysis/nan/nan_hunt.h"
+#include "inputs/input_source.h"
+#include "runner/session.h"
+#include "window/inspector/tensor_summary.h"
+
+namespace opscope::gui {
+
+// A tensor that the user can feed, and what they chose.
+struct InputChoice {
+  enum class Fallback : uint8_t { Generated, Default, Upstream };
+
+  std::string name;
+  TensorRef tensor;
+  std::string type;
+  Fallback fallback = Fallback::Generated;  // What happens if they feed nothing.
+  bool minor = false;                       // Where there are many such, they are listed on request.
+  std::optional<InputSource> source;
+  std::string fault;  // Why what the user has typed cannot be used.
+};
+
+// What the graph shows on a node once its tensor has been computed.
+struct TensorMark {
+  TensorRef tensor;
+  Statistics statistics;
+  std::vector<int64_t> histogram;  // A few bins over [min, max].
+};
+
+// One model with one set of inputs, read once, and the session that keeps its results from click to click.
+// Any worker thread may call it; they take turns at the session, which outlasts a cancel.
+class Workbench {
+ public:
+  struct Inputs {
+    RunOptions options;
+    std::vector<std::string> notes;  // A line for each input that was made up or prepared.
+  };
+  struct Results {
+    std::vector<ViewerEntry> entries;
+    std::vector<std::string> notes;
+    std::string failedNode;  // If every tensor failed: Error::node of the first.
+  };
+  struct NanResults {
+    NanReport report;
+    Results culprit;  // Its result, then its inputs. Without one, only the notes.
+  };
+
+  Workbench(ModelPtr model, RunOptions options, std::vector<InputChoice> choices = {},
+            std::vector<TensorRef> outputs = {});
+
+  // The first call reads the files, which may be slow.
+  const Inputs& inputs();
+  Results run(const std::vector<TensorRef>& tensors, const Task& task);
+  // For the tensors that the runs so far have passed through, or for every node of the root graph that can
+  // run.
+  std::vector<TensorMark> marks(bool ofEveryNode, const Task& task);
+  NanResults findNan(DType roundTo, const Task& task);
+
+ private:
+  std::unique_lock<std::mutex> takeTurn(const Task& task);
+  Results resultsOf(Session& session, const std::vector<TensorRef>& tensors, const Task& task);
+
+  const ModelPtr model_;
+  const RunOptions options_;
+  const std::vector<InputChoice> choices_;
+  const std::vector<TensorRef> outputs_;
+
+  std::mutex reading_;
+  std::optional<Inputs> inputs_;
+
+  std::mutex turn_;  // Guards the rest.
+  std::unique_ptr<Session> session_;
+  bool ranOnlyOutputs_ = true;
+  std::map<TensorRef, TensorMark> marks_;
+};
+
+using WorkbenchPtr = std::shared_ptr<Workbench>;
+
+}  // namespace opscope::gui
