@@ -6,6 +6,7 @@
 
 #include "analysis/extract/extract.h"
 #include "base/text.h"
+#include "window/models/property_table.h"
 
 namespace opscope::gui {
 namespace {
@@ -53,7 +54,8 @@ std::vector<std::string> extractSelection(const Document& document, const std::v
                          .randomWeights = choice.randomWeights};
   if (request.selection.empty()) request.to = document.resultsOf(selection);
   const Extraction part = extractPart(request, task);
-  std::vector<std::string> lines = {fmt::format("Wrote {} nodes to {}.", part.nodes, printable(path))};
+  std::vector<std::string> lines = {
+      fmt::format("Wrote {} to {}.", counted(part.nodes, "node"), printable(path))};
   if (!part.inputsFile.empty()) lines.push_back("Its inputs are in " + printable(part.inputsFile) + ".");
   if (!part.expectedFile.empty())
     lines.push_back("Its expected outputs are in " + printable(part.expectedFile) + ".");
