@@ -66,12 +66,12 @@ def print_table(titles: list[str], rows: list[list[str]]) -> None:
     print(flush=True)
 
 
-def ratio_rows(measure: str, large: Cost, small: Cost, limit: float) -> list[list[str]]:
+def ratio_rows(measure: str, large: Cost, small: Cost) -> list[list[str]]:
     times = f"{large.seconds / small.seconds:.2f} ({large.seconds:.3f} s, {small.seconds:.3f} s)"
     memory = f"{large.megabytes / small.megabytes:.2f} ({large.megabytes:.0f} MB, {small.megabytes:.0f} MB)"
     return [
-        [f"{measure}, time", f"at most {limit}", times],
-        [f"{measure}, memory", f"at most {limit}", memory],
+        [f"{measure}, time", times],
+        [f"{measure}, memory", memory],
     ]
 
 
@@ -83,11 +83,12 @@ def print_speed(bench: Bench) -> None:
     rows = [[n, f"{ours[n]:.3f}", f"{netron[n]:.2f}", f"{netron[n] / ours[n]:.1f}"] for n in COMPARED]
     print_table(["Graph", "Whole export, s", "Netron's layout alone, s", "Times faster"], rows)
 
-    speedup = geometric_mean(netron[name] / ours[name] for name in COMPARED)
-    rows = [["Times faster than Netron's layout, geometric mean", "at least 8", f"{speedup:.1f}"]]
-    for name, limit in [("transformer96", 10), ("transformer12_training", 25)]:
+    speedups = [netron[name] / ours[name] for name in COMPARED]
+    summary = f"{geometric_mean(speedups):.1f} ({min(speedups):.1f} to {max(speedups):.1f})"
+    rows = [["Times faster than Netron's layout", summary]]
+    for name in ["transformer96", "transformer12_training"]:
         result = f"{ours[name] / ours['transformer12']:.1f} ({ours[name]:.3f} s)"
-        rows.append([f"{name} against transformer12", f"at most {limit}", result])
+        rows.append([f"{name} against transformer12", result])
     model, sized, weighted = bench.scratch / "generated.pb", [], []
     for nodes in (200_000, 20_000):
         layout_graphs.write_residual(model, nodes)
@@ -95,9 +96,9 @@ def print_speed(bench: Bench) -> None:
     for weight_bytes in (2e9, 2e6):
         layout_graphs.write_dense(model, weight_bytes)
         weighted.append(bench.export(model))
-    rows += ratio_rows("200,000 nodes against 20,000", sized[0], sized[1], 12)
-    rows += ratio_rows("2 GB of weights against 2 MB", weighted[0], weighted[1], 1.5)
-    print_table(["Measure", "Target", "Result"], rows)
+    rows += ratio_rows("200,000 nodes against 20,000", sized[0], sized[1])
+    rows += ratio_rows("2 GB of weights against 2 MB", weighted[0], weighted[1])
+    print_table(["Measure", "Ratio"], rows)
 
 
 def print_quality(bench: Bench) -> None:

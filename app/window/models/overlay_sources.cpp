@@ -20,7 +20,6 @@ Overlay flops(const Document& document, Workbench& /*bench*/, const Task& /*task
 OverlayMaker ofARun(bool timed) {
   return [timed](const Document& document, Workbench& bench, const Task& task) {
     RunOptions options = bench.inputs().options;
-    options.execution.cacheBytes = 0;  // Kept results would change both the plan and the times.
     Session session(document.model, std::move(options));
     const std::vector<TensorRef> outputs = document.outputTensors();
     return timed ? profileOverlay(profileRun(session, outputs, 0, task))

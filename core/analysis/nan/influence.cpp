@@ -112,7 +112,7 @@ class Spread {
 
   // Gives new origins their marks, and deals with what has become of masks.
   void settle(std::span<float> marks) const {
-    const bool isProduct = holds<prim::MatMul, prim::Conv, prim::ConvTranspose>(primitive_);
+    const bool isProduct = familyOf(primitive_) == Family::Product;
     // PyTorch's attention tests for the NaN of a row that is masked throughout, and puts zeros in its place.
     const bool testsForNan =
         holds<prim::Compare>(primitive_) && instruction_.operands[0] == instruction_.operands[1];

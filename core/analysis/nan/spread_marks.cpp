@@ -70,10 +70,19 @@ Tensor ofOperand(const Primitive& primitive, size_t operand, const Tensor& marks
 
 // For a primitive that only moves or picks elements: the position of the operand that says which, or none.
 std::optional<size_t> choosingOperand(const Primitive& primitive) {
-  using namespace prim;
-  if (holds<Reshape, Transpose, Broadcast, Slice, Concat, Pad>(primitive)) return SIZE_MAX;
-  if (holds<Select>(primitive)) return 0;
-  if (holds<Gather, GatherElements, GatherND, ScatterElements, ScatterND>(primitive)) return 1;
+  switch (familyOf(primitive)) {
+    case Family::View:
+    case Family::Copy: return SIZE_MAX;
+    case Family::Pick: return 1;
+    case Family::Elementwise: return holds<prim::Select>(primitive) ? std::optional<size_t>(0) : std::nullopt;
+    case Family::Placeholder:
+    case Family::Load:
+    case Family::Generator:
+    case Family::Reinterpretation:
+    case Family::Selection:
+    case Family::Product:
+    case Family::Mixing: break;
+  }
   return std::nullopt;
 }
 
