@@ -2,6 +2,7 @@
 #include <atomic>
 #include <thread>
 
+#include "analysis/overlays/overlay_sources.h"
 #include "analysis/run_overlays.h"
 #include "base/output_file.h"
 #include "base/system_limits.h"
@@ -9,7 +10,6 @@
 #include "cli/export_jobs.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
-#include "diagram/overlay_sources.h"
 #include "diagram/writers.h"
 #include "formats/formats.h"
 #include "paint/picture_files.h"

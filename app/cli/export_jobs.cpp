@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/folder.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "formats/formats.h"
@@ -40,8 +41,8 @@ bool isIndexOfGraph(fs::path path) {
 
 fs::path ownModelOf(const fs::path& folder) {
   for (const Format& format : allFormats()) {
-    const std::string file = format.fileInFolder != nullptr ? format.fileInFolder(folder) : "";
-    if (!file.empty() && resolved(fs::path(file).parent_path()) == resolved(folder)) return file;
+    fs::path file = format.fileInFolder != nullptr ? format.fileInFolder(Folder(folder)) : "";
+    if (!file.empty() && !file.has_parent_path()) return file;
   }
   return {};
 }

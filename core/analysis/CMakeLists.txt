@@ -1,2 +1,2 @@
-opscope_library(analysis FOLDERS diff extract nan sources structure PUBLIC opscope_diagram opscope_runner)
+opscope_library(analysis FOLDERS diff extract nan overlays sources structure PUBLIC opscope_diagram opscope_runner)
 opscope_kernels(diff/metrics.cpp diff/output_error.cpp diff/sketch.cpp nan/influence.cpp)

@@ -1,6 +1,6 @@
 #include "analysis/run_overlays.h"
 
-#include "diagram/overlay_sources.h"
+#include "analysis/overlays/overlay_sources.h"
 
 namespace opscope {
 

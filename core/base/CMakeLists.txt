@@ -1,5 +1,7 @@
 find_package(Iconv REQUIRED)
-opscope_library(base HOT PUBLIC fmt::fmt Threads::Threads PRIVATE Iconv::Iconv OpenMP::OpenMP_CXX)
+find_package(ZLIB REQUIRED)
+opscope_library(base HOT PUBLIC fmt::fmt Threads::Threads
+  PRIVATE Iconv::Iconv OpenMP::OpenMP_CXX ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(opscope_base PUBLIC ${CMAKE_SOURCE_DIR}/core)
 if(fmt_VERSION VERSION_GREATER_EQUAL 11)
   # Up to fmt 10, core.h declares fmt::format and compiles much faster than format.h. Later it does so on request.

@@ -1,48 +1,53 @@
 #pragma once
 
 #include <map>
-#include <vector>
 
-#include "base/mapped_file.h"
+#include "base/folder.h"
 
 namespace opscope {
 
-// A file beside a model that holds some of its weights. A model may have thousands, so it is open only while
-// one is read.
+// A file in a model's folder that holds some of its weights. A model may have thousands, so it is open only
+// while one is read.
 class DataFile {
  public:
-  DataFile(std::string modelPath, std::string location);
+  DataFile(Folder folder, std::string name);
 
   // Throws if it is not the file that was there when the model was opened: its weights would be mixed with
   // those that have been read.
-  FilePtr open() const;
+  FilePart open() const;
 
  private:
   friend class DataFiles;
 
-  std::string modelPath_;
-  std::string location_;
+  Folder folder_;
+  std::string name_;
   std::string fault_;  // Why it could not be opened with the model.
   FileVersion version_;
   uint64_t usedBytes_ = 0;
 };
 
-// The data files of one model.
+// Where one model lies, and the files there that hold its weights.
 class DataFiles {
  public:
-  explicit DataFiles(std::string modelPath) : modelPath_(std::move(modelPath)) {}
+  // `modelFile` is a name in `folder`, or a path if that is left out.
+  explicit DataFiles(const std::string& modelFile, const Folder& folder = Folder(""));
 
-  // A location that is known already is only looked up, so a model's writer may call it too. A weight in the
+  const Folder& folder() const { return folder_; }  // That which holds the model's file.
+  const std::string& modelName() const { return modelName_; }
+
+  // A name that is known already is only looked up, so a model's writer may call it too. A weight in the
   // file ends at byte `end`.
-  std::shared_ptr<const DataFile> add(const std::string& location, uint64_t end);
+  std::shared_ptr<const DataFile> add(const std::string& name, uint64_t end);
 
   // One for each file that is missing or cannot hold its weights.
   std::vector<std::string> problems() const;
-  size_t count() const { return files_.size(); }
+  // Of the files on disk beside the model's own, of which an archive has none.
+  size_t count() const { return folder_.isInArchive() ? 0 : files_.size(); }
   uint64_t bytes() const;
 
  private:
-  std::string modelPath_;
+  Folder folder_;
+  std::string modelName_;
   std::map<std::string, std::shared_ptr<DataFile>> files_;
 };
 

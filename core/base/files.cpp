@@ -1,10 +1,13 @@
 #include "base/files.h"
 
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/changed_files.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -13,16 +16,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool isInside(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+const fs::path& installPrefix() {
+  static const fs::path prefix = [] {
+    Dl_info symbol;
+    void* object = nullptr;
+    dladdr1(reinterpret_cast<void*>(&installPrefix), &symbol, &object, RTLD_DL_LINKMAP);
+    // The loader has a name for each library, but not for the program.
+    const char* library = object != nullptr ? static_cast<link_map*>(object)->l_name : "";
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const char* file = *library != '\0' ? library : reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    std::error_code gone;
+    return fs::canonical(file, gone).parent_path().parent_path();
+  }();
+  return prefix;
 }
+
+// Either name may be relative, so it is resolved before the working folder can change.
+[[maybe_unused]] const fs::path& prefixAtLoad = installPrefix();
 
 }  // namespace
 
-std::string installedPath(std::string_view relative) {
-  static const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  return prefix / relative;
-}
+std::string installedPath(std::string_view relative) { return installPrefix() / relative; }
 
 std::string configFolder() {
   const char* config = std::getenv("XDG_CONFIG_HOME");
@@ -38,23 +52,6 @@ std::string resolvedPath(const std::string& path) {
   const fs::path result = fs::weakly_canonical(fs::absolute(path), error);
   if (error) throw Error(ErrorKind::System, "cannot resolve the path: " + error.message());
   return result;
-}
-
-FilePtr openBeside(const std::string& modelPath, const std::string& location) {
-  return withContext(inQuotes(location), [&] {
-    const fs::path folder = resolvedPath(fs::absolute(modelPath).parent_path());
-    const fs::path named = (folder / location).lexically_normal();
-    if (fs::path(location).is_absolute() || !isInside(named, folder)) {
-      malformed("it is outside the model's folder");
-    }
-    const fs::path target = resolvedPath(named);
-    if (!isInside(target, folder) && !isInside(target, fs::path(resolvedPath(modelPath)).parent_path())) {
-      malformed("it is a link to a place outside the model's folder");
-    }
-    FilePtr file = MappedFile::open(target);
-    walkMapping(*file, [&] { refuseLfsPointer(*file); });
-    return file;
-  });
 }
 
 void refuseLfsPointer(const MappedFile& file) {

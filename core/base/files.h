@@ -7,7 +7,8 @@
 
 namespace opscope {
 
-// A path under the folder that holds bin/, for example "share/opscope/metadata/onnx.json".
+// A path under the folder that holds bin/, for example "share/opscope/metadata/onnx.json". That folder is two
+// levels above the program, or the shared library, that this code is linked into.
 std::string installedPath(std::string_view relative);
 
 // The user's opscope folder under $XDG_CONFIG_HOME or ~/.config. It need not exist.
@@ -18,11 +19,6 @@ std::string lowerExtension(const std::string& path);
 
 // Absolute, with links followed as far as they exist.
 std::string resolvedPath(const std::string& path);
-
-// Opens a file that a model names, relative to the model's folder. A location that leads out of the
-// folder is refused. Links may lead to the folder of the model's own link target, as they do in the
-// Hugging Face cache.
-FilePtr openBeside(const std::string& modelPath, const std::string& location);
 
 // Throws for the few lines that Git leaves in place of a large file.
 void refuseLfsPointer(const MappedFile& file);

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/file_part.h"
 #include "base/output_file.h"
 
 namespace opscope {
@@ -59,11 +60,7 @@ bool MappedFile::hasBytesAt(size_t offset, std::string_view expected) const {
 }
 
 Bytes MappedFile::slice(uint64_t offset, uint64_t length) const {
-  if (offset > size() || length > size() - offset) {
-    malformed("{} bytes at offset {} lie past the end of the file, which has {} bytes", length, offset,
-              size());
-  }
-  return bytes_.subspan(offset, length);
+  return FilePart{.bytes = bytes_}.slice(offset, length);
 }
 
 void MappedFile::read(Bytes part, void* destination) const {

@@ -95,7 +95,9 @@ void OutputFile::check() const {
 void OutputFile::open() {
   holdSignals();
   holdsSignals_ = true;
-  descriptor_ = ::open(fs::path(target_).parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  // A file without a name is given one through /proc.
+  if (access("/proc/self/fd", X_OK) == 0)
+    descriptor_ = ::open(fs::path(target_).parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
   if (descriptor_ >= 0) return;
   // Network and FAT file systems have no files without names.
   const std::string temporary = temporaryBeside(target_);

@@ -1,1 +1,1 @@
-opscope_library(diagram HOT FOLDERS groups layout overlays PUBLIC opscope_model)
+opscope_library(diagram HOT FOLDERS groups layout PUBLIC opscope_model)

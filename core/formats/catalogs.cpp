@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "formats/formats.h"
 #include "formats/lowering/rule_table.h"
-#include "formats/samediff/op_list.h"
 
 namespace opscope {
 namespace {
@@ -141,19 +140,21 @@ const OpSchema* addedOp(const Catalog& catalog, size_t shippedCount, const Node&
 
 Catalog readCatalogFile(const std::string& path) {
   const FilePtr file = withContext(path, [&] { return MappedFile::open(path); });
-  if (!samediff::isOpList(*file)) return Catalog::fromFile(path);
-  return withContext(path, [&] { return samediff::readOpList(*file); });
+  for (const Format& format : allFormats()) {
+    if (format.readOpList == nullptr) continue;
+    if (std::optional<Catalog> ops = withContext(path, [&] { return format.readOpList(*file); }))
+      return std::move(*ops);
+  }
+  return Catalog::fromFile(path);
 }
 
 std::string formatOfCatalogFile(const std::string& path) {
   const std::string name = lowerCase(std::filesystem::path(path).filename().string());
-  std::string word = name.substr(0, name.find_first_of("-_. "));
-  if (word == "tf") return "tensorflow";
-  if (word == "nd4j") return "samediff";
-  const std::span<const Format> formats = allFormats();
-  const bool known =
-      std::any_of(formats.begin(), formats.end(), [&](const Format& format) { return format.id == word; });
-  return known ? word : "";
+  const std::string word = name.substr(0, name.find_first_of("-_. "));
+  for (const Format& format : allFormats()) {
+    if (!word.empty() && (word == format.id || word == format.nickname)) return std::string(format.id);
+  }
+  return "";
 }
 
 void useCatalogFiles(const std::vector<std::string>& paths) {

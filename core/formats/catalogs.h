@@ -11,7 +11,7 @@
 // Those files add ops, and give categories, argument names and descriptions. They never decide a number.
 namespace opscope {
 
-// A Netron-style metadata file, or ND4J's op list. Errors name the path.
+// A Netron-style metadata file, or a list of ops in a format's own form. Errors name the path.
 Catalog readCatalogFile(const std::string& path);
 
 // The id of the format that a metadata file's name starts with: "tensorflow" for tf-metadata.json. Empty for

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/zip_archive.h"
 
 namespace opscope {
 namespace {
@@ -50,7 +51,7 @@ void refuseText(const MappedFile& file) {
 
 void refuseByContent(const MappedFile& file) {
   refuseText(file);
-  if (file.hasBytesAt(0, "PK\x03\x04")) refuseArchive(asText(file.bytes()));
+  if (isZipArchive(file)) refuseArchive(asText(file.bytes()));
   if (file.hasBytesAt(0, "\x1f\x8b\x08")) malformed("it is compressed with gzip; unpack it first");
   if (file.hasBytesAt(0, "\x93NUMPY")) malformed("it is a .npy tensor, not a model");
   if (file.hasBytesAt(0, "\x89HDF")) refuse("an HDF5 file, as from Keras", fromKeras);

@@ -6,6 +6,7 @@
 // an error that says what the file is and what to do.
 namespace opscope {
 
+// Once no format is certain of the file.
 void refuseByContent(const MappedFile& file);
 // For formats without a mark of their own, once no reader has taken the file or folder.
 void refuseByName(const std::string& path);

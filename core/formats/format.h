@@ -1,12 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "base/task.h"
+#include "model/catalog.h"
 #include "model/model.h"
 
 namespace opscope {
 
+class Folder;
 class RuleTable;
 struct PartWriter;
 
@@ -20,16 +23,27 @@ enum class FormatMatch : uint8_t {
 // One model format. It lives in its own folder, has metadata/ID.json, and has one line in formats.cpp.
 struct Format {
   std::string_view id;
+  std::string_view title;                    // "TensorFlow".
   std::vector<std::string_view> extensions;  // Lower case, with the dot.
   // Looks at content only, is quick on any file, and never throws.
   FormatMatch (*match)(const MappedFile& file);
-  // Fills in the model, whose path, formatId, file and catalog are set. linkModel is called afterwards.
+  // Fills in the model, whose path, formatId, file, dataFiles and catalog are set. It opens other files only
+  // through dataFiles. linkModel is called afterwards.
   void (*read)(Model& model, const Task& task);
   const RuleTable& (*rules)();
-  // The model file that a folder stands for, or "". Null for a format that has no folders.
-  std::string (*fileInFolder)(const std::string& folder) = nullptr;
-  // Null for a format that opscope does not write.
+
+  // A format may leave out the rest.
+
+  // The name of the model file that a folder or an archive stands for, or "". This format is the first to
+  // match that file.
+  std::string (*fileInFolder)(const Folder& folder) = nullptr;
+  // The name of the file to open where the user gives another name in that folder, which need not exist, or
+  // "". A checkpoint goes by what its files' names start with.
+  std::string (*fileForName)(const Folder& folder, const std::string& name) = nullptr;
   const PartWriter* partWriter = nullptr;
+  std::string_view nickname;  // What the name of a metadata file may start with in place of the id.
+  // Reads a list of ops in the makers' own form. Nothing for a file that is not one.
+  std::optional<Catalog> (*readOpList)(const MappedFile& file) = nullptr;
 };
 
 }  // namespace opscope

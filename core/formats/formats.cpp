@@ -16,6 +16,13 @@ std::span<const Format> allFormats() {
   return formats;
 }
 
+std::string formatTitles(std::string_view conjunction) {
+  std::vector<std::string> titles;
+  for (const Format& format : allFormats()) titles.emplace_back(format.title);
+  return fmt::format("{} {} {}", joined(std::span(titles).first(titles.size() - 1), ", "), conjunction,
+                     titles.back());
+}
+
 const Format& formatById(std::string_view id) {
   std::vector<std::string> ids;
   for (const Format& format : allFormats()) {

@@ -8,10 +8,11 @@
 namespace opscope {
 
 std::span<const Format> allFormats();
-const Format& formatById(std::string_view id);  // Throws on a wrong id.
+const Format& formatById(std::string_view id);           // Throws on a wrong id.
+std::string formatTitles(std::string_view conjunction);  // "TensorFlow, ONNX or TFLite".
 bool hasModelExtension(const std::string& path);
 
-// Opens a model file, or a folder that stands for one, by its content. Errors name the path.
+// Opens a model file, or a folder or ZIP archive that stands for one, by its content. Errors name the path.
 ModelPtr openModel(const std::string& path, const Task& task = Task::none());
 
 // The same for a file that is already in memory. Errors do not name the path.

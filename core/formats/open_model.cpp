@@ -1,105 +1,164 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "base/changed_files.h"
 #include "base/data_files.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/zip_archive.h"
 #include "formats/catalogs.h"
 #include "formats/foreign_files.h"
 #include "formats/formats.h"
-#include "formats/tensorflow/checkpoint_names.h"
-#include "model/catalog.h"
 
 namespace opscope {
 namespace {
 
-// The formats to try, the likeliest first.
-std::vector<const Format*> candidatesFor(const MappedFile& file) {
-  const std::string extension = lowerExtension(file.path());
-  std::vector<std::pair<int, const Format*>> ranked;
-  for (const Format& format : allFormats()) {
-    const FormatMatch match = format.match(file);
-    const bool named = std::count(format.extensions.begin(), format.extensions.end(), extension) > 0;
-    if (match != FormatMatch::No) ranked.emplace_back((match == FormatMatch::Certain ? 0 : 2) + (named ? 0 : 1), &format);
-  }
-  std::sort(ranked.begin(), ranked.end());
-  std::vector<const Format*> candidates;
-  for (const auto& [rank, format] : ranked) {
-    candidates.push_back(format);
-    if (rank < 2) break;
+// A model's file, by its name in a folder.
+struct FoundFile {
+  Folder folder;
+  std::string name;
+  const Format* finder = nullptr;
+};
+
+bool hasExtensionOf(const Format& format, const std::string& path) {
+  return std::ranges::count(format.extensions, lowerExtension(path)) > 0;
+}
+
+struct Candidates {
+  std::vector<const Format*> formats;  // The likeliest first.
+  bool isCertain = false;
+};
+
+Candidates candidatesFor(const MappedFile& file, const Format* finder) {
+  if (finder != nullptr && finder->match(file) == FormatMatch::Certain) return {{finder}, true};
+  std::vector<const Format*> formats;
+  for (const Format& format : allFormats()) formats.push_back(&format);
+  std::ranges::stable_partition(formats,
+                                [&](const Format* format) { return hasExtensionOf(*format, file.path()); });
+  Candidates candidates;
+  for (const Format* format : formats) {
+    const FormatMatch match = format->match(file);
+    if (match == FormatMatch::Certain) return {{format}, true};
+    if (match == FormatMatch::Possible) candidates.formats.push_back(format);
   }
   return candidates;
 }
 
-ModelPtr readAs(const Format& format, const FilePtr& file, const Task& task) {
+ModelPtr readAs(const Format& format, const FilePtr& file, const FoundFile& found, const std::string& path,
+                const Task& task) {
   auto model = std::make_shared<Model>();
-  model->path = file->path();
+  model->path = path;
   model->formatId = format.id;
   model->file = file;
   model->catalog = Catalog::shipped(model->formatId);
-  model->dataFiles = std::make_shared<DataFiles>(model->path);
+  model->dataFiles = std::make_shared<DataFiles>(found.name, found.folder);
   format.read(*model, task);
+  if (found.folder.isInArchive())
+    model->properties.emplace_back("File in the archive", file->path().substr(path.size() + 1));
   for (const std::string& problem : model->dataFiles->problems()) model->problems.push_back({problem});
   linkModel(*model);
   applyUserCatalog(*model);
   return model;
 }
 
-std::string modelFileAt(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(path, ignored)) return tensorflow::fileOfCheckpoint(path);
-  for (const Format& format : allFormats()) {
-    std::string file = format.fileInFolder != nullptr ? format.fileInFolder(path) : "";
-    if (!file.empty()) return file;
-  }
-  std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(path, ignored)) {
-    const std::string name = entry.path().filename();
-    if (hasModelExtension(name) && !name.starts_with('.') && entry.is_regular_file(ignored))
-      names.push_back(name);
-  }
-  if (names.size() == 1) return std::filesystem::path(path) / names[0];
-  if (names.empty()) refuseByName(path);
-  if (names.empty()) malformed("the folder holds no model file, SavedModel, checkpoint or event file");
-  std::sort(names.begin(), names.end());
-  malformed("the folder holds {} models; name one of them: {}", names.size(),
-            printable(joined(names, ", "), 300));
-}
-
-}  // namespace
-
-bool hasModelExtension(const std::string& path) {
-  const std::string extension = lowerExtension(path);
-  return std::any_of(allFormats().begin(), allFormats().end(), [&](const Format& format) {
-    return std::count(format.extensions.begin(), format.extensions.end(), extension) > 0;
-  });
-}
-
-ModelPtr readModel(const FilePtr& file, const Task& task) {
-  refuseByContent(*file);
+// `path` is the file on disk: the model's own, or its archive.
+ModelPtr readFound(const FilePtr& file, const FoundFile& found, const std::string& path, const Task& task) {
+  const Candidates candidates = candidatesFor(*file, found.finder);
+  if (!candidates.isCertain) refuseByContent(*file);
   task.report("Reading");
   std::exception_ptr firstFailure;
-  for (const Format* format : candidatesFor(*file)) {
+  for (const Format* format : candidates.formats) {
     try {
-      return readAs(*format, file, task);
+      return readAs(*format, file, found, path, task);
     } catch (const Error&) {
       if (!firstFailure) firstFailure = std::current_exception();
     } catch (const std::bad_alloc&) {
       overLimit("there is not enough memory to open it");
     }
   }
+  refuseByContent(*file);
   refuseByName(file->path());
   if (firstFailure) std::rethrow_exception(firstFailure);
-  unsupported("it is not a TensorFlow, MindSpore Lite, ONNX, TFLite or SameDiff model, or it is damaged");
+  unsupported("it is not a {} model, or it is damaged", formatTitles("or"));
+}
+
+// The file that a format finds in the folder, or else all that are named as models are.
+std::vector<FoundFile> modelsIn(const Folder& folder) {
+  for (const Format& format : allFormats()) {
+    const std::string name = format.fileInFolder != nullptr ? format.fileInFolder(folder) : "";
+    if (!name.empty()) return {{folder, name, &format}};
+  }
+  std::vector<FoundFile> models;
+  for (const std::string& name : folder.files()) {
+    if (hasModelExtension(name) && !name.starts_with('.')) models.push_back({folder, name});
+  }
+  return models;
+}
+
+std::optional<FoundFile> modelInArchive(const FilePtr& file) {
+  std::optional<Folder> folder;
+  try {
+    folder = Folder::inArchive(file);
+  } catch (const Error&) {
+    return std::nullopt;  // The names in it may still tell what it was.
+  }
+  // Packing a folder puts everything below its name.
+  constexpr int deepest = 8;
+  std::vector<FoundFile> models = modelsIn(*folder);
+  for (int depth = 0; depth < deepest && models.empty() && folder->folders().size() == 1; ++depth) {
+    folder = folder->below(folder->folders()[0]);
+    models = modelsIn(*folder);
+  }
+  return models.size() == 1 ? std::optional(models[0]) : std::nullopt;
+}
+
+FoundFile modelInFolder(const std::string& path) {
+  const std::vector<FoundFile> models = modelsIn(Folder(path));
+  if (models.size() == 1) return models[0];
+  if (models.empty()) refuseByName(path);
+  if (models.empty()) malformed("the folder holds no model file, SavedModel, checkpoint or event file");
+  std::vector<std::string> names;
+  names.reserve(models.size());
+  for (const FoundFile& model : models) names.push_back(model.name);
+  malformed("the folder holds {} models; name one of them: {}", names.size(),
+            printable(joined(names, ", "), 300));
+}
+
+FoundFile modelAt(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return modelInFolder(path);
+  const Folder folder = Folder::around(path);
+  const std::string given = std::filesystem::path(path).filename();
+  for (const Format& format : allFormats()) {
+    const std::string name = format.fileForName != nullptr ? format.fileForName(folder, given) : "";
+    if (!name.empty()) return {folder, name, &format};
+  }
+  return {Folder(""), path};
+}
+
+ModelPtr readFileOrArchive(const FilePtr& file, const FoundFile& found, const Task& task) {
+  const std::optional<FoundFile> entry = isZipArchive(*file) ? modelInArchive(file) : std::nullopt;
+  if (!entry) return readFound(file, found, file->path(), task);
+  const FilePtr content = entry->folder.open(entry->name);
+  return withContext(inQuotes(entry->name), [&] { return readFound(content, *entry, file->path(), task); });
+}
+
+}  // namespace
+
+bool hasModelExtension(const std::string& path) {
+  return std::ranges::any_of(allFormats(),
+                             [&](const Format& format) { return hasExtensionOf(format, path); });
+}
+
+ModelPtr readModel(const FilePtr& file, const Task& task) {
+  return readFileOrArchive(file, {Folder(""), file->path()}, task);
 }
 
 ModelPtr openModel(const std::string& path, const Task& task) {
   return withContext(printable(path), [&] {
-    const FilePtr file = MappedFile::open(modelFileAt(path));
+    const FoundFile found = modelAt(path);
+    const FilePtr file = MappedFile::open(found.folder.pathOf(found.name));
     ModelPtr model;
-    walkMapping(*file, [&] { model = readModel(file, task); });
+    walkMapping(*file, [&] { model = readFileOrArchive(file, found, task); });
     return model;
   });
 }

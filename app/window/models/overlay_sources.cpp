@@ -1,8 +1,8 @@
 #include "window/models/overlay_sources.h"
 
+#include "analysis/overlays/overlay_sources.h"
 #include "analysis/run_overlays.h"
 #include "base/text.h"
-#include "diagram/overlay_sources.h"
 
 namespace opscope::gui {
 namespace {

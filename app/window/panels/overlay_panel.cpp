@@ -7,7 +7,7 @@
 #include <QTableView>
 #include <QVBoxLayout>
 
-#include "diagram/overlay_sources.h"
+#include "analysis/overlays/overlay_sources.h"
 #include "window/controls/plain_text.h"
 #include "window/models/overlay_table.h"
 #include "window/models/property_table.h"

@@ -135,23 +135,29 @@ class Decoder {
   std::span<const std::string> graphNames_;
 };
 
-char layoutCode(const Field& field) {
-  if (field.type == "table" || field.type == "graph") return '-';
-  if (field.type == "string") return field.vector ? 'S' : 's';
-  if (field.type == "bytes") return '1';
-  return field.vector ? static_cast<char>('0' + elementSize(field.storage())) : '.';
+std::vector<int>& listFor(const Field& field, TableFields& lists) {
+  if (field.type == "table" || field.type == "graph") return lists.leftOut;
+  if (field.type == "string") return field.vector ? lists.stringVectors : lists.strings;
+  if (field.type == "bytes") return lists.vectors8;
+  if (!field.vector) return lists.numbers;
+  switch (elementSize(field.storage())) {
+    case 1: return lists.vectors8;
+    case 2: return lists.vectors16;
+    case 4: return lists.vectors32;
+    default: return lists.vectors64;
+  }
 }
 
 FlatSpec copyFields(const FlatTable& table, const Json& items,
                     const std::function<GraphId(GraphId)>& renumber) {
   std::vector<Field> fields;
-  std::string layout(table.slotCount(), '?');
+  TableFields lists;
   for (const Json& item : items) {
     if (!item.contains("slot")) continue;
     const Field& field = fields.emplace_back(item);
-    if (table.has(field.slot)) layout[field.slot] = layoutCode(field);
+    if (table.has(field.slot)) listFor(field, lists).push_back(field.slot);
   }
-  FlatSpec copy = copyTable(table, layout);
+  FlatSpec copy = copyTable(table, lists);
   for (const Field& field : fields) {
     const auto copyInner = [&](const FlatTable& inner) {
       return copyFields(inner, field.item.at("fields"), renumber);
@@ -176,7 +182,7 @@ FlatSpec copyFields(const FlatTable& table, const Json& items,
 FlatSpec copyOptions(const FlatTable& options, const OpSchema* schema,
                      const std::function<GraphId(GraphId)>& renumber) {
   if (schema == nullptr || !schema->entry || !schema->entry->contains("attributes"))
-    return copyTable(options, "");
+    return copyTable(options, {});
   return copyFields(options, schema->entry->at("attributes"), renumber);
 }
 

@@ -1,5 +1,7 @@
 #include "formats/flatbuffer/flat_copy.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace opscope {
@@ -21,25 +23,28 @@ void copyNumber(const FlatTable& table, int slot, FlatSpec& copy) {
 
 }  // namespace
 
-FlatSpec copyTable(const FlatTable& table, std::string_view layout) {
+FlatSpec copyTable(const FlatTable& table, const TableFields& fields) {
   FlatSpec copy;
   for (int slot = 0; slot < table.slotCount(); ++slot) {
-    if (!table.has(slot)) continue;
-    switch (slot < std::ssize(layout) ? layout[slot] : '?') {
-      case '-': break;
-      case 's': copy.string(slot, table.string(slot)); break;
-      case 'S': copy.strings(slot, table.strings(slot)); break;
-      case '1': copy.bytes(slot, table.bytes(slot)); break;
-      case '2': copy.vector(slot, table.tensor(slot, DType::UInt16)); break;
-      case '4': copy.vector(slot, table.tensor(slot, DType::UInt32)); break;
-      case '8': copy.vector(slot, table.tensor(slot, DType::UInt64)); break;
-      case '?':
-        if (table.mayBeOffset(slot)) {
-          unsupported("it has a field with the id {}, which opscope does not know and so cannot copy exactly",
-                      slot);
-        }
-        [[fallthrough]];
-      default: copyNumber(table, slot, copy);
+    const auto isAmong = [&](const std::vector<int>& slots) { return std::ranges::count(slots, slot) > 0; };
+    if (!table.has(slot) || isAmong(fields.leftOut)) continue;
+    if (isAmong(fields.strings)) {
+      copy.string(slot, table.string(slot));
+    } else if (isAmong(fields.stringVectors)) {
+      copy.strings(slot, table.strings(slot));
+    } else if (isAmong(fields.vectors8)) {
+      copy.bytes(slot, table.bytes(slot));
+    } else if (isAmong(fields.vectors16)) {
+      copy.vector(slot, table.tensor(slot, DType::UInt16));
+    } else if (isAmong(fields.vectors32)) {
+      copy.vector(slot, table.tensor(slot, DType::UInt32));
+    } else if (isAmong(fields.vectors64)) {
+      copy.vector(slot, table.tensor(slot, DType::UInt64));
+    } else if (isAmong(fields.numbers) || !table.mayBeOffset(slot)) {
+      copyNumber(table, slot, copy);
+    } else {
+      unsupported("it has a field with the id {}, which opscope does not know and so cannot copy exactly",
+                  slot);
     }
   }
   return copy;

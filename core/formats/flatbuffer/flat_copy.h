@@ -1,20 +1,27 @@
 #pragma once
 
-#include <string_view>
+#include <vector>
 
 #include "formats/flatbuffer/flat_spec.h"
 #include "formats/flatbuffer/flat_table.h"
 
 namespace opscope {
 
-// A copy of a table, bit for bit. `layout` has a character for each field id:
-//
-//   .         a number of any width         s, S   a string, a vector of strings
-//   1 2 4 8   a vector of such widths       -      left out, for the caller to write
-//   ?         not known, like all fields past the end of `layout`
-//
-// A field that is not known is copied if it can only be a number. If it may point to more data, this throws.
-FlatSpec copyTable(const FlatTable& table, std::string_view layout);
+// The ids of a table's fields, by what they hold.
+struct TableFields {
+  std::vector<int> numbers;  // Of any width.
+  std::vector<int> strings;
+  std::vector<int> stringVectors;
+  std::vector<int> vectors8;  // Of numbers with so many bits.
+  std::vector<int> vectors16;
+  std::vector<int> vectors32;
+  std::vector<int> vectors64;
+  std::vector<int> leftOut;  // The caller writes them, or drops them. This list wins over the others.
+};
+
+// A copy of a table, bit for bit. A field that is not listed is copied if it can only be a number. If it may
+// point to more data, this throws.
+FlatSpec copyTable(const FlatTable& table, const TableFields& fields);
 
 template <class Copy>
 std::vector<FlatSpec> copyEach(const std::vector<FlatTable>& tables, const Copy& copy) {

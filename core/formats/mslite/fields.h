@@ -14,7 +14,8 @@ enum : uint8_t {
   framework,
   inputs,
   outputs,
-  nodes = 6,
+  poolSize,
+  nodes,
   tensors,
   subgraphs,
   obfuscated,
@@ -25,7 +26,7 @@ namespace subgraph_field {
 enum : uint8_t { name, inputs, outputs, nodes, tensors };
 }
 namespace node_field {
-enum : uint8_t { name, primitive = 2, inputs, outputs };
+enum : uint8_t { name, kind, primitive, inputs, outputs, quantType, device };
 }
 namespace primitive_field {
 enum : uint8_t { number, options };
@@ -36,7 +37,9 @@ enum : uint8_t {
   dataType,
   dims,
   format,
-  data = 6,
+  refCount,
+  offset,
+  data,
   quantParams,
   clusters,
   name,
@@ -46,7 +49,20 @@ enum : uint8_t {
 };
 }
 namespace quant_field {
-enum : uint8_t { scale, zeroPoint, numBits = 5, inited, varCorr, meanCorr };
+enum : uint8_t {
+  scale,
+  zeroPoint,
+  min,
+  max,
+  narrowRange,
+  numBits,
+  inited,
+  varCorr,
+  meanCorr,
+  targetType,
+  rounding,
+  multiplier
+};
 }
 namespace external_field {
 enum : uint8_t { location = 1, offset, length };

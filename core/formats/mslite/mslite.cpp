@@ -259,7 +259,7 @@ void read(Model& model, const Task& task) {
   const FlatBuffer buffer(model.file);
   const Root root(buffer);
   const int generation = generationOf(*model.file);
-  if (generation == 0 && isPredictFile(root, model.path)) {
+  if (generation == 0 && isPredictFile(root, model.file->path())) {
     unsupported("it looks like a model for MindSpore Predict, the forerunner of MindSpore Lite");
   }
   if (root.table().flag(root_field::obfuscated))
@@ -282,6 +282,7 @@ namespace opscope {
 
 Format msliteFormat() {
   return {.id = "mslite",
+          .title = "MindSpore Lite",
           .extensions = {".ms"},
           .match = mslite::match,
           .read = mslite::read,

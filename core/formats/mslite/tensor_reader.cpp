@@ -75,9 +75,9 @@ Weight externalWeight(const std::vector<FlatTable>& places, DataFiles& files, co
   const auto length = places[0].scalar<int64_t>(external_field::length, -1);
   const uint64_t end = static_cast<uint64_t>(offset) + std::max<int64_t>(length, 0);
   return {dtype, shape, [=, source = files.add(location, end)] {
-            const FilePtr file = source->open();
-            const Bytes data = file->slice(offset, length == -1 ? file->size() - offset : length);
-            return weightAt(file, data, encoding, dtype, shape).load();
+            const FilePart part = source->open();
+            const Bytes data = part.slice(offset, length == -1 ? part.bytes.size() - offset : length);
+            return weightAt(part.file, data, encoding, dtype, shape).load();
           }};
 }
 

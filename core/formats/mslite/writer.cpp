@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/flatbuffer/flat_attributes.h"
-#include "formats/mslite/fields.h"
+#include "formats/mslite/copied_fields.h"
 #include "formats/mslite/numbering.h"
 
 // The part becomes a file with one subgraph. Tables are copied from the model's file.
@@ -69,7 +69,7 @@ class Writer {
                                   .ints(subgraph_field::nodes, upTo(nodes.size()))
                                   .ints(subgraph_field::tensors, upTo(tensors.size()));
     // The version stays, since it decides what some attributes mean.
-    return copyTable(root_, "-s.--------")
+    return copyTable(root_, rootFields)
         .string(root_field::name, std::string(partMark))
         .ints(root_field::inputs, inputs)
         .ints(root_field::outputs, outputs)
@@ -108,12 +108,12 @@ class Writer {
           "opscope does not write MindSpore Lite's branches and loops; choose nodes inside one subgraph");
     }
     const FlatTable primitive = table.table(node_field::primitive);
-    FlatSpec operation = copyTable(primitive, ".-");
+    FlatSpec operation = copyTable(primitive, primitiveFields);
     if (const FlatTable options = primitive.table(primitive_field::options)) {
       operation.table(primitive_field::options,
                       copyOptions(options, node.schema, [](GraphId graph) { return graph; }));
     }
-    FlatSpec copy = copyTable(table, "-.---..");
+    FlatSpec copy = copyTable(table, nodeFields);
     copy.string(node_field::name, part_.nameFor(table.string(node_field::name)));
     for (const auto& [slot, values] :
          {std::pair(node_field::inputs, &node.inputs), std::pair(node_field::outputs, &node.outputs)}) {
@@ -129,10 +129,10 @@ class Writer {
     const std::vector<FlatTable> places = table.tables(tensor_field::external);
     if (const Bytes data = table.bytes(tensor_field::data); !data.empty() || places.empty())
       return model_.file->read(data);
-    const FilePtr file = model_.dataFiles->add(places[0].string(external_field::location), 0)->open();
+    const FilePart part = model_.dataFiles->add(places[0].string(external_field::location), 0)->open();
     const auto offset = places[0].scalar<int64_t>(external_field::offset);
     const auto length = places[0].scalar<int64_t>(external_field::length, -1);
-    return file->read(file->slice(offset, length == -1 ? file->size() - offset : length));
+    return part.file->read(part.slice(offset, length == -1 ? part.bytes.size() - offset : length));
   }
 
   std::string dataOf(const FlatTable& table, const ValueInfo& value) const {
@@ -149,12 +149,16 @@ class Writer {
   FlatSpec copyTensor(const FlatTable& table, ValueId id) const {
     const ValueInfo& value = graph_.values[id];
     const bool isInput = value.producer == noId && !value.weight;
-    FlatSpec copy = copyTable(table, isInput ? "..4...--4----" : "..4...--4-..-");
+    TableFields fields = tensorFields;
+    // An input has no data, so nothing tells how that is coded.
+    if (isInput)
+      fields.leftOut.insert(fields.leftOut.end(), {tensor_field::huffman, tensor_field::compression});
+    FlatSpec copy = copyTable(table, fields);
     copy.string(tensor_field::name, part_.nameFor(value.name));
     if (table.has(tensor_field::quantParams)) {
       copy.tables(tensor_field::quantParams,
                   copyEach(table.tables(tensor_field::quantParams),
-                           [](const FlatTable& channel) { return copyTable(channel, "............"); }));
+                           [](const FlatTable& channel) { return copyTable(channel, quantFields); }));
     }
     if (!isInput) {
       const std::string data = dataOf(table, value);

@@ -102,7 +102,13 @@ void read(Model& model, const Task& task) {
 }  // namespace onnx
 
 Format onnxFormat() {
-  return {"onnx", {".onnx", ".pb"}, onnx::match, onnx::read, onnx::ruleTable, nullptr, &onnx::partWriter};
+  return {.id = "onnx",
+          .title = "ONNX",
+          .extensions = {".onnx", ".pb"},
+          .match = onnx::match,
+          .read = onnx::read,
+          .rules = onnx::ruleTable,
+          .partWriter = &onnx::partWriter};
 }
 
 }  // namespace opscope

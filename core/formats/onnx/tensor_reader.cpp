@@ -106,10 +106,10 @@ Weight externalWeight(DType dtype, const Ints& shape, DataFiles& files, const Ex
     end = 0;
   }
   return {dtype, shape, [=, source = files.add(data.location, end)] {
-            const FilePtr file = source->open();
+            const FilePart part = source->open();
             return withContext("external data " + inQuotes(data.location), [&] {
               const auto [offset, length] = placeOf(dtype, shape, data);
-              return rawWeight(dtype, shape, file, file->slice(offset, length)).load();
+              return rawWeight(dtype, shape, part.file, part.slice(offset, length)).load();
             });
           }};
 }

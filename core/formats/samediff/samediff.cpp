@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/samediff/arguments.h"
 #include "formats/samediff/flat_array.h"
+#include "formats/samediff/op_list.h"
 #include "formats/samediff/op_names.h"
 #include "formats/samediff/rules.h"
 #include "model/size_limits.h"
@@ -317,10 +318,13 @@ namespace opscope {
 
 Format samediffFormat() {
   return {.id = "samediff",
+          .title = "SameDiff",
           .extensions = {".fb"},
           .match = samediff::match,
           .read = samediff::read,
-          .rules = samediff::rules};
+          .rules = samediff::rules,
+          .nickname = "nd4j",
+          .readOpList = samediff::readOpList};
 }
 
 }  // namespace opscope

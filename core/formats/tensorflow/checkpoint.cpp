@@ -6,7 +6,6 @@
 
 #include "base/data_files.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "formats/tensorflow/checksum.h"
 #include "formats/tensorflow/sorted_table.h"
@@ -134,14 +133,14 @@ Tensor assemble(DType dtype, const Box& wanted, const std::vector<Piece>& pieces
 
 }  // namespace
 
-FilePtr Checkpoint::open(const std::string& name) const {
-  FilePtr file = openBeside(model_.path, name);
-  if (file->path() != resolvedPath(model_.path)) model_.dataFiles->add(name, 0);  // For the model's size.
-  return file;
+// For the model's size.
+void Checkpoint::noteUse(const std::string& name) const {
+  if (name != model_.dataFiles->modelName()) model_.dataFiles->add(name, 0);
 }
 
 Checkpoint::Checkpoint(const Model& model, std::string prefix) : model_(model), prefix_(std::move(prefix)) {
-  const FilePtr index = open(prefix_ + ".index");
+  const FilePtr index = model_.dataFiles->folder().open(prefix_ + ".index");
+  noteUse(prefix_ + ".index");
   withContext(inQuotes(prefix_ + ".index"), [&] {
     entries_ = readSortedTable(*index);
     const wire::Message header = entry("");
@@ -164,18 +163,22 @@ wire::Message Checkpoint::entry(const std::string& key) const {
   return wire::Message(asBytes(found->second));
 }
 
-FilePtr Checkpoint::shard(int64_t index) {
-  FilePtr& file = shards_[index];
-  if (!file) file = open(fmt::format("{}.data-{:05}-of-{:05}", prefix_, index, shardCount_));
-  return file;
+FilePart Checkpoint::shard(int64_t index) {
+  FilePart& part = shards_[index];
+  if (part.file) return part;
+  const std::string name = fmt::format("{}.data-{:05}-of-{:05}", prefix_, index, shardCount_);
+  part = model_.dataFiles->folder().openPart(name);
+  noteUse(name);
+  return part;
 }
 
 Weight Checkpoint::storedWhole(wire::Message entry) {
   const DType dtype = dtypeOfCode(entry.integer(EntryType));
   const Ints shape = readFixedShape(entry.message(EntryShape));
-  const FilePtr file = shard(entry.integer(Shard));
+  const FilePart part = shard(entry.integer(Shard));
+  const FilePtr file = part.file;
   const Bytes bytes = withContext("the checkpoint's data file",
-                                  [&] { return file->slice(entry.integer(Offset), entry.integer(Length)); });
+                                  [&] { return part.slice(entry.integer(Offset), entry.integer(Length)); });
   const uint64_t checksum = entry.find(Checksum).value_or(wire::Field()).bits;
   return {
       dtype, shape, [=] {

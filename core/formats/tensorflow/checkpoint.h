@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file_part.h"
 #include "formats/protobuf/wire.h"
 #include "model/model.h"
 
@@ -26,14 +27,14 @@ class Checkpoint {
  private:
   wire::Message entry(const std::string& key) const;
   Weight storedWhole(wire::Message entry);
-  FilePtr shard(int64_t index);
-  FilePtr open(const std::string& name) const;
+  FilePart shard(int64_t index);
+  void noteUse(const std::string& name) const;
 
   const Model& model_;
   std::string prefix_;
   std::map<std::string, std::string> entries_;
   int64_t shardCount_ = 0;
-  std::map<int64_t, FilePtr> shards_;
+  std::map<int64_t, FilePart> shards_;
 };
 
 }  // namespace opscope::tensorflow

@@ -1,10 +1,7 @@
 #include "formats/tensorflow/checkpoint_names.h"
 
 #include <algorithm>
-#include <filesystem>
 
-#include "base/error.h"
-#include "base/files.h"
 #include "formats/protobuf/text_format.h"
 #include "formats/protobuf/wire.h"
 #include "formats/tensorflow/folders.h"
@@ -12,18 +9,16 @@
 namespace opscope::tensorflow {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::string latestOfSeries(const std::string& path, const std::string& series, std::string_view extension) {
-  for (const std::string& prefix : prefixesBeside(path, extension)) {
+std::string latestOfSeries(const Folder& folder, const std::string& series, std::string_view extension) {
+  for (const std::string& prefix : prefixesIn(folder, extension)) {
     if (seriesOf(prefix) == series) return prefix;
   }
   return "";
 }
 
-std::string namedByStateFile(const std::string& path) {
+std::string namedByStateFile(const Folder& folder) {
   try {
-    return latestCheckpointIn(asText(openBeside(path, "checkpoint")->bytes()));
+    return checkpointNamedBy(asText(folder.open("checkpoint")->bytes()));
   } catch (const Error&) {
     return "";
   }
@@ -37,10 +32,10 @@ std::string seriesOf(const std::string& prefix) {
                                                                                       : prefix;
 }
 
-std::vector<std::string> prefixesBeside(const std::string& path, std::string_view extension) {
+std::vector<std::string> prefixesIn(const Folder& folder, std::string_view extension) {
   std::vector<std::string> prefixes;
-  for (const fs::path& entry : newestFirst((fs::path(".") / path).parent_path())) {
-    if (entry.extension() == extension) prefixes.push_back(entry.stem());
+  for (const std::filesystem::path name : newestFirst(folder.files())) {
+    if (name.extension() == extension) prefixes.push_back(name.stem());
   }
   return prefixes;
 }
@@ -50,41 +45,38 @@ std::string latestOfOneSeries(const std::vector<std::string>& prefixes) {
   return !prefixes.empty() && std::ranges::all_of(prefixes, isAlike) ? prefixes[0] : "";
 }
 
-std::string latestCheckpointBeside(const std::string& path) {
-  const std::string named = namedByStateFile(path);
-  return named.empty() ? latestOfOneSeries(prefixesBeside(path)) : named;
+std::string latestCheckpointIn(const Folder& folder) {
+  const std::string named = namedByStateFile(folder);
+  return named.empty() ? latestOfOneSeries(prefixesIn(folder)) : named;
 }
 
-std::string latestCheckpointIn(std::string_view stateText) {
+std::string checkpointNamedBy(std::string_view stateText) {
   const std::string state = wire::encodeText(stateText, "tensorflow", "CheckpointState").data;
   const std::string_view path = wire::Message(asBytes(state)).text(1);
   return std::string(path.substr(path.find_last_of("/\\") + 1));
 }
 
-std::string metaGraphFor(const std::string& path, const std::string& prefix) {
-  if (existsBeside(path, prefix + ".meta")) return prefix + ".meta";
-  if (const std::string earlier = latestOfSeries(path, seriesOf(prefix), ".meta"); !earlier.empty())
+std::string metaGraphFor(const Folder& folder, const std::string& prefix) {
+  if (folder.has(prefix + ".meta")) return prefix + ".meta";
+  if (const std::string earlier = latestOfSeries(folder, seriesOf(prefix), ".meta"); !earlier.empty())
     return earlier + ".meta";
-  const std::vector<std::string> all = prefixesBeside(path, ".meta");
+  const std::vector<std::string> all = prefixesIn(folder, ".meta");
   return all.size() == 1 ? all[0] + ".meta" : "";
 }
 
-std::string fileOfCheckpoint(const std::string& path) {
-  const fs::path given(path);
-  const auto beside = [&](const std::string& name) { return (given.parent_path() / name).string(); };
-  const std::string name = given.filename();
-  if (given.extension().native().starts_with(".data-") && existsBeside(path, stemOf(path) + ".index"))
-    return beside(stemOf(path) + ".index");
-  std::error_code ignored;
-  if (fs::exists(given, ignored)) return path;
-  if (existsBeside(path, name + ".index")) return path + ".index";
+std::string fileOfCheckpoint(const Folder& folder, const std::string& name) {
+  if (std::filesystem::path(name).extension().native().starts_with(".data-") &&
+      folder.has(stemOf(name) + ".index"))
+    return stemOf(name) + ".index";
+  if (folder.has(name)) return "";
+  if (folder.has(name + ".index")) return name + ".index";
   // A saver is given the series, and adds the step.
-  const std::string named = namedByStateFile(path);
-  const std::string latest = seriesOf(named) == name && existsBeside(path, named + ".index")
+  const std::string named = namedByStateFile(folder);
+  const std::string latest = seriesOf(named) == name && folder.has(named + ".index")
                                  ? named
-                                 : latestOfSeries(path, name, ".index");
-  if (!latest.empty()) return beside(latest + ".index");
-  return existsBeside(path, name + ".meta") ? path + ".meta" : path;
+                                 : latestOfSeries(folder, name, ".index");
+  if (!latest.empty()) return latest + ".index";
+  return folder.has(name + ".meta") ? name + ".meta" : "";
 }
 
 }  // namespace opscope::tensorflow

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/data_files.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/tensorflow/attributes.h"
@@ -144,7 +145,7 @@ class MetaGraphReader {
   bool hasVariables() const { return std::ranges::any_of(graph_.values, &ValueInfo::isVariable); }
 
   void reportUndecidedCheckpoints() {
-    const size_t count = hasVariables() ? prefixesBeside(model_.path).size() : 0;
+    const size_t count = hasVariables() ? prefixesIn(model_.dataFiles->folder()).size() : 0;
     if (count > 1) {
       model_.problems.push_back({fmt::format(
           "none of the {} checkpoints in this folder is used, as no file 'checkpoint' says which is meant",

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/data_files.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -170,7 +171,7 @@ bool fits(const Graph& graph, const std::vector<Restored>& restored, Checkpoint&
 void restoreVariables(Model& model, const std::vector<Restored>& restored, Checkpoint& checkpoint) {
   if (restored.empty()) return;
   model.properties.emplace_back("Checkpoint", checkpoint.prefix());
-  if (const size_t count = prefixesBeside(model.path).size();
+  if (const size_t count = prefixesIn(model.dataFiles->folder()).size();
       count > 1 && checkpoint.prefix().find('/') == std::string::npos)
     model.properties.emplace_back("Checkpoints in the folder", std::to_string(count));
   std::map<std::string, std::vector<Restored>> failures;

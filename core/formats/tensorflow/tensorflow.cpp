@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/data_files.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "formats/protobuf/text_format.h"
 #include "formats/tensorflow/checkpoint_names.h"
 #include "formats/tensorflow/event_file.h"
@@ -79,20 +79,21 @@ FormatMatch match(const MappedFile& file) {
 
 // A checkpoint that bears the graph's name comes before the folder's latest.
 CheckpointSource nearbyCheckpoint(const Model& model) {
-  const std::string latest = latestCheckpointBeside(model.path);
-  const std::string stem = stemOf(model.path);
+  const Folder& folder = model.dataFiles->folder();
+  const std::string latest = latestCheckpointIn(folder);
+  const std::string stem = stemOf(model.dataFiles->modelName());
   for (const std::string& own : {stem, stem + ".ckpt"}) {
-    if (seriesOf(latest) != own && existsBeside(model.path, own + ".index")) return {.prefix = own};
+    if (seriesOf(latest) != own && folder.has(own + ".index")) return {.prefix = own};
   }
   return {.prefix = latest};
 }
 
 CheckpointSource checkpointOfMetaGraph(const Model& model) {
-  const std::string stem = stemOf(model.path);
-  const std::string latest = latestCheckpointBeside(model.path);
+  const Folder& folder = model.dataFiles->folder();
+  const std::string stem = stemOf(model.dataFiles->modelName());
+  const std::string latest = latestCheckpointIn(folder);
   // A saver may write the graph once and the variables at each step. One that has its own graph is another's.
-  const bool borrows = !latest.empty() && !existsBeside(model.path, stem + ".index") &&
-                       !existsBeside(model.path, latest + ".meta");
+  const bool borrows = !latest.empty() && !folder.has(stem + ".index") && !folder.has(latest + ".meta");
   return {.prefix = borrows ? latest : stem, .required = true};
 }
 
@@ -124,14 +125,14 @@ void readMessage(Model& model, Kind kind, bool isText, const CheckpointSource& s
 
 void readGraphBeside(Model& model, const std::string& name, const CheckpointSource& source,
                      const Task& task) {
-  model.file = openBeside(model.path, name);
+  model.file = model.dataFiles->folder().open(name);
   readMessage(model, name.ends_with(".meta") ? Kind::MetaGraph : Kind::GraphDef,
               textKind(*model.file) != Kind::None, source, task);
 }
 
 // Takes a graph that was not saved with the checkpoint, if the checkpoint fits it.
 bool borrowGraph(Model& model, const std::string& name, const std::string& prefix, const Task& task) {
-  if (!existsBeside(model.path, name)) return false;
+  if (!model.dataFiles->folder().has(name)) return false;
   Model trial = model;
   try {
     readGraphBeside(trial, name, {.prefix = prefix}, task);
@@ -148,12 +149,13 @@ bool borrowGraph(Model& model, const std::string& name, const std::string& prefi
 }
 
 void readCheckpoint(Model& model, const std::string& prefix, const Task& task) {
-  if (existsBeside(model.path, prefix + ".meta")) {
+  const Folder& folder = model.dataFiles->folder();
+  if (folder.has(prefix + ".meta")) {
     readGraphBeside(model, prefix + ".meta", {.prefix = prefix, .required = true}, task);
-  } else if (existsBeside(model.path, prefix) && !existsBeside(model.path, prefix + ".index")) {
+  } else if (folder.has(prefix) && !folder.has(prefix + ".index")) {
     unsupported(
         "it is a checkpoint in the single-file format of TensorFlow 0.x; save it again with a newer version");
-  } else if (!borrowGraph(model, metaGraphFor(model.path, prefix), prefix, task) &&
+  } else if (!borrowGraph(model, metaGraphFor(folder, prefix), prefix, task) &&
              !borrowGraph(model, "graph.pbtxt", prefix, task)) {
     model.formatName = titleOf(Kind::CheckpointIndex);
     readLoneCheckpoint(model, prefix);
@@ -166,9 +168,9 @@ void read(Model& model, const Task& task) {
   if (kind == Kind::Events) {
     readEvents(model, task);
   } else if (kind == Kind::CheckpointState) {
-    readCheckpoint(model, latestCheckpointIn(asText(model.file->bytes())), task);
+    readCheckpoint(model, checkpointNamedBy(asText(model.file->bytes())), task);
   } else if (kind == Kind::CheckpointIndex) {
-    const std::string name = model.path.substr(model.path.rfind('/') + 1);
+    const std::string& name = model.dataFiles->modelName();
     readCheckpoint(model, name.ends_with(".index") ? stemOf(name) : name, task);
   } else {
     readMessage(model, kind, text != Kind::None,
@@ -179,11 +181,11 @@ void read(Model& model, const Task& task) {
 // The GraphDef that `read` took. By now model.file is the binary message that holds it.
 wire::Message graphDefOf(const Model& model) {
   const wire::Message message(model.file->bytes());
-  const auto isKind = [&](Kind kind) { return model.formatName.starts_with(titleOf(kind)); };
-  if (isKind(Kind::GraphDef)) return message;
-  if (isKind(Kind::MetaGraph)) return graphDefIn(message);
-  if (isKind(Kind::SavedModel)) return graphDefIn(servedMetaGraph(message));
-  if (!isKind(Kind::Events)) unsupported("a checkpoint without its graph has no nodes to extract");
+  const Kind kind = binaryKind(*model.file);
+  if (kind == Kind::GraphDef) return message;
+  if (kind == Kind::MetaGraph) return graphDefIn(message);
+  if (kind == Kind::SavedModel) return graphDefIn(servedMetaGraph(message));
+  if (kind != Kind::Events) unsupported("a checkpoint without its graph has no nodes to extract");
   const LoggedGraph graph = findLoggedGraph(*model.file);
   return graph.isMetaGraph ? graphDefIn(graph.message.value()) : graph.message.value();
 }
@@ -212,12 +214,15 @@ namespace opscope {
 
 Format tensorflowFormat() {
   return {.id = "tensorflow",
+          .title = "TensorFlow",
           .extensions = {".pb", ".pbtxt", ".meta", ".index"},
           .match = tensorflow::match,
           .read = tensorflow::read,
           .rules = tensorflow::rules,
           .fileInFolder = tensorflow::fileInFolder,
-          .partWriter = &tensorflow::partWriter};
+          .fileForName = tensorflow::fileOfCheckpoint,
+          .partWriter = &tensorflow::partWriter,
+          .nickname = "tf"};
 }
 
 }  // namespace opscope

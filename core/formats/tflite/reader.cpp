@@ -243,13 +243,16 @@ class Reader {
 namespace opscope {
 
 Format tfliteFormat() {
-  return {
-      .id = "tflite",
-      .extensions = {".tflite", ".lite", ".tfl"},
-      .match = [](const MappedFile& file) { return file.hasBytesAt(4, "TFL3") ? FormatMatch::Certain : FormatMatch::No; },
-      .read = [](Model& model, const Task& task) { tflite::Reader(model, task).read(); },
-      .rules = tflite::allRules,
-      .partWriter = &tflite::partWriter};
+  return {.id = "tflite",
+          .title = "TFLite",
+          .extensions = {".tflite", ".lite", ".tfl"},
+          .match =
+              [](const MappedFile& file) {
+                return file.hasBytesAt(4, "TFL3") ? FormatMatch::Certain : FormatMatch::No;
+              },
+          .read = [](Model& model, const Task& task) { tflite::Reader(model, task).read(); },
+          .rules = tflite::allRules,
+          .partWriter = &tflite::partWriter};
 }
 
 }  // namespace opscope

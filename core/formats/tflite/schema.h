@@ -33,11 +33,14 @@ struct OperatorField {
     OptionsType = 3,
     Options = 4,
     CustomOptions = 5,
+    CustomOptionsFormat = 6,
+    MutatedInputs = 7,
     Intermediates = 8,
     CustomOptionsOffset = 9,
     CustomOptionsSize = 10,
     Options2Type = 11,
     Options2 = 12,
+    DebugMetadata = 13,
   };
 };
 
@@ -57,6 +60,10 @@ struct TensorField {
   };
 };
 
+struct VariantField {
+  enum { Shape, Type, HasRank };
+};
+
 struct QuantizationField {
   enum { Min, Max, Scales, ZeroPoints, DetailsType, Details, Axis };
 };
@@ -71,6 +78,11 @@ struct SparsityField {
 
 struct SparseLevelField {
   enum { Format, DenseSize, SegmentsType, Segments, IndicesType, Indices };
+};
+
+// A table that only wraps a vector: the segments or indices of a sparse level, or custom quantization.
+struct WrapperField {
+  enum { Values };
 };
 
 struct BufferField {

@@ -126,8 +126,8 @@ Weight TensorReader::externalWeight(uint32_t id, DType dtype, const Ints& shape)
           [=, source = dataFiles_->add(externalFiles_[group].string(0), offset + length),
            packing = table.string(ExternalBufferField::Packing)] {
             if (!packing.empty()) unsupported("the weights are packed as {}", inQuotes(packing));
-            const FilePtr file = source->open();
-            return denseWeight(dtype, shape, file, file->slice(offset, length)).load();
+            const FilePart part = source->open();
+            return denseWeight(dtype, shape, part.file, part.slice(offset, length)).load();
           }};
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/flatbuffer/flat_attributes.h"
+#include "formats/tflite/copied_fields.h"
 #include "formats/tflite/custom_options.h"
 #include "formats/tflite/schema.h"
 #include "formats/tflite/tensors.h"
@@ -16,15 +17,18 @@ namespace {
 
 FlatSpec copySparsity(const FlatTable& sparsity) {
   const auto copyLevel = [](const FlatTable& level) {
-    FlatSpec copy = copyTable(level, "...-.-");
+    FlatSpec copy = copyTable(level, sparseLevelFields);
     for (const int slot : {SparseLevelField::Segments, SparseLevelField::Indices}) {
       const auto type = level.scalar<uint8_t>(slot - 1);  // A vector of int32, uint16 or uint8.
-      if (level.has(slot))
-        copy.table(slot, copyTable(level.table(slot), type == 1 ? "4" : type == 2 ? "2" : "1"));
+      TableFields wrapper;
+      (type == 1   ? wrapper.vectors32
+       : type == 2 ? wrapper.vectors16
+                   : wrapper.vectors8) = {WrapperField::Values};
+      if (level.has(slot)) copy.table(slot, copyTable(level.table(slot), wrapper));
     }
     return copy;
   };
-  return copyTable(sparsity, "44-")
+  return copyTable(sparsity, sparsityFields)
       .tables(SparsityField::Levels, copyEach(sparsity.tables(SparsityField::Levels), copyLevel));
 }
 
@@ -69,7 +73,7 @@ class Writer {
     while (subgraphs.size() <= usedGraphs_.olds().size())
       subgraphs.push_back(writeWhole(usedGraphs_.olds()[subgraphs.size() - 1]));
     std::vector<FlatSpec> codes;
-    for (const int32_t code : usedCodes_.olds()) codes.push_back(copyTable(codes_[code], ".s.."));
+    for (const int32_t code : usedCodes_.olds()) codes.push_back(copyTable(codes_[code], operatorCodeFields));
     return FlatSpec()
         .scalar(ModelField::Version, root_.scalar<uint32_t>(ModelField::Version))
         .tables(ModelField::OperatorCodes, codes)
@@ -160,7 +164,7 @@ class Writer {
   }
 
   FlatSpec copyOperator(Subgraph& subgraph, const FlatTable& table, const Node& node) {
-    FlatSpec copy = copyTable(table, "---.--.1---.--");
+    FlatSpec copy = copyTable(table, operatorFields);
     copy.scalar(OperatorField::CodeIndex, usedCodes_(table.scalar<uint32_t>(OperatorField::CodeIndex)))
         .ints(OperatorField::Inputs, {node.inputs.begin(), node.inputs.end()})
         .ints(OperatorField::Outputs, {node.outputs.begin(), node.outputs.end()});
@@ -187,13 +191,14 @@ class Writer {
   static FlatSpec copyQuantization(Subgraph& subgraph, const FlatTable& table) {
     constexpr uint8_t custom = 1;
     constexpr uint8_t blockwise = 2;
-    FlatSpec copy = copyTable(table, "4448.-.");
+    FlatSpec copy = copyTable(table, quantizationFields);
     const FlatTable details = table.table(QuantizationField::Details);
     if (!details) return copy;
     const auto type = table.scalar<uint8_t>(QuantizationField::DetailsType);
-    if (type == custom) return copy.table(QuantizationField::Details, copyTable(details, "1"));
+    if (type == custom)
+      return copy.table(QuantizationField::Details, copyTable(details, {.vectors8 = {WrapperField::Values}}));
     if (type != blockwise) unsupported("its quantization is of the unknown kind {}", type);
-    FlatSpec blocks = copyTable(details, "--.");
+    FlatSpec blocks = copyTable(details, blockwiseFields);
     for (const int slot : {BlockwiseField::Scales, BlockwiseField::ZeroPoints})
       blocks.scalar(slot, subgraph.indexOf(details.scalar<int32_t>(slot)));
     return copy.table(QuantizationField::Details, blocks);
@@ -201,7 +206,7 @@ class Writer {
 
   FlatSpec copyTensor(Subgraph& subgraph, ValueId origin, const ValueInfo& value) {
     const FlatTable& table = subgraph.oldTensors[origin];
-    FlatSpec copy = copyTable(table, "4.---.-4.--");
+    FlatSpec copy = copyTable(table, tensorFields);
     copy.string(TensorField::Name, part_.nameFor(value.name));
     if (const FlatTable quantization = table.table(TensorField::Quantization)) {
       copy.table(TensorField::Quantization, copyQuantization(subgraph, quantization));
@@ -209,7 +214,7 @@ class Writer {
     if (table.has(TensorField::Variants)) {
       copy.tables(TensorField::Variants,
                   copyEach(table.tables(TensorField::Variants),
-                           [](const FlatTable& type) { return copyTable(type, "4.."); }));
+                           [](const FlatTable& type) { return copyTable(type, variantFields); }));
     }
     if (!value.weight) return copy;
     if (const FlatTable sparsity = table.table(TensorField::Sparsity))

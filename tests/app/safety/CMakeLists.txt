@@ -1,4 +1,5 @@
-opscope_test(safety opscope_protobuf_wire)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+opscope_test(safety opscope_protobuf_wire PkgConfig::libzip)
 add_dependencies(safety_test opscope)
 if(OPSCOPE_SANITIZE)
   target_compile_definitions(safety_test PRIVATE OPSCOPE_SANITIZED)

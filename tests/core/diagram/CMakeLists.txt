@@ -1,1 +1,1 @@
-opscope_test(diagram opscope_diagram)
+opscope_test(diagram opscope_analysis)

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "diagram/overlay_sources.h"
+#include "analysis/overlays/overlay_sources.h"
 #include "sketch.h"
 #include "support/testing.h"
 

@@ -222,8 +222,8 @@ TEST(CopyTable, KeepsUnknownNumbersAndRefusesUnknownOffsets) {
                                .string(4, "text")
                                .finish();
   const FlatBuffer buffer(asBytes(file));
-  EXPECT_TRUE(failsWith("the id 4", [&] { copyTable(buffer.root(), ""); }));
-  const std::string copied = copyTable(buffer.root(), "????s").finish();
+  EXPECT_TRUE(failsWith("the id 4", [&] { copyTable(buffer.root(), {}); }));
+  const std::string copied = copyTable(buffer.root(), {.strings = {4}}).finish();
   const FlatBuffer copy(asBytes(copied));
   EXPECT_EQ(copy.root().scalar<int8_t>(0), -3);
   EXPECT_EQ(copy.root().scalar<double>(1), 0.1);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/folder.h"
 #include "base/text.h"
 #include "support/testing.h"
 #include "tensor/convert.h"
@@ -167,9 +168,9 @@ TEST(Files, AModelReadsNothingOutsideItsFolder) {
   const std::string other = folder.write("other.bin", "x");
   folder.write("model/data/w.bin", "w");
   ASSERT_EQ(symlink(other.c_str(), folder.path("model/link.bin").c_str()), 0);
-  EXPECT_EQ(openBeside(model, "data/w.bin")->size(), 1);
+  EXPECT_EQ(Folder::around(model).open("data/w.bin")->size(), 1);
   for (const std::string& location : {"../other.bin"s, other, "link.bin"s, "data/../../other.bin"s}) {
-    EXPECT_TRUE(failsWith("outside", [&] { openBeside(model, location); })) << location;
+    EXPECT_TRUE(failsWith("outside", [&] { Folder::around(model).open(location); })) << location;
   }
 }
 

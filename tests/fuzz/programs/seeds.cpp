@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "analysis/extract/extract.h"
+#include "analysis/overlays/overlay_sources.h"
 #include "base/files.h"
-#include "diagram/overlay_sources.h"
 #include "formats/catalogs.h"
 #include "formats/flatbuffer/flat_table.h"
 #include "formats/formats.h"

@@ -1,7 +1,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "diagram/overlay_sources.h"
+#include "analysis/overlays/overlay_sources.h"
 #include "formats/catalogs.h"
 #include "formats/formats.h"
 #include "formats/mslite/weight_codecs.h"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "diagram/overlays/readers.h"
+#include "analysis/overlays/readers.h"
 
 // What TFLite's benchmark tool writes as CSV: tables between lines of prose, with no quoting.
 namespace opscope::diagram {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/overlays/overlay_sources.h"
 #include "base/text_table.h"
-#include "diagram/overlay_sources.h"
 
 namespace opscope::diagram {
 

@@ -1,6 +1,6 @@
 #include <charconv>
 
-#include "diagram/overlays/readers.h"
+#include "analysis/overlays/readers.h"
 
 namespace opscope::diagram {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "diagram/overlays/readers.h"
+#include "analysis/overlays/readers.h"
 
 // ONNX Runtime writes local functions out in place of their calls: the outer calls first, in the file's
 // order. It calls a node "_inlfunc_FUNCTION_NODE", with a rising "_token_N" after FUNCTION from the second

@@ -1,6 +1,6 @@
+#include "analysis/overlays/readers.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "diagram/overlays/readers.h"
 
 namespace opscope::diagram {
 namespace {

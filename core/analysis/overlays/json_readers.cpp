@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "analysis/overlays/readers.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "diagram/overlays/readers.h"
 
 namespace opscope::diagram {
 namespace {

@@ -1,8 +1,8 @@
 #include <unordered_map>
 
+#include "analysis/overlays/readers.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "diagram/overlays/readers.h"
 
 // Finds the nodes that an overlay file's records are about.
 namespace opscope::diagram {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "analysis/overlays/readers.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "diagram/overlays/readers.h"
 
 namespace opscope::diagram {
 namespace {

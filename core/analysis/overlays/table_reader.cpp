@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "analysis/overlays/readers.h"
 #include "base/error.h"
 #include "base/table_numbers.h"
 #include "base/text.h"
-#include "diagram/overlays/readers.h"
 
 // Names and values as a script or a spreadsheet saves them.
 namespace opscope::diagram {
@@ -42,40 +42,36 @@ struct Columns {
   bool headed = false;
 };
 
-// A column without a title holds row numbers, as pandas and R write them.
-Columns columnsUnder(const std::vector<std::string>& titles, const std::vector<TableRow>& rows) {
-  const size_t name = std::find_if(titles.begin(), titles.end(), headsNames) - titles.begin();
-  std::vector<size_t> others;
+// The one titled column beside the names, or the one that has a number first. A column without a title holds
+// row numbers, as pandas and R write them.
+size_t valueColumn(const std::vector<TableRow>& rows, size_t name) {
+  const std::vector<std::string>& titles = rows.front().cells;
+  std::vector<size_t> titled;
   for (size_t column = 0; column < titles.size(); ++column) {
-    if (column != name && !titles[column].empty()) others.push_back(column);
+    if (column != name && !titles[column].empty()) titled.push_back(column);
   }
   std::vector<size_t> numeric;
-  for (const TableRow& row : std::span(rows).subspan(1)) {
-    for (size_t i = 0; i < others.size() && others[i] < row.cells.size(); ++i) {
-      if (looksLikeNumber(row.cells[others[i]])) numeric.push_back(others[i]);
-    }
-    if (!numeric.empty()) break;
+  for (auto row = rows.begin(); row != rows.end() && numeric.empty(); ++row) {
+    std::ranges::copy_if(titled, std::back_inserter(numeric),
+                         [&](size_t column) { return looksLikeNumber(row->cell(column)); });
   }
-  const std::vector<size_t>& candidates = numeric.empty() ? others : numeric;
+  const std::vector<size_t>& candidates = numeric.empty() ? titled : numeric;
   if (candidates.size() > 1) {
     malformed("the columns {} and {} could both be the values; keep one of them",
               inQuotes(titles[candidates[0]]), inQuotes(titles[candidates[1]]));
   }
-  return {name, candidates.at(0), true};
+  return candidates.at(0);
 }
 
 Columns findColumns(const std::vector<TableRow>& rows) {
   const std::vector<std::string>& first = rows.front().cells;
   const bool titlesOnly = rows.size() > 1 && std::none_of(first.begin(), first.end(), looksLikeNumber);
-  Columns columns;
-  size_t width = 2;
-  if (titlesOnly && std::any_of(first.begin(), first.end(), headsNames)) {
-    columns = columnsUnder(first, rows);
-    width = first.size();
-  } else if (titlesOnly) {
-    columns.headed = std::any_of(rows.begin(), rows.end(),
-                                 [](const TableRow& row) { return looksLikeNumber(row.cell(1)); });
-  }
+  const size_t name = std::ranges::find_if(first, headsNames) - first.begin();
+  const bool saysWhich = titlesOnly && name < first.size();
+  const auto hasNumber = [](const TableRow& row) { return looksLikeNumber(row.cell(1)); };
+  const Columns columns = saysWhich ? Columns{name, valueColumn(rows, name), true}
+                                    : Columns{0, 1, titlesOnly && std::ranges::any_of(rows, hasNumber)};
+  const size_t width = saysWhich ? first.size() : 2;
   for (const TableRow& row : rows) {
     if (row.cells.size() <= width) continue;
     malformed("row {} has {} columns; an overlay has {}", row.number, row.cells.size(),
