@@ -33,18 +33,22 @@ fs::path resolved(const fs::path& path) {
   return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
 }
 
-// A checkpoint's index holds only the variables of the graph beside it.
-bool isIndexOfGraph(fs::path path) {
-  std::error_code ignored;
-  return path.extension() == ".index" && fs::exists(path.replace_extension(".meta"), ignored);
+bool isPiece(const fs::path& path) {
+  return std::ranges::any_of(allFormats(), [&](const Format& format) {
+    return format.isPieceOfModel != nullptr &&
+           format.isPieceOfModel(Folder(path.parent_path()), path.filename());
+  });
 }
 
-fs::path ownModelOf(const fs::path& folder) {
+bool isModelFile(const fs::path& path) { return hasModelExtension(path) && !isPiece(path); }
+
+// Whether it stands for a model that none of its files does alone.
+bool isModelFolder(const fs::path& folder) {
   for (const Format& format : allFormats()) {
-    fs::path file = format.fileInFolder != nullptr ? format.fileInFolder(Folder(folder)) : "";
-    if (!file.empty() && !file.has_parent_path()) return file;
+    const fs::path file = format.fileInFolder != nullptr ? format.fileInFolder(Folder(folder)) : "";
+    if (!file.empty() && !file.has_parent_path()) return !isModelFile(folder / file);
   }
-  return {};
+  return false;
 }
 
 // A model in a subfolder is named after its way there. Links to folders are not followed: they may loop.
@@ -56,9 +60,7 @@ void addFolder(const fs::path& folder, const std::string& prefix, std::vector<So
     faults.push_back(folder.string() + ": " + error.message());
     return;
   }
-  const fs::path own = ownModelOf(folder);
-  const bool savedModel = own.stem() == "saved_model";
-  if (savedModel || (!own.empty() && !hasModelExtension(own))) {
+  if (isModelFolder(folder)) {
     sources.push_back({folder, prefix.empty() ? resolved(folder).filename().string()
                                               : prefix.substr(0, prefix.size() - 1)});
   }
@@ -67,10 +69,9 @@ void addFolder(const fs::path& folder, const std::string& prefix, std::vector<So
     const fs::path& path = entry.path();
     if (path.filename().string().starts_with('.')) continue;
     if (isFolder(path)) {
-      if (!entry.is_symlink(error) && !(savedModel && path.filename() == "variables"))
+      if (!entry.is_symlink(error) && !isPiece(path))
         addFolder(path, prefix + path.filename().string() + "-", sources, faults);
-    } else if (hasModelExtension(path) && !isIndexOfGraph(path) &&
-               !(savedModel && path.extension() == own.extension())) {
+    } else if (isModelFile(path)) {
       sources.push_back({path, prefix + path.stem().string()});
     }
   }

@@ -40,6 +40,8 @@ struct Format {
   // The name of the file to open where the user gives another name in that folder, which need not exist, or
   // "". A checkpoint goes by what its files' names start with.
   std::string (*fileForName)(const Folder& folder, const std::string& name) = nullptr;
+  // Whether a file or subfolder is only a piece of a model, so that a search for models passes over it.
+  bool (*isPieceOfModel)(const Folder& folder, const std::string& name) = nullptr;
   const PartWriter* partWriter = nullptr;
   std::string_view nickname;  // What the name of a metadata file may start with in place of the id.
   // Reads a list of ops in the makers' own form. Nothing for a file that is not one.

@@ -32,8 +32,8 @@ Candidates candidatesFor(const MappedFile& file, const Format* finder) {
   if (finder != nullptr && finder->match(file) == FormatMatch::Certain) return {{finder}, true};
   std::vector<const Format*> formats;
   for (const Format& format : allFormats()) formats.push_back(&format);
-  std::ranges::stable_partition(formats,
-                                [&](const Format* format) { return hasExtensionOf(*format, file.path()); });
+  std::stable_partition(formats.begin(), formats.end(),
+                        [&](const Format* format) { return hasExtensionOf(*format, file.path()); });
   Candidates candidates;
   for (const Format* format : formats) {
     const FormatMatch match = format->match(file);

@@ -36,8 +36,9 @@ OpSchema readOp(wire::Message message) {
 
 }  // namespace
 
-std::optional<Catalog> readOpList(const MappedFile& file) {
-  if (wire::firstFieldName(asText(file.bytes())) != "opList") return std::nullopt;
+bool isOpList(const MappedFile& file) { return wire::firstFieldName(asText(file.bytes())) == "opList"; }
+
+Catalog readOpList(const MappedFile& file) {
   const std::string encoded = wire::encodeText(asText(file.bytes()), "nd4j", "OpList").data;
   std::vector<OpSchema> ops;
   for (const wire::Field& field : wire::Message(asBytes(encoded))) ops.push_back(readOp(field.message()));

@@ -324,7 +324,9 @@ Format samediffFormat() {
           .read = samediff::read,
           .rules = samediff::rules,
           .nickname = "nd4j",
-          .readOpList = samediff::readOpList};
+          .readOpList = [](const MappedFile& file) {
+            return samediff::isOpList(file) ? std::optional(samediff::readOpList(file)) : std::nullopt;
+          }};
 }
 
 }  // namespace opscope

@@ -67,6 +67,13 @@ std::string fileInFolder(const Folder& folder) {
   return "";
 }
 
+bool isPieceOfModel(const Folder& folder, const std::string& name) {
+  const std::string extension = folder.has("saved_model.pb") ? ".pb" : ".pbtxt";
+  if (folder.has("saved_model" + extension) && (name == "variables" || name.ends_with(extension)))
+    return true;
+  return name.ends_with(".index") && folder.has(stemOf(name) + ".meta");
+}
+
 std::vector<std::string> newestFirst(std::vector<std::string> names) {
   std::ranges::sort(names, std::greater(), [](const std::string& name) {
     return std::pair(std::min(name.find_last_of("0123456789"), name.size()), std::string_view(name));

@@ -9,6 +9,10 @@ namespace opscope::tensorflow {
 // several checkpoints and nothing to choose by.
 std::string fileInFolder(const Folder& folder);
 
+// What makes up a SavedModel, and a checkpoint's index, which holds only the variables of the graph beside
+// it.
+bool isPieceOfModel(const Folder& folder, const std::string& name);
+
 // Names end in a step or a time, so of two that are otherwise alike the longer or greater one is newer.
 std::vector<std::string> newestFirst(std::vector<std::string> names);
 

@@ -41,13 +41,22 @@ Bytes firstPayload(Bytes message, uint32_t number) {
 }
 
 // A graph's field 1 holds nodes, and a node's field 2 is the name of an op.
-bool looksLikeGraph(Bytes bytes) {
-  const std::string_view op = asText(firstPayload(firstPayload(bytes, 1), 2));
+bool looksLikeNode(Bytes node) {
+  const std::string_view op = asText(firstPayload(node, 2));
   const auto isControl = [](unsigned char c) { return c < ' '; };
   return !op.empty() && std::none_of(op.begin(), op.end(), isControl);
 }
 
-Kind binaryKind(const MappedFile& file) {
+bool startsAsGraph(Bytes bytes) { return looksLikeNode(firstPayload(bytes, 1)); }
+
+// For a text graph in its binary form, whose first nodes may lack an op.
+bool holdsNodes(Bytes bytes) {
+  return std::ranges::any_of(wire::outline(bytes, SIZE_MAX).fields, [](const wire::Field& field) {
+    return field.number == 1 && field.type == wire::Type::Length && looksLikeNode(field.payload);
+  });
+}
+
+Kind binaryKind(const MappedFile& file, bool (*looksLikeGraph)(Bytes) = startsAsGraph) {
   if (isEventFile(file)) return Kind::Events;
   if (isSortedTable(file)) return Kind::CheckpointIndex;
   // A MetaGraph has its graph in field 2, as a SavedModel has its MetaGraphs.
@@ -181,7 +190,7 @@ void read(Model& model, const Task& task) {
 // The GraphDef that `read` took. By now model.file is the binary message that holds it.
 wire::Message graphDefOf(const Model& model) {
   const wire::Message message(model.file->bytes());
-  const Kind kind = binaryKind(*model.file);
+  const Kind kind = binaryKind(*model.file, holdsNodes);
   if (kind == Kind::GraphDef) return message;
   if (kind == Kind::MetaGraph) return graphDefIn(message);
   if (kind == Kind::SavedModel) return graphDefIn(servedMetaGraph(message));
@@ -221,6 +230,7 @@ Format tensorflowFormat() {
           .rules = tensorflow::rules,
           .fileInFolder = tensorflow::fileInFolder,
           .fileForName = tensorflow::fileOfCheckpoint,
+          .isPieceOfModel = tensorflow::isPieceOfModel,
           .partWriter = &tensorflow::partWriter,
           .nickname = "tf"};
 }

@@ -23,7 +23,7 @@ class Archives : public testing::Test {
 
   // libzip writes them, so our reader is held against another's idea of the format.
   std::string pack(const std::string& name, const Files& files, int method = ZIP_CM_STORE) const {
-    const std::string path = folder.path(name);
+    std::string path = folder.path(name);
     zip_t* archive = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
     for (const auto& [entry, content] : files) {
       zip_source_t* source = zip_source_buffer(archive, content.data(), content.size(), 0);
