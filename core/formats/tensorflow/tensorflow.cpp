@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/data_files.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "formats/protobuf/text_format.h"
 #include "formats/tensorflow/checkpoint_names.h"
 #include "formats/tensorflow/event_file.h"
@@ -41,13 +41,22 @@ Bytes firstPayload(Bytes message, uint32_t number) {
 }
 
 // A graph's field 1 holds nodes, and a node's field 2 is the name of an op.
-bool looksLikeGraph(Bytes bytes) {
-  const std::string_view op = asText(firstPayload(firstPayload(bytes, 1), 2));
+bool looksLikeNode(Bytes node) {
+  const std::string_view op = asText(firstPayload(node, 2));
   const auto isControl = [](unsigned char c) { return c < ' '; };
   return !op.empty() && std::none_of(op.begin(), op.end(), isControl);
 }
 
-Kind binaryKind(const MappedFile& file) {
+bool startsAsGraph(Bytes bytes) { return looksLikeNode(firstPayload(bytes, 1)); }
+
+// For a text graph in its binary form, whose first nodes may lack an op.
+bool holdsNodes(Bytes bytes) {
+  return std::ranges::any_of(wire::outline(bytes, SIZE_MAX).fields, [](const wire::Field& field) {
+    return field.number == 1 && field.type == wire::Type::Length && looksLikeNode(field.payload);
+  });
+}
+
+Kind binaryKind(const MappedFile& file, bool (*looksLikeGraph)(Bytes) = startsAsGraph) {
   if (isEventFile(file)) return Kind::Events;
   if (isSortedTable(file)) return Kind::CheckpointIndex;
   // A MetaGraph has its graph in field 2, as a SavedModel has its MetaGraphs.
@@ -79,20 +88,21 @@ FormatMatch match(const MappedFile& file) {
 
 // A checkpoint that bears the graph's name comes before the folder's latest.
 CheckpointSource nearbyCheckpoint(const Model& model) {
-  const std::string latest = latestCheckpointBeside(model.path);
-  const std::string stem = stemOf(model.path);
+  const Folder& folder = model.dataFiles->folder();
+  const std::string latest = latestCheckpointIn(folder);
+  const std::string stem = stemOf(model.dataFiles->modelName());
   for (const std::string& own : {stem, stem + ".ckpt"}) {
-    if (seriesOf(latest) != own && existsBeside(model.path, own + ".index")) return {.prefix = own};
+    if (seriesOf(latest) != own && folder.has(own + ".index")) return {.prefix = own};
   }
   return {.prefix = latest};
 }
 
 CheckpointSource checkpointOfMetaGraph(const Model& model) {
-  const std::string stem = stemOf(model.path);
-  const std::string latest = latestCheckpointBeside(model.path);
+  const Folder& folder = model.dataFiles->folder();
+  const std::string stem = stemOf(model.dataFiles->modelName());
+  const std::string latest = latestCheckpointIn(folder);
   // A saver may write the graph once and the variables at each step. One that has its own graph is another's.
-  const bool borrows = !latest.empty() && !existsBeside(model.path, stem + ".index") &&
-                       !existsBeside(model.path, latest + ".meta");
+  const bool borrows = !latest.empty() && !folder.has(stem + ".index") && !folder.has(latest + ".meta");
   return {.prefix = borrows ? latest : stem, .required = true};
 }
 
@@ -124,14 +134,14 @@ void readMessage(Model& model, Kind kind, bool isText, const CheckpointSource& s
 
 void readGraphBeside(Model& model, const std::string& name, const CheckpointSource& source,
                      const Task& task) {
-  model.file = openBeside(model.path, name);
+  model.file = model.dataFiles->folder().open(name);
   readMessage(model, name.ends_with(".meta") ? Kind::MetaGraph : Kind::GraphDef,
               textKind(*model.file) != Kind::None, source, task);
 }
 
 // Takes a graph that was not saved with the checkpoint, if the checkpoint fits it.
 bool borrowGraph(Model& model, const std::string& name, const std::string& prefix, const Task& task) {
-  if (!existsBeside(model.path, name)) return false;
+  if (!model.dataFiles->folder().has(name)) return false;
   Model trial = model;
   try {
     readGraphBeside(trial, name, {.prefix = prefix}, task);
@@ -148,12 +158,13 @@ bool borrowGraph(Model& model, const std::string& name, const std::string& prefi
 }
 
 void readCheckpoint(Model& model, const std::string& prefix, const Task& task) {
-  if (existsBeside(model.path, prefix + ".meta")) {
+  const Folder& folder = model.dataFiles->folder();
+  if (folder.has(prefix + ".meta")) {
     readGraphBeside(model, prefix + ".meta", {.prefix = prefix, .required = true}, task);
-  } else if (existsBeside(model.path, prefix) && !existsBeside(model.path, prefix + ".index")) {
+  } else if (folder.has(prefix) && !folder.has(prefix + ".index")) {
     unsupported(
         "it is a checkpoint in the single-file format of TensorFlow 0.x; save it again with a newer version");
-  } else if (!borrowGraph(model, metaGraphFor(model.path, prefix), prefix, task) &&
+  } else if (!borrowGraph(model, metaGraphFor(folder, prefix), prefix, task) &&
              !borrowGraph(model, "graph.pbtxt", prefix, task)) {
     model.formatName = titleOf(Kind::CheckpointIndex);
     readLoneCheckpoint(model, prefix);
@@ -166,9 +177,9 @@ void read(Model& model, const Task& task) {
   if (kind == Kind::Events) {
     readEvents(model, task);
   } else if (kind == Kind::CheckpointState) {
-    readCheckpoint(model, latestCheckpointIn(asText(model.file->bytes())), task);
+    readCheckpoint(model, checkpointNamedBy(asText(model.file->bytes())), task);
   } else if (kind == Kind::CheckpointIndex) {
-    const std::string name = model.path.substr(model.path.rfind('/') + 1);
+    const std::string& name = model.dataFiles->modelName();
     readCheckpoint(model, name.ends_with(".index") ? stemOf(name) : name, task);
   } else {
     readMessage(model, kind, text != Kind::None,
@@ -179,11 +190,11 @@ void read(Model& model, const Task& task) {
 // The GraphDef that `read` took. By now model.file is the binary message that holds it.
 wire::Message graphDefOf(const Model& model) {
   const wire::Message message(model.file->bytes());
-  const auto isKind = [&](Kind kind) { return model.formatName.starts_with(titleOf(kind)); };
-  if (isKind(Kind::GraphDef)) return message;
-  if (isKind(Kind::MetaGraph)) return graphDefIn(message);
-  if (isKind(Kind::SavedModel)) return graphDefIn(servedMetaGraph(message));
-  if (!isKind(Kind::Events)) unsupported("a checkpoint without its graph has no nodes to extract");
+  const Kind kind = binaryKind(*model.file, holdsNodes);
+  if (kind == Kind::GraphDef) return message;
+  if (kind == Kind::MetaGraph) return graphDefIn(message);
+  if (kind == Kind::SavedModel) return graphDefIn(servedMetaGraph(message));
+  if (kind != Kind::Events) unsupported("a checkpoint without its graph has no nodes to extract");
   const LoggedGraph graph = findLoggedGraph(*model.file);
   return graph.isMetaGraph ? graphDefIn(graph.message.value()) : graph.message.value();
 }
@@ -212,12 +223,16 @@ namespace opscope {
 
 Format tensorflowFormat() {
   return {.id = "tensorflow",
+          .title = "TensorFlow",
           .extensions = {".pb", ".pbtxt", ".meta", ".index"},
           .match = tensorflow::match,
           .read = tensorflow::read,
           .rules = tensorflow::rules,
           .fileInFolder = tensorflow::fileInFolder,
-          .partWriter = &tensorflow::partWriter};
+          .fileForName = tensorflow::fileOfCheckpoint,
+          .isPieceOfModel = tensorflow::isPieceOfModel,
+          .partWriter = &tensorflow::partWriter,
+          .nickname = "tf"};
 }
 
 }  // namespace opscope
