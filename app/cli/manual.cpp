@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "cli/command_list.h"
 #include "cli/output.h"
+#include "formats/formats.h"
 
 // Writes the manual page in roff, from the same definitions that the parser gets.
 namespace opscope::cli {
@@ -22,7 +24,7 @@ opscope, opscope\-qt, opscope\-layout \- debugger for neural-network graphs
 .RI [ ARGUMENT ...]
 .SH DESCRIPTION
 .B opscope
-opens TensorFlow, MindSpore Lite, ONNX, TFLite and SameDiff files, draws them,
+opens {} files, draws them,
 and runs any node on its own engine to show the tensor.
 Without a command it opens a window; the commands need no display.
 Results go to standard output, and messages and progress to standard error.
@@ -103,7 +105,7 @@ void printCommand(const Command& command) {
 
 int printManual(const Arguments& /*arguments*/) {
   const std::vector<Command> commands = allCommands();
-  printLine(opening);
+  printLine(fmt::format(opening, formatTitles("and")));
   for (const Command& command : commands) {
     if (command.name.empty()) printOptions(command);
   }

@@ -36,7 +36,7 @@ QString modelFilter() {
   for (const Format& format : allFormats()) {
     for (const std::string_view extension : format.extensions) patterns << u'*' + shown(extension);
   }
-  return QObject::tr("Models (%1 *.tfevents.*);;All files (*)").arg(patterns.join(u' '));
+  return QObject::tr("Models (%1 *.tfevents.* *.zip);;All files (*)").arg(patterns.join(u' '));
 }
 
 QString lastFolder() { return QFileInfo(recentFiles().value(0)).path(); }

@@ -54,7 +54,8 @@ std::string readEntry(const Archive& archive, const zip_stat_t& entry) {
     overLimit("it unpacks to more than the limit of {} GiB", limits::decompressedBytes >> 30);
   const Entry file = openEntry(archive, entry);
   constexpr double copies = 3;  // The text as it grows, and the tensor.
-  requireMemory(static_cast<double>(entry.size) * copies, "unpacking it");
+  requireMemory(static_cast<double>(entry.size) * copies,
+                "it unpacks to " + formatBytes(static_cast<double>(entry.size)) + ", which");
   // The stated size may be a lie, so memory grows only with what really comes. Reading to the end checks the
   // CRC.
   std::string content;

@@ -7,6 +7,7 @@
 #include <QVBoxLayout>
 
 #include "base/files.h"
+#include "formats/formats.h"
 #include "window/appearance.h"
 #include "window/controls/plain_text.h"
 #include "window/models/job.h"
@@ -64,7 +65,7 @@ StartPage::StartPage(QWidget* parent)
     buttons->addWidget(button);
   }
   QLabel* hint = plainLabel(
-      tr("Or drop a TensorFlow, MindSpore Lite, ONNX, TFLite or SameDiff file here, or a SavedModel folder."),
+      tr("Or drop a %1 file here, or a SavedModel folder.").arg(QString::fromStdString(formatTitles("or"))),
       "faint");
   hint->setWordWrap(true);
   recent_->setObjectName("recentFiles");

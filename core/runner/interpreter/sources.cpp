@@ -1,6 +1,6 @@
 #include <cmath>
-#include <filesystem>
 
+#include "base/data_files.h"
 #include "base/text.h"
 #include "engine/builder/program_writer.h"
 #include "runner/conditions.h"
@@ -28,10 +28,9 @@ Value withMasksClamped(Value x, DType narrow) {
 std::string checkpointNote(const Model& model) {
   std::string text;
   for (const auto& [name, value] : model.properties) {
-    if (model.formatId != "tensorflow") break;
     if (name == "Checkpoint") {
       text = fmt::format("variables have their values from the checkpoint '{}'",
-                         printable((std::filesystem::path(model.path).parent_path() / value).native()));
+                         printable(model.dataFiles->folder().pathOf(value)));
     }
     if (name == "Checkpoints in the folder") text += fmt::format(", one of {} in its folder", value);
   }
