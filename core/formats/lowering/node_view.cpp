@@ -46,6 +46,12 @@ Value NodeView::input(int index) const {
   return read(rawInput(index));
 }
 
+Value NodeView::rawInput(int index) const {
+  if (index < 0 || index >= std::ssize(node().inputs)) malformed("input {} is missing", index);
+  reads_.inputs.add(index);
+  return valueOfInput(index);
+}
+
 Value NodeView::optionalInput(int index) const { return hasInput(index) ? input(index) : Value(); }
 
 Values NodeView::inputs(int first) const {
@@ -71,8 +77,30 @@ const ValueInfo& NodeView::outputInfo(int index) const {
   return graph().values[node().outputs[index]];
 }
 
+void NodeView::ignore(std::initializer_list<std::string_view> attributes) const {
+  for (const std::string_view name : attributes) readAttribute(name);
+}
+
+void NodeView::ignoreInputs(std::initializer_list<int> inputs) const {
+  for (const int index : inputs) reads_.inputs.add(index);
+}
+
+void NodeView::ignoreInputsFrom(int first) const {
+  for (int i = first; i < inputCount(); ++i) reads_.inputs.add(i);
+}
+
+const AttributeValue* NodeView::readAttribute(std::string_view name) const {
+  const std::vector<Attribute>& attributes = node().attributes;
+  for (size_t i = 0; i < attributes.size(); ++i) {
+    if (attributes[i].name != name) continue;
+    reads_.attributes.add(i);
+    return &attributes[i].value;
+  }
+  return nullptr;
+}
+
 const AttributeValue& NodeView::attribute(std::string_view name) const {
-  if (const AttributeValue* value = node().attribute(name)) return *value;
+  if (const AttributeValue* value = readAttribute(name)) return *value;
   const AttributeSchema* schema = node().schema != nullptr ? node().schema->attribute(name) : nullptr;
   if (schema == nullptr || std::holds_alternative<std::monostate>(schema->defaultValue)) {
     malformed("attribute {} is missing", inQuotes(name));

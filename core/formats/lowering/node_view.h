@@ -5,11 +5,13 @@
 #include <string_view>
 
 #include "engine/builder.h"
+#include "formats/lowering/unread.h"
 #include "model/model.h"
 
 namespace opscope {
 
-// What a lowering rule sees of one node. The runner implements it.
+// What a lowering rule sees of one node. The runner implements it, and refuses a node whose rule has neither
+// read nor ignored one of its inputs, or an attribute that is not at its default.
 class NodeView {
  public:
   virtual ~NodeView() = default;
@@ -30,7 +32,7 @@ class NodeView {
   Values inputs(int first = 0) const;
   // For passing on unread, to a called graph or an output: handles stay handles, and failures stay
   // dormant. Captured inputs count here.
-  virtual Value rawInput(int index) const = 0;
+  Value rawInput(int index) const;
   Values rawInputs(int first = 0) const;
   // The tensor that a raw value stands for, as `input` gives it.
   virtual Value read(Value raw) const = 0;
@@ -64,6 +66,12 @@ class NodeView {
   GraphId subgraph(std::string_view name) const;  // Throws if the model lacks it.
   std::vector<GraphId> subgraphs(std::string_view name) const;
 
+  // For what has no effect on this node's result. `has` and `hasInput` do not count as reading.
+  void ignore(std::initializer_list<std::string_view> attributes) const;
+  void ignoreInputs(std::initializer_list<int> inputs) const;
+  void ignoreInputsFrom(int first) const;
+  NodeReads& reads() const { return reads_; }
+
   // Lowers another graph on raw arguments, and gives its raw results. The outer values that it captures
   // are added to the arguments here. Its writes to variables are seen by whatever follows.
   virtual Values call(GraphId graph, const Values& arguments) const = 0;
@@ -79,6 +87,12 @@ class NodeView {
   virtual int64_t repetition() const = 0;
   // Tells the user something that bears on the numbers: "made-up random numbers".
   virtual void note(const std::string& text) const = 0;
+
+ private:
+  virtual Value valueOfInput(int index) const = 0;
+  const AttributeValue* readAttribute(std::string_view name) const;  // Null if the file has none.
+
+  mutable NodeReads reads_;
 };
 
 }  // namespace opscope

@@ -4,13 +4,23 @@
 
 namespace opscope {
 
-void RuleTable::add(const std::string& domain, const std::string& op, Rule rule) {
-  [[maybe_unused]] const bool added = rules_.emplace(std::pair(domain, op), std::move(rule)).second;
-  assert(added && "an op has one rule");
+OpNames::OpNames(const char* name) : names(1, name) {}
+OpNames::OpNames(std::string name) : names{std::move(name)} {}
+OpNames::OpNames(std::initializer_list<const char*> names) : names(names.begin(), names.end()) {}
+
+void RuleTable::add(const std::string& domain, const OpNames& ops, const Rule& rule) {
+  for (const std::string& op : ops.names) {
+    [[maybe_unused]] const bool added = rules_.emplace(std::pair(domain, op), rule).second;
+    assert(added && "an op has one rule");
+  }
 }
 
-void RuleTable::refuse(const std::string& domain, const std::string& op, const std::string& reason) {
-  refusals_[{domain, op}] = reason;
+void RuleTable::refuse(const std::string& domain, const OpNames& ops, const std::string& reason) {
+  for (const std::string& op : ops.names) refusals_[{domain, op}] = reason;
+}
+
+void RuleTable::adaptAll(Rule (*adaptor)(const Rule&)) {
+  for (auto& [op, rule] : rules_) rule = adaptor(rule);
 }
 
 void RuleTable::defer(const std::string& prefix, const RuleTable& (*table)()) { deferred_[prefix] = table; }

@@ -3,6 +3,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include "base/error.h"
 #include "model/catalog.h"
 
@@ -52,6 +53,15 @@ void load(const Node& node, const Kind& kind, std::vector<T>& values) {
   }
 }
 
+template <class T>
+void passOn(const NodeView& node, const Kind& kind, const std::vector<T>& values, size_t read) {
+  if (values.empty()) return;
+  const std::vector<std::string> labels = labelsOf(node.node(), kind);
+  for (size_t i = 0; i < std::min(read, labels.size()); ++i) node.ignore({labels[i]});
+  const auto unread = values.begin() + std::min(std::max(read, labels.size()), values.size());
+  if (std::all_of(unread, values.end(), [](T value) { return value == 0; })) node.ignore({kind.surplus});
+}
+
 }  // namespace
 
 int64_t Arguments::integer(size_t index) const { return integersFrom(index, 1)[0]; }
@@ -59,13 +69,20 @@ int64_t Arguments::integer(size_t index) const { return integersFrom(index, 1)[0
 Ints Arguments::integersFrom(size_t first, size_t count) const {
   if (first + count > integers.size())
     malformed("it needs {} integer arguments, but has {}", first + count, integers.size());
+  integersRead = std::max(integersRead, first + count);
   return {integers.begin() + first, integers.begin() + first + count};
 }
 
 double Arguments::number(size_t index) const {
   if (index >= numbers.size())
     malformed("it needs {} float arguments, but has {}", index + 1, numbers.size());
+  numbersRead = std::max(numbersRead, index + 1);
   return numbers[index];
+}
+
+bool Arguments::flag(size_t index, bool fallback) const {
+  flagsRead = std::max(flagsRead, index + 1);
+  return index < flags.size() ? flags[index] != 0 : fallback;
 }
 
 void storeArguments(Node& node, const Arguments& arguments) {
@@ -80,6 +97,12 @@ Arguments argumentsOf(const Node& node) {
   load<double>(node, numberKind, arguments.numbers);
   load<bool>(node, flagKind, arguments.flags);
   return arguments;
+}
+
+void passOnReads(const Arguments& arguments, const NodeView& node) {
+  passOn(node, integerKind, arguments.integers, arguments.integersRead);
+  passOn(node, numberKind, arguments.numbers, arguments.numbersRead);
+  passOn(node, flagKind, arguments.flags, arguments.flagsRead);
 }
 
 DType dtypeOfCode(int64_t code) {

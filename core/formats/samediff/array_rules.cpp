@@ -22,27 +22,15 @@ Value reshape(const Op& op) {
   return op.b.reshape(op.input(0), shape);
 }
 
-Value permute(const Op& op) {
-  Ints axes = toInts(op.inputOrIntegers(1));
-  if (axes.empty()) {
-    axes = axisRange(0, op.input(0).rank());
-    std::reverse(axes.begin(), axes.end());
-  }
-  return op.b.transpose(op.input(0), axes);
-}
-
 Ints integersOrInput(const Op& op) {
-  return op.arguments.integers.empty() ? toInts(op.inputOrIntegers(1)) : op.arguments.integers;
-}
-
-Value squeeze(const Op& op) {
-  const Ints axes = integersOrInput(op);
-  return axes.empty() ? op.b.squeezeAll(op.input(0)) : op.b.squeeze(op.input(0), axes);
+  op.node.ignoreInputs({1});
+  return op.arguments.integers.empty() ? toInts(op.inputOrIntegers(1)) : op.arguments.allIntegers();
 }
 
 Value concat(const Op& op) {
   const bool axisIsLastInput = op.arguments.flag(0);
   const int count = op.node.inputCount() - (axisIsLastInput ? 1 : 0);
+  if (axisIsLastInput) op.arguments.ignoreIntegers();
   Values parts;
   for (int i = 0; i < count; ++i)
     parts.push_back(op.input(i).rank() == 0 ? op.b.reshape(op.input(i), {1}) : op.input(i));
@@ -50,14 +38,15 @@ Value concat(const Op& op) {
 }
 
 // Of two inputs, the scalar one is the axis.
-Values split(Builder& b, const NodeView& node) {
-  const Op op{b, node, argumentsOf(node.node())};
-  const int data = node.hasInput(1) && node.input(0).rank() == 0 ? 1 : 0;
-  const int64_t axis = op.arguments.integer(1, node.hasInput(1) ? b.integer(op.indices(1 - data)) : 0);
-  return b.splitEvenly(node.input(data), axis, op.arguments.integer(0));
+Values split(const Op& op) {
+  const bool hasAxis = op.node.hasInput(1);
+  const int data = hasAxis && op.input(0).rank() == 0 ? 1 : 0;
+  const int64_t axis = op.arguments.integer(1, hasAxis ? op.b.integer(op.indices(1 - data)) : 0);
+  return op.b.splitEvenly(op.input(data), axis, op.arguments.integer(0));
 }
 
 Value gather(const Op& op) {
+  op.arguments.ignoreIntegers();
   const int64_t axis = op.node.hasInput(2) ? op.b.integer(op.indices(2)) : op.arguments.integer(0, 0);
   if (op.node.hasInput(1)) return op.b.gather(op.input(0), op.indices(1), axis, 0, false);
   const Ints rows = op.arguments.integersFrom(1, std::max<size_t>(op.arguments.integers.size(), 2) - 1);
@@ -66,6 +55,7 @@ Value gather(const Op& op) {
 }
 
 Value slice(const Op& op) {
+  op.arguments.ignoreIntegers();
   const Value x = op.input(0);
   if (op.node.hasInput(2)) return sliceBySize(x, op.b.dims(op.indices(1)), op.b.dims(op.indices(2)));
   return sliceBySize(x, toDims(op.arguments.integersFrom(0, x.rank())),
@@ -78,6 +68,7 @@ Value sliceWithStrides(const Op& op) {
   const SliceMasks masks = {
       .begin = bits[0], .end = bits[2], .ellipsis = bits[1], .newAxis = bits[3], .shrinkAxis = bits[4]};
   const size_t count = (op.arguments.integers.size() - bits.size()) / 3;
+  if (count > 0) op.node.ignoreInputsFrom(1);
   const auto list = [&](int which) {
     return count > 0 ? toDims(op.arguments.integersFrom(bits.size() + which * count, count))
                      : op.b.dims(op.indices(which + 1));
@@ -90,6 +81,9 @@ Value pad(const Op& op) {
   if (mode < 0 || mode > 2) malformed("there is no padding mode {}", mode);
   const Value x = op.input(0);
   const Margins margins = marginsOf(op.indices(1));
+  // The input wins, and only mode 0 needs either.
+  op.node.ignoreInputs({2});
+  op.arguments.ignoreNumbers();
   if (mode != 0)
     return op.b.pad(x, margins.before, margins.after, mode == 1 ? PadMode::Reflect : PadMode::Symmetric);
   const Value fill =
@@ -99,6 +93,8 @@ Value pad(const Op& op) {
 
 // A limit; or a start, a limit and maybe a step. They are inputs, or else integer or float arguments.
 Value range(const Op& op) {
+  op.arguments.ignoreIntegers();
+  op.arguments.ignoreNumbers();
   Values bounds = op.node.inputs();
   if (bounds.empty()) {
     for (const int64_t bound : op.arguments.integers) bounds.push_back(op.b.fromDim(bound));
@@ -115,6 +111,7 @@ Value range(const Op& op) {
 }
 
 Value linearSpace(const Op& op) {
+  op.arguments.ignoreNumbers();
   const Value start = op.input(0);
   const int64_t count = op.b.integer(op.indices(2));
   const bool givesEnd = op.arguments.flag(0, true);
@@ -124,6 +121,7 @@ Value linearSpace(const Op& op) {
 }
 
 Value fill(const Op& op) {
+  op.arguments.ignoreNumbers();
   const Value element =
       op.node.hasInput(1) ? op.input(1) : op.b.scalar(DType::Float64, op.arguments.number(0));
   return op.b.broadcast(op.b.cast(op.b.reshape(element, {}), op.resultType(element.dtype())),
@@ -131,6 +129,8 @@ Value fill(const Op& op) {
 }
 
 Value markIndices(const Op& op) {
+  op.arguments.ignoreNumbers();
+  op.node.ignoreInputs({1});
   const DType dtype = op.resultType(DType::Float32);
   const auto level = [&](int which) {
     const bool isInput = op.node.hasInput(2 + which);
@@ -143,11 +143,14 @@ Value markIndices(const Op& op) {
 }
 
 Value filledLike(const Op& op, double value) {
+  op.arguments.ignoreIntegers();
   return op.b.full(op.resultType(op.input(0).dtype()), op.input(0).shape(), value);
 }
 
 // As in TensorFlow, a list's ops take a handle first and a "flow" last. Here the flow holds the elements.
 const TensorList& listOf(const Op& op) {
+  op.node.ignoreInputs({0});
+  op.arguments.ignoreIntegers();
   const Value flow = op.input(op.node.inputCount() - 1);
   if (op.b.running() && flow.object() == nullptr)
     unsupported("no flow input says which writes to the list it sees");
@@ -159,22 +162,29 @@ void addListRules(RuleTable& rules) {
     const Dim length = node.hasInput(0) ? scalarDim(b, node.input(0)) : Dim(0);
     return Values{b.scalar(DType::Bool, 0), TensorList::ofLength(length, {}).toValue(b)};
   });
-  addRule(rules, "size_list",
-          [](const Op& op) { return op.b.fromDim(listOf(op).length(), op.resultType(DType::Int32)); });
-  addRule(rules, "read_list",
-          [](const Op& op) { return elementAt(op.b, listOf(op), scalarDim(op.b, op.indices(1))); });
-  addRule(rules, "gather_list", [](const Op& op) { return gatherList(op.b, listOf(op), op.indices(1)); });
-  addRule(rules, "write_list", [](const Op& op) {
-    return storeElement(listOf(op), scalarDim(op.b, op.indices(1)), op.input(2), true).toValue(op.b);
-  });
-  addRule(rules, "scatter_list", [](const Op& op) {
-    return scatterRows(op.b, listOf(op), op.indices(1), op.input(2), true).toValue(op.b);
-  });
-  addRule(rules, "split_list",
-          [](const Op& op) { return splitIntoList(op.b, op.input(1), op.indices(2)).toValue(op.b); });
+  rules.add("size_list", positional([](const Op& op) {
+              return op.b.fromDim(listOf(op).length(), op.resultType(DType::Int32));
+            }));
+  rules.add("read_list", positional([](const Op& op) {
+              return elementAt(op.b, listOf(op), scalarDim(op.b, op.indices(1)));
+            }));
+  rules.add("gather_list",
+            positional([](const Op& op) { return gatherList(op.b, listOf(op), op.indices(1)); }));
+  rules.add(
+      "write_list", positional([](const Op& op) {
+        return storeElement(listOf(op), scalarDim(op.b, op.indices(1)), op.input(2), true).toValue(op.b);
+      }));
+  rules.add("scatter_list", positional([](const Op& op) {
+              return scatterRows(op.b, listOf(op), op.indices(1), op.input(2), true).toValue(op.b);
+            }));
+  rules.add("split_list", positional([](const Op& op) {
+              op.node.ignoreInputs({0, 3});  // It replaces all elements.
+              return splitIntoList(op.b, op.input(1), op.indices(2)).toValue(op.b);
+            }));
 }
 
 Values check(Builder& b, const NodeView& node) {
+  node.ignoreInputsFrom(0);  // It has no result.
   if (b.running() && truthOf(b, node.input(0)) == false) malformed("the assertion fails");
   return {};
 }
@@ -187,80 +197,69 @@ Value assign(const Op& op) {
 
 }  // namespace
 
-Value Op::indices(int index) const {
-  return isFloat(input(index).dtype()) ? b.cast(input(index), DType::Int64) : input(index);
-}
-
-Dims Op::inputOrIntegers(int index) const {
-  return node.hasInput(index) ? b.dims(indices(index)) : toDims(arguments.integers);
-}
-
-DType Op::resultType(DType usual) const {
-  if (is2018()) return isFloat(usual) ? usual : DType::Float32;
-  const DType declared = node.outputInfo(0).declared.dtype;
-  return declared != DType::Unknown ? declared : usual;
-}
-
-void addRule(RuleTable& rules, std::string_view names, const std::function<Value(const Op&)>& rule) {
-  for (size_t start = 0, end = 0; start < names.size(); start = end + 1) {
-    end = std::min(names.find(' ', start), names.size());
-    rules.add(std::string(names.substr(start, end - start)), [rule](Builder& b, const NodeView& node) {
-      return Values{rule({b, node, argumentsOf(node.node())})};
-    });
-  }
-}
-
 void addArrayRules(RuleTable& rules) {
-  for (const char* name : {"identity", "identity_n", "stop_gradient", "loop_cond"}) {
-    rules.add(name, [](Builder&, const NodeView& node) { return node.rawInputs(); });
-  }
-  rules.add("noop", [](Builder&, const NodeView&) { return Values(); });
+  rules.add({"identity", "identity_n", "stop_gradient", "loop_cond"},
+            [](Builder&, const NodeView& node) { return node.rawInputs(); });
+  rules.add("noop", [](Builder&, const NodeView& node) {
+    node.ignoreInputsFrom(0);
+    return Values();
+  });
   rules.add("Assert", check);
   addListRules(rules);
-  addRule(rules, "assign", assign);
-  rules.add("unstack", [](Builder&, const NodeView& node) {
-    return unstack(node.input(0), argumentsOf(node.node()).integer(0), node.outputCount());
-  });
-  rules.add("split", split);
-  addRule(rules, "reshape", reshape);
-  addRule(rules, "reshapeas", [](const Op& op) { return op.b.reshape(op.input(0), op.input(1).shape()); });
-  addRule(rules, "transpose permute", permute);
-  addRule(rules, "squeeze", squeeze);
-  addRule(rules, "expand_dims",
-          [](const Op& op) { return op.b.unsqueeze(op.input(0), integersOrInput(op)); });
-  addRule(rules, "concat", concat);
-  addRule(rules, "stack",
-          [](const Op& op) { return op.b.stack(op.node.inputs(), op.arguments.integer(0, 0)); });
-  addRule(rules, "tile", [](const Op& op) { return op.b.tile(op.input(0), op.inputOrIntegers(1)); });
-  addRule(rules, "broadcast_to",
-          [](const Op& op) { return op.b.broadcast(op.input(0), op.b.dims(op.indices(1))); });
-  addRule(rules, "gather", gather);
-  addRule(rules, "gather_nd",
-          [](const Op& op) { return op.b.gatherND(op.input(0), op.indices(1), 0, false); });
-  addRule(rules, "slice", slice);
-  addRule(rules, "strided_slice", sliceWithStrides);
-  addRule(rules, "pad", pad);
-  addRule(rules, "scatter_nd_update", [](const Op& op) {
-    return op.b.scatterND(op.input(0), op.indices(1), op.input(2), ScatterKind::Replace, false);
-  });
-  addRule(rules, "scatter_nd_add", [](const Op& op) {
-    return op.b.scatterND(op.input(0), op.indices(1), op.input(2), ScatterKind::Add, false);
-  });
-  addRule(rules, "range", range);
-  addRule(rules, "lin_space linspace", linearSpace);
-  addRule(rules, "fill", fill);
-  addRule(rules, "onehot", markIndices);
-  addRule(rules, "ones_as", [](const Op& op) { return filledLike(op, 1); });
-  addRule(rules, "zeros_as zeros_like zeroslike", [](const Op& op) { return filledLike(op, 0); });
-  addRule(rules, "shape_of",
-          [](const Op& op) { return op.b.shapeOf(op.input(0), op.resultType(DType::Int64)); });
-  addRule(rules, "size",
-          [](const Op& op) { return op.b.fromDim(op.input(0).size(), op.resultType(DType::Int64)); });
-  addRule(rules, "rank",
-          [](const Op& op) { return op.b.fromDim(op.input(0).rank(), op.resultType(DType::Int32)); });
-  addRule(rules, "size_at", [](const Op& op) {
-    return op.b.fromDim(op.input(0).dim(op.arguments.integer(0)), op.resultType(DType::Int64));
-  });
+  rules.add("assign", positional(assign));
+  rules.add("unstack", positional([](const Op& op) {
+              return unstack(op.input(0), op.arguments.integer(0), op.node.outputCount());
+            }));
+  rules.add("split", positional(split));
+  rules.add("reshape", positional(reshape));
+  rules.add("reshapeas",
+            positional([](const Op& op) { return op.b.reshape(op.input(0), op.input(1).shape()); }));
+  rules.add({"transpose", "permute"}, positional([](const Op& op) {
+              return transposeOrReverse(op.input(0), toInts(op.inputOrIntegers(1)));
+            }));
+  rules.add("squeeze",
+            positional([](const Op& op) { return squeezeOrAll(op.input(0), integersOrInput(op)); }));
+  rules.add("expand_dims",
+            positional([](const Op& op) { return op.b.unsqueeze(op.input(0), integersOrInput(op)); }));
+  rules.add("concat", positional(concat));
+  rules.add("stack", positional([](const Op& op) {
+              return op.b.stack(op.node.inputs(), op.arguments.integer(0, 0));
+            }));
+  rules.add("tile", positional([](const Op& op) { return op.b.tile(op.input(0), op.inputOrIntegers(1)); }));
+  rules.add("broadcast_to",
+            positional([](const Op& op) { return op.b.broadcast(op.input(0), op.b.dims(op.indices(1))); }));
+  rules.add("gather", positional(gather));
+  rules.add("gather_nd",
+            positional([](const Op& op) { return op.b.gatherND(op.input(0), op.indices(1), 0, false); }));
+  rules.add("slice", positional(slice));
+  rules.add("strided_slice", positional(sliceWithStrides));
+  rules.add("pad", positional(pad));
+  rules.add("scatter_nd_update", positional([](const Op& op) {
+              return op.b.scatterND(op.input(0), op.indices(1), op.input(2), ScatterKind::Replace, false);
+            }));
+  rules.add("scatter_nd_add", positional([](const Op& op) {
+              return op.b.scatterND(op.input(0), op.indices(1), op.input(2), ScatterKind::Add, false);
+            }));
+  rules.add("range", positional(range));
+  rules.add({"lin_space", "linspace"}, positional(linearSpace));
+  rules.add("fill", positional(fill));
+  rules.add("onehot", positional(markIndices));
+  rules.add("ones_as", positional([](const Op& op) { return filledLike(op, 1); }));
+  rules.add({"zeros_as", "zeros_like", "zeroslike"},
+            positional([](const Op& op) { return filledLike(op, 0); }));
+  rules.add("shape_of", positional([](const Op& op) {
+              op.arguments.ignoreIntegers();
+              return op.b.shapeOf(op.input(0), op.resultType(DType::Int64));
+            }));
+  rules.add("size", positional([](const Op& op) {
+              return op.b.fromDim(op.input(0).size(), op.resultType(DType::Int64));
+            }));
+  rules.add("rank", positional([](const Op& op) {
+              return op.b.fromDim(op.input(0).rank(), op.resultType(DType::Int32));
+            }));
+  rules.add("size_at", positional([](const Op& op) {
+              return op.b.fromDim(op.input(0).dim(op.arguments.integer(0)), op.resultType(DType::Int64));
+            }));
 }
 
 }  // namespace opscope::samediff

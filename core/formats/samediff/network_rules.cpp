@@ -70,7 +70,7 @@ Value matMul(const Op& op) {
 }
 
 Value dense(const Op& op) {
-  if (op.arguments.integers != Ints(op.arguments.integers.size())) {
+  if (op.arguments.allIntegers() != Ints(op.arguments.integers.size())) {
     unsupported("the meaning of its integer arguments depends on ND4J's version");
   }
   return op.b.matMul(op.input(0), op.input(1)) + op.input(2);
@@ -101,33 +101,36 @@ Value standardize(const Op& op, const Ints& axes) {
 
 Value normalizeLayer(const Op& op) {
   const int64_t channels = op.arguments.flag(0, true) ? 1 : -1;
-  const Value y = standardize(op, op.arguments.integers) * alongAxis(op.input(1), op.input(0), channels);
+  const Value y = standardize(op, op.arguments.allIntegers()) * alongAxis(op.input(1), op.input(0), channels);
   return op.node.hasInput(2) ? y + alongAxis(op.input(2), y, channels) : y;
 }
 
 }  // namespace
 
 void addNetworkRules(RuleTable& rules) {
-  addRule(rules, "conv1d", [](const Op& op) { return convolve(op, 1, false); });
-  addRule(rules, "conv2d", [](const Op& op) { return convolve(op, 2, false); });
-  addRule(rules, "conv3dnew", [](const Op& op) { return convolve(op, 3, false); });
-  addRule(rules, "depthwise_conv2d", [](const Op& op) { return convolve(op, 2, true); });
-  addRule(rules, "avgpool2d", [](const Op& op) { return pool(op, 2, true); });
-  addRule(rules, "maxpool2d", [](const Op& op) { return pool(op, 2, false); });
-  addRule(rules, "avgpool3dnew", [](const Op& op) { return pool(op, 3, true); });
-  addRule(rules, "maxpool3dnew", [](const Op& op) { return pool(op, 3, false); });
-  addRule(rules, "matmul", matMul);
-  addRule(rules, "xw_plus_b", dense);
-  addRule(rules, "relu_layer",
-          [](const Op& op) { return op.b.binary(BinaryKind::Max, dense(op), op.arguments.number(0, 0)); });
-  addRule(rules, "biasadd", addBias);
-  addRule(rules, "batchnorm", normalizeBatch);
-  addRule(rules, "standardize", [](const Op& op) { return standardize(op, toInts(op.inputOrIntegers(1))); });
-  addRule(rules, "layer_norm", normalizeLayer);
-  addRule(rules, "softmax",
-          [](const Op& op) { return op.b.softmax(op.input(0), op.arguments.integer(0, -1)); });
-  addRule(rules, "log_softmax",
-          [](const Op& op) { return op.b.softmax(op.input(0), op.arguments.integer(0, -1), true); });
+  rules.add("conv1d", positional([](const Op& op) { return convolve(op, 1, false); }));
+  rules.add("conv2d", positional([](const Op& op) { return convolve(op, 2, false); }));
+  rules.add("conv3dnew", positional([](const Op& op) { return convolve(op, 3, false); }));
+  rules.add("depthwise_conv2d", positional([](const Op& op) { return convolve(op, 2, true); }));
+  rules.add("avgpool2d", positional([](const Op& op) { return pool(op, 2, true); }));
+  rules.add("maxpool2d", positional([](const Op& op) { return pool(op, 2, false); }));
+  rules.add("avgpool3dnew", positional([](const Op& op) { return pool(op, 3, true); }));
+  rules.add("maxpool3dnew", positional([](const Op& op) { return pool(op, 3, false); }));
+  rules.add("matmul", positional(matMul));
+  rules.add("xw_plus_b", positional(dense));
+  rules.add("relu_layer", positional([](const Op& op) {
+              return op.b.binary(BinaryKind::Max, dense(op), op.arguments.number(0, 0));
+            }));
+  rules.add("biasadd", positional(addBias));
+  rules.add("batchnorm", positional(normalizeBatch));
+  rules.add("standardize",
+            positional([](const Op& op) { return standardize(op, toInts(op.inputOrIntegers(1))); }));
+  rules.add("layer_norm", positional(normalizeLayer));
+  rules.add("softmax",
+            positional([](const Op& op) { return op.b.softmax(op.input(0), op.arguments.integer(0, -1)); }));
+  rules.add("log_softmax", positional([](const Op& op) {
+              return op.b.softmax(op.input(0), op.arguments.integer(0, -1), true);
+            }));
 }
 
 }  // namespace opscope::samediff

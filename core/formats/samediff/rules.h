@@ -9,6 +9,9 @@ void addElementwiseRules(RuleTable& rules);  // And reductions.
 void addArrayRules(RuleTable& rules);
 void addNetworkRules(RuleTable& rules);
 
+// The attributes that no rule needs to read.
+bool hasNoEffect(const Node& node, const Attribute& attribute);
+
 // A node with its positional arguments.
 struct Op {
   Builder& b;
@@ -25,7 +28,15 @@ struct Op {
   DType resultType(DType usual) const;
 };
 
-// Adds a rule with one output under each of the names, which spaces separate.
-void addRule(RuleTable& rules, std::string_view names, const std::function<Value(const Op&)>& rule);
+// Gives a Value or Values.
+struct OpRule {
+  template <std::invocable<const Op&> Lower>
+  OpRule(Lower given) : lower([given](const Op& op) { return Values{given(op)}; }) {}
+
+  std::function<Values(const Op&)> lower;
+};
+
+// Hands a rule its node's arguments by position.
+Rule positional(const OpRule& rule);
 
 }  // namespace opscope::samediff

@@ -301,7 +301,7 @@ void read(Model& model, const Task& task) {
 
 const RuleTable& rules() {
   static const RuleTable table = [] {
-    RuleTable all;
+    RuleTable all(hasNoEffect);
     addElementwiseRules(all);
     addArrayRules(all);
     addNetworkRules(all);

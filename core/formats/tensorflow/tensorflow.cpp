@@ -195,7 +195,7 @@ constexpr PartWriter partWriter{
 
 const RuleTable& rules() {
   static const RuleTable table = [] {
-    RuleTable all;
+    RuleTable all(hasNoEffect);
     addComputeRules(all);
     addControlRules(all);
     addVariableRules(all);

@@ -20,11 +20,6 @@ class NodeLowering : public NodeView {
   const Graph& graph() const override { return frame_.graph; }
   const Node& node() const override { return frame_.graph.nodes[id_]; }
 
-  Value rawInput(int index) const override {
-    if (index < 0 || index >= std::ssize(node().inputs)) malformed("input {} is missing", index);
-    return node().inputs[index] == noId ? Value() : frame_.values[node().inputs[index]];
-  }
-
   Value read(Value raw) const override { return interpreter_.read(raw, writes()); }
 
   Values call(GraphId graph, const Values& arguments) const override {
@@ -67,6 +62,10 @@ class NodeLowering : public NodeView {
   }
 
  private:
+  Value valueOfInput(int index) const override {
+    return node().inputs[index] == noId ? Value() : frame_.values[node().inputs[index]];
+  }
+
   Writes& writes() const { return frame_.nodes[id_].writes; }
 
   const VariableHandle& variable(Value handle) const {
@@ -84,6 +83,13 @@ class NodeLowering : public NodeView {
 };
 
 namespace {
+
+bool addsUnknown(const Program& program, size_t firstInstruction) {
+  for (size_t i = firstInstruction; i < program.instructions.size(); ++i) {
+    if (std::holds_alternative<prim::Unknown>(program.instructions[i].primitive)) return true;
+  }
+  return false;
+}
 
 int32_t tensorSlot(Value value) { return value && value.object() == nullptr ? value.slot() : -1; }
 
@@ -143,7 +149,13 @@ Values Interpreter::compute(CallFrame& frame, NodeId id, Iteration& iteration) {
     if (node.role == Role::Call) malformed("the model lacks the function that it calls");
     unsupported("{}", opRefusal(model_.formatId, node.domain, node.op));
   }
-  return (*rule)(builder_, view);
+  const size_t firstInstruction = program_.instructions.size();
+  Values results = (*rule)(builder_, view);
+  const std::string unread = firstUnread(node, view.reads(), rules_.hasNoEffect());
+  // A rule that only tells the shape of its result need not have read what the values depend on.
+  if (!unread.empty() && !addsUnknown(program_, firstInstruction))
+    unsupported("{} is not implemented", unread);
+  return results;
 }
 
 // Gives the node's results, or none and sets its obstacle.

@@ -9,6 +9,16 @@ Value flattenAt(Value x, int64_t axis) {
   return x.builder().reshape(x, {product(x.shape(), 0, first), product(x.shape(), first, x.rank())});
 }
 
+Value squeezeOrAll(Value x, const Ints& axes) {
+  return axes.empty() ? x.builder().squeezeAll(x) : x.builder().squeeze(x, axes);
+}
+
+Value transposeOrReverse(Value x, const Ints& permutation) {
+  if (!permutation.empty()) return x.builder().transpose(x, permutation);
+  const Ints axes = axisRange(0, x.rank());
+  return x.builder().transpose(x, {axes.rbegin(), axes.rend()});
+}
+
 Values unstack(Value x, int64_t axis, int64_t count) {
   if (x.dim(axis).differsFrom(count)) {
     malformed("axis {} of shape {} does not hold {} parts", axis, toString(x.shape()), count);

@@ -8,6 +8,10 @@ namespace opscope {
 // A matrix whose rows are counted by the axes before `axis`, which may be x's rank.
 Value flattenAt(Value x, int64_t axis);
 
+// Where an empty list stands for every axis of size 1, and for the reverse order.
+Value squeezeOrAll(Value x, const Ints& axes);
+Value transposeOrReverse(Value x, const Ints& permutation);
+
 // The slices along an axis that must have `count` of them.
 Values unstack(Value x, int64_t axis, int64_t count);
 

@@ -73,6 +73,7 @@ Values lowerPartial(Builder& b, const NodeView& node) {
 
 // Input `choice`; without a choice, any of the inputs after the first.
 Values chooseClosure(Builder& b, const NodeView& node, std::optional<int> choice) {
+  node.ignoreInputsFrom(1);
   auto chosen = std::make_shared<Closure>();
   for (int i = choice.value_or(1); i <= choice.value_or(node.inputCount() - 1); ++i) {
     const std::vector<BoundGraph>& candidates = closureIn(b, node.input(i)).candidates;
@@ -169,6 +170,7 @@ Values lowerAssert(Builder& b, const NodeView& node) {
 }
 
 Values lowerListFromTensor(Builder& b, const NodeView& node) {
+  node.ignoreInputs({1});  // The shape of an element.
   return {TensorList::unstack(real(node, 0)).toValue(b)};
 }
 
@@ -190,6 +192,7 @@ Values lowerListReserve(Builder& b, const NodeView& node) {
 Dim listIndex(Builder& b, const NodeView& node) { return b.dims(b.reshape(node.input(1), {1}))[0]; }
 
 Values lowerListGet(Builder& b, const NodeView& node) {
+  node.ignoreInputs({2});
   return {listInput(b, node).get(b, listIndex(b, node))};
 }
 
@@ -201,23 +204,28 @@ Values lowerListSet(Builder& b, const NodeView& node) {
   return {longer.set(index, real(node, 2)).toValue(b)};
 }
 
-Values lowerListStack(Builder& b, const NodeView& node) { return {listInput(b, node).stack(b)}; }
+Values lowerListStack(Builder& b, const NodeView& node) {
+  node.ignoreInputs({1});
+  return {listInput(b, node).stack(b)};
+}
 
 }  // namespace
 
-void addControlRules(RuleTable& table) {
-  table.add("PartialFusion", lowerPartial);
-  table.add("Switch", lowerSwitch);
-  table.add("SwitchLayer", lowerSwitchLayer);
-  table.add("Call", lowerCall);
-  table.add("Assert", lowerAssert);
-  addOps(table, {"Depend", "ControlDepend", "Identity"},
-         [](Builder&, const NodeView& node) { return real(node, 0); });
-  table.add("TensorListFromTensor", lowerListFromTensor);
-  table.add("TensorListReserve", lowerListReserve);
-  table.add("TensorListGetItem", lowerListGet);
-  table.add("TensorListSetItem", lowerListSet);
-  table.add("TensorListStack", lowerListStack);
+void addControlRules(RuleTable& rules) {
+  rules.add("PartialFusion", lowerPartial);
+  rules.add("Switch", lowerSwitch);
+  rules.add("SwitchLayer", lowerSwitchLayer);
+  rules.add("Call", lowerCall);
+  rules.add("Assert", lowerAssert);
+  rules.add({"Depend", "ControlDepend", "Identity"}, onReals([](Builder&, const NodeView& node) {
+              node.ignoreInputsFrom(1);  // They only order the nodes.
+              return real(node, 0);
+            }));
+  rules.add("TensorListFromTensor", lowerListFromTensor);
+  rules.add("TensorListReserve", lowerListReserve);
+  rules.add("TensorListGetItem", lowerListGet);
+  rules.add("TensorListSetItem", lowerListSet);
+  rules.add("TensorListStack", lowerListStack);
 }
 
 }  // namespace opscope::mslite

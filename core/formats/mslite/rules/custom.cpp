@@ -59,6 +59,6 @@ Value lowerCustom(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addCustomRules(RuleTable& table) { addOps(table, {"Custom"}, lowerCustom); }
+void addCustomRules(RuleTable& rules) { rules.add("Custom", onReals(lowerCustom)); }
 
 }  // namespace opscope::mslite

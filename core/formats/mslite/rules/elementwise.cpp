@@ -22,12 +22,12 @@ Values matchedOperands(Builder& b, const NodeView& node) {
   return pair;
 }
 
-void addUnary(RuleTable& table, const char* op, UnaryKind kind) {
-  addOps(table, {op}, [kind](Builder& b, const NodeView& node) { return b.unary(kind, real(node, 0)); });
+Rule unaryRule(UnaryKind kind) {
+  return onReals([kind](Builder& b, const NodeView& node) { return b.unary(kind, real(node, 0)); });
 }
 
-void addBinary(RuleTable& table, OpNames ops, BinaryKind kind, FixedPointOp fixedPoint = nullptr) {
-  addOps(table, ops, [kind, fixedPoint](Builder& b, const NodeView& node) {
+Rule binaryRule(BinaryKind kind, FixedPointOp fixedPoint = nullptr) {
+  return onReals([kind, fixedPoint](Builder& b, const NodeView& node) {
     const std::optional<QuantizedResult> result = fixedPointResult(node);
     if (fixedPoint != nullptr && result && !node.inputInfo(1).quantization.perChannel()) {
       return fixedPoint(b, quantizedInput(node, 0), quantizedInput(node, 1), *result);
@@ -37,16 +37,16 @@ void addBinary(RuleTable& table, OpNames ops, BinaryKind kind, FixedPointOp fixe
   });
 }
 
-void addComparison(RuleTable& table, const char* op, CompareKind kind) {
-  addOps(table, {op}, [kind](Builder& b, const NodeView& node) {
+Rule compareRule(CompareKind kind) {
+  return onReals([kind](Builder& b, const NodeView& node) {
     const Values pair = matchedOperands(b, node);
     return b.compare(kind, pair[0], pair[1]);
   });
 }
 
 // The logical ops take numbers too, and answer in their inputs' type.
-void addLogical(RuleTable& table, const char* op, BinaryKind kind) {
-  addOps(table, {op}, [kind](Builder& b, const NodeView& node) {
+Rule logicalRule(BinaryKind kind) {
+  return onReals([kind](Builder& b, const NodeView& node) {
     const Value x = real(node, 0);
     return b.cast(b.binary(kind, b.cast(x, DType::Bool), b.cast(real(node, 1), DType::Bool)), x.dtype());
   });
@@ -78,6 +78,7 @@ Value lowerExp(Builder& b, const NodeView& node) {
 }
 
 Value lowerPower(Builder& b, const NodeView& node) {
+  node.ignore({"power"});  // An input wins.
   const Value x = scaledAndShifted(node);
   const Value exponent =
       node.hasInput(1) ? b.cast(real(node, 1), x.dtype()) : b.scalarLike(x, node.number("power"));
@@ -86,6 +87,7 @@ Value lowerPower(Builder& b, const NodeView& node) {
 
 // min_val and max_val are filled in for other kinds too, and must not clip those.
 Value lowerActivation(Builder& b, const NodeView& node) {
+  node.ignore({"alpha", "min_val", "max_val", "approximate"});
   const Value x = real(node, 0);
   const std::string kind = node.text(spelled(node, "activation_type", "type"));
   if (kind == "LEAKY_RELU") return leakyRelu(x, node.number("alpha"));
@@ -96,6 +98,7 @@ Value lowerActivation(Builder& b, const NodeView& node) {
 }
 
 Value lowerClip(Builder& b, const NodeView& node) {
+  node.ignore({"min", "max"});  // Inputs win.
   const Value x = real(node, 0);
   const auto bound = [&](int index, std::string_view attribute) {
     return node.hasInput(index) ? b.cast(real(node, index), x.dtype())
@@ -106,6 +109,7 @@ Value lowerClip(Builder& b, const NodeView& node) {
 
 // channel_shared can be true with a slope for each channel, so only the count of slopes tells.
 Value lowerPrelu(Builder& b, const NodeView& node) {
+  node.ignore({"slope"});
   if (node.hasInput(1)) return prelu(real(node, 0), b.reshape(real(node, 1), {-1}));
   const std::vector<double> slopes = node.numbers("slope");
   return prelu(real(node, 0), b.constant(Tensor::fromDoubles(DType::Float32, {std::ssize(slopes)}, slopes)));
@@ -117,6 +121,7 @@ Value lowerGlu(Builder& b, const NodeView& node) {
 }
 
 Values lowerCast(Builder& b, const NodeView& node) {
+  node.ignore({"dstT"});  // An input wins.
   const int64_t target = node.hasInput(1) ? b.integer(node.input(1)) : node.integer("dstT");
   return {b.cast(real(node, 0), dtypeNamed(target))};
 }
@@ -129,6 +134,9 @@ Value roundToSteps(Value x, Value inverseScale, Value zeroPoint, DType dtype) {
 }
 
 Values lowerQuantDTypeCast(Builder& b, const NodeView& node) {
+  const Quantization& source = node.inputInfo(0).quantization;
+  if (const int64_t axis = node.integer("axis", 0); axis != 0 && source.perChannel() && axis != source.axis)
+    unsupported("its scales are not along its axis {}", axis);
   const DType from = node.input(0).dtype();
   const DType to = dtypeNamed(node.integer(spelled(node, "dst_t", "dstT")));
   if (isInteger(from) && isInteger(to) && from != to) {
@@ -150,6 +158,7 @@ Values lowerQuantDTypeCast(Builder& b, const NodeView& node) {
 
 // The axes along which there is a scale for each index.
 Ints channelAxes(const NodeView& node) {
+  node.ignore({"activation_channel", "prefer_axis"});  // The list wins.
   if (node.has("prefer_axes")) return node.ints("prefer_axes");
   return node.flag("activation_channel") ? Ints{node.integer("prefer_axis")} : Ints();
 }
@@ -172,7 +181,7 @@ Values lowerDynamicQuant(Builder& b, const NodeView& node) {
   return {(roundToSteps(x, 1 / scale, zeroPoint, DType::Int8) - zeroPoint) * scale};
 }
 
-void addFunctions(RuleTable& table) {
+void addFunctions(RuleTable& rules) {
   using enum UnaryKind;
   for (const auto& [op, kind] :
        std::initializer_list<std::pair<const char*, UnaryKind>>{{"Abs", Abs},
@@ -191,74 +200,76 @@ void addFunctions(RuleTable& table) {
                                                                 {"Asin", Asin},
                                                                 {"Atan", Atan},
                                                                 {"Erf", Erf}}) {
-    addUnary(table, op, kind);
+    rules.add(op, unaryRule(kind));
   }
-  addOps(table, {"Square"}, [](Builder&, const NodeView& node) {
-    const Value x = real(node, 0);
-    return x * x;
-  });
-  addOps(table, {"IsFinite"}, [](Builder&, const NodeView& node) { return isFinite(real(node, 0)); });
-  addOps(table, {"ExpFusion", "Exp"}, lowerExp);
-  addOps(table, {"PowFusion", "Power"}, lowerPower);
+  rules.add("Square", onReals([](Builder&, const NodeView& node) {
+              const Value x = real(node, 0);
+              return x * x;
+            }));
+  rules.add("IsFinite", onReals([](Builder&, const NodeView& node) { return isFinite(real(node, 0)); }));
+  rules.add({"ExpFusion", "Exp"}, onReals(lowerExp));
+  rules.add({"PowFusion", "Power"}, onReals(lowerPower));
 }
 
-void addArithmetic(RuleTable& table) {
+void addArithmetic(RuleTable& rules) {
   using enum BinaryKind;
-  addBinary(table, {"AddFusion", "Add"}, Add, fixedAdd);
-  addBinary(table, {"SubFusion", "Sub"}, Sub, fixedSub);
-  addBinary(table, {"MulFusion", "Mul"}, Mul, fixedMul);
-  addBinary(table, {"DivFusion", "Div", "RealDiv"}, Div);
-  addBinary(table, {"FloorDiv"}, FloorDiv);
-  addBinary(table, {"FloorMod"}, FloorMod);
-  addBinary(table, {"Mod"}, Mod);
-  addBinary(table, {"Maximum"}, Max);
-  addBinary(table, {"Minimum"}, Min);
-  addOps(table, {"SquaredDifference"},
-         [](Builder&, const NodeView& node) { return squaredDifference(real(node, 0), real(node, 1)); });
-  addOps(table, {"AddN"}, [](Builder&, const NodeView& node) { return combineAll(Add, reals(node)); });
-  addOps(table, {"Eltwise"}, lowerEltwise);
+  rules.add({"AddFusion", "Add"}, binaryRule(Add, fixedAdd));
+  rules.add({"SubFusion", "Sub"}, binaryRule(Sub, fixedSub));
+  rules.add({"MulFusion", "Mul"}, binaryRule(Mul, fixedMul));
+  rules.add({"DivFusion", "Div", "RealDiv"}, binaryRule(Div));
+  rules.add("FloorDiv", binaryRule(FloorDiv));
+  rules.add("FloorMod", binaryRule(FloorMod));
+  rules.add("Mod", binaryRule(Mod));
+  rules.add("Maximum", binaryRule(Max));
+  rules.add("Minimum", binaryRule(Min));
+  rules.add("SquaredDifference", onReals([](Builder&, const NodeView& node) {
+              return squaredDifference(real(node, 0), real(node, 1));
+            }));
+  rules.add("AddN", onReals([](Builder&, const NodeView& node) { return combineAll(Add, reals(node)); }));
+  rules.add("Eltwise", onReals(lowerEltwise));
 }
 
-void addLogic(RuleTable& table) {
-  addComparison(table, "Equal", CompareKind::Equal);
-  addComparison(table, "NotEqual", CompareKind::NotEqual);
-  addComparison(table, "Less", CompareKind::Less);
-  addComparison(table, "LessEqual", CompareKind::LessEqual);
-  addComparison(table, "Greater", CompareKind::Greater);
-  addComparison(table, "GreaterEqual", CompareKind::GreaterEqual);
-  addLogical(table, "LogicalAnd", BinaryKind::And);
-  addLogical(table, "LogicalOr", BinaryKind::Or);
-  addLogical(table, "LogicalXor", BinaryKind::Xor);
-  addOps(table, {"LogicalNot"}, lowerLogicalNot);
+void addLogic(RuleTable& rules) {
+  rules.add("Equal", compareRule(CompareKind::Equal));
+  rules.add("NotEqual", compareRule(CompareKind::NotEqual));
+  rules.add("Less", compareRule(CompareKind::Less));
+  rules.add("LessEqual", compareRule(CompareKind::LessEqual));
+  rules.add("Greater", compareRule(CompareKind::Greater));
+  rules.add("GreaterEqual", compareRule(CompareKind::GreaterEqual));
+  rules.add("LogicalAnd", logicalRule(BinaryKind::And));
+  rules.add("LogicalOr", logicalRule(BinaryKind::Or));
+  rules.add("LogicalXor", logicalRule(BinaryKind::Xor));
+  rules.add("LogicalNot", onReals(lowerLogicalNot));
 }
 
-void addActivations(RuleTable& table) {
-  addOps(table, {"Activation"}, lowerActivation);
-  addOps(table, {"Clip"}, lowerClip);
-  addOps(table, {"PReLUFusion", "PReLU"}, lowerPrelu);
-  addOps(table, {"GLU"}, lowerGlu);
-  addOps(table, {"Elu"},
-         [](Builder&, const NodeView& node) { return elu(real(node, 0), node.number("alpha")); });
-  addOps(table, {"GeLU"},
-         [](Builder&, const NodeView& node) { return gelu(real(node, 0), node.flag("approximate")); });
-  addOps(table, {"LeakyRelu", "LeakyReLU"}, [](Builder&, const NodeView& node) {
-    return leakyRelu(real(node, 0), node.number(spelled(node, "negative_slope", "negativeSlope")));
-  });
-  addOps(table, {"Softmax", "SoftMax", "LogSoftmax"}, [](Builder& b, const NodeView& node) {
-    return b.softmax(real(node, 0), node.integer("axis"), node.op() == "LogSoftmax");
-  });
+void addActivations(RuleTable& rules) {
+  rules.add("Activation", onReals(lowerActivation));
+  rules.add("Clip", onReals(lowerClip));
+  rules.add({"PReLUFusion", "PReLU"}, onReals(lowerPrelu));
+  rules.add("GLU", onReals(lowerGlu));
+  rules.add("Elu",
+            onReals([](Builder&, const NodeView& node) { return elu(real(node, 0), node.number("alpha")); }));
+  rules.add("GeLU", onReals([](Builder&, const NodeView& node) {
+              return gelu(real(node, 0), node.flag("approximate"));
+            }));
+  rules.add({"LeakyRelu", "LeakyReLU"}, onReals([](Builder&, const NodeView& node) {
+              return leakyRelu(real(node, 0), node.number(spelled(node, "negative_slope", "negativeSlope")));
+            }));
+  rules.add({"Softmax", "SoftMax", "LogSoftmax"}, onReals([](Builder& b, const NodeView& node) {
+              return b.softmax(real(node, 0), node.integer("axis"), node.op() == "LogSoftmax");
+            }));
 }
 
 }  // namespace
 
-void addElementwiseRules(RuleTable& table) {
-  addFunctions(table);
-  addArithmetic(table);
-  addLogic(table);
-  addActivations(table);
-  table.add("Cast", lowerCast);
-  table.add("QuantDTypeCast", lowerQuantDTypeCast);
-  table.add("DynamicQuant", lowerDynamicQuant);
+void addElementwiseRules(RuleTable& rules) {
+  addFunctions(rules);
+  addArithmetic(rules);
+  addLogic(rules);
+  addActivations(rules);
+  rules.add("Cast", lowerCast);
+  rules.add("QuantDTypeCast", lowerQuantDTypeCast);
+  rules.add("DynamicQuant", lowerDynamicQuant);
 }
 
 }  // namespace opscope::mslite

@@ -65,10 +65,10 @@ Values lowerSplitWithOverlap(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addFrameRules(RuleTable& table) {
-  addOps(table, {"Splice"}, lowerSplice);
-  addOps(table, {"Affine"}, lowerAffine);
-  addOps(table, {"SplitWithOverlap"}, lowerSplitWithOverlap);
+void addFrameRules(RuleTable& rules) {
+  rules.add("Splice", onReals(lowerSplice));
+  rules.add("Affine", onReals(lowerAffine));
+  rules.add("SplitWithOverlap", onReals(lowerSplitWithOverlap));
 }
 
 }  // namespace opscope::mslite

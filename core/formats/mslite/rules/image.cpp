@@ -23,6 +23,7 @@ Dims resizedSize(Builder& b, const NodeView& node) {
     return {node.integer(spelled(node, "new_height", "newHeight")),
             node.integer(spelled(node, "new_width", "newWidth"))};
   }
+  node.ignore({"new_height", "new_width", "newHeight", "newWidth"});
   const Value x = node.input(0);
   const int64_t count = node.input(1).size().value();
   if (count != 1 && count != 2 && count != 4) malformed("its size has {} elements", count);
@@ -44,9 +45,9 @@ Dims resizedSize(Builder& b, const NodeView& node) {
 
 // NORMAL is TensorFlow's way.
 NearestRounding roundingOf(const NodeView& node, ResizeCoordinates coordinates) {
-  if (inOldSet(node))
+  const std::string mode = node.text(spelled(node, "nearest_mode", "nearestMode"));
+  if (inOldSet(node) && mode == "NORMAL")
     return coordinates == ResizeCoordinates::AlignCorners ? NearestRounding::HalfUp : NearestRounding::Floor;
-  const std::string mode = node.text("nearest_mode");
   if (mode == "ROUND_HALF_DOWN") return NearestRounding::HalfDown;
   if (mode == "CEIL") return NearestRounding::Ceil;
   const bool down = mode == "FLOOR" || (mode == "NORMAL" && coordinates == ResizeCoordinates::Asymmetric);
@@ -63,7 +64,7 @@ Value lowerResize(Builder& b, const NodeView& node) {
       .coordinates = coordinates,
       .rounding = roundingOf(node, coordinates),
       .cubicCoefficient = static_cast<float>(node.number(spelled(node, "cubic_coeff", "cubicCoeff"))),
-      .excludeOutside = !inOldSet(node) && node.flag("exclude_outside")};
+      .excludeOutside = node.flag(spelled(node, "exclude_outside", "excludeOutside"))};
   if (node.input(0).rank() != 4) malformed("its input has the shape {}", toString(node.input(0).shape()));
   const Dims size = resizedSize(b, node);
   return resize(b, real(node, 0), {{1, size[0]}, {2, size[1]}}, options);
@@ -114,11 +115,11 @@ Value lowerNonMaxSuppression(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addImageRules(RuleTable& table) {
-  addOps(table, {"Resize"}, lowerResize);
-  addOps(table, {"CropAndResize"}, lowerCropAndResize);
-  addOps(table, {"NonMaxSuppression"}, lowerNonMaxSuppression);
-  addOps(table, {"DetectionPostProcess"}, lowerDetectionPostProcess);
+void addImageRules(RuleTable& rules) {
+  rules.add("Resize", onReals(lowerResize));
+  rules.add("CropAndResize", onReals(lowerCropAndResize));
+  rules.add("NonMaxSuppression", onReals(lowerNonMaxSuppression));
+  rules.add("DetectionPostProcess", onReals(lowerDetectionPostProcess));
 }
 
 }  // namespace opscope::mslite

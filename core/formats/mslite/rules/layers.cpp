@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/lowering/layers/windows.h"
 #include "formats/mslite/rules/kernels.h"
 #include "formats/mslite/rules/rules.h"
 
@@ -53,6 +54,8 @@ void readPadding(WindowSpec& window, const NodeView& node, std::string_view list
   } else if (mode != "VALID" && mode != "PAD" && mode != "NOTSET" && mode != "CAFFE") {
     unsupported("its pad mode {} is not known", inQuotes(mode));
   }
+  // Converters fill these in for SAME too.
+  node.ignore({listName, "padUp", "padDown", "padLeft", "padRight"});
   if (window.padding != Padding::Explicit) return;
   Ints pads = inOldSet(node) ? Ints{node.integer("padUp"), node.integer("padDown"), node.integer("padLeft"),
                                     node.integer("padRight")}
@@ -145,9 +148,9 @@ Value lowerTransposedConvolution(Builder& b, const NodeView& node) {
   window.after.resize(2);
   for (int i = 0; i < 2; ++i) {
     if (same) {
-      const int64_t excess = ((weights.dim(i) - 1) * window.dilations[i] + 1 - window.strides[i]).value();
-      window.before[i] = (Dim(excess) - extra[i]).value() / 2;
-      window.after[i] = excess - window.before[i];
+      sharePadding(window, i,
+                   (windowOverhang(window, i, weights.dim(i), 1, window.strides[i]) - extra[i]).value());
+      continue;
     }
     if (!inOldSet(node) && padMode(node) == "VALID" && window.dilations[i] > 1) {
       window.after[i] = ((weights.dim(i) - 1) * (window.dilations[i] - 1)).value();
@@ -207,6 +210,8 @@ Value lowerPooling(Builder& b, const NodeView& node) {
   if (x.rank() != 4) unsupported("its input has the shape {}, not four axes", toString(x.shape()));
   WindowSpec window;
   if (node.flag("global")) {
+    node.ignore({"kernel_size", "strides", "pad", "pad_mode", "round_mode", "windowH", "windowW", "strideH",
+                 "strideW", "padMode", "padUp", "padDown", "padLeft", "padRight", "roundMode", "avgMode"});
     if (!result) return b.reduce(maximum ? ReduceKind::Max : ReduceKind::Mean, real(node, 0), {1, 2}, true);
     window.size = {x.dim(1).value(), x.dim(2).value()};
   } else {
@@ -216,7 +221,7 @@ Value lowerPooling(Builder& b, const NodeView& node) {
     const bool roundUp = node.text(spelled(node, "round_mode", "roundMode")) == "CEIL";
     if (window.padding == Padding::Explicit) extendForOverhang(window, x, roundUp);
   }
-  if (!maximum && node.integer("avgMode", 0) == 1) {
+  if (node.integer("avgMode", 0) == 1 && !maximum) {
     return b.pool(PoolKind::Sum, floatInput(node, 0), window) / static_cast<double>(product(window.size));
   }
   if (runsInInt8(node)) return int8Pool(b, node, kind, window);
@@ -229,8 +234,8 @@ Value lowerFullConnection(Builder& b, const NodeView& node) {
   if (weights.rank() != 2) malformed("its weights have the shape {}", toString(weights.shape()));
   const Value x = node.input(0);
   Dims rows = {-1, weights.dim(1)};
+  const int64_t axis = node.integer("axis");
   if (node.flag(spelled(node, "use_axis", "useAxis"))) {
-    const int64_t axis = node.integer("axis");
     if (axis < 1 || axis > x.rank())
       malformed("its axis {} does not fit the shape {}", axis, toString(x.shape()));
     rows.assign(x.shape().begin(), x.shape().begin() + axis);
@@ -258,9 +263,10 @@ Value lowerBiasAdd(Builder& /*b*/, const NodeView& node) { return real(node, 0) 
 
 Value lowerScale(Builder& b, const NodeView& node) {
   const Value x = real(node, 0);
+  const int64_t axis = node.integer("axis");
   const auto aligned = [&](Value factor) {
     if (factor.size().is(1)) return b.reshape(factor, {});
-    const int following = x.rank() - x.axis(node.integer("axis")) - factor.rank();
+    const int following = x.rank() - x.axis(axis) - factor.rank();
     if (following < 0) malformed("the shape {} does not fit its axis", toString(factor.shape()));
     return b.unsqueeze(factor, axisRange(factor.rank(), factor.rank() + following));
   };
@@ -277,15 +283,15 @@ Value lowerScale(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addLayerRules(RuleTable& table) {
-  addOps(table, {"Conv2DFusion", "Conv2D", "DepthwiseConv2D"}, lowerConvolution);
-  addOps(table, {"AdderFusion", "Adder"}, lowerAdder);
-  addOps(table, {"Conv2dTransposeFusion", "DeConv2D", "DeDepthwiseConv2D"}, lowerTransposedConvolution);
-  addOps(table, {"MaxPoolFusion", "AvgPoolFusion", "Pooling"}, lowerPooling);
-  addOps(table, {"FullConnection"}, lowerFullConnection);
-  addOps(table, {"MatMulFusion", "MatMul"}, lowerMatMul);
-  addOps(table, {"BiasAdd"}, lowerBiasAdd);
-  addOps(table, {"ScaleFusion", "Scale"}, lowerScale);
+void addLayerRules(RuleTable& rules) {
+  rules.add({"Conv2DFusion", "Conv2D", "DepthwiseConv2D"}, onReals(lowerConvolution));
+  rules.add({"AdderFusion", "Adder"}, onReals(lowerAdder));
+  rules.add({"Conv2dTransposeFusion", "DeConv2D", "DeDepthwiseConv2D"}, onReals(lowerTransposedConvolution));
+  rules.add({"MaxPoolFusion", "AvgPoolFusion", "Pooling"}, onReals(lowerPooling));
+  rules.add("FullConnection", onReals(lowerFullConnection));
+  rules.add({"MatMulFusion", "MatMul"}, onReals(lowerMatMul));
+  rules.add("BiasAdd", onReals(lowerBiasAdd));
+  rules.add({"ScaleFusion", "Scale"}, onReals(lowerScale));
 }
 
 }  // namespace opscope::mslite

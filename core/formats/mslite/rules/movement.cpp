@@ -29,7 +29,11 @@ Margins marginsFrom(const Dims& pairs, size_t axes) {
 }
 
 Dims tableOperand(const NodeView& node, int index, const std::string& attribute) {
-  return node.hasInput(index) ? dimsInput(node, index) : toDims(tableAttribute(node, attribute));
+  if (!node.hasInput(index)) return toDims(tableAttribute(node, attribute));
+  for (const Attribute& row : node.node().attributes) {
+    if (row.name.starts_with(attribute)) node.ignore({row.name});
+  }
+  return dimsInput(node, index);
 }
 
 // `all` with the entries for `axes` replaced. Without axes, the first ones are.
@@ -47,11 +51,6 @@ Value lowerReshape(Builder& b, const NodeView& node) {
     if (shape[i].is(0) && !x.size().is(0)) shape[i] = x.dim(i);
   }
   return b.reshape(x, shape);
-}
-
-Value lowerSqueeze(Builder& b, const NodeView& node) {
-  const Ints axes = toInts(dimsOperand(node, 1, "axis"));
-  return axes.empty() ? b.squeezeAll(real(node, 0)) : b.squeeze(real(node, 0), axes);
 }
 
 Value lowerUnsqueeze(Builder& b, const NodeView& node) {
@@ -124,6 +123,7 @@ Value lowerSlice(Builder& /*b*/, const NodeView& node) {
 
 // From ONNX: starts, ends, axes and steps.
 Value sliceOnAxes(Builder& b, const NodeView& node) {
+  node.ignore({"begin", "end", "stride"});
   const Value x = copiedInput(node);
   const Dims starts = dimsInput(node, 1);
   const Dims ends = dimsInput(node, 2);
@@ -175,6 +175,9 @@ Value lowerPad(Builder& b, const NodeView& node) {
   const Value x = real(node, 0);
   const Margins margins = marginsFrom(tableOperand(node, 1, "paddings"), x.rank());
   const std::string mode = node.text(spelled(node, "padding_mode", "paddingMode"));
+  // The input wins, and only the mode CONSTANT needs either.
+  node.ignore({"constant_value", "constantValue"});
+  node.ignoreInputs({2});
   if (mode == "REFLECT") return b.pad(x, margins.before, margins.after, PadMode::Reflect);
   if (mode == "SYMMETRIC") return b.pad(x, margins.before, margins.after, PadMode::Symmetric);
   if (mode != "CONSTANT") unsupported("its padding mode {} is not known", inQuotes(mode));
@@ -225,37 +228,42 @@ Value lowerReverseSequence(Builder& /*b*/, const NodeView& node) {
 
 }  // namespace
 
-void addMovementRules(RuleTable& table) {
-  addOps(table, {"Reshape"}, lowerReshape);
-  addOps(table, {"Flatten"},
-         [](Builder&, const NodeView& node) { return flattenAt(real(node, 0), node.integer("axis", 1)); });
-  addOps(table, {"Squeeze"}, lowerSqueeze);
-  addOps(table, {"Unsqueeze", "ExpandDims"}, lowerUnsqueeze);
-  addOps(table, {"Transpose", "Permute"}, lowerTranspose);
-  addOps(table, {"Nchw2Nhwc", "Nhwc2Nchw"}, [](Builder&, const NodeView& node) {
-    return changeLayout(real(node, 0), node.op() == "Nchw2Nhwc");
-  });
-  addOps(table, {"FormatTranspose"}, lowerFormatTranspose);
-  addOps(table, {"BroadcastTo"}, lowerBroadcastTo);
-  addOps(table, {"TileFusion", "Tile"}, lowerTile);
-  addOps(table, {"Concat"},
-         [](Builder& b, const NodeView& node) { return b.concat(reals(node), node.integer("axis")); });
-  addOps(table, {"Stack"},
-         [](Builder& b, const NodeView& node) { return b.stack(reals(node), node.integer("axis")); });
-  addOps(table, {"Split"}, lowerSplit);
-  addOps(table, {"Unstack"}, [](Builder&, const NodeView& node) {
-    return unstack(real(node, 0), node.integer("axis"), node.outputCount());
-  });
-  addOps(table, {"SliceFusion", "Slice"}, lowerSlice);
-  addOps(table, {"StridedSlice"}, lowerStridedSlice);
-  addOps(table, {"Crop"}, lowerCrop);
-  addOps(table, {"PadFusion", "Pad"}, lowerPad);
-  addOps(table, {"SpaceToBatch", "SpaceToBatchND"}, lowerSpaceToBatch);
-  addOps(table, {"BatchToSpace", "BatchToSpaceND"}, lowerBatchToSpace);
-  addOps(table, {"SpaceToDepth"}, lowerSpaceToDepth);
-  addOps(table, {"DepthToSpace"}, lowerDepthToSpace);
-  addOps(table, {"ReverseV2", "Reverse"}, lowerReverse);
-  addOps(table, {"ReverseSequence"}, lowerReverseSequence);
+void addMovementRules(RuleTable& rules) {
+  rules.add("Reshape", onReals(lowerReshape));
+  rules.add("Flatten", onReals([](Builder&, const NodeView& node) {
+              return flattenAt(real(node, 0), node.integer("axis", 1));
+            }));
+  rules.add("Squeeze", onReals([](Builder&, const NodeView& node) {
+              return squeezeOrAll(real(node, 0), toInts(dimsOperand(node, 1, "axis")));
+            }));
+  rules.add({"Unsqueeze", "ExpandDims"}, onReals(lowerUnsqueeze));
+  rules.add({"Transpose", "Permute"}, onReals(lowerTranspose));
+  rules.add({"Nchw2Nhwc", "Nhwc2Nchw"}, onReals([](Builder&, const NodeView& node) {
+              return changeLayout(real(node, 0), node.op() == "Nchw2Nhwc");
+            }));
+  rules.add("FormatTranspose", onReals(lowerFormatTranspose));
+  rules.add("BroadcastTo", onReals(lowerBroadcastTo));
+  rules.add({"TileFusion", "Tile"}, onReals(lowerTile));
+  rules.add("Concat", onReals([](Builder& b, const NodeView& node) {
+              return b.concat(reals(node), node.integer("axis"));
+            }));
+  rules.add("Stack", onReals([](Builder& b, const NodeView& node) {
+              return b.stack(reals(node), node.integer("axis"));
+            }));
+  rules.add("Split", onReals(lowerSplit));
+  rules.add("Unstack", onReals([](Builder&, const NodeView& node) {
+              return unstack(real(node, 0), node.integer("axis"), node.outputCount());
+            }));
+  rules.add({"SliceFusion", "Slice"}, onReals(lowerSlice));
+  rules.add("StridedSlice", onReals(lowerStridedSlice));
+  rules.add("Crop", onReals(lowerCrop));
+  rules.add({"PadFusion", "Pad"}, onReals(lowerPad));
+  rules.add({"SpaceToBatch", "SpaceToBatchND"}, onReals(lowerSpaceToBatch));
+  rules.add({"BatchToSpace", "BatchToSpaceND"}, onReals(lowerBatchToSpace));
+  rules.add("SpaceToDepth", onReals(lowerSpaceToDepth));
+  rules.add("DepthToSpace", onReals(lowerDepthToSpace));
+  rules.add({"ReverseV2", "Reverse"}, onReals(lowerReverse));
+  rules.add("ReverseSequence", onReals(lowerReverseSequence));
 }
 
 }  // namespace opscope::mslite

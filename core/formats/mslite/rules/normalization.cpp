@@ -55,6 +55,7 @@ int firstNormalizedAxis(const NodeView& node, Value x) {
 Value lowerLayerNorm(Builder& b, const NodeView& node) {
   const Value x = real(node, 0);
   const int first = firstNormalizedAxis(node, x);
+  if (!node.hasInput(1)) node.ignore({"begin_params_axis"});
   const auto parameter = [&](int index) {
     if (!node.hasInput(index)) return Value();
     const int from = inOldSet(node) ? first : x.axis(node.integer("begin_params_axis"));
@@ -78,14 +79,14 @@ Value lowerLocalResponseNorm(Builder& /*b*/, const NodeView& node) {
 
 }  // namespace
 
-void addNormalizationRules(RuleTable& table) {
-  addOps(table, {"BatchNorm"}, lowerBatchNorm);
-  addOps(table, {"FusedBatchNorm"}, lowerFusedBatchNorm);
-  addOps(table, {"InstanceNorm"}, lowerInstanceNorm);
-  addOps(table, {"GroupNormFusion"}, lowerGroupNorm);
-  addOps(table, {"LayerNormFusion", "LayerNorm"}, lowerLayerNorm);
-  addOps(table, {"L2NormalizeFusion", "L2Norm"}, lowerL2Norm);
-  addOps(table, {"LRN", "LocalResponseNormalization"}, lowerLocalResponseNorm);
+void addNormalizationRules(RuleTable& rules) {
+  rules.add("BatchNorm", onReals(lowerBatchNorm));
+  rules.add("FusedBatchNorm", onReals(lowerFusedBatchNorm));
+  rules.add("InstanceNorm", onReals(lowerInstanceNorm));
+  rules.add("GroupNormFusion", onReals(lowerGroupNorm));
+  rules.add({"LayerNormFusion", "LayerNorm"}, onReals(lowerLayerNorm));
+  rules.add({"L2NormalizeFusion", "L2Norm"}, onReals(lowerL2Norm));
+  rules.add({"LRN", "LocalResponseNormalization"}, onReals(lowerLocalResponseNorm));
 }
 
 }  // namespace opscope::mslite

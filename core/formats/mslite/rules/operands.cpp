@@ -27,26 +27,18 @@ Value storeResult(Builder& b, const NodeView& node, int index, Value result) {
 
 }  // namespace
 
-void addOps(RuleTable& table, OpNames ops, const Rule& rule) {
-  for (const char* op : ops) {
-    table.add(op, [rule](Builder& b, const NodeView& node) {
-      Values results = rule(b, node);
-      results.resize(std::min<size_t>(results.size(), node.outputCount()));
-      for (int i = 0; i < std::ssize(results); ++i) results[i] = storeResult(b, node, i, results[i]);
-      if (!b.running() || inOldSet(node) || results.empty()) return results;
-      results[0] = asTheRuntimeComputes(b, node, results[0]);
-      LoopMemory::check(node, results);
-      return results;
-    });
-  }
-}
-
-void addOps(RuleTable& table, OpNames ops, const OneResultRule& rule) {
-  addOps(table, ops, [rule](Builder& b, const NodeView& node) { return Values{rule(b, node)}; });
-}
-
-void refuse(RuleTable& table, OpNames ops, const std::string& reason) {
-  for (const char* op : ops) table.refuse(op, reason);
+Rule onReals(const Rule& rule) {
+  return [rule](Builder& b, const NodeView& node) {
+    Values results = rule(b, node);
+    results.resize(std::min<size_t>(results.size(), node.outputCount()));
+    for (int i = 0; i < std::ssize(results); ++i) results[i] = storeResult(b, node, i, results[i]);
+    node.ignore(
+        {spelled(node, "activation_type", "activationType")});  // Applied, unless the runtime does not.
+    if (!b.running() || inOldSet(node) || results.empty()) return results;
+    results[0] = asTheRuntimeComputes(b, node, results[0]);
+    LoopMemory::check(node, results);
+    return results;
+  };
 }
 
 bool inOldSet(const NodeView& node) { return node.version() == oldOperatorSet; }
@@ -66,7 +58,7 @@ Ints tableAttribute(const NodeView& node, const std::string& name) {
   Ints values;
   for (const Attribute& attribute : node.node().attributes) {
     if (!attribute.name.starts_with(name + ".")) continue;
-    const auto* row = std::get_if<Ints>(&attribute.value);
+    const auto* row = std::get_if<Ints>(&node.attribute(attribute.name));
     if (row == nullptr) malformed("attribute {} is damaged", inQuotes(name));
     values.insert(values.end(), row->begin(), row->end());
   }
@@ -75,7 +67,7 @@ Ints tableAttribute(const NodeView& node, const std::string& name) {
 
 ResizeCoordinates resizeCoordinates(const NodeView& node) {
   const std::string mode = node.text(spelled(node, "coordinate_transform_mode", "coordinateTransformMode"));
-  if (mode == "ALIGN_CORNERS" || node.flag("alignCorners", false)) return ResizeCoordinates::AlignCorners;
+  if (node.flag("alignCorners", false) || mode == "ALIGN_CORNERS") return ResizeCoordinates::AlignCorners;
   if (mode == "ASYMMETRIC" || mode == "COMMON") return ResizeCoordinates::Asymmetric;
   if (mode == "HALF_PIXEL") return ResizeCoordinates::HalfPixel;
   unsupported("its coordinate mode {} is not known", inQuotes(mode));
@@ -103,6 +95,7 @@ Dims dimsInput(const NodeView& node, int index) {
 }
 
 Dims dimsOperand(const NodeView& node, int index, std::string_view attribute) {
+  node.ignore({attribute});  // An input wins.
   return node.hasInput(index) ? dimsInput(node, index) : toDims(node.ints(attribute, {}));
 }
 

@@ -1,24 +1,17 @@
 #pragma once
 
-#include <initializer_list>
-
 #include "formats/lowering/media/resize.h"
 #include "formats/lowering/quantized/fixed_point.h"
 #include "formats/lowering/rule_table.h"
 
-// What the rules share. Most compute on real numbers and leave the rest to `addOps`, so one rule serves
+// What the rules share. Most compute on real numbers and leave the rest to `onReals`, so one rule serves
 // float32, float16, weight-quantized and int8 models.
 namespace opscope::mslite {
 
-using OpNames = std::initializer_list<const char*>;
-using OneResultRule = std::function<Value(Builder&, const NodeView&)>;
-
-// Adds a rule whose results then get the node's fused activation, and are stored as the file says: quantized,
-// or as float16. A result that is in its quantized type already is left alone. In a run, kernels.h has the
-// last word.
-void addOps(RuleTable& table, OpNames ops, const Rule& rule);
-void addOps(RuleTable& table, OpNames ops, const OneResultRule& rule);
-void refuse(RuleTable& table, OpNames ops, const std::string& reason);
+// The rule's results get the node's fused activation, and are stored as the file says: quantized, or as
+// float16. A result that is in its quantized type already is left alone. In a run, kernels.h has the last
+// word.
+Rule onReals(const Rule& rule);
 
 // Attributes.
 

@@ -123,9 +123,9 @@ Values lowerGru(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addRecurrentRules(RuleTable& table) {
-  addOps(table, {"LSTM", "Lstm"}, lowerLstm);
-  addOps(table, {"GRU", "Gru"}, lowerGru);
+void addRecurrentRules(RuleTable& rules) {
+  rules.add({"LSTM", "Lstm"}, onReals(lowerLstm));
+  rules.add({"GRU", "Gru"}, onReals(lowerGru));
 }
 
 }  // namespace opscope::mslite

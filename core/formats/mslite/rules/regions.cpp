@@ -18,10 +18,11 @@ std::vector<double> listAttribute(const NodeView& node, std::string_view name) {
 // Width and height in pixels of the anchors that each cell has.
 std::vector<std::pair<double, double>> anchorSizes(const NodeView& node) {
   std::vector<double> ratios = {1};
+  const bool flips = node.flag("flip");
   for (const double ratio : listAttribute(node, "aspect_ratios")) {
     if (std::ranges::any_of(ratios, [&](double known) { return std::abs(known - ratio) < 1e-6; })) continue;
     ratios.push_back(ratio);
-    if (node.flag("flip")) ratios.push_back(1 / ratio);
+    if (flips) ratios.push_back(1 / ratio);
   }
   const std::vector<double> least = listAttribute(node, "min_sizes"), most = listAttribute(node, "max_sizes");
   if (!most.empty() && most.size() != least.size())
@@ -43,6 +44,9 @@ Value lowerPriorBox(Builder& b, const NodeView& node) {
   const Dim rows = node.input(0).dim(1), columns = node.input(0).dim(2);
   const std::vector<std::pair<double, double>> sizes = anchorSizes(node);
   const Dims shape = {rows, columns, std::ssize(sizes), 4};
+  // Steps win over the image size, and that over the image.
+  node.ignore({"image_size_w", "image_size_h"});
+  node.ignoreInputs({1});
   const auto edges = [&](int axis, const std::string& side, double sign) {
     const auto cells = static_cast<double>(node.input(0).dim(axis).value());
     double step = node.number("step_" + side);
@@ -112,9 +116,9 @@ Value lowerRoiPooling(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addRegionRules(RuleTable& table) {
-  addOps(table, {"PriorBox"}, lowerPriorBox);
-  addOps(table, {"ROIPooling"}, lowerRoiPooling);
+void addRegionRules(RuleTable& rules) {
+  rules.add("PriorBox", onReals(lowerPriorBox));
+  rules.add("ROIPooling", onReals(lowerRoiPooling));
 }
 
 }  // namespace opscope::mslite

@@ -9,18 +9,18 @@ namespace opscope::mslite {
 const RuleTable& rules();
 
 // One for each family.
-void addElementwiseRules(RuleTable& table);
-void addLayerRules(RuleTable& table);
-void addRecurrentRules(RuleTable& table);
-void addMovementRules(RuleTable& table);
-void addSelectionRules(RuleTable& table);
-void addImageRules(RuleTable& table);
-void addNormalizationRules(RuleTable& table);
-void addRegionRules(RuleTable& table);
-void addSparseRules(RuleTable& table);
-void addFrameRules(RuleTable& table);
-void addCustomRules(RuleTable& table);
-void addControlRules(RuleTable& table);
-void addTrainingRules(RuleTable& table);
+void addElementwiseRules(RuleTable& rules);
+void addLayerRules(RuleTable& rules);
+void addRecurrentRules(RuleTable& rules);
+void addMovementRules(RuleTable& rules);
+void addSelectionRules(RuleTable& rules);
+void addImageRules(RuleTable& rules);
+void addNormalizationRules(RuleTable& rules);
+void addRegionRules(RuleTable& rules);
+void addSparseRules(RuleTable& rules);
+void addFrameRules(RuleTable& rules);
+void addCustomRules(RuleTable& rules);
+void addControlRules(RuleTable& rules);
+void addTrainingRules(RuleTable& rules);
 
 }  // namespace opscope::mslite

@@ -35,6 +35,7 @@ Value reduceAs(Builder& b, const NodeView& node, const std::string& mode) {
 }
 
 Value lowerReduce(Builder& b, const NodeView& node) {
+  node.ignore({"coeff", "keep_dims", "keepDims"});  // Each counts for one of the two kinds.
   if (!node.flag(spelled(node, "reduce_to_end", "reduceToEnd"))) return reduceAs(b, node, node.text("mode"));
   // Caffe's Reduction, the only one with a coefficient. That is 0 when it is not used.
   const Value x = real(node, 0);
@@ -57,11 +58,11 @@ Values lowerArgExtreme(Builder& b, const NodeView& node) {
   if (count < 1) malformed("it asks for {} elements", count);
   Value indices = count == 1 ? b.argReduce(largest, x, axis, true) : b.argSort(x, axis, largest, count);
   Value values = b.gatherElements(x, indices, axis);
-  if (count == 1 && !node.flag(spelled(node, "keep_dims", "keepDims"))) {
+  if (!node.flag(spelled(node, "keep_dims", "keepDims")) && count == 1) {
     indices = b.squeeze(indices, {axis});
     values = b.squeeze(values, {axis});
   }
-  if (node.outputCount() == 1 && node.flag(spelled(node, "out_max_value", "outMaxValue"))) return {values};
+  if (node.flag(spelled(node, "out_max_value", "outMaxValue")) && node.outputCount() == 1) return {values};
   // Early releases gave positions in the input's type.
   const bool asFloat = inOldSet(node) && node.outputInfo(0).declared.dtype == DType::Float32;
   return {asFloat ? b.cast(indices, DType::Float32) : asInt32(indices), values};
@@ -91,6 +92,7 @@ Value indicesInput(const NodeView& node, int index) {
 
 // A table of embeddings is large, so its rows are picked before they are dequantized where that is possible.
 Value lowerGather(Builder& b, const NodeView& node) {
+  node.ignore({"axis"});  // An input wins.
   if (node.integer("batchDims", 0) != 0) unsupported("it has batch axes");
   const int64_t axis = node.hasInput(2) ? b.integer(node.input(2)) : node.integer("axis", 0);
   const Quantization& quantization = node.inputInfo(0).quantization;
@@ -191,6 +193,8 @@ Value lowerFillLike(Builder& b, const NodeView& node) {
 }
 
 Value lowerRange(Builder& b, const NodeView& node) {
+  node.ignore({"start", "limit", "delta"});  // Three inputs win.
+  if (node.inputCount() == 1) node.ignoreInputs({0});
   const auto operand = [&](int index, std::string_view attribute) {
     return node.inputCount() == 3 ? b.reshape(real(node, index), {})
                                   : b.scalar(DType::Int32, node.number(attribute));
@@ -215,48 +219,51 @@ Value lowerRank(Builder& b, const NodeView& node) {
   return b.cast(b.fromDims({x.rank()}, DType::Int32), isFloat(x.dtype()) ? x.dtype() : DType::Int32);
 }
 
-void addSources(RuleTable& table) {
-  addOps(table, {"Shape"},
-         [](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), DType::Int32); });
-  addOps(table, {"Rank"}, lowerRank);
-  addOps(table, {"Size"},
-         [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).size(), DType::Int32); });
-  addOps(table, {"Fill", "FillV2"}, lowerFill);
-  addOps(table, {"ConstantOfShape"}, lowerConstantOfShape);
-  addOps(table, {"ZerosLike", "OnesLike"}, lowerFillLike);
-  addOps(table, {"Range"}, lowerRange);
-  addOps(table, {"RandomNormal", "RandomStandardNormal", "UniformReal"}, lowerRandom);
+void addSources(RuleTable& rules) {
+  rules.add("Shape",
+            onReals([](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), DType::Int32); }));
+  rules.add("Rank", onReals(lowerRank));
+  rules.add("Size", onReals([](Builder& b, const NodeView& node) {
+              return b.fromDim(node.input(0).size(), DType::Int32);
+            }));
+  rules.add({"Fill", "FillV2"}, onReals(lowerFill));
+  rules.add("ConstantOfShape", onReals(lowerConstantOfShape));
+  rules.add({"ZerosLike", "OnesLike"}, onReals(lowerFillLike));
+  rules.add("Range", onReals(lowerRange));
+  rules.add({"RandomNormal", "RandomStandardNormal", "UniformReal"}, onReals(lowerRandom));
 }
 
 }  // namespace
 
-void addSelectionRules(RuleTable& table) {
-  addOps(table, {"ReduceFusion", "Reduce"}, lowerReduce);
-  addOps(table, {"Mean"}, [](Builder& b, const NodeView& node) { return reduceAs(b, node, "ReduceMean"); });
-  addOps(table, {"All"}, [](Builder& b, const NodeView& node) { return reduceAs(b, node, "ReduceAll"); });
-  addOps(table, {"CumSum"}, lowerCumSum);
-  addOps(table, {"ArgMaxFusion", "ArgMax", "ArgMinFusion", "ArgMin"}, lowerArgExtreme);
-  addOps(table, {"TopKFusion", "TopK"}, lowerTopK);
-  addOps(table, {"Unique"}, lowerUnique);
-  addOps(table, {"Gather"}, lowerGather);
-  addOps(table, {"GatherD"}, lowerGatherElements);
-  addOps(table, {"GatherNd"},
-         [](Builder& b, const NodeView& node) { return b.gatherND(real(node, 0), node.input(1)); });
-  addOps(table, {"EmbeddingLookupFusion", "EmbeddingLookup"}, lowerEmbeddingLookup);
-  addOps(table, {"ScatterNd"}, lowerScatterIntoZeros);
-  addOps(table, {"ScatterNdUpdate", "TensorScatterAdd"}, lowerScatterInto);
-  addOps(table, {"ScatterElements"}, lowerScatterElements);
-  addOps(table, {"SparseToDense"}, lowerSparseToDense);
-  addOps(table, {"UnsortedSegmentSum"}, lowerSegmentSum);
-  addOps(table, {"OneHot"}, lowerOneHot);
-  addOps(table, {"Where"}, lowerWhere);
-  addOps(table, {"Select"}, lowerSelect);
-  addOps(table, {"NonZero"}, [](Builder& b, const NodeView& node) {
-    return b.transpose(coordinatesOfTrue(b, node), {1, 0});
-  });
-  addOps(table, {"Triu", "Tril"}, lowerTriangle);
-  addOps(table, {"InvertPermutation"}, lowerInvertPermutation);
-  addSources(table);
+void addSelectionRules(RuleTable& rules) {
+  rules.add({"ReduceFusion", "Reduce"}, onReals(lowerReduce));
+  rules.add("Mean",
+            onReals([](Builder& b, const NodeView& node) { return reduceAs(b, node, "ReduceMean"); }));
+  rules.add("All", onReals([](Builder& b, const NodeView& node) { return reduceAs(b, node, "ReduceAll"); }));
+  rules.add("CumSum", onReals(lowerCumSum));
+  rules.add({"ArgMaxFusion", "ArgMax", "ArgMinFusion", "ArgMin"}, onReals(lowerArgExtreme));
+  rules.add({"TopKFusion", "TopK"}, onReals(lowerTopK));
+  rules.add("Unique", onReals(lowerUnique));
+  rules.add("Gather", onReals(lowerGather));
+  rules.add("GatherD", onReals(lowerGatherElements));
+  rules.add("GatherNd", onReals([](Builder& b, const NodeView& node) {
+              return b.gatherND(real(node, 0), node.input(1));
+            }));
+  rules.add({"EmbeddingLookupFusion", "EmbeddingLookup"}, onReals(lowerEmbeddingLookup));
+  rules.add("ScatterNd", onReals(lowerScatterIntoZeros));
+  rules.add({"ScatterNdUpdate", "TensorScatterAdd"}, onReals(lowerScatterInto));
+  rules.add("ScatterElements", onReals(lowerScatterElements));
+  rules.add("SparseToDense", onReals(lowerSparseToDense));
+  rules.add("UnsortedSegmentSum", onReals(lowerSegmentSum));
+  rules.add("OneHot", onReals(lowerOneHot));
+  rules.add("Where", onReals(lowerWhere));
+  rules.add("Select", onReals(lowerSelect));
+  rules.add("NonZero", onReals([](Builder& b, const NodeView& node) {
+              return b.transpose(coordinatesOfTrue(b, node), {1, 0});
+            }));
+  rules.add({"Triu", "Tril"}, onReals(lowerTriangle));
+  rules.add("InvertPermutation", onReals(lowerInvertPermutation));
+  addSources(rules);
 }
 
 }  // namespace opscope::mslite

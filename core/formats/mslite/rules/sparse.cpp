@@ -56,6 +56,7 @@ Values lowerRaggedRange(Builder& b, const NodeView& node) {
 Values lowerHashtableLookup(Builder& b, const NodeView& node) {
   const Value matches = b.compare(CompareKind::Equal, b.unsqueeze(node.input(0), {1}), node.input(1));
   const Value hits = b.reduce(ReduceKind::Max, matches, {1}, false);
+  node.ignoreInputs({2});
   if (node.inputInfo(2).declared.dtype == DType::String) return {Value(), b.cast(hits, DType::UInt8)};
   noteDoubt(node, "it takes the values for strings, whatever their type");
   const Value rows = b.gather(node.input(2), b.argReduce(true, b.cast(matches, DType::Int32), 1, false), 0);
@@ -65,14 +66,14 @@ Values lowerHashtableLookup(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addSparseRules(RuleTable& table) {
-  addOps(table, {"SparseFillEmptyRows"}, lowerFillEmptyRows);
-  addOps(table, {"SparseReshape"}, [](Builder&, const NodeView& node) {
-    return sparseReshape(indexRows(node), node.input(1), node.input(2));
-  });
-  addOps(table, {"SparseSegmentSum"}, lowerSparseSegmentSum);
-  addOps(table, {"RaggedRange"}, lowerRaggedRange);
-  table.add("HashtableLookup", lowerHashtableLookup);
+void addSparseRules(RuleTable& rules) {
+  rules.add("SparseFillEmptyRows", onReals(lowerFillEmptyRows));
+  rules.add("SparseReshape", onReals([](Builder&, const NodeView& node) {
+              return sparseReshape(indexRows(node), node.input(1), node.input(2));
+            }));
+  rules.add("SparseSegmentSum", onReals(lowerSparseSegmentSum));
+  rules.add("RaggedRange", onReals(lowerRaggedRange));
+  rules.add("HashtableLookup", lowerHashtableLookup);
 }
 
 }  // namespace opscope::mslite

@@ -67,20 +67,20 @@ Value lowerDropout(Builder& /*b*/, const NodeView& node) {
 
 }  // namespace
 
-void addTrainingRules(RuleTable& table) {
-  addOps(table, {"SoftmaxCrossEntropyWithLogits", "SoftmaxCrossEntropy"}, lowerSoftmaxCrossEntropy);
-  addOps(table, {"SparseSoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropy"},
-         lowerSparseSoftmaxCrossEntropy);
-  addOps(table, {"SigmoidCrossEntropyWithLogits"}, lowerSigmoidCrossEntropy);
-  addOps(table, {"BinaryCrossEntropy"}, lowerBinaryCrossEntropy);
-  addOps(table, {"SmoothL1Loss"}, lowerSmoothL1Loss);
-  addOps(table, {"NLLLoss"}, lowerNegativeLogLikelihood);
-  addOps(table, {"Dropout"}, lowerDropout);
-  refuse(table, {"Adam", "AdamWeightDecay", "ApplyMomentum", "SGD", "Sgd", "Assign", "AssignAdd"},
-         "it updates stored weights, which is training");
+void addTrainingRules(RuleTable& rules) {
+  rules.add({"SoftmaxCrossEntropyWithLogits", "SoftmaxCrossEntropy"}, onReals(lowerSoftmaxCrossEntropy));
+  rules.add({"SparseSoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropy"},
+            onReals(lowerSparseSoftmaxCrossEntropy));
+  rules.add("SigmoidCrossEntropyWithLogits", onReals(lowerSigmoidCrossEntropy));
+  rules.add("BinaryCrossEntropy", onReals(lowerBinaryCrossEntropy));
+  rules.add("SmoothL1Loss", onReals(lowerSmoothL1Loss));
+  rules.add("NLLLoss", onReals(lowerNegativeLogLikelihood));
+  rules.add("Dropout", onReals(lowerDropout));
+  rules.refuse({"Adam", "AdamWeightDecay", "ApplyMomentum", "SGD", "Sgd", "Assign", "AssignAdd"},
+               "it updates stored weights, which is training");
   for (const OpSchema& op : Catalog::shipped("mslite")->ops()) {
     if (op.name.find("Grad") != std::string::npos || op.name.find("Backprop") != std::string::npos) {
-      table.refuse(op.name, "it computes a gradient");
+      rules.refuse(op.name, "it computes a gradient");
     }
   }
 }

@@ -99,7 +99,7 @@ Value oneHotEncoder(Builder& b, const NodeView& node) {
   Value positions = lastMatch(b, holdsStrings(x) ? x : b.cast(x, DType::Int64), categories);
   const Value count = b.fromDim(categories.size());
   if (isFloat(x.dtype())) positions = b.select(isNan(x), count, positions);
-  if (b.running() && !node.flag("zeros") &&
+  if (!node.flag("zeros") && b.running() &&
       b.integer(b.reduceAll(ReduceKind::Max, b.compare(CompareKind::Equal, positions, count))) != 0) {
     malformed("the input has a value that is none of its {} categories", categories.size().toString());
   }
@@ -132,11 +132,11 @@ Value zipMap(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addCategories(const Rules& rules) {
-  rules.add("CategoryMapper", categoryMapper);
-  rules.add("LabelEncoder", labelEncoder);
-  rules.add("OneHotEncoder", oneHotEncoder);
-  rules.add("ZipMap", zipMap);
+void addCategories(RuleTable& rules) {
+  rules.add(mlDomain, "CategoryMapper", categoryMapper);
+  rules.add(mlDomain, "LabelEncoder", labelEncoder);
+  rules.add(mlDomain, "OneHotEncoder", oneHotEncoder);
+  rules.add(mlDomain, "ZipMap", zipMap);
 }
 
 }  // namespace opscope::onnx

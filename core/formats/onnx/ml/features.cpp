@@ -86,13 +86,13 @@ Value featureVectorizer(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addFeatures(const Rules& rules) {
-  rules.add("ArrayFeatureExtractor", arrayFeatureExtractor);
-  rules.add("Binarizer", binarizer);
-  rules.add("FeatureVectorizer", featureVectorizer);
-  rules.add("Imputer", imputer);
-  rules.add("Normalizer", normalizer);
-  rules.add("Scaler", scaler);
+void addFeatures(RuleTable& rules) {
+  rules.add(mlDomain, "ArrayFeatureExtractor", arrayFeatureExtractor);
+  rules.add(mlDomain, "Binarizer", binarizer);
+  rules.add(mlDomain, "FeatureVectorizer", featureVectorizer);
+  rules.add(mlDomain, "Imputer", imputer);
+  rules.add(mlDomain, "Normalizer", normalizer);
+  rules.add(mlDomain, "Scaler", scaler);
 }
 
 }  // namespace opscope::onnx

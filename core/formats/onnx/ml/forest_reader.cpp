@@ -212,7 +212,7 @@ Forest readListedNodes(const NodeView& node, int64_t features, int64_t targetCou
 
 std::vector<double> realsOf(const NodeView& node, const std::string& attribute) {
   for (const std::string& name : {attribute + "_as_tensor", attribute}) {
-    if (const auto* tensor = std::get_if<Weight>(node.node().attribute(name)))
+    if (const auto* tensor = node.has(name) ? std::get_if<Weight>(&node.attribute(name)) : nullptr)
       return tensor->load().toDoubles();
   }
   return node.has(attribute) ? node.numbers(attribute) : std::vector<double>();

@@ -37,9 +37,9 @@ Value linearRegressor(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addLinearModels(const Rules& rules) {
-  rules.add("LinearClassifier", linearClassifier);
-  rules.add("LinearRegressor", linearRegressor);
+void addLinearModels(RuleTable& rules) {
+  rules.add(mlDomain, "LinearClassifier", linearClassifier);
+  rules.add(mlDomain, "LinearRegressor", linearRegressor);
 }
 
 }  // namespace opscope::onnx

@@ -6,11 +6,13 @@
 // results are the measure.
 namespace opscope::onnx {
 
-void addCategories(const Rules& rules);
-void addFeatures(const Rules& rules);
-void addLinearModels(const Rules& rules);
-void addSupportVectors(const Rules& rules);
-void addTrees(const Rules& rules);
+inline constexpr const char* mlDomain = "ai.onnx.ml";
+
+void addCategories(RuleTable& rules);
+void addFeatures(RuleTable& rules);
+void addLinearModels(RuleTable& rules);
+void addSupportVectors(RuleTable& rules);
+void addTrees(RuleTable& rules);
 
 // Reading nodes. These ops keep their parameters in attributes.
 

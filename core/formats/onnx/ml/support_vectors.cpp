@@ -181,9 +181,9 @@ Values classifier(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addSupportVectors(const Rules& rules) {
-  rules.add("SVMClassifier", classifier);
-  rules.add("SVMRegressor", regressor);
+void addSupportVectors(RuleTable& rules) {
+  rules.add(mlDomain, "SVMClassifier", classifier);
+  rules.add(mlDomain, "SVMRegressor", regressor);
 }
 
 }  // namespace opscope::onnx

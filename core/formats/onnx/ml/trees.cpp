@@ -137,10 +137,10 @@ Values treeClassifier(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addTrees(const Rules& rules) {
-  rules.add("TreeEnsemble", treeRegressor);
-  rules.add("TreeEnsembleClassifier", treeClassifier);
-  rules.add("TreeEnsembleRegressor", treeRegressor);
+void addTrees(RuleTable& rules) {
+  rules.add(mlDomain, "TreeEnsemble", treeRegressor);
+  rules.add(mlDomain, "TreeEnsembleClassifier", treeClassifier);
+  rules.add(mlDomain, "TreeEnsembleRegressor", treeRegressor);
 }
 
 }  // namespace opscope::onnx

@@ -101,15 +101,15 @@ Value hardmax(Builder& b, const NodeView& node) {
   });
 }
 
-void addContribActivations(const Rules& rules) {
-  rules.add("Gelu", [](Builder&, const NodeView& node) { return gelu(node.input(0), false); });
-  rules.add("BiasGelu",
+void addContribActivations(RuleTable& rules) {
+  rules.add(contribDomain, "Gelu", [](Builder&, const NodeView& node) { return gelu(node.input(0), false); });
+  rules.add(contribDomain, "BiasGelu",
             [](Builder&, const NodeView& node) { return gelu(node.input(0) + node.input(1), false); });
-  rules.add("FastGelu",
+  rules.add(contribDomain, "FastGelu",
             [](Builder&, const NodeView& node) { return gelu(plusInput(node.input(0), node, 1), true); });
-  rules.add("QuickGelu",
+  rules.add(contribDomain, "QuickGelu",
             [](Builder&, const NodeView& node) { return swish(node.input(0), node.number("alpha")); });
-  rules.add("BiasSplitGelu", [](Builder& b, const NodeView& node) {
+  rules.add(contribDomain, "BiasSplitGelu", [](Builder& b, const NodeView& node) {
     const Values halves = b.splitEvenly(node.input(0) + node.input(1), -1, 2);
     return halves[0] * gelu(halves[1], false);
   });
@@ -130,11 +130,10 @@ Value versionedSoftmax(Value x, int64_t axis, int64_t version, bool logarithm) {
       x, axis, version, [&](Value rows, int along) { return x.builder().softmax(rows, along, logarithm); });
 }
 
-void addActivations(const Rules& rules) {
-  for (const char* op : {"Softsign", "HardSwish", "Mish", "LeakyRelu", "ThresholdedRelu", "Elu", "Celu",
-                         "Swish", "HardSigmoid", "Affine", "ScaledTanh", "ParametricSoftplus"}) {
-    rules.add(op, activationOp);
-  }
+void addActivations(RuleTable& rules) {
+  rules.add({"Softsign", "HardSwish", "Mish", "LeakyRelu", "ThresholdedRelu", "Elu", "Celu", "Swish",
+             "HardSigmoid", "Affine", "ScaledTanh", "ParametricSoftplus"},
+            activationOp);
   rules.add("Clip", clip);
   rules.add("PRelu", parametricRelu);
   rules.add("Selu", [](Builder&, const NodeView& node) {
@@ -159,7 +158,7 @@ void addActivations(const Rules& rules) {
     return versionedSoftmax(node.input(0), node.integer("axis"), node.version(), true);
   });
   rules.add("Hardmax", hardmax);
-  addContribActivations(rules.contrib());
+  addContribActivations(rules);
 }
 
 }  // namespace opscope::onnx

@@ -1,24 +1,12 @@
-#include "formats/onnx/rules/attention.h"
-
 #include <cmath>
 
 #include "formats/lowering/arrays/indexing.h"
 #include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/attention.h"
 #include "formats/onnx/rules/rules.h"
 
 namespace opscope::onnx {
 namespace {
-
-// Multiplies each group of heads by the one head that it shares, without copying that.
-Value multiplyHeads(Value heads, Value shared, bool transposeShared) {
-  Builder& b = heads.builder();
-  if (heads.rank() != 4 || shared.rank() != 4) malformed("attention heads need 4 axes");
-  if (!heads.dim(1).differsFrom(shared.dim(1))) return b.matMul(heads, shared, false, transposeShared);
-  const Dim rows = heads.dim(1) / shared.dim(1) * heads.dim(2);
-  const Value product = b.matMul(b.reshape(heads, {heads.dim(0), shared.dim(1), rows, heads.dim(3)}), shared,
-                                 false, transposeShared);
-  return b.reshape(product, {heads.dim(0), heads.dim(1), heads.dim(2), product.dim(3)});
-}
 
 bool isCausal(const NodeView& node, Value scores) {
   if (!node.flag("is_causal") || !node.hasInput(4) || !scores.dim(2).is(1)) return node.flag("is_causal");
@@ -44,7 +32,8 @@ Value attentionBias(Builder& b, const NodeView& node, Value scores) {
     bias = masked(
         bias, b.compare(CompareKind::Less, positionsAlong(scores, 3), b.unsqueeze(node.input(6), {1, 2, 3})));
   }
-  const int64_t ahead = isCausal(node, scores) ? 0 : node.integer("right_window_size", -1);
+  const int64_t window = node.integer("right_window_size", -1);
+  const int64_t ahead = isCausal(node, scores) ? 0 : window;
   const int64_t behind = node.integer("left_window_size", -1);
   const Value distances = keyDistances(scores, offset);
   if (ahead >= 0) bias = masked(bias, b.compare(CompareKind::GreaterEqual, distances, b.fromDim(-ahead)));
@@ -55,6 +44,7 @@ Value attentionBias(Builder& b, const NodeView& node, Value scores) {
 Values attention(Builder& b, const NodeView& node) {
   const DType dtype = node.input(0).dtype();
   const bool flat = node.input(0).rank() == 3;
+  if (!flat) node.ignore({"q_num_heads", "kv_num_heads"});
   const auto heads = [&](int input, std::string_view count) {
     return flat ? splitHeads(node.input(input), positiveInteger(node, count)) : node.input(input);
   };
@@ -83,6 +73,7 @@ Values attention(Builder& b, const NodeView& node) {
 
 Value rotaryEmbedding(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
+  if (x.rank() != 3) node.ignore({"num_heads"});
   const Value heads = x.rank() == 3 ? splitHeads(x, positiveInteger(node, "num_heads")) : x;
   const int64_t rotated = node.integer("rotary_embedding_dim");
   const auto angles = [&](int input) {
@@ -95,57 +86,7 @@ Value rotaryEmbedding(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-Value splitHeads(Value x, Dim heads) {
-  Builder& b = x.builder();
-  return b.transpose(b.reshape(x, {x.dim(0), x.dim(1), heads, x.dim(2) / heads}), {0, 2, 1, 3});
-}
-
-Value joinHeads(Value x) {
-  Builder& b = x.builder();
-  return b.reshape(b.transpose(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
-}
-
-Value attentionScores(Value query, Value key, double scale) {
-  if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(query.dim(-1).value()));
-  return multiplyHeads(widened(query), widened(key), true) * scale;
-}
-
-Value softCapped(Value scores, double cap) {
-  return cap > 0 ? scores.builder().unary(UnaryKind::Tanh, scores / cap) * cap : scores;
-}
-
-Value keyDistances(Value scores, Value offset) {
-  return scores.builder().reshape(offset, {offset.size(), 1, 1, 1}) + positionsAlong(scores, 2) -
-         positionsAlong(scores, 3);
-}
-
-Value masked(Value scores, Value allowed) {
-  Builder& b = scores.builder();
-  return b.select(allowed, scores, b.scalarLike(scores, -INFINITY));
-}
-
-Value mixValues(Value probabilities, Value value) {
-  return multiplyHeads(probabilities, value.builder().cast(value, probabilities.dtype()), false);
-}
-
-Value rotatePairs(Value heads, Value cos, Value sin, bool interleaved) {
-  Builder& b = heads.builder();
-  const Dim pairs = cos.dim(-1);
-  const Value c = b.unsqueeze(widened(cos), {1});
-  const Value s = b.unsqueeze(widened(sin), {1});
-  return computeWide(heads, [&](Value x) {
-    const Value front = b.narrow(x, 3, 0, pairs * 2);
-    const int64_t pairAxis = interleaved ? 4 : 3;
-    const Value paired =
-        b.reshape(front, {x.dim(0), x.dim(1), x.dim(2), interleaved ? pairs : 2, interleaved ? 2 : pairs});
-    const Value first = b.pick(paired, pairAxis, 0);
-    const Value second = b.pick(paired, pairAxis, 1);
-    const Value turned = b.stack({first * c - second * s, first * s + second * c}, pairAxis);
-    return b.concat({b.reshape(turned, front.shape()), b.slice(x, 3, {pairs * 2})}, 3);
-  });
-}
-
-void addAttention(const Rules& rules) {
+void addAttention(RuleTable& rules) {
   rules.add("Attention", attention);
   rules.add("RotaryEmbedding", rotaryEmbedding);
 }

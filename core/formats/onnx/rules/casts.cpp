@@ -38,6 +38,7 @@ Value castSaturating(Value x, DType dtype) {
 }
 
 Value castTo(Builder& b, const NodeView& node, DType dtype) {
+  node.ignore({"saturate", "round_mode"});  // Each counts only for some types.
   Value x = node.input(0);
   if (x.type().dtype == dtype) return x;
   if (x.type().dtype == DType::Unknown) return b.cast(x, dtype);
@@ -70,7 +71,7 @@ Value bitCast(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addCasts(const Rules& rules) {
+void addCasts(RuleTable& rules) {
   rules.add("Cast",
             [](Builder& b, const NodeView& node) { return castTo(b, node, elementType(node, "to")); });
   rules.add("CastLike",

@@ -1,6 +1,6 @@
 #include "formats/lowering/arrays/indexing.h"
 #include "formats/lowering/layers/activations.h"
-#include "formats/onnx/rules/attention.h"
+#include "formats/lowering/layers/attention.h"
 #include "formats/onnx/rules/rules.h"
 
 // The attention ops that ONNX Runtime's optimizer and model builder write.
@@ -35,9 +35,8 @@ Value keysInUse(Builder& b, Value mask, Value scores) {
 Value attend(Builder& b, const NodeView& node, const Heads& heads, Dim past, Value mask, Value bias) {
   Value scores = attentionScores(heads.query, heads.key, node.number("scale", 0));
   if (bias) scores = scores + widened(bias);
-  if (mask) {
-    scores = b.select(keysInUse(b, mask, scores), scores, scores + node.number("mask_filter_value", -10000));
-  }
+  const double penalty = node.number("mask_filter_value", -10000);
+  if (mask) scores = b.select(keysInUse(b, mask, scores), scores, scores + penalty);
   if (const Dim queries = heads.query.dim(2); node.flag("unidirectional") && !queries.is(1)) {
     Value allowed = b.compare(CompareKind::GreaterEqual, keyDistances(scores, b.fromDim(past)), 0.0);
     if (scores.dim(3).differsFrom(past + queries)) {
@@ -53,7 +52,7 @@ Value attend(Builder& b, const NodeView& node, const Heads& heads, Dim past, Val
 // `projected` holds queries, keys and values side by side; `past` and the second result stack keys and
 // values.
 Values selfAttention(Builder& b, const NodeView& node, Value projected, Value mask, Value past, Value bias) {
-  refuseFlags(node, {"do_rotary", "past_present_share_buffer"});
+  node.ignore({"rotary_embedding_dim"});  // It counts only with do_rotary, which is not read.
   const Dims sizes =
       node.has("qkv_hidden_sizes") ? toDims(node.ints("qkv_hidden_sizes")) : Dims(3, projected.dim(-1) / 3);
   if (sizes.size() != 3) malformed("qkv_hidden_sizes needs 3 entries");
@@ -69,7 +68,6 @@ Values selfAttention(Builder& b, const NodeView& node, Value projected, Value ma
 }
 
 Values fusedAttention(Builder& b, const NodeView& node) {
-  refuseInputs(node, {6});
   const Value projected = plusInput(b.matMul(node.input(0), node.input(1)), node, 2);
   return selfAttention(b, node, projected, node.optionalInput(3), node.optionalInput(4),
                        node.optionalInput(5));
@@ -108,7 +106,6 @@ Heads separateHeads(Builder& b, const NodeView& node) {
 }
 
 Values multiHeadAttention(Builder& b, const NodeView& node) {
-  refuseInputs(node, {8, 9});
   Heads heads = separateHeads(b, node);
   const Dim past = node.hasInput(6) ? node.input(6).dim(2) : 0;
   if (node.hasInput(6)) {
@@ -118,23 +115,15 @@ Values multiHeadAttention(Builder& b, const NodeView& node) {
   return {attend(b, node, heads, past, node.optionalInput(4), node.optionalInput(5)), heads.key, heads.value};
 }
 
-// `positions` is [batch, steps], or one element: the first step's position.
-Value rotateAt(Builder& b, Value heads, Value positions, Value cos, Value sin, bool interleaved) {
-  positions = b.cast(positions, DType::Int64);
-  if (positions.rank() < 2) positions = b.reshape(positions, {1, 1}) + b.iota(DType::Int64, heads.dim(2));
-  return rotatePairs(heads, b.gather(cos, positions, 0, 0, false), b.gather(sin, positions, 0, 0, false),
-                     interleaved);
-}
-
 Value contribRotaryEmbedding(Builder& b, const NodeView& node) {
-  refuseFlags(node, {"is_packed_batching"});
+  node.ignore({"scale"});  // So does ONNX Runtime.
   const Value x = node.input(0);
   const int64_t rotated = node.integer("rotary_embedding_dim", 0);
   const Dim pairs = rotated > 0 ? rotated / 2 : node.input(2).dim(1);
   const Dim count = node.integer("num_heads", 0) > 0 ? node.integer("num_heads") : x.dim(-1) / (pairs * 2);
-  const Value y = rotateAt(b, x.rank() == 3 ? splitHeads(x, count) : x, node.input(1),
-                           b.narrow(node.input(2), 1, 0, pairs), b.narrow(node.input(3), 1, 0, pairs),
-                           node.flag("interleaved", false));
+  const Value y =
+      rotateAt(x.rank() == 3 ? splitHeads(x, count) : x, node.input(1), b.narrow(node.input(2), 1, 0, pairs),
+               b.narrow(node.input(3), 1, 0, pairs), node.flag("interleaved", false));
   return x.rank() == 3 ? joinHeads(y) : y;
 }
 
@@ -165,7 +154,7 @@ Value extendedCache(Builder& b, Value past, Value fresh, Value offsets, Dim leng
 
 // A sink is one more logit for each head, which takes probability but has no value.
 Value softmaxWithSinks(Builder& b, const NodeView& node, Value scores) {
-  if (!node.hasInput(11) && node.integer("smooth_softmax") != 1) return b.softmax(scores, -1);
+  if (node.integer("smooth_softmax") != 1 && !node.hasInput(11)) return b.softmax(scores, -1);
   const Value sinks =
       node.hasInput(11) ? b.unsqueeze(widened(node.input(11)), {1, 2}) : b.scalarLike(scores, 0);
   const Value column = b.broadcast(sinks, {scores.dim(0), scores.dim(1), scores.dim(2), 1});
@@ -198,8 +187,15 @@ Value keysInReach(Builder& b, const NodeView& node, Value scores, Value offsets,
 }
 
 Values groupQueryAttention(Builder& b, const NodeView& node) {
-  refuseInputs(node, {12, 13, 14, 15, 16});
-  refuseFlags(node, {"sliding_window_cache", "kv_cache_bit_width"});
+  // Said here, so that it is known without a run.
+  for (int input = 12; input < node.inputCount(); ++input) {
+    if (node.hasInput(input)) unsupported("input {} is not implemented", input);
+  }
+  for (const char* name : {"sliding_window_cache", "kv_cache_bit_width"}) {
+    if (node.flag(name, false)) unsupported("the attribute {} is not implemented", inQuotes(name));
+  }
+  // These bear only on inputs and outputs that are not implemented.
+  node.ignore({"q_norm_epsilon", "k_norm_epsilon", "qk_norm_epsilon", "qk_output"});
   if (!node.flag("causal")) unsupported("attention that is not causal is not implemented");
   Heads heads = groupedHeads(b, node);
   const Dim steps = heads.query.dim(2);
@@ -211,8 +207,11 @@ Values groupQueryAttention(Builder& b, const NodeView& node) {
     const Value positions = stepPositions(b, node, offsets, steps, total.sameAs(steps));
     for (Value* part : {&heads.query, &heads.key}) {
       *part =
-          rotateAt(b, *part, positions, node.input(7), node.input(8), node.flag("rotary_interleaved", false));
+          rotateAt(*part, positions, node.input(7), node.input(8), node.flag("rotary_interleaved", false));
     }
+  } else {
+    node.ignore({"rotary_interleaved"});
+    node.ignoreInputs({7, 8, 9});
   }
   const Dim room = node.hasInput(3) ? node.input(3).dim(2) : 0;
   const Dim length = b.running() && room.value() > total.value() ? room : total;
@@ -232,12 +231,12 @@ Values groupQueryAttention(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addContribAttention(const Rules& rules) {
-  rules.contrib().add("Attention", fusedAttention);
-  rules.contrib().add("QAttention", quantizedAttention);
-  rules.contrib().add("MultiHeadAttention", multiHeadAttention);
-  rules.contrib().add("GroupQueryAttention", groupQueryAttention);
-  rules.contrib().add("RotaryEmbedding", contribRotaryEmbedding);
+void addContribAttention(RuleTable& rules) {
+  rules.add(contribDomain, "Attention", fusedAttention);
+  rules.add(contribDomain, "QAttention", quantizedAttention);
+  rules.add(contribDomain, "MultiHeadAttention", multiHeadAttention);
+  rules.add(contribDomain, "GroupQueryAttention", groupQueryAttention);
+  rules.add(contribDomain, "RotaryEmbedding", contribRotaryEmbedding);
 }
 
 }  // namespace opscope::onnx

@@ -71,9 +71,10 @@ Values loop(Builder& b, const NodeView& node) {
   Values state = node.rawInputs(2);
   state.insert(state.begin(), node.hasInput(1) ? node.input(1) : b.scalar(DType::Bool, 1));
   Body body(b, node, state.size());
+  if (body.graph().inputs.size() < 2) malformed("the body does not take the count and the condition");
   // Some bodies take the count and the condition as vectors of one element.
   const auto asDeclared = [&](Value scalar, size_t input) {
-    const Shape& declared = body.graph().values[body.graph().inputs.at(input)].declared.shape;
+    const Shape& declared = body.graph().values[body.graph().inputs[input]].declared.shape;
     return b.reshape(scalar, Dims(declared && declared->size() == 1 ? 1 : 0, 1));
   };
   int64_t iteration = 0;
@@ -95,7 +96,10 @@ Values loop(Builder& b, const NodeView& node) {
 }
 
 int64_t entryOf(const NodeView& node, std::string_view attribute, size_t index) {
-  return node.has(attribute) ? node.ints(attribute).at(index) : 0;
+  if (!node.has(attribute)) return 0;
+  const Ints entries = node.ints(attribute);
+  if (index >= entries.size()) malformed("{} has only {} entries", attribute, entries.size());
+  return entries[index];
 }
 
 // `inputs` are the first state, then the sequences.
@@ -133,13 +137,15 @@ Values scanOnce(Builder& b, const NodeView& node, const Values& inputs) {
 // In set 8 every input and output has a batch axis in front.
 Values scan(Builder& b, const NodeView& node) {
   if (node.version() >= 9) return scanOnce(b, node, node.inputs());
-  refuseInputs(node, {0});
+
   std::vector<Values> results(node.outputCount());
   for (int64_t entry = 0; entry < node.input(1).dim(0).value(); ++entry) {
     Values inputs;
     for (const Value input : node.inputs(1)) inputs.push_back(b.pick(input, 0, entry));
     const Values outputs = scanOnce(b, node, inputs);
-    for (size_t i = 0; i < results.size(); ++i) results[i].push_back(node.read(outputs.at(i)));
+    if (outputs.size() < results.size())
+      malformed("the body gives {} values, not {}", outputs.size(), results.size());
+    for (size_t i = 0; i < results.size(); ++i) results[i].push_back(node.read(outputs[i]));
   }
   Values outputs;
   for (const Values& parts : results) outputs.push_back(b.stack(parts, 0));
@@ -150,11 +156,11 @@ Value identity(Builder&, const NodeView& node) { return node.input(0); }
 
 }  // namespace
 
-void addControlFlow(const Rules& rules) {
+void addControlFlow(RuleTable& rules) {
   rules.add("If", branch);
   rules.add("Loop", loop);
   rules.add("Scan", scan);
-  for (const char* op : {"Identity", "MemcpyFromHost", "MemcpyToHost"}) rules.add(op, identity);
+  rules.add({"Identity", "MemcpyFromHost", "MemcpyToHost"}, identity);
 }
 
 }  // namespace opscope::onnx

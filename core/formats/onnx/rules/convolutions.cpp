@@ -3,6 +3,7 @@
 #include "formats/lowering/arrays/channel_order.h"
 #include "formats/lowering/arrays/indexing.h"
 #include "formats/lowering/layers/activations.h"
+#include "formats/lowering/layers/windows.h"
 #include "formats/lowering/media/sampling.h"
 #include "formats/onnx/rules/rules.h"
 
@@ -47,7 +48,7 @@ Dims transposedSizes(const NodeView& node, Value x, Value weights, WindowSpec& w
   Dims sizes;
   for (int i = 0; i < axes; ++i) {
     const Dim spread = x.dim(i + 1) * window.strides[i];
-    const Dim overhang = (weights.dim(i + 2) - 1) * window.dilations[i] + 1 + extra[i] - window.strides[i];
+    const Dim overhang = windowOverhang(window, i, weights.dim(i + 2), 1, window.strides[i]) + extra[i];
     if (wanted.empty() && window.padding == Padding::Explicit) {
       sizes.push_back(spread + (overhang - window.before[i] - window.after[i]));
       continue;
@@ -61,8 +62,7 @@ Dims transposedSizes(const NodeView& node, Value x, Value weights, WindowSpec& w
     sizes.push_back(wanted.empty() ? spread : Dim(wanted[wanted.size() - axes + i]));
     const int64_t excess =
         std::max<int64_t>(0, (wanted.empty() ? overhang : spread + overhang - sizes[i]).value());
-    window.before[i] = window.padding == Padding::SameUpper ? excess / 2 : excess - excess / 2;
-    window.after[i] = excess - window.before[i];
+    sharePadding(window, i, excess, window.padding);
   }
   window.padding = Padding::Explicit;
   return sizes;
@@ -87,7 +87,11 @@ Values causalConv(Builder& b, const NodeView& node) {
   const Value past = node.hasInput(3) ? node.input(3) : b.full(x.dtype(), {x.dim(0), x.dim(1), history}, 0);
   const Value all = b.concat({past, x}, 2);
   const Value state = b.narrow(all, 2, x.dim(2), history);
-  if (x.dim(2).is(0)) return {x, state};
+  if (x.dim(2).is(0)) {
+    node.ignore({"activation"});
+    node.ignoreInputs({2});
+    return {x, state};
+  }
   const bool gated = choice<bool>(node, "activation", {{"none", false}, {"silu", true}, {"swish", true}});
   const Value y = computeWide(toChannelsLast(all), [&](Value wide) {
     const Value sum = plusInput(b.conv(wide, weights, {.dilations = {dilation}}), node, 2);
@@ -178,13 +182,13 @@ Value convolve(const NodeView& node, Value x, Value weights) {
   return x.builder().conv(x, spatialAxesFirst(weights), window);
 }
 
-void addConvolutions(const Rules& rules) {
+void addConvolutions(RuleTable& rules) {
   rules.add("Conv", [](Builder&, const NodeView& node) { return fromChannelsLast(convolveInput(node)); });
   rules.add("ConvTranspose", convTranspose);
   rules.add("CausalConvWithState", causalConv);
   rules.add("Col2Im", columnsToImage);
   rules.add("DeformConv", deformConv);
-  rules.contrib().add("FusedConv", fusedConv);
+  rules.add(contribDomain, "FusedConv", fusedConv);
 }
 
 }  // namespace opscope::onnx

@@ -9,6 +9,7 @@ namespace {
 // Before set 7, `axis` says where the second operand's axes start among the first's.
 Value secondOperand(Builder& b, const NodeView& node) {
   const Value y = node.input(1);
+  if (!node.flag("broadcast", false)) node.ignore({"axis"});
   if (!node.has("axis") || !node.flag("broadcast", false)) return y;
   const Value x = node.input(0);
   return b.unsqueeze(y, axisRange(y.rank(), x.rank() - x.axis(node.integer("axis"))));
@@ -29,7 +30,7 @@ Value sumOver(Builder& b, const NodeView& node, double divisor) {
   return b.cast(divisor == 1 ? sum : sum / divisor, node.input(0).dtype());
 }
 
-void addUnary(const Rules& rules) {
+void addUnary(RuleTable& rules) {
   using enum UnaryKind;
   const std::pair<const char*, UnaryKind> ops[] = {{"Abs", Abs},         {"Neg", Neg},
                                                    {"Sign", Sign},       {"Not", Not},
@@ -47,8 +48,7 @@ void addUnary(const Rules& rules) {
                                                    {"Erf", Erf},         {"Relu", Relu},
                                                    {"Sigmoid", Sigmoid}, {"Softplus", Softplus}};
   for (const auto& [op, kind] : ops) {
-    rules.add(
-        op, [kind = kind](Builder& b, const NodeView& node) { return Values{b.unary(kind, node.input(0))}; });
+    rules.add(op, [kind = kind](Builder& b, const NodeView& node) { return b.unary(kind, node.input(0)); });
   }
   rules.add("IsNaN", [](Builder&, const NodeView& node) { return isNan(node.input(0)); });
   rules.add("IsInf", [](Builder&, const NodeView& node) {
@@ -56,14 +56,14 @@ void addUnary(const Rules& rules) {
   });
 }
 
-void addBinary(const Rules& rules) {
+void addBinary(RuleTable& rules) {
   using enum BinaryKind;
   const std::pair<const char*, BinaryKind> ops[] = {
       {"Add", Add}, {"Sub", Sub}, {"Mul", Mul},        {"Div", Div},      {"And", And},
       {"Or", Or},   {"Xor", Xor}, {"BitwiseAnd", And}, {"BitwiseOr", Or}, {"BitwiseXor", Xor}};
   for (const auto& [op, kind] : ops) {
     rules.add(op, [kind = kind](Builder& b, const NodeView& node) {
-      return Values{b.binary(kind, node.input(0), secondOperand(b, node))};
+      return b.binary(kind, node.input(0), secondOperand(b, node));
     });
   }
   rules.add("Pow", power);
@@ -78,10 +78,10 @@ void addBinary(const Rules& rules) {
   rules.add("Min", [](Builder&, const NodeView& node) { return combineAll(Min, node.inputs()); });
   rules.add("Max", [](Builder&, const NodeView& node) { return combineAll(Max, node.inputs()); });
   rules.add("Mean", [](Builder& b, const NodeView& node) { return sumOver(b, node, node.inputCount()); });
-  rules.contrib().add("BiasAdd", [](Builder& b, const NodeView& node) { return sumOver(b, node, 1); });
+  rules.add(contribDomain, "BiasAdd", [](Builder& b, const NodeView& node) { return sumOver(b, node, 1); });
 }
 
-void addComparisons(const Rules& rules) {
+void addComparisons(RuleTable& rules) {
   using enum CompareKind;
   const std::pair<const char*, CompareKind> ops[] = {{"Equal", Equal},
                                                      {"Less", Less},
@@ -92,7 +92,7 @@ void addComparisons(const Rules& rules) {
     rules.add(op, [kind = kind](Builder& b, const NodeView& node) {
       Values sides = {node.input(0), secondOperand(b, node)};
       if (kind == Equal) sides = numberStrings(sides);
-      return Values{b.compare(kind, sides[0], sides[1])};
+      return b.compare(kind, sides[0], sides[1]);
     });
   }
   rules.add("Where", [](Builder& b, const NodeView& node) {
@@ -103,7 +103,7 @@ void addComparisons(const Rules& rules) {
 
 }  // namespace
 
-void addElementwise(const Rules& rules) {
+void addElementwise(RuleTable& rules) {
   addUnary(rules);
   addBinary(rules);
   addComparisons(rules);

@@ -67,6 +67,7 @@ Value multinomial(Builder& b, const NodeView& node) {
 
 Values dropout(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
+  node.ignoreInputs({1, 2});  // Outside training it drops nothing.
   const bool training = node.hasInput(2) && b.running() && b.integer(node.input(2)) != 0;
   const double ratio = training && node.hasInput(1) ? b.number(node.input(1)) : 0.5;
   if (!training || ratio == 0) {
@@ -80,13 +81,12 @@ Values dropout(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addGenerators(const Rules& rules) {
+void addGenerators(RuleTable& rules) {
   rules.add("Constant", constant);
   rules.add("ConstantOfShape", constantOfShape);
   rules.add("Range", range);
   rules.add("EyeLike", eyeLike);
-  for (const char* op : {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"})
-    rules.add(op, randomOp);
+  rules.add({"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}, randomOp);
   rules.add("Bernoulli", bernoulli);
   rules.add("Multinomial", multinomial);
   rules.add("Dropout", dropout);

@@ -84,9 +84,9 @@ Value scale(Builder&, const NodeView& node) { return node.input(0) * node.number
 
 }  // namespace
 
-void addImageOps(const Rules& rules) {
+void addImageOps(RuleTable& rules) {
   rules.add("GridSample", gridSampleOp);
-  rules.contrib().add("GridSample", gridSampleOp);
+  rules.add(contribDomain, "GridSample", gridSampleOp);
   rules.add("AffineGrid", affineGrid);
   rules.add("RoiAlign", roiAlignOp);
   rules.add("NonMaxSuppression", nonMaxSuppression);

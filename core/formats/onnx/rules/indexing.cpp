@@ -66,7 +66,7 @@ Value tensorScatter(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addIndexing(const Rules& rules) {
+void addIndexing(RuleTable& rules) {
   rules.add("Gather", [](Builder& b, const NodeView& node) {
     return pickElements({node.input(0)}, [&](const Values& sources) {
       return b.gather(sources[0], node.input(1), node.integer("axis"));
@@ -78,8 +78,7 @@ void addIndexing(const Rules& rules) {
   rules.add("GatherND", [](Builder& b, const NodeView& node) {
     return b.gatherND(node.input(0), node.input(1), node.integer("batch_dims", 0));
   });
-  rules.add("Scatter", scatterElements);
-  rules.add("ScatterElements", scatterElements);
+  rules.add({"Scatter", "ScatterElements"}, scatterElements);
   rules.add("ScatterND", [](Builder& b, const NodeView& node) {
     return b.scatterND(node.input(0), node.input(1), node.input(2), reductionOf(node));
   });
@@ -92,7 +91,7 @@ void addIndexing(const Rules& rules) {
   rules.add("Compress", compress);
   rules.add("Unique", unique);
   rules.add("Trilu", triangle);
-  rules.contrib().add("Trilu", triangle);
+  rules.add(contribDomain, "Trilu", triangle);
   rules.add("ReverseSequence", [](Builder&, const NodeView& node) {
     return reverseSequence(node.input(0), node.input(1), node.integer("time_axis"),
                            node.integer("batch_axis"));

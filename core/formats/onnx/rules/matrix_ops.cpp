@@ -27,7 +27,10 @@ Value gemm(Builder& b, const NodeView& node) {
   if (node.version() < 7 && node.op() == "Gemm" && left.rank() > 2) left = b.reshape(left, {left.dim(0), -1});
   return computeWide(left, [&](Value wide) {
     const Value product = scaledBy(node, "alpha", multiply(node, wide, widened(node.input(1))));
-    if (!node.hasInput(2) || node.number("beta") == 0) return product;
+    if (node.number("beta") == 0 || !node.hasInput(2)) {
+      node.ignoreInputs({2});
+      return product;
+    }
     return product + scaledBy(node, "beta", widened(node.input(2)));
   });
 }
@@ -87,7 +90,7 @@ Value determinant(Builder& b, Value x) {
 
 }  // namespace
 
-void addMatrixOps(const Rules& rules) {
+void addMatrixOps(RuleTable& rules) {
   rules.add("MatMul",
             [](Builder& b, const NodeView& node) { return b.matMul(node.input(0), node.input(1)); });
   rules.add("Gemm", gemm);
@@ -97,9 +100,8 @@ void addMatrixOps(const Rules& rules) {
   rules.add("Det", [](Builder& b, const NodeView& node) {
     return computeWide(node.input(0), [&](Value x) { return determinant(b, x); });
   });
-  rules.contrib().add("FusedGemm", fusedGemm);
-  rules.contrib().add("FusedMatMul", fusedMatMul);
-  rules.contrib().add("TransposeMatMul", fusedMatMul);
+  rules.add(contribDomain, "FusedGemm", fusedGemm);
+  rules.add(contribDomain, {"FusedMatMul", "TransposeMatMul"}, fusedMatMul);
 }
 
 }  // namespace opscope::onnx

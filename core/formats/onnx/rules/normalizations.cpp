@@ -106,7 +106,7 @@ Value contribGroupNorm(Builder&, const NodeView& node) {
 
 }  // namespace
 
-void addNormalizations(const Rules& rules) {
+void addNormalizations(RuleTable& rules) {
   rules.add("BatchNormalization", batchNormalization);
   rules.add("InstanceNormalization", [](Builder&, const NodeView& node) {
     return instanceNorm(node.input(0), node.input(1), node.input(2), node.number("epsilon"), 1);
@@ -116,15 +116,14 @@ void addNormalizations(const Rules& rules) {
                      node.number("epsilon"), 1);
   });
   rules.add("LayerNormalization", layerNormalization);
-  rules.add("RMSNormalization", rmsNormalization);
-  rules.add("SimplifiedLayerNormalization", rmsNormalization);
+  rules.add({"RMSNormalization", "SimplifiedLayerNormalization"}, rmsNormalization);
   rules.add("LRN", localResponse);
   rules.add("LpNormalization", lpNormalization);
   rules.add("MeanVarianceNormalization", meanVarianceNormalization);
-  rules.contrib().add("SkipLayerNormalization", skipLayerNormalization);
-  rules.contrib().add("SkipSimplifiedLayerNormalization", skipLayerNormalization);
-  rules.contrib().add("EmbedLayerNormalization", embedLayerNormalization);
-  rules.contrib().add("GroupNorm", contribGroupNorm);
+  rules.add(contribDomain, {"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"},
+            skipLayerNormalization);
+  rules.add(contribDomain, "EmbedLayerNormalization", embedLayerNormalization);
+  rules.add(contribDomain, "GroupNorm", contribGroupNorm);
 }
 
 }  // namespace opscope::onnx

@@ -79,10 +79,11 @@ Value columnMajor(Builder& b, Value positions, const Dims& sizes) {
 Values maxPool(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const Value y = fromChannelsLast(pool(node, PoolKind::Max, toChannelsLast(x)));
+  const bool isColumnMajor = node.flag("storage_order", false);
   if (node.outputCount() < 2) return {y};
   const Dims spatial(x.shape().begin() + 2, x.shape().end());
   Value positions = fromChannelsLast(pool(node, PoolKind::ArgMax, toChannelsLast(x)));
-  if (node.flag("storage_order", false)) positions = columnMajor(b, positions, spatial);
+  if (isColumnMajor) positions = columnMajor(b, positions, spatial);
   const Value planes = b.reshape(b.iota(DType::Int64, x.dim(0) * x.dim(1)), {x.dim(0), x.dim(1)});
   return {y, positions + b.unsqueeze(planes * b.fromDim(product(spatial)), axisRange(2, x.rank()))};
 }
@@ -126,22 +127,21 @@ Value globalPool(ReduceKind kind, Value x) {
   return x.builder().reduce(kind, x, axisRange(1, x.rank() - 1), true);
 }
 
-void addPooling(const Rules& rules) {
+void addPooling(RuleTable& rules) {
   rules.add("MaxPool", maxPool);
   rules.add("MaxUnpool", maxUnpool);
   rules.add("AveragePool", [](Builder&, const NodeView& node) {
     return fromChannelsLast(averagePool(node, toChannelsLast(node.input(0))));
   });
-  rules.add("LpPool", normPool);
-  rules.add("GlobalLpPool", normPool);
+  rules.add({"LpPool", "GlobalLpPool"}, normPool);
   rules.add("GlobalAveragePool", [](Builder&, const NodeView& node) {
     return fromChannelsLast(globalPool(ReduceKind::Mean, toChannelsLast(node.input(0))));
   });
   rules.add("GlobalMaxPool", [](Builder&, const NodeView& node) {
     return fromChannelsLast(globalPool(ReduceKind::Max, toChannelsLast(node.input(0))));
   });
-  rules.contrib().add(
-      "NhwcMaxPool", [](Builder&, const NodeView& node) { return pool(node, PoolKind::Max, node.input(0)); });
+  rules.add(contribDomain, "NhwcMaxPool",
+            [](Builder&, const NodeView& node) { return pool(node, PoolKind::Max, node.input(0)); });
 }
 
 }  // namespace opscope::onnx

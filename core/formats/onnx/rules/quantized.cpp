@@ -17,7 +17,7 @@ Value quantizeLinear(Builder& b, const NodeView& node) {
   const DType dtype = elementType(node, "output_dtype",
                                   quantization.zeroPoint ? quantization.zeroPoint.dtype() : DType::UInt8);
   if (node.integer("precision", 0) > 1) unsupported("a precision other than float32 is not implemented");
-  if (isInteger(dtype) || node.flag("saturate", true)) return quantize(b, node.input(0), quantization, dtype);
+  if (node.flag("saturate", true) || isInteger(dtype)) return quantize(b, node.input(0), quantization, dtype);
   return b.cast(quantize(b, node.input(0), quantization, DType::Float32), dtype);
 }
 
@@ -124,28 +124,27 @@ Value linearConcat(Builder& b, const NodeView& node) {
   return store(node, 0, b.concat(parts, node.integer("axis")), 2);
 }
 
-void addContribQuantized(const Rules& rules) {
-  rules.add("QGemm", quantizedGemm);
-  rules.add("MatMulIntegerToFloat", matMulIntegerToFloat);
-  rules.add("DynamicQuantizeMatMul", dynamicQuantizeMatMul);
-  rules.add("QLinearAveragePool", linearPool);
-  rules.add("QLinearGlobalAveragePool", linearPool);
-  rules.add("QLinearConcat", linearConcat);
-  rules.add("QLinearAdd", [](Builder&, const NodeView& node) {
+void addContribQuantized(RuleTable& rules) {
+  rules.add(contribDomain, "QGemm", quantizedGemm);
+  rules.add(contribDomain, "MatMulIntegerToFloat", matMulIntegerToFloat);
+  rules.add(contribDomain, "DynamicQuantizeMatMul", dynamicQuantizeMatMul);
+  rules.add(contribDomain, {"QLinearAveragePool", "QLinearGlobalAveragePool"}, linearPool);
+  rules.add(contribDomain, "QLinearConcat", linearConcat);
+  rules.add(contribDomain, "QLinearAdd", [](Builder&, const NodeView& node) {
     return store(node, 6, realInput(node, 0) + realInput(node, 3));
   });
-  rules.add("QLinearMul", [](Builder&, const NodeView& node) {
+  rules.add(contribDomain, "QLinearMul", [](Builder&, const NodeView& node) {
     return store(node, 6, realInput(node, 0) * realInput(node, 3));
   });
-  rules.add("QLinearSigmoid",
+  rules.add(contribDomain, "QLinearSigmoid",
             [](Builder&, const NodeView& node) { return store(node, 3, sigmoid(realInput(node, 0))); });
-  rules.add("QLinearLeakyRelu", [](Builder&, const NodeView& node) {
+  rules.add(contribDomain, "QLinearLeakyRelu", [](Builder&, const NodeView& node) {
     return store(node, 3, leakyRelu(realInput(node, 0), node.number("alpha")));
   });
-  rules.add("QLinearSoftmax", [](Builder&, const NodeView& node) {
+  rules.add(contribDomain, "QLinearSoftmax", [](Builder&, const NodeView& node) {
     return store(node, 3, versionedSoftmax(realInput(node, 0), node.integer("axis"), node.integer("opset")));
   });
-  rules.add("QLinearWhere", [](Builder& b, const NodeView& node) {
+  rules.add(contribDomain, "QLinearWhere", [](Builder& b, const NodeView& node) {
     return store(node, 7, b.select(node.input(0), realInput(node, 1), realInput(node, 4)), 1);
   });
 }
@@ -164,11 +163,11 @@ Value integerMatMul(Value a, Value aZeroPoint, Value weights, Value weightsZeroP
   return a.builder().matMul(centered(a, byRow(aZeroPoint)), centered(weights, weightsZeroPoint));
 }
 
-void addQuantized(const Rules& rules) {
-  for (const Rules& domain : {rules, rules.contrib()}) {
-    domain.add("QuantizeLinear", quantizeLinear);
-    domain.add("DequantizeLinear", dequantizeLinear);
-    domain.add("QLinearConv", linearConv);
+void addQuantized(RuleTable& rules) {
+  for (const char* domain : {"", contribDomain}) {
+    rules.add(domain, "QuantizeLinear", quantizeLinear);
+    rules.add(domain, "DequantizeLinear", dequantizeLinear);
+    rules.add(domain, "QLinearConv", linearConv);
   }
   rules.add("DynamicQuantizeLinear",
             [](Builder& b, const NodeView& node) { return quantizeDynamically(b, node.input(0)); });
@@ -180,7 +179,7 @@ void addQuantized(const Rules& rules) {
     return fromChannelsLast(integerConv(node, toChannelsLast(node.input(0)), node.optionalInput(2),
                                         node.input(1), node.optionalInput(3)));
   });
-  addContribQuantized(rules.contrib());
+  addContribQuantized(rules);
 }
 
 }  // namespace opscope::onnx

@@ -12,7 +12,10 @@ using Activations = std::vector<RecurrentLayer::Activation>;
 // Those of each direction in turn; empty ones stand for the defaults. An activation takes the next alpha or
 // beta only if it has such a parameter.
 Activations activationsOf(const NodeView& node, size_t count) {
-  if (!node.has("activations")) return Activations(count);
+  if (!node.has("activations")) {
+    node.ignore({"activation_alpha", "activation_beta"});  // The usual ones have no parameters.
+    return Activations(count);
+  }
   const std::vector<std::string> names = node.texts("activations");
   if (names.size() < count) malformed("there are {} activations, but {} are needed", names.size(), count);
   const auto source = [&](std::string_view attribute) {
@@ -130,12 +133,12 @@ Values recurrent(Builder& b, const NodeView& node, size_t activationCount) {
 
 }  // namespace
 
-void addRecurrent(const Rules& rules) {
+void addRecurrent(RuleTable& rules) {
   rules.add("RNN", [](Builder& b, const NodeView& node) { return recurrent(b, node, 1); });
   rules.add("GRU", [](Builder& b, const NodeView& node) { return recurrent(b, node, 2); });
   rules.add("LSTM", [](Builder& b, const NodeView& node) { return recurrent(b, node, 3); });
-  rules.contrib().add("DynamicQuantizeLSTM",
-                      [](Builder& b, const NodeView& node) { return recurrent(b, node, 3); });
+  rules.add(contribDomain, "DynamicQuantizeLSTM",
+            [](Builder& b, const NodeView& node) { return recurrent(b, node, 3); });
 }
 
 }  // namespace opscope::onnx

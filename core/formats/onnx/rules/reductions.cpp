@@ -34,7 +34,7 @@ Value logSumExp(Value x, const Ints& axes) {
 Value reduceOp(Builder& b, const NodeView& node, Reduction reduction) {
   const Value x = node.input(0);
   Ints axes = toInts(listOperand(b, node, "axes", 1).value_or(Dims()));
-  if (axes.empty() && !node.flag("noop_with_empty_axes", false)) axes = axisRange(0, x.rank());
+  if (!node.flag("noop_with_empty_axes", false) && axes.empty()) axes = axisRange(0, x.rank());
   Value result = computeWide(x, [&](Value wide) { return reduction(wide, axes); });
   if (node.op() == "ReduceMean" && x.size().is(0) && !result.size().is(0)) {
     node.note("ONNX leaves the mean of no elements open; as in ONNX Runtime, it is 0");
@@ -72,7 +72,7 @@ Value logCumSumExp(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addReductions(const Rules& rules) {
+void addReductions(RuleTable& rules) {
   const std::pair<const char*, Reduction> reductions[] = {
       {"ReduceSum", sum},
       {"ReduceMean", plain<ReduceKind::Mean>},
@@ -89,13 +89,11 @@ void addReductions(const Rules& rules) {
   };
   for (const auto& [op, reduction] : reductions) {
     rules.add(op, [reduction = reduction](Builder& b, const NodeView& node) {
-      return Values{reduceOp(b, node, reduction)};
+      return reduceOp(b, node, reduction);
     });
   }
-  rules.add("ArgMax", argExtreme);
-  rules.add("ArgMin", argExtreme);
-  rules.add("CumSum", cumulative);
-  rules.add("CumProd", cumulative);
+  rules.add({"ArgMax", "ArgMin"}, argExtreme);
+  rules.add({"CumSum", "CumProd"}, cumulative);
   rules.add("LogCumSumExp", logCumSumExp);
 }
 

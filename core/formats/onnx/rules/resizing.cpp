@@ -152,6 +152,9 @@ Value resizeOp(Builder& b, const NodeView& node) {
                 toString(node.input(input).shape()), named.size());
     }
   };
+  // Sizes win over scales, the policy is for sizes, and the region for cropping.
+  node.ignoreInputs({1, 2});
+  node.ignore({"keep_aspect_ratio_policy"});
   requireEntries(isGiven(node, 3) ? 3 : 2, 1);
   std::vector<ResizeAxis> axes =
       isGiven(node, 3) ? axesBySizes(b, node, named) : axesByScales(b, node, named);
@@ -179,7 +182,7 @@ Interpolation interpolationOf(const NodeView& node) {
       {{"nearest", Nearest}, {"linear", Linear}, {"bilinear", Linear}, {"cubic", Cubic}, {"bicubic", Cubic}});
 }
 
-void addResizing(const Rules& rules) {
+void addResizing(RuleTable& rules) {
   rules.add("Resize", resizeOp);
   rules.add("Upsample", upsample);
 }

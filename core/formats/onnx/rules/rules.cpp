@@ -6,6 +6,7 @@
 namespace opscope::onnx {
 namespace {
 
+// One rule serves every operator set, so it would read what ONNX Runtime refuses in this one.
 void checkAgainstCatalogue(const NodeView& view) {
   const Node& node = view.node();
   if (node.version == 0 && node.domain.empty())
@@ -24,55 +25,76 @@ void checkAgainstCatalogue(const NodeView& view) {
   }
 }
 
+Rule inItsOperatorSet(const Rule& rule) {
+  return [rule](Builder& b, const NodeView& node) {
+    checkAgainstCatalogue(node);
+    return rule(b, node);
+  };
+}
+
+bool hasNoEffect(const Node& node, const Attribute& attribute) {
+  static constexpr std::string_view names[] = {
+      // Hints, and what the shapes say too.
+      "consumed_inputs", "broadcast", "hidden_size", "output_sequence", "mask_index_type", "Optional.type",
+      "nodes_hitrates", "nodes_hitrates_as_tensor", "multi_class", "TopK.sorted",
+      // The least precision of inner steps, which is float32 or more here.
+      "stash_type", "softmax_precision",
+      // For training.
+      "is_test", "momentum", "Dropout.ratio", "Dropout.seed", "MatMulBnb4.training_mode"};
+  // Of these, the type of the data or the kind of model picks the one that counts.
+  static constexpr std::string_view alternatives[] = {"default_float",
+                                                      "default_int64",
+                                                      "default_string",
+                                                      "replaced_value_float",
+                                                      "replaced_value_int64",
+                                                      "imputed_value_floats",
+                                                      "imputed_value_int64s",
+                                                      "cats_int64s",
+                                                      "cats_strings",
+                                                      "classlabels_ints",
+                                                      "classlabels_int64s",
+                                                      "kernel_type",
+                                                      "kernel_params",
+                                                      "support_vectors",
+                                                      "prob_a",
+                                                      "prob_b"};
+  return isAmong(node, attribute, names) || isAmong(node, attribute, alternatives);
+}
+
 void addRefusals(RuleTable& table) {
-  for (const char* op : {"RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit"}) {
-    table.refuse(op, "it works on strings");
-  }
+  table.refuse({"RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit"}, "it works on strings");
   table.refuse("ImageDecoder", "it decodes an image file");
   table.refuse("ai.onnx.preview.training", "Gradient", "it computes a gradient");
-  table.refuse("com.microsoft", "EPContext", "it holds a program compiled for another device");
-  for (const char* op : {"CastMap", "DictVectorizer"}) {
-    table.refuse("ai.onnx.ml", op, "it takes a map, which cannot be fed; feed its output instead");
-  }
-  for (const char* op : {"AveragePool", "Conv", "GlobalAveragePool", "GlobalMaxPool", "MaxPool",
-                         "ReorderInput", "ReorderOutput", "Upsample"}) {
-    table.refuse(
-        "com.microsoft.nchwc", op,
-        "ONNX Runtime's optimizer wrote this op of com.microsoft.nchwc for one kind of processor; save "
-        "the model at the level ORT_ENABLE_EXTENDED or lower");
-  }
+  table.refuse(contribDomain, "EPContext", "it holds a program compiled for another device");
+  table.refuse(mlDomain, {"CastMap", "DictVectorizer"},
+               "it takes a map, which cannot be fed; feed its output instead");
+  table.refuse(
+      "com.microsoft.nchwc",
+      {"AveragePool", "Conv", "GlobalAveragePool", "GlobalMaxPool", "MaxPool", "ReorderInput",
+       "ReorderOutput", "Upsample"},
+      "ONNX Runtime's optimizer wrote this op of com.microsoft.nchwc for one kind of processor; save "
+      "the model at the level ORT_ENABLE_EXTENDED or lower");
 }
 
 }  // namespace
 
 const RuleTable& ruleTable() {
   static const RuleTable shared = [] {
-    RuleTable table;
+    RuleTable table(hasNoEffect);
     for (const auto addGroup :
-         {addActivations, addAttention,    addBlockQuantized, addCasts,      addContribAttention,
-          addControlFlow, addConvolutions, addElementwise,    addGenerators, addImageOps,
-          addIndexing,    addMatrixOps,    addNormalizations, addPooling,    addQuantized,
-          addRecurrent,   addReductions,   addResizing,       addSequences,  addShapeOps,
-          addSignalOps,   addTraining}) {
-      addGroup(Rules(table, ""));
+         {addActivations,    addAttention,    addBlockQuantized, addCasts,      addContribAttention,
+          addControlFlow,    addConvolutions, addElementwise,    addGenerators, addImageOps,
+          addIndexing,       addMatrixOps,    addNormalizations, addPooling,    addQuantized,
+          addRecurrent,      addReductions,   addResizing,       addSequences,  addShapeOps,
+          addSignalOps,      addTraining,     addCategories,     addFeatures,   addLinearModels,
+          addSupportVectors, addTrees}) {
+      addGroup(table);
     }
-    for (const auto addGroup : {addCategories, addFeatures, addLinearModels, addSupportVectors, addTrees})
-      addGroup(Rules(table, "ai.onnx.ml"));
+    table.adaptAll(inItsOperatorSet);
     addRefusals(table);
     return table;
   }();
   return shared;
-}
-
-void Rules::add(const std::string& op, Rule rule) const {
-  table_.add(domain_, op, [rule = std::move(rule)](Builder& b, const NodeView& node) {
-    checkAgainstCatalogue(node);
-    return rule(b, node);
-  });
-}
-
-void Rules::add(const std::string& op, Value (*rule)(Builder&, const NodeView&)) const {
-  add(op, [rule](Builder& b, const NodeView& node) { return Values{rule(b, node)}; });
 }
 
 std::optional<Dims> listOperand(Builder& b, const NodeView& node, std::string_view attribute, int input) {
@@ -82,25 +104,10 @@ std::optional<Dims> listOperand(Builder& b, const NodeView& node, std::string_vi
 }
 
 DType elementType(const NodeView& node, std::string_view attribute, DType fallback) {
-  const auto* code = std::get_if<int64_t>(node.node().attribute(attribute));
+  const auto* code = node.has(attribute) ? std::get_if<int64_t>(&node.attribute(attribute)) : nullptr;
   if (code != nullptr && *code != 0) unsupported("element type {} is not implemented", *code);
   if (fallback != DType::Unknown && (code != nullptr || !node.has(attribute))) return fallback;
   return node.dtype(attribute);
-}
-
-void refuseInputs(const NodeView& node, std::initializer_list<int> inputs) {
-  for (const int input : inputs) {
-    if (!node.hasInput(input)) continue;
-    unsupported("the input {} is not implemented",
-                inQuotes(argumentName(node.node().schema->inputs, input, node.inputCount())));
-  }
-}
-
-void refuseFlags(const NodeView& node, std::initializer_list<std::string_view> attributes) {
-  for (const std::string_view attribute : attributes) {
-    if (node.integer(attribute, 0) != 0)
-      unsupported("the attribute {} is not implemented", inQuotes(attribute));
-  }
 }
 
 bool isGiven(const NodeView& node, int input) {

@@ -10,45 +10,30 @@ namespace opscope::onnx {
 
 const RuleTable& ruleTable();
 
-// Adds rules to one domain. Before a rule runs, its node is checked against the catalogue: an attribute or
-// an input that the rule cannot know of is refused, not ignored.
-class Rules {
- public:
-  Rules(RuleTable& table, std::string domain) : table_(table), domain_(std::move(domain)) {}
+inline constexpr const char* contribDomain = "com.microsoft";  // ONNX Runtime's own ops.
 
-  Rules inDomain(std::string domain) const { return {table_, std::move(domain)}; }
-  Rules contrib() const { return inDomain("com.microsoft"); }  // ONNX Runtime's own ops.
-
-  void add(const std::string& op, Rule rule) const;
-  void add(const std::string& op, Value (*rule)(Builder&, const NodeView&)) const;
-
- private:
-  RuleTable& table_;
-  std::string domain_;
-};
-
-void addActivations(const Rules& rules);
-void addAttention(const Rules& rules);
-void addBlockQuantized(const Rules& rules);
-void addCasts(const Rules& rules);
-void addContribAttention(const Rules& rules);
-void addControlFlow(const Rules& rules);
-void addConvolutions(const Rules& rules);
-void addElementwise(const Rules& rules);
-void addGenerators(const Rules& rules);
-void addImageOps(const Rules& rules);
-void addIndexing(const Rules& rules);
-void addMatrixOps(const Rules& rules);
-void addNormalizations(const Rules& rules);
-void addPooling(const Rules& rules);
-void addQuantized(const Rules& rules);
-void addRecurrent(const Rules& rules);
-void addReductions(const Rules& rules);
-void addResizing(const Rules& rules);
-void addSequences(const Rules& rules);
-void addShapeOps(const Rules& rules);
-void addSignalOps(const Rules& rules);
-void addTraining(const Rules& rules);
+void addActivations(RuleTable& rules);
+void addAttention(RuleTable& rules);
+void addBlockQuantized(RuleTable& rules);
+void addCasts(RuleTable& rules);
+void addContribAttention(RuleTable& rules);
+void addControlFlow(RuleTable& rules);
+void addConvolutions(RuleTable& rules);
+void addElementwise(RuleTable& rules);
+void addGenerators(RuleTable& rules);
+void addImageOps(RuleTable& rules);
+void addIndexing(RuleTable& rules);
+void addMatrixOps(RuleTable& rules);
+void addNormalizations(RuleTable& rules);
+void addPooling(RuleTable& rules);
+void addQuantized(RuleTable& rules);
+void addRecurrent(RuleTable& rules);
+void addReductions(RuleTable& rules);
+void addResizing(RuleTable& rules);
+void addSequences(RuleTable& rules);
+void addShapeOps(RuleTable& rules);
+void addSignalOps(RuleTable& rules);
+void addTraining(RuleTable& rules);
 
 // Reading nodes.
 
@@ -56,9 +41,6 @@ void addTraining(const Rules& rules);
 std::optional<Dims> listOperand(Builder& b, const NodeView& node, std::string_view attribute, int input);
 // The element type that an attribute names. `fallback` stands in for an attribute that is absent or 0.
 DType elementType(const NodeView& node, std::string_view attribute, DType fallback = DType::Unknown);
-// Refuses a node that has one of these inputs, or one of these attributes with a value other than 0.
-void refuseInputs(const NodeView& node, std::initializer_list<int> inputs);
-void refuseFlags(const NodeView& node, std::initializer_list<std::string_view> attributes);
 // Exporters write an empty tensor for an input that is not used.
 bool isGiven(const NodeView& node, int input);
 // An attribute that sizes something, and so must be at least 1.

@@ -48,7 +48,7 @@ Value erase(Builder& b, const NodeView& node) {
 Value splitToSequence(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const int64_t axis = node.integer("axis");
-  if (!node.hasInput(1) && !node.flag("keepdims"))
+  if (!node.flag("keepdims") && !node.hasInput(1))
     return TensorList::unstack(b.moveAxis(x, axis, 0)).toValue(b);
   Dims sizes;
   if (node.hasInput(1) && node.input(1).rank() > 0) {
@@ -73,13 +73,17 @@ Value concatFromSequence(Builder& b, const NodeView& node) {
 // Inputs that are plain tensors go to every call.
 Values sequenceMap(Builder& b, const NodeView& node) {
   std::vector<TensorList> results(node.outputCount(), TensorList::ofLength(0, {}));
+  const GraphId body = node.subgraph("body");
+  const Values inputs = node.inputs();
   for (int64_t i = 0; i < listOf(node).length().value(); ++i) {
-    Values arguments = node.inputs();
+    Values arguments = inputs;
     for (Value& argument : arguments) {
       if (const auto* list = argument.as<TensorList>()) argument = list->get(b, i);
     }
-    const Values outputs = node.call(node.subgraph("body"), arguments);
-    for (size_t k = 0; k < results.size(); ++k) results[k] = results[k].append(node.read(outputs.at(k)));
+    const Values outputs = node.call(body, arguments);
+    if (outputs.size() < results.size())
+      malformed("the body gives {} values, not {}", outputs.size(), results.size());
+    for (size_t k = 0; k < results.size(); ++k) results[k] = results[k].append(node.read(outputs[k]));
   }
   Values outputs;
   for (const TensorList& list : results) outputs.push_back(list.toValue(b));
@@ -98,7 +102,7 @@ Value optionalGetElement(Builder&, const NodeView& node) {
 
 }  // namespace
 
-void addSequences(const Rules& rules) {
+void addSequences(RuleTable& rules) {
   rules.add("SequenceEmpty", [](Builder& b, const NodeView& node) {
     return TensorList::ofLength(0, {elementType(node, "dtype", DType::Float32)}).toValue(b);
   });

@@ -28,23 +28,11 @@ Value shape(Builder& b, const NodeView& node) {
 Value reshape(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   Dims target = requiredList(b, node, "shape", 1);
+  const bool allowsZero = node.flag("allowzero", false);
   for (int64_t i = 0; i < std::ssize(target); ++i) {
-    if (target[i].is(0) && !node.flag("allowzero", false))
-      target[i] = x.type().shape ? x.dim(i) : Dim::unknown();
+    if (target[i].is(0) && !allowsZero) target[i] = x.type().shape ? x.dim(i) : Dim::unknown();
   }
   return b.reshape(x, target);
-}
-
-Value squeeze(Builder& b, const NodeView& node) {
-  const Dims axes = listOperand(b, node, "axes", 1).value_or(Dims());
-  return axes.empty() ? b.squeezeAll(node.input(0)) : b.squeeze(node.input(0), toInts(axes));
-}
-
-Value transpose(Builder& b, const NodeView& node) {
-  const Value x = node.input(0);
-  if (node.has("perm")) return b.transpose(x, node.ints("perm"));
-  const Ints axes = axisRange(0, x.rank());
-  return b.transpose(x, {axes.rbegin(), axes.rend()});
 }
 
 Values split(Builder& b, const NodeView& node) {
@@ -59,6 +47,7 @@ Values split(Builder& b, const NodeView& node) {
     sizes.assign(count, ceilDiv(x.dim(axis), count));
     sizes.back() = x.dim(axis) - sizes[0] * (count - 1);
   }
+  node.ignore({"num_outputs"});  // Sizes win over it.
   return b.split(x, axis, sizes);
 }
 
@@ -136,24 +125,27 @@ BlockOrder blockOrder(const NodeView& node) {
 
 }  // namespace
 
-void addShapeOps(const Rules& rules) {
+void addShapeOps(RuleTable& rules) {
   rules.add("Shape", shape);
   rules.add("Size", [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).size()); });
   rules.add("Reshape", reshape);
   rules.add("Flatten",
             [](Builder&, const NodeView& node) { return flattenAt(node.input(0), node.integer("axis")); });
-  rules.add("Squeeze", squeeze);
+  rules.add("Squeeze", [](Builder& b, const NodeView& node) {
+    return squeezeOrAll(node.input(0), toInts(listOperand(b, node, "axes", 1).value_or(Dims())));
+  });
   rules.add("Unsqueeze", [](Builder& b, const NodeView& node) {
     return b.unsqueeze(node.input(0), toInts(requiredList(b, node, "axes", 1)));
   });
-  rules.add("Transpose", transpose);
+  rules.add("Transpose", [](Builder&, const NodeView& node) {
+    return transposeOrReverse(node.input(0), node.ints("perm", {}));
+  });
   rules.add("Concat", [](Builder& b, const NodeView& node) {
     const int64_t axis = node.version() < 4 ? node.integer("axis", 1) : node.integer("axis");
     return pickElements(node.inputs(), [&](const Values& parts) { return b.concat(parts, axis); });
   });
   rules.add("Split", split);
-  rules.add("Slice", slice);
-  rules.add("DynamicSlice", slice);
+  rules.add({"Slice", "DynamicSlice"}, slice);
   rules.add("Tile", tile);
   rules.add("Expand", [](Builder& b, const NodeView& node) {
     return b.broadcast(node.input(0), broadcastShapes(node.input(0).shape(), b.dims(node.input(1))));

@@ -95,7 +95,7 @@ Value melWeightMatrix(Builder& b, const NodeView& node) {
 
 }  // namespace
 
-void addSignalOps(const Rules& rules) {
+void addSignalOps(RuleTable& rules) {
   rules.add("DFT", fourier);
   rules.add("STFT", shortTimeFourier);
   rules.add("HannWindow", [](Builder& b, const NodeView& node) { return cosineWindow(b, node, 0.5, 0.5); });

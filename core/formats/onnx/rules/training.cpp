@@ -90,15 +90,17 @@ Values momentum(const Update& step) {
 
 }  // namespace
 
-void addTraining(const Rules& rules) {
+void addTraining(RuleTable& rules) {
   rules.add("NegativeLogLikelihoodLoss", [](Builder& b, const NodeView& node) {
     return computeWide(node.input(0), [&](Value x) { return likelihoodLoss(b, node, x); });
   });
   rules.add("SoftmaxCrossEntropyLoss", crossEntropyLoss);
-  const Rules preview = rules.inDomain("ai.onnx.preview.training");
-  preview.add("Adagrad", [](Builder& b, const NodeView& node) { return optimize(b, node, 1, adagrad); });
-  preview.add("Adam", [](Builder& b, const NodeView& node) { return optimize(b, node, 2, adam); });
-  preview.add("Momentum", [](Builder& b, const NodeView& node) { return optimize(b, node, 1, momentum); });
+  const char* const preview = "ai.onnx.preview.training";
+  rules.add(preview, "Adagrad",
+            [](Builder& b, const NodeView& node) { return optimize(b, node, 1, adagrad); });
+  rules.add(preview, "Adam", [](Builder& b, const NodeView& node) { return optimize(b, node, 2, adam); });
+  rules.add(preview, "Momentum",
+            [](Builder& b, const NodeView& node) { return optimize(b, node, 1, momentum); });
 }
 
 }  // namespace opscope::onnx

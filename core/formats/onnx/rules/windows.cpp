@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "formats/lowering/layers/windows.h"
 #include "formats/onnx/rules/rules.h"
 
 // The geometry that convolutions and pools share.
@@ -31,6 +32,7 @@ WindowSpec windowOf(const NodeView& node, int spatialAxes) {
     using enum Padding;
     window.padding = choice<Padding>(
         node, "auto_pad", {{"VALID", Explicit}, {"SAME_UPPER", SameUpper}, {"SAME_LOWER", SameLower}});
+    node.ignore({"pads"});
     return window;
   }
   const Ints pads = node.ints("pads", {});
@@ -54,9 +56,8 @@ void spellOutSamePadding(const NodeView& node, Value x, WindowSpec& window) {
   if (window.padding == Padding::Explicit) return;
   for (size_t i = 0; i < window.strides.size(); ++i) {
     const Dim size = x.shape()[i + 1];
-    const int64_t stride = window.strides[i];
-    const Dim extent = Dim(window.size.at(i) - 1) * window.dilations[i] + 1;
-    const int64_t total = ((ceilDiv(size, stride) - 1) * stride + extent - size).value();
+    const int64_t total =
+        windowOverhang(window, i, window.size.at(i), ceilDiv(size, window.strides[i]), size).value();
     // ONNX Runtime's convolutions round a negative amount up, and its pools do not.
     const int64_t shared = total < 0 && !node.op().ends_with("Pool") ? total + 1 : total;
     window.before[i] = (window.padding == Padding::SameUpper ? shared : shared + 1) / 2;

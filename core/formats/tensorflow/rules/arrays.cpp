@@ -27,36 +27,31 @@ Value lowerLinSpace(Builder& b, const NodeView& node) {
 }
 
 void addSources(RuleTable& rules) {
-  addRule(rules, {"Shape", "ShapeN"}, lowerShapes);
-  addRule(rules, {"Size"}, [](Builder& b, const NodeView& node) {
+  rules.add({"Shape", "ShapeN"}, lowerShapes);
+  rules.add("Size", [](Builder& b, const NodeView& node) {
     return b.fromDim(node.input(0).size(), node.dtype("out_type"));
   });
-  addRule(rules, {"Rank"}, [](Builder& b, const NodeView& node) {
+  rules.add("Rank", [](Builder& b, const NodeView& node) {
     const Value x = node.input(0);
     return b.fromDim(x.type().shape ? Dim(x.rank()) : Dim::unknown(), DType::Int32);
   });
-  addRule(rules, {"BroadcastArgs"}, [](Builder& b, const NodeView& node) {
+  rules.add("BroadcastArgs", [](Builder& b, const NodeView& node) {
     return b.fromDims(broadcastShapes(b.dims(node.input(0)), b.dims(node.input(1))), node.input(0).dtype());
   });
-  addRule(rules, {"Fill"}, [](Builder& b, const NodeView& node) {
+  rules.add("Fill", [](Builder& b, const NodeView& node) {
     return b.broadcast(b.reshape(node.input(1), {}), b.dims(node.input(0)));
   });
-  addRule(rules, {"ZerosLike", "OnesLike"}, [](Builder& b, const NodeView& node) {
+  rules.add({"ZerosLike", "OnesLike"}, [](Builder& b, const NodeView& node) {
     const Value x = node.input(0);
     return b.broadcast(numberLike(x, node.op() == "OnesLike" ? 1 : 0), x.shape());
   });
-  addRule(rules, {"Empty"}, [](Builder& b, const NodeView& node) {
+  rules.add("Empty", [](Builder& b, const NodeView& node) {
     return b.full(node.dtype("dtype"), b.dims(node.input(0)), 0);
   });
-  addRule(rules, {"Range"}, [](Builder& b, const NodeView& node) {
+  rules.add("Range", [](Builder& b, const NodeView& node) {
     return b.range(node.input(0), node.input(1), node.input(2));
   });
-  addRule(rules, {"LinSpace"}, lowerLinSpace);
-}
-
-Value lowerSqueeze(Builder& b, const NodeView& node) {
-  const Ints axes = node.ints("squeeze_dims");
-  return axes.empty() ? b.squeezeAll(node.input(0)) : b.squeeze(node.input(0), axes);
+  rules.add("LinSpace", lowerLinSpace);
 }
 
 Value lowerRoll(Builder& b, const NodeView& node) {
@@ -83,25 +78,30 @@ Value lowerReverseByFlags(Builder& b, const NodeView& node) {
 }
 
 void addRearrangements(RuleTable& rules) {
-  addRule(rules, {"Reshape"},
-          [](Builder& b, const NodeView& node) { return b.reshape(node.input(0), b.dims(node.input(1))); });
-  addRule(rules, {"ExpandDims"}, [](Builder& b, const NodeView& node) {
+  rules.add("Reshape",
+            [](Builder& b, const NodeView& node) { return b.reshape(node.input(0), b.dims(node.input(1))); });
+  rules.add("ExpandDims", [](Builder& b, const NodeView& node) {
     return b.unsqueeze(node.input(0), {b.integer(node.input(1))});
   });
-  addRule(rules, {"Squeeze"}, lowerSqueeze);
-  addRule(rules, {"Transpose"},
-          [](Builder& b, const NodeView& node) { return b.transpose(node.input(0), b.ints(node.input(1))); });
-  addRule(rules, {"BroadcastTo"},
-          [](Builder& b, const NodeView& node) { return b.broadcast(node.input(0), b.dims(node.input(1))); });
-  addRule(rules, {"Tile"},
-          [](Builder& b, const NodeView& node) { return b.tile(node.input(0), b.dims(node.input(1))); });
-  addRule(rules, {"Bitcast"},
-          [](Builder& b, const NodeView& node) { return b.bitcast(node.input(0), node.dtype("type")); });
-  addRule(rules, {"Roll"}, lowerRoll);
-  addRule(rules, {"Reverse"}, lowerReverseByFlags);
-  addRule(rules, {"ReverseV2"},
-          [](Builder& b, const NodeView& node) { return reverseAxes(node.input(0), b.ints(node.input(1))); });
-  addRule(rules, {"ReverseSequence"}, [](Builder&, const NodeView& node) {
+  rules.add("Squeeze", [](Builder&, const NodeView& node) {
+    return squeezeOrAll(node.input(0), node.ints("squeeze_dims"));
+  });
+  rules.add("Transpose", [](Builder& b, const NodeView& node) {
+    return b.transpose(node.input(0), b.ints(node.input(1)));
+  });
+  rules.add("BroadcastTo", [](Builder& b, const NodeView& node) {
+    return b.broadcast(node.input(0), b.dims(node.input(1)));
+  });
+  rules.add("Tile",
+            [](Builder& b, const NodeView& node) { return b.tile(node.input(0), b.dims(node.input(1))); });
+  rules.add("Bitcast",
+            [](Builder& b, const NodeView& node) { return b.bitcast(node.input(0), node.dtype("type")); });
+  rules.add("Roll", lowerRoll);
+  rules.add("Reverse", lowerReverseByFlags);
+  rules.add("ReverseV2", [](Builder& b, const NodeView& node) {
+    return reverseAxes(node.input(0), b.ints(node.input(1)));
+  });
+  rules.add("ReverseSequence", [](Builder&, const NodeView& node) {
     return reverseSequence(node.input(0), node.input(1), node.integer("seq_dim"), node.integer("batch_dim"));
   });
 }
@@ -124,47 +124,47 @@ Value lowerStridedSlice(Builder& b, const NodeView& node) {
 }
 
 void addJoinsAndSlices(RuleTable& rules) {
-  addRule(rules, {"Concat"}, [](Builder& b, const NodeView& node) {
+  rules.add("Concat", [](Builder& b, const NodeView& node) {
     return b.concat(node.inputs(1), b.integer(node.input(0)));
   });
-  addRule(rules, {"ConcatV2"}, lowerConcatV2);
-  addRule(rules, {"Pack"},
-          [](Builder& b, const NodeView& node) { return b.stack(node.inputs(), node.integer("axis")); });
-  addRule(rules, {"Unpack"}, [](Builder&, const NodeView& node) {
+  rules.add("ConcatV2", lowerConcatV2);
+  rules.add("Pack",
+            [](Builder& b, const NodeView& node) { return b.stack(node.inputs(), node.integer("axis")); });
+  rules.add("Unpack", [](Builder&, const NodeView& node) {
     return unstack(node.input(0), node.integer("axis"), node.outputCount());
   });
-  addRule(rules, {"Split"}, [](Builder& b, const NodeView& node) {
+  rules.add("Split", [](Builder& b, const NodeView& node) {
     return b.splitEvenly(node.input(1), b.integer(node.input(0)), node.integer("num_split"));
   });
-  addRule(rules, {"SplitV"}, [](Builder& b, const NodeView& node) {
+  rules.add("SplitV", [](Builder& b, const NodeView& node) {
     return b.split(node.input(0), b.integer(node.input(2)), b.dims(node.input(1)));
   });
-  addRule(rules, {"Slice"}, [](Builder& b, const NodeView& node) {
+  rules.add("Slice", [](Builder& b, const NodeView& node) {
     return sliceBySize(node.input(0), b.dims(node.input(1)), b.dims(node.input(2)));
   });
-  addRule(rules, {"StridedSlice", "TensorStridedSliceUpdate"}, lowerStridedSlice);
-  addRule(rules, {"Pad", "PadV2", "MirrorPad"}, [](Builder&, const NodeView& node) {
+  rules.add({"StridedSlice", "TensorStridedSliceUpdate"}, lowerStridedSlice);
+  rules.add({"Pad", "PadV2", "MirrorPad"}, [](Builder&, const NodeView& node) {
     return padded(node, node.input(0), node.input(1), node.optionalInput(2));
   });
 }
 
 void addBlockRules(RuleTable& rules) {
-  addRule(rules, {"SpaceToBatchND"}, [](Builder& b, const NodeView& node) {
+  rules.add("SpaceToBatchND", [](Builder& b, const NodeView& node) {
     return spaceToBatch(node.input(0), b.ints(node.input(1)), marginsOf(node.input(2)));
   });
-  addRule(rules, {"BatchToSpaceND"}, [](Builder& b, const NodeView& node) {
+  rules.add("BatchToSpaceND", [](Builder& b, const NodeView& node) {
     return batchToSpace(node.input(0), b.ints(node.input(1)), marginsOf(node.input(2)));
   });
-  addRule(rules, {"SpaceToBatch"}, [](Builder&, const NodeView& node) {
+  rules.add("SpaceToBatch", [](Builder&, const NodeView& node) {
     return spaceToBatch(node.input(0), Ints(2, node.integer("block_size")), marginsOf(node.input(1)));
   });
-  addRule(rules, {"BatchToSpace"}, [](Builder&, const NodeView& node) {
+  rules.add("BatchToSpace", [](Builder&, const NodeView& node) {
     return batchToSpace(node.input(0), Ints(2, node.integer("block_size")), marginsOf(node.input(1)));
   });
-  addRule(rules, {"SpaceToDepth"}, [](Builder&, const NodeView& node) {
+  rules.add("SpaceToDepth", [](Builder&, const NodeView& node) {
     return spaceToDepth(node.input(0), node.integer("block_size"), channelOrderOf(node));
   });
-  addRule(rules, {"DepthToSpace"}, [](Builder&, const NodeView& node) {
+  rules.add("DepthToSpace", [](Builder&, const NodeView& node) {
     return depthToSpace(node.input(0), node.integer("block_size"), channelOrderOf(node));
   });
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/lowering/layers/activations.h"
 #include "formats/lowering/layers/normalization.h"
+#include "formats/lowering/layers/windows.h"
 #include "formats/lowering/media/resize.h"
 #include "formats/tensorflow/rules/operands.h"
 
@@ -60,12 +61,9 @@ void padAsForward(WindowSpec& window, Value x, Value filter, const Dims& sizes) 
   for (int axis = 0; axis < static_cast<int>(sizes.size()); ++axis) {
     const Dim reach = (filter.dim(axis) - 1) * window.dilations[axis] + 1;
     const Dim stride = window.strides[axis];
-    const Dim excess = (x.dim(axis + 1) - 1) * stride + reach - sizes[axis];
+    const Dim excess = windowOverhang(window, axis, filter.dim(axis), x.dim(axis + 1), sizes[axis]);
     if (!excess.isInteger() || stride.value() < 1) continue;
-    if (same) {
-      window.before[axis] = std::max<int64_t>(excess.value(), 0) / 2;
-      window.after[axis] = std::max<int64_t>(excess.value(), 0) - window.before[axis];
-    }
+    if (same) sharePadding(window, axis, std::max<int64_t>(excess.value(), 0));
     const Dim positions = same
                               ? ceilDiv(sizes[axis], stride)
                               : (sizes[axis] + window.before[axis] + window.after[axis] - reach) / stride + 1;
@@ -117,6 +115,7 @@ Value fusedActivation(const NodeView& node, const std::string& name, Value x) {
 Value applyFusedOps(const NodeView& node, Value product, int64_t channelAxis) {
   Value x = product;
   int next = 2;
+  node.ignore({"epsilon", "leakyrelu_alpha"});  // Each is for one of the fused ops.
   for (const std::string& name : node.texts("fused_ops")) {
     if (name == "BiasAdd") {
       x = x + alongAxis(node.input(next++), x, channelAxis);
@@ -136,16 +135,15 @@ Value applyFusedOps(const NodeView& node, Value product, int64_t channelAxis) {
 }
 
 void addConvolutionRules(RuleTable& rules) {
-  addRule(rules, {"Conv", "Conv2D", "Conv3D", "DepthwiseConv2dNative"}, lowerConvolution);
-  addRule(rules, {"FusedPadConv2D", "FusedResizeAndPadConv2D"}, lowerPaddedConvolution);
-  addRule(rules, {"_FusedConv2D", "_FusedDepthwiseConv2dNative"}, [](Builder& b, const NodeView& node) {
+  rules.add({"Conv", "Conv2D", "Conv3D", "DepthwiseConv2dNative"}, lowerConvolution);
+  rules.add({"FusedPadConv2D", "FusedResizeAndPadConv2D"}, lowerPaddedConvolution);
+  rules.add({"_FusedConv2D", "_FusedDepthwiseConv2dNative"}, [](Builder& b, const NodeView& node) {
     return applyFusedOps(node, lowerConvolution(b, node),
                          channelOrderOf(node) == ChannelOrder::First ? 1 : -1);
   });
-  addRule(rules,
-          {"Conv2DBackpropInput", "Conv2DBackpropInputV2", "Conv3DBackpropInput", "Conv3DBackpropInputV2",
-           "DepthwiseConv2dNativeBackpropInput"},
-          lowerTransposedConvolution);
+  rules.add({"Conv2DBackpropInput", "Conv2DBackpropInputV2", "Conv3DBackpropInput", "Conv3DBackpropInputV2",
+             "DepthwiseConv2dNativeBackpropInput"},
+            lowerTransposedConvolution);
 }
 
 }  // namespace opscope::tensorflow

@@ -95,6 +95,7 @@ Values lowerCombinedSuppression(Builder& b, const NodeView& node) {
                               {DType::Float32, Dims{batch, most}},
                               {DType::Float32, Dims{batch, most}},
                               {DType::Int32, Dims{batch}}};
+  node.ignoreInputs({2, 4, 5});  // There may be no image or class to read them for.
   std::vector<Values> images;
   for (int64_t i = 0; b.running() && i < batch.value(); ++i)
     images.push_back(suppressClasses(b, node, i, most.value()));
@@ -116,12 +117,11 @@ Values lowerCombinedSuppression(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addDetectionRules(RuleTable& rules) {
-  addRule(rules,
-          {"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4",
-           "NonMaxSuppressionV5"},
-          lowerSuppression);
-  addRule(rules, {"NonMaxSuppressionWithOverlaps"}, lowerSuppressionWithOverlaps);
-  addRule(rules, {"CombinedNonMaxSuppression"}, lowerCombinedSuppression);
+  rules.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4",
+             "NonMaxSuppressionV5"},
+            lowerSuppression);
+  rules.add("NonMaxSuppressionWithOverlaps", lowerSuppressionWithOverlaps);
+  rules.add("CombinedNonMaxSuppression", lowerCombinedSuppression);
 }
 
 }  // namespace opscope::tensorflow

@@ -124,37 +124,35 @@ Value lowerAddN(Builder& b, const NodeView& node) {
 
 void addTabledRules(RuleTable& rules) {
   for (const auto& entry : unaryOps) {
-    rules.add(entry.op, [entry](Builder& b, const NodeView& node) {
-      return Values{b.unary(entry.kind, node.input(0))};
-    });
+    rules.add(entry.op,
+              [entry](Builder& b, const NodeView& node) { return b.unary(entry.kind, node.input(0)); });
   }
   for (const auto& entry : binaryOps) {
     rules.add(entry.op, [entry](Builder& b, const NodeView& node) {
-      return Values{arithmetic(b, entry.kind, node.input(0), node.input(1))};
+      return arithmetic(b, entry.kind, node.input(0), node.input(1));
     });
   }
   for (const auto& entry : comparisons) {
     rules.add(entry.op, [entry](Builder& b, const NodeView& node) {
-      return Values{b.compare(entry.kind, node.input(0), node.input(1))};
+      return b.compare(entry.kind, node.input(0), node.input(1));
     });
   }
   for (const auto& entry : formulas) {
-    rules.add(entry.op,
-              [entry](Builder&, const NodeView& node) { return Values{entry.kind(node.input(0))}; });
+    rules.add(entry.op, [entry](Builder&, const NodeView& node) { return entry.kind(node.input(0)); });
   }
 }
 
 void addGuardedRules(RuleTable& rules) {
-  addRule(rules, {"DivNoNan"}, [](Builder&, const NodeView& node) {
+  rules.add("DivNoNan", [](Builder&, const NodeView& node) {
     return zeroWhereZero(node.input(1), node.input(0) / node.input(1));
   });
-  addRule(rules, {"MulNoNan"}, [](Builder&, const NodeView& node) {
+  rules.add("MulNoNan", [](Builder&, const NodeView& node) {
     return zeroWhereZero(node.input(1), node.input(0) * node.input(1));
   });
-  addRule(rules, {"Xdivy"}, [](Builder&, const NodeView& node) {
+  rules.add("Xdivy", [](Builder&, const NodeView& node) {
     return zeroWhereZero(node.input(0), node.input(0) / node.input(1));
   });
-  addRule(rules, {"Xlogy", "Xlog1py"}, [](Builder& b, const NodeView& node) {
+  rules.add({"Xlogy", "Xlog1py"}, [](Builder& b, const NodeView& node) {
     const UnaryKind logarithm = node.op() == "Xlogy" ? UnaryKind::Log : UnaryKind::Log1p;
     return zeroWhereZero(node.input(0), node.input(0) * b.unary(logarithm, node.input(1)));
   });
@@ -165,26 +163,26 @@ void addGuardedRules(RuleTable& rules) {
 void addElementwiseRules(RuleTable& rules) {
   addTabledRules(rules);
   addGuardedRules(rules);
-  addRule(rules, {"LeftShift", "RightShift"}, lowerShift);
-  addRule(rules, {"Cast"}, lowerCast);
-  addRule(rules, {"Select"}, [](Builder&, const NodeView& node) {
+  rules.add({"LeftShift", "RightShift"}, lowerShift);
+  rules.add("Cast", lowerCast);
+  rules.add("Select", [](Builder&, const NodeView& node) {
     return selectRows(node.input(0), node.input(1), node.input(2));
   });
-  addRule(rules, {"AddN", "AccumulateNV2"}, lowerAddN);
-  addRule(rules, {"SelectV2"}, [](Builder& b, const NodeView& node) {
+  rules.add({"AddN", "AccumulateNV2"}, lowerAddN);
+  rules.add("SelectV2", [](Builder& b, const NodeView& node) {
     return b.select(node.input(0), node.input(1), node.input(2));
   });
-  addRule(rules, {"LeakyRelu"},
-          [](Builder&, const NodeView& node) { return leakyRelu(node.input(0), node.number("alpha")); });
-  addRule(rules, {"SquaredDifference"},
-          [](Builder&, const NodeView& node) { return squaredDifference(node.input(0), node.input(1)); });
-  addRule(rules, {"TruncateDiv"}, [](Builder& b, const NodeView& node) {
+  rules.add("LeakyRelu",
+            [](Builder&, const NodeView& node) { return leakyRelu(node.input(0), node.number("alpha")); });
+  rules.add("SquaredDifference",
+            [](Builder&, const NodeView& node) { return squaredDifference(node.input(0), node.input(1)); });
+  rules.add("TruncateDiv", [](Builder& b, const NodeView& node) {
     return b.unary(UnaryKind::Trunc, node.input(0) / node.input(1));
   });
-  addRule(rules, {"ClipByValue"}, [](Builder& b, const NodeView& node) {
+  rules.add("ClipByValue", [](Builder& b, const NodeView& node) {
     return b.binary(BinaryKind::Max, b.binary(BinaryKind::Min, node.input(0), node.input(2)), node.input(1));
   });
-  addRule(rules, {"ApproximateEqual"}, [](Builder& b, const NodeView& node) {
+  rules.add("ApproximateEqual", [](Builder& b, const NodeView& node) {
     const Value distance = b.unary(UnaryKind::Abs, node.input(0) - node.input(1));
     return b.compare(CompareKind::LessEqual, distance, node.number("tolerance"));
   });

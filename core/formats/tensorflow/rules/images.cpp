@@ -132,10 +132,10 @@ Value lowerAdjustContrast(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addImageRules(RuleTable& rules) {
-  addRule(rules, {"ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea"}, lowerResize);
-  addRule(rules, {"ScaleAndTranslate"}, lowerScaleAndTranslate);
-  addRule(rules, {"CropAndResize"}, lowerCropAndResize);
-  addRule(rules, {"AdjustContrastv2"}, lowerAdjustContrast);
+  rules.add({"ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea"}, lowerResize);
+  rules.add("ScaleAndTranslate", lowerScaleAndTranslate);
+  rules.add("CropAndResize", lowerCropAndResize);
+  rules.add("AdjustContrastv2", lowerAdjustContrast);
 }
 
 }  // namespace opscope::tensorflow

@@ -112,11 +112,11 @@ Value lowerInvertPermutation(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addIndexingRules(RuleTable& rules) {
-  addRule(rules, {"Gather", "GatherV2", "ResourceGather"}, lowerGather);
-  addRule(rules, {"GatherNd", "ResourceGatherNd"}, [](Builder& b, const NodeView& node) {
+  rules.add({"Gather", "GatherV2", "ResourceGather"}, lowerGather);
+  rules.add({"GatherNd", "ResourceGatherNd"}, [](Builder& b, const NodeView& node) {
     return b.gatherND(node.input(0), node.input(1), 0, false);
   });
-  addRule(rules, {"ScatterNd"}, lowerScatterNd);
+  rules.add("ScatterNd", lowerScatterNd);
   const std::pair<const char*, ScatterKind> scatters[] = {{"TensorScatterUpdate", ScatterKind::Replace},
                                                           {"TensorScatterAdd", ScatterKind::Add},
                                                           {"ScatterNdNonAliasingAdd", ScatterKind::Add},
@@ -124,27 +124,27 @@ void addIndexingRules(RuleTable& rules) {
                                                           {"TensorScatterMax", ScatterKind::Max}};
   for (const auto& [op, kind] : scatters) {
     rules.add(op, [kind = kind](Builder&, const NodeView& node) {
-      return Values{scattered(node.input(0), node.input(1), node.input(2), kind)};
+      return scattered(node.input(0), node.input(1), node.input(2), kind);
     });
   }
-  addRule(rules, {"TensorScatterSub"}, [](Builder&, const NodeView& node) {
+  rules.add("TensorScatterSub", [](Builder&, const NodeView& node) {
     return scattered(node.input(0), node.input(1), -node.input(2), ScatterKind::Add);
   });
-  addRule(rules, {"OneHot"}, [](Builder&, const NodeView& node) {
+  rules.add("OneHot", [](Builder&, const NodeView& node) {
     return oneHot(node.input(0), dimOf(node.input(1)), node.input(2), node.input(3), node.integer("axis"));
   });
-  addRule(rules, {"Where"},
-          [](Builder& b, const NodeView& node) { return b.nonZero(b.cast(node.input(0), DType::Bool)); });
-  addRule(rules, {"DynamicPartition"}, lowerDynamicPartition);
-  addRule(rules, {"DynamicStitch", "ParallelDynamicStitch"}, lowerDynamicStitch);
-  addRule(rules, {"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}, lowerUnique);
-  addRule(rules, {"ListDiff"}, lowerListDiff);
-  addRule(rules, {"LowerBound", "UpperBound"}, lowerBound);
-  addRule(rules, {"Bucketize"}, [](Builder&, const NodeView& node) {
+  rules.add("Where",
+            [](Builder& b, const NodeView& node) { return b.nonZero(b.cast(node.input(0), DType::Bool)); });
+  rules.add("DynamicPartition", lowerDynamicPartition);
+  rules.add({"DynamicStitch", "ParallelDynamicStitch"}, lowerDynamicStitch);
+  rules.add({"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}, lowerUnique);
+  rules.add("ListDiff", lowerListDiff);
+  rules.add({"LowerBound", "UpperBound"}, lowerBound);
+  rules.add("Bucketize", [](Builder&, const NodeView& node) {
     return bucketize(node.input(0), node.numbers("boundaries"));
   });
-  addRule(rules, {"UnravelIndex"}, lowerUnravelIndex);
-  addRule(rules, {"InvertPermutation"}, lowerInvertPermutation);
+  rules.add("UnravelIndex", lowerUnravelIndex);
+  rules.add("InvertPermutation", lowerInvertPermutation);
 }
 
 }  // namespace opscope::tensorflow

@@ -29,6 +29,7 @@ Value lowerMatrixDiag(Builder& /*b*/, const NodeView& node) {
 }
 
 Value lowerMatrixDiagPart(Builder& /*b*/, const NodeView& node) {
+  node.ignoreInputs({2});  // One diagonal needs no padding.
   const Band band = bandIn(node, 1);
   return band.lowest == band.highest ? diagonalOf(node.input(0), band.lowest)
                                      : bandOf(node.input(0), band, node.input(2));
@@ -56,14 +57,13 @@ Value lowerDiagPart(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addMatrixRules(RuleTable& rules) {
-  addRule(rules, {"Diag"}, lowerDiag);
-  addRule(rules, {"DiagPart"}, lowerDiagPart);
-  addRule(rules, {"MatrixDiag"},
-          [](Builder&, const NodeView& node) { return diagonalMatrices(node.input(0)); });
-  addRule(rules, {"MatrixDiagV2", "MatrixDiagV3"}, lowerMatrixDiag);
-  addRule(rules, {"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, lowerMatrixDiagPart);
-  addRule(rules, {"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"}, lowerMatrixSetDiag);
-  addRule(rules, {"MatrixBandPart"}, [](Builder& b, const NodeView& node) {
+  rules.add("Diag", lowerDiag);
+  rules.add("DiagPart", lowerDiagPart);
+  rules.add("MatrixDiag", [](Builder&, const NodeView& node) { return diagonalMatrices(node.input(0)); });
+  rules.add({"MatrixDiagV2", "MatrixDiagV3"}, lowerMatrixDiag);
+  rules.add({"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, lowerMatrixDiagPart);
+  rules.add({"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"}, lowerMatrixSetDiag);
+  rules.add("MatrixBandPart", [](Builder& b, const NodeView& node) {
     return bandPart(node.input(0), b.integer(node.input(1)), b.integer(node.input(2)));
   });
 }

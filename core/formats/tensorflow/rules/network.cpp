@@ -43,6 +43,10 @@ Values lowerFusedBatchNorm(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const int64_t axis = channelAxisOf(node);
   const bool training = node.flag("is_training");
+  if (training)
+    node.ignoreInputs({3, 4});
+  else
+    node.ignore({"exponential_avg_factor"});
   if (b.running() && !training && readsReserves(node))
     node.note("outside training, TensorFlow leaves its outputs from 3 on undefined");
   const Moments used = training ? batchMoments(x, axis) : Moments{node.input(3), node.input(4)};
@@ -55,6 +59,7 @@ Values lowerFusedBatchNorm(Builder& b, const NodeView& node) {
 }
 
 Value lowerGlobalBatchNorm(Builder& /*b*/, const NodeView& node) {
+  node.ignoreInputs({4});
   const Value scale = node.flag("scale_after_normalization") ? node.input(4) : Value();
   return batchNorm(node.input(0), scale, node.input(3), node.input(1), node.input(2),
                    node.number("variance_epsilon"), -1);
@@ -89,15 +94,15 @@ Values lowerSparseCrossEntropy(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addNetworkRules(RuleTable& rules) {
-  addRule(rules, {"BiasAdd", "BiasAddV1"}, lowerBiasAdd);
-  addRule(rules, {"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}, lowerFusedBatchNorm);
-  addRule(rules, {"BatchNormWithGlobalNormalization"}, lowerGlobalBatchNorm);
-  addRule(rules, {"LRN"}, lowerLocalResponse);
-  addRule(rules, {"Softmax", "LogSoftmax"}, [](Builder& b, const NodeView& node) {
+  rules.add({"BiasAdd", "BiasAddV1"}, lowerBiasAdd);
+  rules.add({"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}, lowerFusedBatchNorm);
+  rules.add("BatchNormWithGlobalNormalization", lowerGlobalBatchNorm);
+  rules.add("LRN", lowerLocalResponse);
+  rules.add({"Softmax", "LogSoftmax"}, [](Builder& b, const NodeView& node) {
     return b.softmax(node.input(0), -1, node.op() == "LogSoftmax");
   });
-  addRule(rules, {"SoftmaxCrossEntropyWithLogits"}, lowerCrossEntropy);
-  addRule(rules, {"SparseSoftmaxCrossEntropyWithLogits"}, lowerSparseCrossEntropy);
+  rules.add("SoftmaxCrossEntropyWithLogits", lowerCrossEntropy);
+  rules.add("SparseSoftmaxCrossEntropyWithLogits", lowerSparseCrossEntropy);
 }
 
 }  // namespace opscope::tensorflow

@@ -22,16 +22,6 @@ Ints spatialEntries(const Ints& list, int rank, ChannelOrder order, int64_t neut
 
 }  // namespace
 
-void addRule(RuleTable& rules, OpNames ops, Value (*rule)(Builder&, const NodeView&)) {
-  for (const char* op : ops) {
-    rules.add(op, [rule](Builder& b, const NodeView& node) { return Values{rule(b, node)}; });
-  }
-}
-
-void addRule(RuleTable& rules, OpNames ops, Values (*rule)(Builder&, const NodeView&)) {
-  for (const char* op : ops) rules.add(op, rule);
-}
-
 Value inputOfRank(const NodeView& node, int index, int rank) {
   const Value x = node.input(index);
   if (!x.type().shape) return x.builder().reshape(x, Dims(rank));  // The op tells the rank.

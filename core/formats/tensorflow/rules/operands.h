@@ -1,7 +1,5 @@
 #pragma once
 
-#include <initializer_list>
-
 #include "formats/lowering/arrays/channel_order.h"
 #include "formats/lowering/rule_table.h"
 
@@ -24,11 +22,6 @@ void addQuantizationRules(RuleTable& rules);
 void addRandomRules(RuleTable& rules);
 void addSignalRules(RuleTable& rules);
 void addRefusals(RuleTable& rules);
-
-// Gives one rule to several ops.
-using OpNames = std::initializer_list<const char*>;
-void addRule(RuleTable& rules, OpNames ops, Value (*rule)(Builder&, const NodeView&));
-void addRule(RuleTable& rules, OpNames ops, Values (*rule)(Builder&, const NodeView&));
 
 // An input that must have that rank.
 Value inputOfRank(const NodeView& node, int index, int rank);

@@ -25,6 +25,7 @@ Value lowerPool(Builder& b, const NodeView& node) {
   const ChannelOrder order = channelOrderOf(node);
   const PoolKind kind = node.op().starts_with("Max") ? PoolKind::Max : PoolKind::Average;
   if (kind == PoolKind::Max && order == ChannelOrder::Last && sizes.size() == 4 && sizes.back() != 1) {
+    node.ignore({"padding"});  // The window is one pixel.
     return maxOverChannels(b, x, sizes, strides);
   }
   return fromChannelsLast(
@@ -105,10 +106,10 @@ Value lowerDilation(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addPoolingRules(RuleTable& rules) {
-  addRule(rules, {"MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D"}, lowerPool);
-  addRule(rules, {"MaxPoolWithArgmax"}, lowerMaxPoolWithArgmax);
-  addRule(rules, {"ExtractImagePatches", "ExtractVolumePatches"}, lowerExtractPatches);
-  addRule(rules, {"Dilation2D"}, lowerDilation);
+  rules.add({"MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D"}, lowerPool);
+  rules.add("MaxPoolWithArgmax", lowerMaxPoolWithArgmax);
+  rules.add({"ExtractImagePatches", "ExtractVolumePatches"}, lowerExtractPatches);
+  rules.add("Dilation2D", lowerDilation);
 }
 
 }  // namespace opscope::tensorflow

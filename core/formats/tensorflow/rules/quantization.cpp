@@ -99,8 +99,9 @@ Value lowerQuantizeAndDequantize(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const bool isSigned = node.flag("signed_input");
   const Levels levels = levelsOfBits(node.hasInput(3) ? b.integer(node.input(3)) : node.integer("num_bits"),
-                                     isSigned, isSigned && node.flag("narrow_range"));
+                                     isSigned, node.flag("narrow_range") && isSigned);
   const bool given = node.flag("range_given");
+  if (!given) node.ignoreInputs({1, 2});
   const SymmetricScale scale =
       symmetricScale(given ? givenRange(node) : observedRange(b, x, node.integer("axis")), levels);
   const Value bounded =
@@ -133,7 +134,7 @@ Values lowerQuantize(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const DType dtype = node.dtype("T");
   const Mode mode = modeOf(node);
-  const Levels levels = levelsOfType(dtype, mode == Mode::Scaled && node.flag("narrow_range"));
+  const Levels levels = levelsOfType(dtype, node.flag("narrow_range") && mode == Mode::Scaled);
   RealRange range = quantizationRange(b, node);
   const Value factor =
       mode == Mode::Scaled ? symmetricScale(range, levels).factor : levels.steps() / range.width();
@@ -156,7 +157,7 @@ Values lowerQuantize(Builder& b, const NodeView& node) {
 Value dequantized(Builder& b, const NodeView& node) {
   const Mode mode = modeOf(node);
   const DType dtype = node.input(0).dtype();
-  const Levels levels = levelsOfType(dtype, mode == Mode::Scaled && node.flag("narrow_range"));
+  const Levels levels = levelsOfType(dtype, node.flag("narrow_range") && mode == Mode::Scaled);
   const RealRange range = givenRange(node);
   const Value x = b.cast(node.input(0), DType::Float32);
   if (mode == Mode::Scaled) {
@@ -173,13 +174,14 @@ Value dequantized(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addQuantizationRules(RuleTable& rules) {
-  addRule(rules, {"FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"},
-          lowerFakeQuant);
-  addRule(rules, {"QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4"},
-          lowerQuantizeAndDequantize);
-  addRule(rules, {"QuantizeV2"}, lowerQuantize);
-  addRule(rules, {"Dequantize"},
-          [](Builder& b, const NodeView& node) { return b.cast(dequantized(b, node), node.dtype("dtype")); });
+  rules.add({"FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"},
+            lowerFakeQuant);
+  rules.add({"QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4"},
+            lowerQuantizeAndDequantize);
+  rules.add("QuantizeV2", lowerQuantize);
+  rules.add("Dequantize", [](Builder& b, const NodeView& node) {
+    return b.cast(dequantized(b, node), node.dtype("dtype"));
+  });
 }
 
 }  // namespace opscope::tensorflow

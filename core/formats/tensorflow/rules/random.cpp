@@ -111,26 +111,25 @@ Values lowerKeyAndCounter(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addRandomRules(RuleTable& rules) {
-  addRule(rules,
-          {"RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2",
-           "StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2"},
-          [](Builder& b, const NodeView& node) {
-            return sample(b, node, Distribution::Uniform, node.dtype("dtype"));
-          });
-  addRule(rules, {"RandomStandardNormal", "StatelessRandomNormal", "StatelessRandomNormalV2"},
-          [](Builder& b, const NodeView& node) {
-            return sample(b, node, Distribution::Normal, node.dtype("dtype"));
-          });
-  addRule(rules, {"TruncatedNormal", "StatelessTruncatedNormal", "StatelessTruncatedNormalV2"},
-          [](Builder& b, const NodeView& node) {
-            return sample(b, node, Distribution::TruncatedNormal, node.dtype("dtype"));
-          });
-  addRule(rules, {"RandomUniformInt", "StatelessRandomUniformInt", "StatelessRandomUniformIntV2"},
-          lowerUniformIntegers);
-  addRule(rules, {"Multinomial", "StatelessMultinomial"}, lowerMultinomial);
-  addRule(rules, {"StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg"}, lowerKeyAndCounter);
-  addRule(rules, {"StatelessRandomGetAlg"},
-          [](Builder& b, const NodeView&) { return b.scalar(DType::Int32, philox); });
+  rules.add({"RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2",
+             "StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2"},
+            [](Builder& b, const NodeView& node) {
+              return sample(b, node, Distribution::Uniform, node.dtype("dtype"));
+            });
+  rules.add({"RandomStandardNormal", "StatelessRandomNormal", "StatelessRandomNormalV2"},
+            [](Builder& b, const NodeView& node) {
+              return sample(b, node, Distribution::Normal, node.dtype("dtype"));
+            });
+  rules.add({"TruncatedNormal", "StatelessTruncatedNormal", "StatelessTruncatedNormalV2"},
+            [](Builder& b, const NodeView& node) {
+              return sample(b, node, Distribution::TruncatedNormal, node.dtype("dtype"));
+            });
+  rules.add({"RandomUniformInt", "StatelessRandomUniformInt", "StatelessRandomUniformIntV2"},
+            lowerUniformIntegers);
+  rules.add({"Multinomial", "StatelessMultinomial"}, lowerMultinomial);
+  rules.add({"StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg"}, lowerKeyAndCounter);
+  rules.add("StatelessRandomGetAlg",
+            [](Builder& b, const NodeView&) { return b.scalar(DType::Int32, philox); });
 }
 
 }  // namespace opscope::tensorflow

@@ -25,6 +25,7 @@ Values blockLstm(Builder& b, const NodeView& node, Value x, int first) {
   options.cellClip = node.number("cell_clip");
   options.initialCell = node.input(first);
   options.keepInternals = true;
+  node.ignoreInputs({first + 3, first + 4, first + 5});
   if (node.flag("use_peephole")) {
     options.inputPeephole = node.input(first + 3);
     options.forgetPeephole = node.input(first + 4);
@@ -39,6 +40,7 @@ Values blockLstm(Builder& b, const NodeView& node, Value x, int first) {
 // Steps from the first input's count on are not run, and give zeros.
 Values lowerBlockLstm(Builder& b, const NodeView& node) {
   const Value x = inputOfRank(node, 1, 3);
+  node.ignoreInputs({0});  // It does not bear on the shapes.
   if (!b.running()) return blockLstm(b, node, x, 2);
   const Dim steps = dimOf(node.input(0));
   Values results = blockLstm(b, node, b.narrow(x, 0, 0, steps), 2);
@@ -89,10 +91,10 @@ Values lowerGreedyDecoder(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addRecurrentRules(RuleTable& rules) {
-  addRule(rules, {"BlockLSTM", "BlockLSTMV2"}, lowerBlockLstm);
-  addRule(rules, {"LSTMBlockCell"}, lowerLstmCell);
-  addRule(rules, {"GRUBlockCell"}, lowerGruCell);
-  addRule(rules, {"CTCGreedyDecoder"}, lowerGreedyDecoder);
+  rules.add({"BlockLSTM", "BlockLSTMV2"}, lowerBlockLstm);
+  rules.add("LSTMBlockCell", lowerLstmCell);
+  rules.add("GRUBlockCell", lowerGruCell);
+  rules.add("CTCGreedyDecoder", lowerGreedyDecoder);
 }
 
 }  // namespace opscope::tensorflow

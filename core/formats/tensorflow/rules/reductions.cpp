@@ -88,26 +88,25 @@ void addReductionRules(RuleTable& rules) {
       {"Min", ReduceKind::Min}, {"Max", ReduceKind::Max},   {"All", ReduceKind::Min},
       {"Any", ReduceKind::Max}};
   for (const auto& [op, kind] : reductions) {
-    rules.add(op, [kind = kind](Builder&, const NodeView& node) {
-      return Values{reduced(kind, node.input(0), node)};
-    });
+    rules.add(op,
+              [kind = kind](Builder&, const NodeView& node) { return reduced(kind, node.input(0), node); });
   }
-  addRule(rules, {"EuclideanNorm"}, lowerEuclideanNorm);
-  addRule(rules, {"L2Loss"}, [](Builder& b, const NodeView& node) {
+  rules.add("EuclideanNorm", lowerEuclideanNorm);
+  rules.add("L2Loss", [](Builder& b, const NodeView& node) {
     return computeWide(node.input(0), [&](Value x) { return b.reduceAll(ReduceKind::Sum, x * x) * 0.5; });
   });
-  addRule(rules, {"ArgMax", "ArgMin"}, lowerArgReduce);
-  addRule(rules, {"Cumsum", "Cumprod"}, lowerCumulative);
-  addRule(rules, {"TopK", "TopKV2"}, lowerTopK);
-  addRule(rules, {"NthElement"}, lowerNthElement);
-  addRule(rules, {"InTopK", "InTopKV2"}, lowerInTopK);
+  rules.add({"ArgMax", "ArgMin"}, lowerArgReduce);
+  rules.add({"Cumsum", "Cumprod"}, lowerCumulative);
+  rules.add({"TopK", "TopKV2"}, lowerTopK);
+  rules.add("NthElement", lowerNthElement);
+  rules.add({"InTopK", "InTopKV2"}, lowerInTopK);
 
-  addRule(rules, {"MatMul"}, matrixProduct);
-  addRule(rules, {"_FusedMatMul"},
-          [](Builder& b, const NodeView& node) { return applyFusedOps(node, matrixProduct(b, node), -1); });
-  addRule(rules, {"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, lowerBatchMatMul);
-  addRule(rules, {"Einsum"},
-          [](Builder&, const NodeView& node) { return einsum(node.text("equation"), node.inputs()); });
+  rules.add("MatMul", matrixProduct);
+  rules.add("_FusedMatMul",
+            [](Builder& b, const NodeView& node) { return applyFusedOps(node, matrixProduct(b, node), -1); });
+  rules.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, lowerBatchMatMul);
+  rules.add("Einsum",
+            [](Builder&, const NodeView& node) { return einsum(node.text("equation"), node.inputs()); });
 }
 
 }  // namespace opscope::tensorflow

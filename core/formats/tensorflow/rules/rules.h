@@ -7,4 +7,7 @@ namespace opscope::tensorflow {
 // The rules of the ops that compute tensors from tensors, and the reasons why others have none.
 void addComputeRules(RuleTable& rules);
 
+// The attributes that no rule needs to read.
+bool hasNoEffect(const Node& node, const Attribute& attribute);
+
 }  // namespace opscope::tensorflow

@@ -98,28 +98,28 @@ Values lowerDecodeWav(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addSignalRules(RuleTable& rules) {
-  addRule(rules, {"Complex"},
-          [](Builder&, const NodeView& node) { return complexOf(node.input(0), node.input(1)); });
-  addRule(rules, {"Real"}, [](Builder&, const NodeView& node) { return partsOf(node.input(0)).real; });
-  addRule(rules, {"Imag"}, [](Builder&, const NodeView& node) { return partsOf(node.input(0)).imaginary; });
-  addRule(rules, {"Conj"}, [](Builder&, const NodeView& node) { return conjugate(node.input(0)); });
-  addRule(rules, {"ConjugateTranspose"}, [](Builder& b, const NodeView& node) {
+  rules.add("Complex",
+            [](Builder&, const NodeView& node) { return complexOf(node.input(0), node.input(1)); });
+  rules.add("Real", [](Builder&, const NodeView& node) { return partsOf(node.input(0)).real; });
+  rules.add("Imag", [](Builder&, const NodeView& node) { return partsOf(node.input(0)).imaginary; });
+  rules.add("Conj", [](Builder&, const NodeView& node) { return conjugate(node.input(0)); });
+  rules.add("ConjugateTranspose", [](Builder& b, const NodeView& node) {
     return b.transpose(conjugate(node.input(0)), b.ints(node.input(1)));
   });
-  addRule(rules, {"ComplexAbs"}, lowerComplexAbs);
-  addRule(rules, {"Angle"}, [](Builder& b, const NodeView& node) {
+  rules.add("ComplexAbs", lowerComplexAbs);
+  rules.add("Angle", [](Builder& b, const NodeView& node) {
     const ComplexParts parts = partsOf(node.input(0));
     return b.binary(BinaryKind::Atan2, parts.imaginary, parts.real);
   });
-  addRule(rules, {"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D"}, lowerFft);
-  addRule(rules, {"RFFT", "RFFT2D", "RFFT3D"}, lowerRealFft);
-  addRule(rules, {"IRFFT", "IRFFT2D", "IRFFT3D"}, lowerInverseRealFft);
-  addRule(rules, {"AudioSpectrogram"}, [](Builder&, const NodeView& node) {
+  rules.add({"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D"}, lowerFft);
+  rules.add({"RFFT", "RFFT2D", "RFFT3D"}, lowerRealFft);
+  rules.add({"IRFFT", "IRFFT2D", "IRFFT3D"}, lowerInverseRealFft);
+  rules.add("AudioSpectrogram", [](Builder&, const NodeView& node) {
     return audioSpectrogram(node.input(0), node.integer("window_size"), node.integer("stride"),
                             node.flag("magnitude_squared"));
   });
-  addRule(rules, {"Mfcc"}, lowerMfcc);
-  addRule(rules, {"DecodeWav"}, lowerDecodeWav);
+  rules.add("Mfcc", lowerMfcc);
+  rules.add("DecodeWav", lowerDecodeWav);
 }
 
 }  // namespace opscope::tensorflow

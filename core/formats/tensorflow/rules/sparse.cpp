@@ -17,11 +17,11 @@ void addSegmentRules(RuleTable& rules) {
   for (const auto& [name, kind] : kinds) {
     rules.add("Segment" + name, [kind = kind](Builder&, const NodeView& node) {
       const Value ids = inputOfRank(node, 1, 1);
-      return Values{sortedSegmentReduce(kind, node.input(0), ids, sortedSegmentCount(ids))};
+      return sortedSegmentReduce(kind, node.input(0), ids, sortedSegmentCount(ids));
     });
     if (kind == ReduceKind::Mean) continue;  // TensorFlow has no unsorted one.
     rules.add("UnsortedSegment" + name, [kind = kind](Builder&, const NodeView& node) {
-      return Values{segmentReduce(kind, node.input(0), node.input(1), dimOf(node.input(2)))};
+      return segmentReduce(kind, node.input(0), node.input(1), dimOf(node.input(2)));
     });
   }
 }
@@ -89,16 +89,15 @@ Value lowerSparseDenseMatMul(Builder& b, const NodeView& node) {
 
 void addSparseRules(RuleTable& rules) {
   addSegmentRules(rules);
-  addRule(rules,
-          {"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN", "SparseSegmentSumWithNumSegments",
-           "SparseSegmentMeanWithNumSegments", "SparseSegmentSqrtNWithNumSegments"},
-          lowerSparseSegment);
-  addRule(rules, {"Bincount", "DenseBincount"}, lowerBincount);
-  addRule(rules, {"SparseToDense"}, lowerSparseToDense);
-  addRule(rules, {"SparseReshape"}, lowerSparseReshape);
-  addRule(rules, {"SparseReorder"}, lowerSparseReorder);
-  addRule(rules, {"SparseFillEmptyRows"}, lowerSparseFillEmptyRows);
-  addRule(rules, {"SparseTensorDenseMatMul"}, lowerSparseDenseMatMul);
+  rules.add({"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN", "SparseSegmentSumWithNumSegments",
+             "SparseSegmentMeanWithNumSegments", "SparseSegmentSqrtNWithNumSegments"},
+            lowerSparseSegment);
+  rules.add({"Bincount", "DenseBincount"}, lowerBincount);
+  rules.add("SparseToDense", lowerSparseToDense);
+  rules.add("SparseReshape", lowerSparseReshape);
+  rules.add("SparseReorder", lowerSparseReorder);
+  rules.add("SparseFillEmptyRows", lowerSparseFillEmptyRows);
+  rules.add("SparseTensorDenseMatMul", lowerSparseDenseMatMul);
 }
 
 }  // namespace opscope::tensorflow

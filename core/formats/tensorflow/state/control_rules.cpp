@@ -10,6 +10,7 @@ namespace {
 
 // A resource handle stays a handle, while a reference variable is read.
 Values lowerIdentity(Builder& /*b*/, const NodeView& node) {
+  if (node.op() == "Print") node.ignoreInputsFrom(1);
   Values results;
   for (int i = 0; i < node.outputCount(); ++i) {
     if (!node.hasInput(i)) malformed("input {} is missing", i);
@@ -47,6 +48,7 @@ std::string assertionText(const NodeView& node) {
 }
 
 Values lowerAssert(Builder& b, const NodeView& node) {
+  node.ignoreInputsFrom(0);  // It has no result.
   if (b.running() && truthOf(b, node.input(0)) == false)
     malformed("the assertion fails: {}", assertionText(node));
   return {};
@@ -108,25 +110,19 @@ Values lowerFakeParam(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addControlRules(RuleTable& rules) {
-  for (const char* op :
-       {"Identity", "IdentityN", "Snapshot", "DeepCopy", "StopGradient", "PreventGradient", "GuaranteeConst",
-        "DebugGradientIdentity", "DebugIdentity", "DebugIdentityV2", "DebugIdentityV3", "Print", "LoopCond",
-        "PlaceholderWithDefault", "_ListToArray", "_ArrayToList"}) {
-    rules.add(op, lowerIdentity);
-  }
+  rules.add({"Identity", "IdentityN", "Snapshot", "DeepCopy", "StopGradient", "PreventGradient",
+             "GuaranteeConst", "DebugGradientIdentity", "DebugIdentity", "DebugIdentityV2", "DebugIdentityV3",
+             "Print", "LoopCond", "PlaceholderWithDefault", "_ListToArray", "_ArrayToList"},
+            lowerIdentity);
   rules.add("RefIdentity", [](Builder&, const NodeView& node) { return node.rawInputs(); });
-  for (const char* op : {"NoOp", "ControlTrigger", "PrintV2", "_Retval"}) {
-    rules.add(op, [](Builder&, const NodeView&) { return Values(); });
-  }
+  rules.add({"NoOp", "ControlTrigger", "PrintV2", "_Retval"}, doNothing);
   rules.add("EnsureShape", lowerEnsureShape);
   rules.add("Assert", lowerAssert);
-  for (const char* op : {"CheckNumerics", "CheckNumericsV2"}) rules.add(op, lowerCheckNumerics);
+  rules.add({"CheckNumerics", "CheckNumericsV2"}, lowerCheckNumerics);
 
   // For calls that are plumbing. The runner makes all others itself.
-  for (const char* op : {"PartitionedCall", "StatefulPartitionedCall"}) {
-    rules.add(op,
-              [](Builder&, const NodeView& node) { return node.call(node.subgraph("f"), node.rawInputs()); });
-  }
+  rules.add({"PartitionedCall", "StatefulPartitionedCall"},
+            [](Builder&, const NodeView& node) { return node.call(node.subgraph("f"), node.rawInputs()); });
   for (const std::string prefix : {"", "Stateless"}) {
     rules.add(prefix + "If", lowerIf);
     rules.add(prefix + "Case", lowerCaseOp);

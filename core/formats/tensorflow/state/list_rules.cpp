@@ -56,50 +56,60 @@ TensorList scatterIntoNewList(Builder& b, const NodeView& node) {
                      true);
 }
 
+Rule makingList(TensorList (*make)(Builder&, const NodeView&)) {
+  return [make](Builder& b, const NodeView& node) { return make(b, node).toValue(b); };
+}
+
 void addListMakers(RuleTable& rules) {
-  const auto add = [&](const char* op, TensorList (*make)(Builder&, const NodeView&)) {
-    rules.add(op, [make](Builder& b, const NodeView& node) { return Values{make(b, node).toValue(b)}; });
-  };
-  add("EmptyTensorList", [](Builder& b, const NodeView& node) { return newList(b, node, 0, 0); });
-  add("TensorListReserve",
-      [](Builder& b, const NodeView& node) { return newList(b, node, 0, scalarDim(b, node.input(1))); });
-  add("TensorListFromTensor",
-      [](Builder&, const NodeView& node) { return TensorList::unstack(node.input(0)); });
-  add("TensorListSplit",
-      [](Builder& b, const NodeView& node) { return splitIntoList(b, node.input(0), node.input(2)); });
-  add("TensorListScatter", scatterIntoNewList);
-  add("TensorListScatterV2", scatterIntoNewList);
-  add("TensorListScatterIntoExistingList", [](Builder& b, const NodeView& node) {
-    return scatterRows(b, listOf(node), node.input(2), node.input(1), true);
-  });
-  add("TensorListSetItem", [](Builder& b, const NodeView& node) {
-    return storeElement(listOf(node), scalarDim(b, node.input(1)), node.input(2),
-                        node.flag("resize_if_index_out_of_bounds"));
-  });
-  add("TensorListPushBack",
-      [](Builder&, const NodeView& node) { return listOf(node).append(node.input(1)); });
-  add("TensorListResize",
-      [](Builder& b, const NodeView& node) { return listOf(node).resize(scalarDim(b, node.input(1))); });
+  rules.add("EmptyTensorList", makingList([](Builder& b, const NodeView& node) {
+              node.ignoreInputs({1});  // A limit on the length.
+              return newList(b, node, 0, 0);
+            }));
+  rules.add("TensorListReserve", makingList([](Builder& b, const NodeView& node) {
+              return newList(b, node, 0, scalarDim(b, node.input(1)));
+            }));
+  rules.add("TensorListFromTensor", makingList([](Builder&, const NodeView& node) {
+              node.ignoreInputs({1});  // The shape of an element.
+              return TensorList::unstack(node.input(0));
+            }));
+  rules.add("TensorListSplit", makingList([](Builder& b, const NodeView& node) {
+              node.ignoreInputs({1});
+              return splitIntoList(b, node.input(0), node.input(2));
+            }));
+  rules.add("TensorListScatter", makingList(scatterIntoNewList));
+  rules.add("TensorListScatterV2", makingList(scatterIntoNewList));
+  rules.add("TensorListScatterIntoExistingList", makingList([](Builder& b, const NodeView& node) {
+              return scatterRows(b, listOf(node), node.input(2), node.input(1), true);
+            }));
+  rules.add("TensorListSetItem", makingList([](Builder& b, const NodeView& node) {
+              return storeElement(listOf(node), scalarDim(b, node.input(1)), node.input(2),
+                                  node.flag("resize_if_index_out_of_bounds"));
+            }));
+  rules.add("TensorListPushBack",
+            makingList([](Builder&, const NodeView& node) { return listOf(node).append(node.input(1)); }));
+  rules.add("TensorListResize", makingList([](Builder& b, const NodeView& node) {
+              return listOf(node).resize(scalarDim(b, node.input(1)));
+            }));
 }
 
 void addListReaders(RuleTable& rules) {
   rules.add("TensorListStack", lowerListStack);
   rules.add("TensorListPopBack", lowerListPopBack);
   rules.add("TensorListElementShape", lowerListElementShape);
-  rules.add("TensorListLength", [](Builder& b, const NodeView& node) {
-    return Values{b.fromDim(listOf(node).length(), DType::Int32)};
-  });
+  rules.add("TensorListLength",
+            [](Builder& b, const NodeView& node) { return b.fromDim(listOf(node).length(), DType::Int32); });
   rules.add("TensorListGetItem", [](Builder& b, const NodeView& node) {
-    return Values{elementAt(b, listOf(node), scalarDim(b, node.input(1)), partialShape(b, node.input(2)))};
+    return elementAt(b, listOf(node), scalarDim(b, node.input(1)), partialShape(b, node.input(2)));
   });
   rules.add("TensorListGather", [](Builder& b, const NodeView& node) {
-    return Values{gatherList(b, listOf(node), node.input(1), partialShape(b, node.input(2)))};
+    return gatherList(b, listOf(node), node.input(1), partialShape(b, node.input(2)));
   });
   rules.add("TensorListConcat", [](Builder& b, const NodeView& node) {
     return concatList(b, listOf(node),
                       node.has("element_shape") ? withoutFirstAxis(node.shape("element_shape")) : Shape());
   });
   rules.add("TensorListConcatV2", [](Builder& b, const NodeView& node) {
+    node.ignoreInputs({2});  // The lengths of unset elements of unknown shape, which are refused.
     return concatList(b, listOf(node), withoutFirstAxis(partialShape(b, node.input(1))));
   });
 }
@@ -134,6 +144,7 @@ const ArrayHandle& arrayHandleOf(const NodeView& node) {
 }
 
 const TensorList& arrayOf(const NodeView& node) {
+  node.ignoreInputs({0});
   const Value flow = node.input(node.inputCount() - 1);
   // Before version 3, the first flow is a constant.
   const bool isFirst =
@@ -142,34 +153,30 @@ const TensorList& arrayOf(const NodeView& node) {
 }
 
 void addArrayRules(RuleTable& rules, const std::string& version) {
-  const auto add = [&](const std::string& action, Rule rule) {
-    rules.add("TensorArray" + action + version, std::move(rule));
-  };
-  add("", lowerArray);
-  add("Close", [](Builder&, const NodeView&) { return Values(); });
-  add("Size", [](Builder& b, const NodeView& node) {
-    return Values{b.fromDim(arrayOf(node).length(), DType::Int32)};
+  const auto named = [&](const std::string& action) { return "TensorArray" + action + version; };
+  rules.add(named(""), lowerArray);
+  rules.add(named("Close"), doNothing);
+  rules.add(named("Size"),
+            [](Builder& b, const NodeView& node) { return b.fromDim(arrayOf(node).length(), DType::Int32); });
+  rules.add(named("Read"), [](Builder& b, const NodeView& node) {
+    return elementAt(b, arrayOf(node), scalarDim(b, node.input(1)), std::nullopt);
   });
-  add("Read", [](Builder& b, const NodeView& node) {
-    return Values{elementAt(b, arrayOf(node), scalarDim(b, node.input(1)), std::nullopt)};
+  rules.add(named("Gather"), [](Builder& b, const NodeView& node) {
+    return gatherList(b, arrayOf(node), node.input(1), shapeAttribute(node, "element_shape"));
   });
-  add("Gather", [](Builder& b, const NodeView& node) {
-    return Values{gatherList(b, arrayOf(node), node.input(1), shapeAttribute(node, "element_shape"))};
-  });
-  add("Concat", [](Builder& b, const NodeView& node) {
+  rules.add(named("Concat"), [](Builder& b, const NodeView& node) {
     return concatList(b, arrayOf(node), shapeAttribute(node, "element_shape_except0"));
   });
-  add("Write", [](Builder& b, const NodeView& node) {
-    return Values{
-        storeElement(arrayOf(node), scalarDim(b, node.input(1)), node.input(2), arrayHandleOf(node).grows)
-            .toValue(b)};
+  rules.add(named("Write"), [](Builder& b, const NodeView& node) {
+    return storeElement(arrayOf(node), scalarDim(b, node.input(1)), node.input(2), arrayHandleOf(node).grows)
+        .toValue(b);
   });
-  add("Scatter", [](Builder& b, const NodeView& node) {
-    return Values{
-        scatterRows(b, arrayOf(node), node.input(1), node.input(2), arrayHandleOf(node).grows).toValue(b)};
+  rules.add(named("Scatter"), [](Builder& b, const NodeView& node) {
+    return scatterRows(b, arrayOf(node), node.input(1), node.input(2), arrayHandleOf(node).grows).toValue(b);
   });
-  add("Split", [](Builder& b, const NodeView& node) {
-    return Values{splitIntoList(b, node.input(1), node.input(2)).toValue(b)};
+  rules.add(named("Split"), [](Builder& b, const NodeView& node) {
+    node.ignoreInputs({0, 3});  // It replaces all elements.
+    return splitIntoList(b, node.input(1), node.input(2)).toValue(b);
   });
 }
 
@@ -189,15 +196,13 @@ const std::optional<Values>& partsOf(Builder& b, const NodeView& node) {
 }
 
 void addOptionalRules(RuleTable& rules) {
-  rules.add("OptionalNone", [](Builder& b, const NodeView&) {
-    return Values{b.object(std::make_shared<Optional>(std::nullopt))};
-  });
+  rules.add("OptionalNone",
+            [](Builder& b, const NodeView&) { return b.object(std::make_shared<Optional>(std::nullopt)); });
   rules.add("OptionalFromValue", [](Builder& b, const NodeView& node) {
-    return Values{b.object(std::make_shared<Optional>(node.rawInputs()))};
+    return b.object(std::make_shared<Optional>(node.rawInputs()));
   });
-  rules.add("OptionalHasValue", [](Builder& b, const NodeView& node) {
-    return Values{b.scalar(DType::Bool, partsOf(b, node) ? 1 : 0)};
-  });
+  rules.add("OptionalHasValue",
+            [](Builder& b, const NodeView& node) { return b.scalar(DType::Bool, partsOf(b, node) ? 1 : 0); });
   rules.add("OptionalGetValue", [](Builder& b, const NodeView& node) {
     if (!partsOf(b, node)) malformed("the optional has no value");
     return *partsOf(b, node);

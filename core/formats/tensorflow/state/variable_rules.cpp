@@ -77,9 +77,8 @@ Values lowerIsInitialized(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addVariableRules(RuleTable& rules) {
-  for (const char* op : {"ReadVariableOp", "_ReadVariablesOp", "DestroyTemporaryVariable"}) {
-    rules.add(op, [](Builder&, const NodeView& node) { return node.inputs(); });
-  }
+  rules.add({"ReadVariableOp", "_ReadVariablesOp", "DestroyTemporaryVariable"},
+            [](Builder&, const NodeView& node) { return node.inputs(); });
   for (const std::string suffix : {"", "VariableOp"}) {
     rules.add("Assign" + suffix, writing([](Builder&, const NodeView& node) { return node.input(1); }));
     rules.add("AssignAdd" + suffix, accumulating(BinaryKind::Add));
@@ -89,11 +88,11 @@ void addVariableRules(RuleTable& rules) {
     addScatterRules(rules, prefix);
     rules.add(prefix + "StridedSliceAssign", writing(assignSlice));
   }
-  for (const char* op : {"IsVariableInitialized", "VarIsInitializedOp"}) rules.add(op, lowerIsInitialized);
+  rules.add({"IsVariableInitialized", "VarIsInitializedOp"}, lowerIsInitialized);
   rules.add("VariableShape", [](Builder& b, const NodeView& node) {
-    return Values{b.shapeOf(node.input(0), node.dtype("out_type"))};
+    return b.shapeOf(node.input(0), node.dtype("out_type"));
   });
-  rules.add("DisableCopyOnRead", [](Builder&, const NodeView&) { return Values(); });
+  rules.add("DisableCopyOnRead", doNothing);
 }
 
 }  // namespace opscope::tensorflow

@@ -139,12 +139,6 @@ Value magnitude(Value z) {
   return b.cast(b.unary(UnaryKind::Sqrt, b.reduce(ReduceKind::Sum, wide * wide, {-1}, false)), parts.dtype());
 }
 
-template <class Kind>
-void addEach(RuleTable& rules, Rule (*rule)(Kind),
-             std::initializer_list<std::pair<const char*, Kind>> kinds) {
-  for (const auto& [op, kind] : kinds) rules.add(op, rule(kind));
-}
-
 Rule complexRule(Value (*function)(Value)) {
   return [function](Builder&, const NodeView& node) { return Values{function(node.input(0))}; };
 }
@@ -158,30 +152,25 @@ void addBinaryRules(RuleTable& rules) {
   rules.add("POW", arithmeticRule(Pow));
   rules.add("PRELU", lowerPrelu);
   rules.add("SQUARED_DIFFERENCE", lowerSquaredDifference);
-  addEach(rules, binaryRule,
-          {{"ATAN2", Atan2},
-           {"BITWISE_XOR", Xor},
-           {"FLOOR_DIV", FloorDiv},
-           {"FLOOR_MOD", FloorMod},
-           {"LOGICAL_AND", And},
-           {"LOGICAL_OR", Or},
-           {"MAXIMUM", Max},
-           {"MINIMUM", Min},
-           {"RIGHT_SHIFT", ShiftRight},
-           {"STABLEHLO_ADD", Add},
-           {"STABLEHLO_AND", And},
-           {"STABLEHLO_MAXIMUM", Max},
-           {"STABLEHLO_MINIMUM", Min},
-           {"STABLEHLO_MULTIPLY", Mul},
-           {"STABLEHLO_SHIFT_LEFT", ShiftLeft}});
+  rules.add("ATAN2", binaryRule(Atan2));
+  rules.add("BITWISE_XOR", binaryRule(Xor));
+  rules.add("FLOOR_DIV", binaryRule(FloorDiv));
+  rules.add("FLOOR_MOD", binaryRule(FloorMod));
+  rules.add({"LOGICAL_AND", "STABLEHLO_AND"}, binaryRule(And));
+  rules.add("LOGICAL_OR", binaryRule(Or));
+  rules.add({"MAXIMUM", "STABLEHLO_MAXIMUM"}, binaryRule(Max));
+  rules.add({"MINIMUM", "STABLEHLO_MINIMUM"}, binaryRule(Min));
+  rules.add("RIGHT_SHIFT", binaryRule(ShiftRight));
+  rules.add("STABLEHLO_ADD", binaryRule(Add));
+  rules.add("STABLEHLO_MULTIPLY", binaryRule(Mul));
+  rules.add("STABLEHLO_SHIFT_LEFT", binaryRule(ShiftLeft));
   using enum CompareKind;
-  addEach(rules, compareRule,
-          {{"EQUAL", Equal},
-           {"NOT_EQUAL", NotEqual},
-           {"LESS", Less},
-           {"LESS_EQUAL", LessEqual},
-           {"GREATER", Greater},
-           {"GREATER_EQUAL", GreaterEqual}});
+  rules.add("EQUAL", compareRule(Equal));
+  rules.add("NOT_EQUAL", compareRule(NotEqual));
+  rules.add("LESS", compareRule(Less));
+  rules.add("LESS_EQUAL", compareRule(LessEqual));
+  rules.add("GREATER", compareRule(Greater));
+  rules.add("GREATER_EQUAL", compareRule(GreaterEqual));
 }
 
 }  // namespace
@@ -192,17 +181,14 @@ void addElementwiseRules(RuleTable& rules) {
   rules.add("IMAG", complexRule([](Value z) { return z.builder().pick(partsOf(z), -1, 1); }));
   rules.add("COMPLEX_ABS", complexRule(magnitude));
   rules.add("ADD_N", lowerAddN);
-  rules.add("SELECT", lowerSelect);
-  rules.add("SELECT_V2", lowerSelect);
+  rules.add({"SELECT", "SELECT_V2"}, lowerSelect);
   rules.add("BUCKETIZE", lowerBucketize);
   rules.add("QUANTIZE", lowerQuantize);
   rules.add("DEQUANTIZE", lowerDequantize);
   rules.add("FAKE_QUANT", lowerFakeQuant);
-  rules.add("CAST",
-            [](Builder& b, const NodeView& node) { return Values{b.cast(node.input(0), outputType(node))}; });
-  rules.add("BITCAST", [](Builder& b, const NodeView& node) {
-    return Values{b.bitcast(node.input(0), outputType(node))};
-  });
+  rules.add("CAST", [](Builder& b, const NodeView& node) { return b.cast(node.input(0), outputType(node)); });
+  rules.add("BITCAST",
+            [](Builder& b, const NodeView& node) { return b.bitcast(node.input(0), outputType(node)); });
 }
 
 }  // namespace opscope::tflite

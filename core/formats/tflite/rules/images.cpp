@@ -90,13 +90,12 @@ void addImageRules(RuleTable& rules) {
   rules.add("SPACE_TO_BATCH_ND", lowerSpaceToBatch);
   rules.add("BATCH_TO_SPACE_ND", lowerBatchToSpace);
   rules.add("SPACE_TO_DEPTH", [](Builder&, const NodeView& node) {
-    return Values{spaceToDepth(node.input(0), node.integer("block_size"))};
+    return spaceToDepth(node.input(0), node.integer("block_size"));
   });
   rules.add("DEPTH_TO_SPACE", [](Builder&, const NodeView& node) {
-    return Values{depthToSpace(node.input(0), node.integer("block_size"))};
+    return depthToSpace(node.input(0), node.integer("block_size"));
   });
-  rules.add("NON_MAX_SUPPRESSION_V4", lowerNonMaxSuppression);
-  rules.add("NON_MAX_SUPPRESSION_V5", lowerNonMaxSuppression);
+  rules.add({"NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5"}, lowerNonMaxSuppression);
   rules.add(customDomain, "TFLite_Detection_PostProcess", lowerDetectionPostProcess);
 }
 

@@ -83,7 +83,7 @@ Values lowerMatrixSetDiag(Builder&, const NodeView& node) {
 void addIndexingRules(RuleTable& rules) {
   rules.add("GATHER", lowerGather);
   rules.add("GATHER_ND", [](Builder& b, const NodeView& node) {
-    return Values{b.gatherND(node.input(0), node.input(1), 0, false)};
+    return b.gatherND(node.input(0), node.input(1), 0, false);
   });
   rules.add("EMBEDDING_LOOKUP", lowerEmbeddingLookup);
   rules.add("SCATTER_ND", lowerScatterNd);

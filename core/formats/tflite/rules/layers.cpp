@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/lowering/layers/windows.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"
 
@@ -73,15 +74,9 @@ Expansion expansionOf(Builder& b, const NodeView& node, std::string_view axes, i
   Expansion expansion{windowOf(node, axes), Dims(shape.begin() + 1, shape.end() - 1)};
   WindowSpec& window = expansion.window;
   if (window.padding == Padding::Explicit || !b.running()) return expansion;
-  window.padding = Padding::Explicit;
-  for (int i = 0; i < std::ssize(axes); ++i) {
-    const Dim reach = (node.input(1).dim(firstKernelAxis + i) - 1) * window.dilations[i] + 1;
-    const Dim size = expansion.size[i];
-    const Dim excess = (ceilDiv(size, window.strides[i]) - 1) * window.strides[i] + reach - size;
-    const int64_t total = std::max<int64_t>(excess.value(), 0);
-    window.before.push_back(total / 2);
-    window.after.push_back(total - total / 2);
-  }
+  Dims taps(axes.size());
+  for (int i = 0; i < std::ssize(axes); ++i) taps[i] = node.input(1).dim(firstKernelAxis + i);
+  padSameOver(window, taps, expansion.size);
   return expansion;
 }
 
@@ -107,15 +102,9 @@ Values lowerTransposeConvWithBias(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const Value weights = b.transpose(realWeights(node, 1, x), {1, 2, 0, 3});
   WindowSpec window = windowOf(node);
-  if (window.padding == Padding::SameUpper) {
-    window.padding = Padding::Explicit;
-    for (int i = 0; i < 2; ++i) {
-      const int64_t lastInput = x.dim(1 + i).value() - 1;
-      const int64_t total = std::max<int64_t>(weights.dim(i).value() - lastInput % window.strides[i] - 1, 0);
-      window.before.push_back(total / 2);
-      window.after.push_back(total - total / 2);
-    }
-  }
+  // This kernel takes the padding from the size of its input.
+  if (window.padding == Padding::SameUpper)
+    padSameOver(window, {weights.dim(0), weights.dim(1)}, {x.dim(1), x.dim(2)});
   return {withBias(node, b.convTranspose(x, weights, window, 1), 2)};
 }
 

@@ -72,6 +72,8 @@ LstmResult floatLstm(Builder& b, const NodeView& node, Value x, const LstmInputs
 Value runLstm(Builder& b, const NodeView& node, Value x, const LstmInputs& inputs, bool reverse = false) {
   if (node.flag("diagonal_recurrent_tensors", false))
     unsupported("diagonal recurrent weights are not supported");
+  // The integer kernel always applies tanh, and has no projection here.
+  if (isInteger(x.dtype())) node.ignore({"fused_activation_function", "proj_clip"});
   const LstmResult result =
       isInteger(x.dtype()) ? integerLstm(b, node, x, inputs) : floatLstm(b, node, x, inputs, reverse);
   keepState(node, inputs.state, result.lastHidden);
@@ -157,6 +159,7 @@ Values lowerSvdf(Builder& b, const NodeView& node) {
     return {activationOf(node)(units(remember(features) * realWeights(node, 2, x)))};
   }
   // The integer kernel leaves the activation to the range of its output.
+  node.ignore({"fused_activation_function"});
   const QuantizedResult result{outputType(node), node.outputInfo(0).quantization};
   const QuantizedResult stateType{state.dtype(), node.inputInfo(4).quantization};
   const Quantized timeWeights = quantizedInput(node, 2);
@@ -176,11 +179,9 @@ Values lowerSvdf(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addRecurrentRules(RuleTable& rules) {
-  rules.add("LSTM", lowerLstm);
-  rules.add("UNIDIRECTIONAL_SEQUENCE_LSTM", lowerLstm);
+  rules.add({"LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"}, lowerLstm);
   rules.add("BIDIRECTIONAL_SEQUENCE_LSTM", lowerBidirectionalLstm);
-  rules.add("RNN", lowerRnn);
-  rules.add("UNIDIRECTIONAL_SEQUENCE_RNN", lowerRnn);
+  rules.add({"RNN", "UNIDIRECTIONAL_SEQUENCE_RNN"}, lowerRnn);
   rules.add("BIDIRECTIONAL_SEQUENCE_RNN", lowerBidirectionalRnn);
   rules.add("SVDF", lowerSvdf);
 }

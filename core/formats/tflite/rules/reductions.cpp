@@ -13,7 +13,10 @@ namespace {
 
 // An axis may be listed twice.
 Ints reducedAxes(Builder& b, const NodeView& node) {
-  if (node.input(0).rank() == 0) return {};
+  if (node.input(0).rank() == 0) {
+    node.ignoreInputs({1});
+    return {};
+  }
   Ints axes = b.ints(node.input(1));
   for (int64_t& axis : axes) axis = node.input(0).axis(axis);
   std::sort(axes.begin(), axes.end());

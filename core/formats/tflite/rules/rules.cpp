@@ -27,7 +27,8 @@ Values lowerWhile(Builder& b, const NodeView& node) {
 }
 
 Values lowerCallOnce(Builder& /*b*/, const NodeView& node) {
-  if (node.repetition() == 0) node.call(node.subgraph("init_subgraph_index"), {});
+  const GraphId setUp = node.subgraph("init_subgraph_index");
+  if (node.repetition() == 0) node.call(setUp, {});
   return {};
 }
 
@@ -51,12 +52,25 @@ Rule randomRule(Distribution distribution) {
   };
 }
 
+bool hasNoEffect(const Node& node, const Attribute& attribute) {
+  static constexpr std::string_view names[] = {
+      // What the tensors say too.
+      "quantized_bias_type", "output_type", "out_type", "idx_out_type", "in_data_type", "out_data_type",
+      "depth_multiplier", "values_count", "num", "num_splits",
+      // For the kernels of some types only.
+      "pot_scale_int16", "asymmetric_quantize_inputs", "hidden_scale", "hidden_zero_point",
+      // Here a bad index is always an error.
+      "validate_indices"};
+  // A custom operator's kernel looks up the keys that it knows, and passes over the rest.
+  return isAmong(node, attribute, names) || (node.domain == customDomain && !node.op.starts_with("Flex"));
+}
+
 RuleTable makeRules() {
-  RuleTable rules;
+  RuleTable rules(hasNoEffect);
   rules.add("IF", lowerIf);
   rules.add("WHILE", lowerWhile);
   rules.add("CALL_ONCE", lowerCallOnce);
-  rules.add("READ_VARIABLE", [](Builder&, const NodeView& node) { return Values{node.input(0)}; });
+  rules.add("READ_VARIABLE", [](Builder&, const NodeView& node) { return node.input(0); });
   rules.add("ASSIGN_VARIABLE", lowerAssign);
   rules.add("RANDOM_UNIFORM", randomRule(Distribution::Uniform));
   rules.add("RANDOM_STANDARD_NORMAL", randomRule(Distribution::Normal));
@@ -70,9 +84,8 @@ RuleTable makeRules() {
   addIndexingRules(rules);
   addReductionRules(rules);
   rules.defer("Flex", selectTfRules);
-  for (const char* op : {"HASHTABLE", "HASHTABLE_FIND", "HASHTABLE_IMPORT", "HASHTABLE_SIZE"}) {
-    rules.refuse(op, "it works on a hash table");
-  }
+  rules.refuse({"HASHTABLE", "HASHTABLE_FIND", "HASHTABLE_IMPORT", "HASHTABLE_SIZE"},
+               "it works on a hash table");
   rules.refuse("SKIP_GRAM", "it works on text");
   rules.refuse(customDomain, "edgetpu-custom-op", "it is a program compiled for the Edge TPU");
   rules.refuse(customDomain, "ethos-u", "it is a program compiled for the Ethos-U");

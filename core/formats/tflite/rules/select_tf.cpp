@@ -21,7 +21,7 @@ class SelectTfView final : public NodeView {
   const Model& model() const override { return view_.model(); }
   const Graph& graph() const override { return view_.graph(); }
   const Node& node() const override { return node_; }
-  Value rawInput(int index) const override { return view_.rawInput(index); }
+
   Value read(Value raw) const override { return view_.read(raw); }
   Values call(GraphId graph, const Values& arguments) const override { return view_.call(graph, arguments); }
   void assign(Value handle, Value value) const override { view_.assign(handle, value); }
@@ -32,6 +32,8 @@ class SelectTfView final : public NodeView {
   void note(const std::string& text) const override { view_.note(text); }
 
  private:
+  Value valueOfInput(int index) const override { return view_.rawInput(index); }
+
   const NodeView& view_;
   Node node_;
 };
@@ -43,9 +45,8 @@ RuleTable buildRules() {
   RuleTable lists;
   tensorflow::addComputeRules(computing);
   tensorflow::addListRules(lists);
-  for (const char* op : {"Identity", "IdentityN", "Snapshot", "StopGradient"}) {
-    computing.add(op, [](Builder&, const NodeView& node) { return node.rawInputs(); });
-  }
+  computing.add({"Identity", "IdentityN", "Snapshot", "StopGradient"},
+                [](Builder&, const NodeView& node) { return node.rawInputs(); });
   const std::shared_ptr<const Catalog> catalog = Catalog::shipped("tensorflow");
   for (const OpSchema& op : catalog->ops()) {
     const bool onList = op.name.find("TensorList") != std::string::npos;
@@ -57,7 +58,14 @@ RuleTable buildRules() {
     }
     rules.add(customDomain, "Flex" + op.name, [rule = *rule, &op](Builder& b, const NodeView& node) {
       if (node.has("custom_options")) unsupported("its TensorFlow attributes cannot be read");
-      return rule(b, SelectTfView(node, op));
+      const SelectTfView view(node, op);
+      Values results = rule(b, view);
+      node.reads() = view.reads();
+      for (const Attribute& attribute : node.node().attributes) {
+        if (isDefault(attribute, &op) || tensorflow::hasNoEffect(view.node(), attribute))
+          node.ignore({attribute.name});
+      }
+      return results;
     });
   }
   return rules;

@@ -11,15 +11,10 @@ namespace opscope::tflite {
 namespace {
 
 Values lowerReshape(Builder& b, const NodeView& node) {
-  if (node.hasInput(1) && node.input(1).rank() == 1) return {b.reshape(node.input(0), b.dims(node.input(1)))};
   const Ints shape = node.ints("new_shape", {});
+  if (node.hasInput(1) && node.input(1).rank() == 1) return {b.reshape(node.input(0), b.dims(node.input(1)))};
   // Old converters wrote [0] for a scalar.
   return {b.reshape(node.input(0), shape == Ints{0} ? Dims() : toDims(shape))};
-}
-
-Values lowerSqueeze(Builder& b, const NodeView& node) {
-  const Ints axes = node.ints("squeeze_dims", {});
-  return {axes.empty() ? b.squeezeAll(node.input(0)) : b.squeeze(node.input(0), axes)};
 }
 
 Values lowerConcatenation(Builder& b, const NodeView& node) {
@@ -84,49 +79,48 @@ Values lowerDilate(Builder& b, const NodeView& node) {
   return {x};
 }
 
-// Adds a rule that has one result.
-void add(RuleTable& rules, const char* op, Value (*rule)(Builder&, const NodeView&)) {
-  rules.add(op, [rule](Builder& b, const NodeView& node) { return Values{rule(b, node)}; });
-}
-
 void addSources(RuleTable& rules) {
-  add(rules, "DENSIFY", [](Builder&, const NodeView& node) { return node.input(0); });
-  add(rules, "SHAPE",
-      [](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), outputType(node)); });
-  add(rules, "RANK",
-      [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).rank(), DType::Int32); });
-  add(rules, "FILL", [](Builder& b, const NodeView& node) {
+  rules.add("DENSIFY", [](Builder&, const NodeView& node) { return node.input(0); });
+  rules.add("SHAPE",
+            [](Builder& b, const NodeView& node) { return b.shapeOf(node.input(0), outputType(node)); });
+  rules.add("RANK",
+            [](Builder& b, const NodeView& node) { return b.fromDim(node.input(0).rank(), DType::Int32); });
+  rules.add("FILL", [](Builder& b, const NodeView& node) {
     return b.broadcast(b.reshape(node.input(1), {}), b.dims(node.input(0)));
   });
-  add(rules, "ZEROS_LIKE",
-      [](Builder& b, const NodeView& node) { return b.broadcast(zeroOf(b, node), node.input(0).shape()); });
-  add(rules, "RANGE", [](Builder& b, const NodeView& node) {
+  rules.add("ZEROS_LIKE", [](Builder& b, const NodeView& node) {
+    return b.broadcast(zeroOf(b, node), node.input(0).shape());
+  });
+  rules.add("RANGE", [](Builder& b, const NodeView& node) {
     const auto scalar = [&](int input) { return b.reshape(node.input(input), {}); };
     return b.range(scalar(0), scalar(1), scalar(2));
   });
-  add(rules, "BROADCAST_ARGS", [](Builder& b, const NodeView& node) {
+  rules.add("BROADCAST_ARGS", [](Builder& b, const NodeView& node) {
     return b.fromDims(broadcastShapes(b.dims(node.input(0)), b.dims(node.input(1))), node.input(0).dtype());
   });
 }
 
 void addMoves(RuleTable& rules) {
-  add(rules, "EXPAND_DIMS", [](Builder& b, const NodeView& node) {
+  rules.add("EXPAND_DIMS", [](Builder& b, const NodeView& node) {
     return b.unsqueeze(node.input(0), {b.integer(node.input(1))});
   });
-  add(rules, "TRANSPOSE",
-      [](Builder& b, const NodeView& node) { return b.transpose(node.input(0), b.ints(node.input(1))); });
-  add(rules, "BROADCAST_TO",
-      [](Builder& b, const NodeView& node) { return b.broadcast(node.input(0), b.dims(node.input(1))); });
-  add(rules, "TILE",
-      [](Builder& b, const NodeView& node) { return b.tile(node.input(0), b.dims(node.input(1))); });
-  add(rules, "PACK",
-      [](Builder& b, const NodeView& node) { return b.stack(node.inputs(), node.integer("axis")); });
-  add(rules, "SLICE", [](Builder& b, const NodeView& node) {
+  rules.add("TRANSPOSE", [](Builder& b, const NodeView& node) {
+    return b.transpose(node.input(0), b.ints(node.input(1)));
+  });
+  rules.add("BROADCAST_TO", [](Builder& b, const NodeView& node) {
+    return b.broadcast(node.input(0), b.dims(node.input(1)));
+  });
+  rules.add("TILE",
+            [](Builder& b, const NodeView& node) { return b.tile(node.input(0), b.dims(node.input(1))); });
+  rules.add("PACK",
+            [](Builder& b, const NodeView& node) { return b.stack(node.inputs(), node.integer("axis")); });
+  rules.add("SLICE", [](Builder& b, const NodeView& node) {
     return sliceBySize(node.input(0), b.dims(node.input(1)), b.dims(node.input(2)));
   });
-  add(rules, "REVERSE_V2",
-      [](Builder& b, const NodeView& node) { return reverseAxes(node.input(0), b.ints(node.input(1))); });
-  add(rules, "REVERSE_SEQUENCE", [](Builder&, const NodeView& node) {
+  rules.add("REVERSE_V2", [](Builder& b, const NodeView& node) {
+    return reverseAxes(node.input(0), b.ints(node.input(1)));
+  });
+  rules.add("REVERSE_SEQUENCE", [](Builder&, const NodeView& node) {
     return reverseSequence(node.input(0), node.input(1), node.integer("seq_dim"), node.integer("batch_dim"));
   });
 }
@@ -137,7 +131,9 @@ void addShapeRules(RuleTable& rules) {
   addSources(rules);
   addMoves(rules);
   rules.add("RESHAPE", lowerReshape);
-  rules.add("SQUEEZE", lowerSqueeze);
+  rules.add("SQUEEZE", [](Builder&, const NodeView& node) {
+    return squeezeOrAll(node.input(0), node.ints("squeeze_dims", {}));
+  });
   rules.add("CONCATENATION", lowerConcatenation);
   rules.add("UNPACK", [](Builder&, const NodeView& node) {
     return unstack(node.input(0), node.integer("axis"), node.outputCount());
@@ -149,8 +145,7 @@ void addShapeRules(RuleTable& rules) {
     return b.split(node.input(0), b.integer(node.input(2)), b.dims(node.input(1)));
   });
   rules.add("STRIDED_SLICE", lowerStridedSlice);
-  rules.add("PAD", lowerPad);
-  rules.add("PADV2", lowerPad);
+  rules.add({"PAD", "PADV2"}, lowerPad);
   rules.add("MIRROR_PAD", lowerMirrorPad);
   rules.add("DILATE", lowerDilate);
 }

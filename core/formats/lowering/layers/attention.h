@@ -2,8 +2,8 @@
 
 #include "engine/builder.h"
 
-// What the standard's attention op and ONNX Runtime's share. Heads are [batch, heads, steps, size].
-namespace opscope::onnx {
+// The steps of attention, and rotary embedding. Heads are [batch, heads, steps, size].
+namespace opscope {
 
 // From and to [batch, steps, heads * size].
 Value splitHeads(Value x, Dim heads);
@@ -24,5 +24,7 @@ Value mixValues(Value probabilities, Value value);
 // Rotates the first pairs of each head. `cos` and `sin` are [batch, steps, pairs]. A pair is two neighbours
 // if `interleaved`, else one feature from each half.
 Value rotatePairs(Value heads, Value cos, Value sin, bool interleaved);
+// The same with tables [positions, pairs]. `positions` is [batch, steps], or one element: the first step's.
+Value rotateAt(Value heads, Value positions, Value cos, Value sin, bool interleaved);
 
-}  // namespace opscope::onnx
+}  // namespace opscope
