@@ -81,6 +81,20 @@ std::vector<Found> allFound() {
         {"pad", Ints{-9, 1 << 16, 0, 0}},
         {"pad_mode", std::string("PAD")}},
        "does not fit in 64 bits"},
+      {"mslite",
+       "Split",
+       {input({4}), ints({2}, {1, 3}), ints({}, {0})},
+       {},
+       "input 2 is not implemented",
+       {{}, {}}},
+      {"tflite", "ABS", {input({2})}, {{"keep_dims", true}}, "the attribute 'keep_dims' is not implemented"},
+      {"tflite",
+       "FlexRelu",
+       {input({2})},
+       {{"T", DType::Float32}, {"cap", 6.0}},
+       "the attribute 'cap' is not implemented",
+       {{}},
+       "custom"},
   };
 }
 
@@ -102,6 +116,12 @@ TEST(Found, MetadataWithAHugeVersion) {
   Refusals refusals;
   exerciseCatalog(R"([{"name": "A", "version": 1e99}])", refusals);
   EXPECT_THAT(refusals.text(), testing::HasSubstr("out of range"));
+}
+
+TEST(Targets, TakeAnInternalErrorForAFault) {
+  Refusals refusals;
+  EXPECT_FALSE(refusals.attempt([] { malformed("a bad file"); }));
+  EXPECT_THROW(refusals.attempt([] { throw Error(ErrorKind::Internal, "a bad rule"); }), std::logic_error);
 }
 
 // Without this, a target that never got past its reader would seem to find nothing.

@@ -73,7 +73,7 @@ void run(const ModelPtr& model, const RunOptions& options, const Inference& infe
   }
   const std::vector<TensorResult> results = session.tryRun(all, task);
   for (ValueId id = 0; id < std::ssize(results); ++id) {
-    if (const std::optional<Error>& error = results[id].error) refusals.add(error->what());
+    if (const std::optional<Error>& error = results[id].error) refusals.add(*error);
     const Tensor& computed = results[id].tensor;
     const TensorType& shown = inference.types[id];
     if (!shown.shape && shown.dtype == graph.values[id].declared.dtype)

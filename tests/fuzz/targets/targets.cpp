@@ -37,9 +37,14 @@ bool Refusals::attempt(const std::function<void()>& step) {
     step();
     return true;
   } catch (const Error& error) {
-    add(error.what());
+    add(error);
     return false;
   }
+}
+
+void Refusals::add(const Error& error) {
+  if (error.kind == ErrorKind::Internal) throw std::logic_error(error.what());
+  add(error.what());
 }
 
 std::span<const Target> allTargets() { return targets; }

@@ -5,10 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "model/model.h"
 
 // Each target takes any bytes through one of opscope's parsers, and through what uses its result. Bad input
-// may only throw Error: any other exception, like any crash, is a fault.
+// may only throw an Error that is not Internal: any other exception, like any crash, is a fault.
 namespace opscope::fuzz {
 
 // The messages of the Errors that one input met.
@@ -16,6 +17,7 @@ class Refusals {
  public:
   // False if `step` threw an Error.
   bool attempt(const std::function<void()>& step);
+  void add(const Error& error);  // Throws std::logic_error for an Internal one.
   void add(const std::string& message) { text_ += message + '\n'; }
   const std::string& text() const { return text_; }
 

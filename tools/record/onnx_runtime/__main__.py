@@ -8,7 +8,14 @@ The cases cover what ONNX's node tests leave out: ONNX Runtime's ops, old operat
 import numpy as np
 from onnx import NodeProto, helper, numpy_helper, parser
 
-from tools.record.onnx_runtime import edge_cases, fused_cases, ml_cases, quantized_cases, standard_cases
+from tools.record.onnx_runtime import (
+    edge_cases,
+    fused_cases,
+    ml_cases,
+    other_cases,
+    quantized_cases,
+    standard_cases,
+)
 from tools.record.onnx_runtime.case import Case
 from tools.record.onnx_runtime.recording import FOLDER, encode, run
 
@@ -32,6 +39,10 @@ FAMILIES = [
     ml_cases.trees,
     ml_cases.linear_models,
     ml_cases.features,
+    other_cases.later_ops,
+    other_cases.by_their_definitions,
+    other_cases.random_ops,
+    other_cases.in_the_runtimes_domain,
 ]
 
 
@@ -47,17 +58,16 @@ def record(index: int, item: Case) -> bytes:
         for name, t in zip(feeds, tensors, strict=True)
     ]
     outputs = [helper.make_empty_tensor_value_info(name) for name in item.node.output if name]
-    versions = {"": 21, item.node.domain: item.opset} | {"com.microsoft": 1}
-    opsets = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
 
-    def model_of(nodes: list[NodeProto]) -> bytes:
+    def model_of(nodes: list[NodeProto], opset: int) -> bytes:
+        versions = {"": 21, item.node.domain: opset} | {"com.microsoft": 1}
+        opsets = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
         graph = helper.make_graph(nodes, "g", inputs, outputs)
         return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
 
-    model = model_of([item.node])
-    runnable = (
-        model_of([parser.parse_node(line) for line in item.meaning.split(";")]) if item.meaning else model
-    )
+    model = runnable = model_of([item.node], item.opset)
+    if item.meaning:
+        runnable = model_of([parser.parse_node(line) for line in item.meaning.split(";")], 21)
     return encode(f"{index} {item.node.op_type}", model, feeds, run(runnable, feeds), item.atol, item.note)
 
 

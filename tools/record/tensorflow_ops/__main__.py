@@ -1,4 +1,4 @@
-"""Records what TensorFlow computes for small cases of every op that has a compute rule.
+"""Records what TensorFlow computes for small cases of every op that has a rule.
 
 Usage: python -m tools.record.tensorflow_ops    (needs the tensorflow package)
 
@@ -15,7 +15,14 @@ os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import tensorflow as tf
 
-from tools.record.tensorflow_ops import array_cases, math_cases, media_cases, network_cases, number_cases
+from tools.record.tensorflow_ops import (
+    array_cases,
+    math_cases,
+    media_cases,
+    network_cases,
+    number_cases,
+    state_cases,
+)
 from tools.record.tensorflow_ops.recorder import Recorder
 
 FOLDER = pathlib.Path(__file__).parents[3] / "tests/core/formats/tensorflow_rules/recorded"
@@ -36,6 +43,9 @@ FAMILIES = [
     number_cases.randomness,
     media_cases.signals,
     network_cases.retired,
+    state_cases.variables,
+    state_cases.lists,
+    state_cases.control,
 ]
 
 

@@ -82,8 +82,8 @@ Values adam(const Update& step) {
 
 Values momentum(const Update& step) {
   const double alpha = step.node.number("alpha");
-  const Value velocity =
-      step.moments[0] * alpha + step.gradient * (step.count > 0 ? step.node.number("beta") : 1);
+  const double beta = step.node.number("beta");
+  const Value velocity = step.moments[0] * alpha + step.gradient * (step.count > 0 ? beta : 1);
   const bool looksAhead = choice<bool>(step.node, "mode", {{"standard", false}, {"nesterov", true}});
   return {step.tensor - step.rate * (looksAhead ? step.gradient + velocity * alpha : velocity), velocity};
 }

@@ -86,13 +86,13 @@ Values lowerCaseOp(Builder& b, const NodeView& node) {
 }
 
 Values lowerWhile(Builder& b, const NodeView& node) {
+  const GraphId body = node.subgraph("body");
   const auto proceed = [&](const Values& state) {
     const Values results = node.call(node.subgraph("cond"), state);
     if (results.size() != 1) malformed("the condition gives {} values", results.size());
     return toBool(b, node.read(results[0]));
   };
-  return lowerLoop(b, node.rawInputs(), proceed,
-                   [&](const Values& state) { return node.call(node.subgraph("body"), state); });
+  return lowerLoop(b, node.rawInputs(), proceed, [&](const Values& state) { return node.call(body, state); });
 }
 
 // Keras chooses between a cuDNN layer and a portable one with this.

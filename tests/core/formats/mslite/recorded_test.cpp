@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/formats/rule_cases.h"
 #include "formats/lowering/runtime_notes.h"
 #include "recorded.h"
 #include "runner/session.h"
@@ -36,6 +37,7 @@ void checkResults(const RecordedCase& recorded, bool isFromTheDoubtedRuntime) {
     EXPECT_THAT(problem.text, testing::HasSubstr("type number 12"));
   Session session(model, options);
   const Inference inference = inferShapes(*model, 0);
+  for (const auto& refusal : inference.refusals) ADD_FAILURE() << refusal.second;
   ASSERT_EQ(graph.outputs.size(), recorded.outputs.size());
   for (const ValueId output : graph.outputs) {
     const Tensor& expected = recorded.outputs.at(graph.valueName(output));
@@ -59,16 +61,11 @@ void checkResults(const RecordedCase& recorded, bool isFromTheDoubtedRuntime) {
   }
 }
 
-TEST(MsliteRecorded, GivesTheRecordedResults) {
-  ASSERT_GT(recordedCases().size(), 500);
-  for (const auto& [name, recorded] : recordedCases()) {
-    SCOPED_TRACE(name);
-    try {
-      checkResults(recorded, !name.starts_with("rare_"));
-    } catch (const Error& error) {
-      ADD_FAILURE() << error.what();
-    }
-  }
+using MsliteCase = testing::TestWithParam<std::string>;
+INSTANTIATE_TEST_SUITE_P(, MsliteCase, testing::ValuesIn(keysOf(recordedCases())), nameOfCase);
+
+TEST_P(MsliteCase, GivesTheRecordedResults) {
+  checkResults(recordedCases().at(GetParam()), !GetParam().starts_with("rare_"));
 }
 
 TEST(MsliteRecorded, InfersShapesThroughBranchesAndLoops) {

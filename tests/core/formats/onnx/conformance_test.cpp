@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <filesystem>
-#include <iostream>
 #include <map>
 #include <sstream>
 
+#include <gmock/gmock.h>
 #include "base/error.h"
 #include "cases.h"
+#include "core/formats/rule_cases.h"
 #include "support/testing.h"
 
 namespace opscope::test {
@@ -43,11 +44,12 @@ Verdict judgeFolder(const fs::path& folder, const std::string& model) {
 }
 
 // not_passing.txt has a heading for each reason, and under it the cases.
-std::map<std::string, Verdict::Kind> listedCases() {
+std::map<std::string, Verdict::Kind> listedCases(bool isOther) {
   std::istringstream lines(readFile(testFile("core/formats/onnx/not_passing.txt")));
   std::map<std::string, Verdict::Kind> listed;
   Verdict::Kind kind = Verdict::Passes;
   for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("The cases below") && !isOther) break;
     if (line.starts_with("Refused:")) kind = Verdict::Refused;
     if (line.starts_with("Random:")) kind = Verdict::Random;
     if (line.starts_with("Differs:")) kind = Verdict::Wrong;
@@ -56,42 +58,39 @@ std::map<std::string, Verdict::Kind> listedCases() {
   return listed;
 }
 
-// Each folder below `root` holds a model and its tensors. Gives how many pass.
-int score(const fs::path& root, bool anyMayBeRefused = false) {
-  const std::map<std::string, Verdict::Kind> listed = listedCases();
-  int passed = 0;
-  int total = 0;
-  for (const fs::directory_entry& entry : fs::directory_iterator(root)) {
-    const std::string name = entry.path().filename();
-    const std::string model = readFile(entry.path() / "model.onnx");
-    if (!isPlain(readOnnx(model)->graphs[0])) continue;
-    const Verdict verdict = judgeFolder(entry.path(), model);
-    ++total;
-    if (verdict.kind == Verdict::Passes) {
-      ++passed;
-    } else if (anyMayBeRefused && verdict.kind == Verdict::Refused) {
-      std::cout << name << ": " << verdict.detail << "\n";
-    } else {
-      EXPECT_TRUE(listed.contains(name) && listed.at(name) == verdict.kind) << name << ": " << verdict.detail;
-    }
-  }
-  std::cout << root.string() << ": " << passed << " of " << total << " pass\n";
-  return passed;
+// Each folder holds a model and its tensors. OPSCOPE_ONNX_CASES names a folder of more, such as
+// tools/record/onnx_node_tests.py writes.
+const std::map<std::string, fs::path>& caseFolders() {
+  static const auto folders = [] {
+    std::map<std::string, fs::path> all;
+    const auto add = [&](const std::string& suite, const fs::path& root) {
+      for (const fs::directory_entry& entry : fs::directory_iterator(root)) {
+        if (isPlain(readOnnx(readFile(entry.path() / "model.onnx"))->graphs[0]))
+          all[fmt::format("{}_{}", suite, entry.path().filename().string())] = entry.path();
+      }
+    };
+    for (const char* suite : {"node", "simple", "pytorch-converted", "pytorch-operator"})
+      add(suite, fs::path(debianData) / suite);
+    if (const char* other = std::getenv("OPSCOPE_ONNX_CASES")) add("other", other);
+    return all;
+  }();
+  return folders;
 }
 
-TEST(OnnxConformance, PassesTheNodeTests) { EXPECT_GE(score(fs::path(debianData) / "node"), 840); }
+using OnnxStandardCase = testing::TestWithParam<std::string>;
+INSTANTIATE_TEST_SUITE_P(, OnnxStandardCase, testing::ValuesIn(keysOf(caseFolders())), nameOfCase);
 
-TEST(OnnxConformance, PassesTheModelTestsOfEarlyOperatorSets) {
-  for (const char* suite : {"simple", "pytorch-converted", "pytorch-operator"}) {
-    EXPECT_GT(score(fs::path(debianData) / suite), 0);
-  }
-}
-
-// For what tools/record/onnx_node_tests.py writes.
-TEST(OnnxConformance, ScoresAnotherFolder) {
-  const char* folder = std::getenv("OPSCOPE_ONNX_CASES");
-  if (folder == nullptr) GTEST_SKIP() << "OPSCOPE_ONNX_CASES names no folder";
-  EXPECT_GT(score(folder, true), 0);
+TEST_P(OnnxStandardCase, PassesUnlessListed) {
+  const bool isOther = GetParam().starts_with("other_");
+  const std::map<std::string, Verdict::Kind> listed = listedCases(isOther);
+  const fs::path& folder = caseFolders().at(GetParam());
+  const Verdict verdict = judgeFolder(folder, readFile(folder / "model.onnx"));
+  const auto entry = listed.find(folder.filename());
+  if (isOther && verdict.kind == Verdict::Refused) GTEST_SKIP() << verdict.detail;
+  // Other releases have mended some of the listed cases.
+  if (isOther && verdict.kind == Verdict::Passes) return;
+  EXPECT_EQ(verdict.kind, entry != listed.end() ? entry->second : Verdict::Passes)
+      << (verdict.kind == Verdict::Passes ? "it passes, so take it out of not_passing.txt" : verdict.detail);
 }
 
 TEST(OnnxConformance, NoticesAWrongResult) {
@@ -106,17 +105,35 @@ TEST(OnnxConformance, NoticesAMissingNote) {
   EXPECT_EQ(judge(tampered).kind, Verdict::Wrong);
 }
 
-void expectToPass(const std::vector<OnnxCase>& cases) {
-  ASSERT_FALSE(cases.empty());
-  for (const OnnxCase& recorded : cases) {
-    const Verdict verdict = judge(recorded);
-    EXPECT_EQ(verdict.kind, Verdict::Passes) << recorded.name << ": " << verdict.detail;
-  }
+const std::map<std::string, OnnxCase>& runtimeCases() {
+  static const auto cases = [] {
+    std::map<std::string, OnnxCase> all;
+    for (const char* file : {"recorded.pb", "fitted.pb"}) {
+      for (const OnnxCase& recorded : recordedCases(file)) {
+        if (!all.emplace(recorded.name, recorded).second) malformed("two cases are named {}", recorded.name);
+      }
+    }
+    return all;
+  }();
+  return cases;
 }
 
-TEST(OnnxConformance, MatchesOnnxRuntime) { expectToPass(recordedCases()); }
+using OnnxRuntimeCase = testing::TestWithParam<std::string>;
+INSTANTIATE_TEST_SUITE_P(, OnnxRuntimeCase, testing::ValuesIn(keysOf(runtimeCases())), nameOfCase);
 
-TEST(OnnxConformance, MatchesOnnxRuntimeOnFittedModels) { expectToPass(recordedCases("fitted.pb")); }
+TEST_P(OnnxRuntimeCase, GivesTheRecordedResults) {
+  const Verdict verdict = judge(runtimeCases().at(GetParam()));
+  EXPECT_EQ(verdict.kind, Verdict::Passes) << verdict.detail;
+}
+
+TEST(OnnxConformance, CoversEveryRule) {
+  OpCoverage coverage;
+  for (const auto& [name, folder] : caseFolders()) coverage.add(*readOnnx(readFile(folder / "model.onnx")));
+  for (const auto& [name, recorded] : runtimeCases()) coverage.add(*readOnnx(recorded.model));
+  EXPECT_THAT(coverage.rulesWithoutCase("onnx"),
+              testing::ElementsAre("Optional", "OptionalGetElement", "OptionalHasElement", "SequenceMap"))
+      << "which OnnxRules tests";
+}
 
 }  // namespace
 }  // namespace opscope::test

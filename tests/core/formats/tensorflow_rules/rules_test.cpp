@@ -3,8 +3,8 @@
 #include <random>
 #include <set>
 
+#include "core/formats/rule_cases.h"
 #include "formats/formats.h"
-#include "formats/tensorflow/rules/rules.h"
 #include "model/catalog.h"
 #include "runner/inputs.h"
 #include "runner/names.h"
@@ -38,9 +38,10 @@ struct Family {
   }
 };
 
-const char* const familyNames[] = {
-    "elementwise",  "reductions", "products", "shapes", "slices",       "bands",      "indexing", "sparse",
-    "convolutions", "pooling",    "layers",   "images", "quantization", "randomness", "signals",  "retired"};
+const char* const familyNames[] = {"elementwise", "reductions", "products",     "shapes",       "slices",
+                                   "bands",       "indexing",   "sparse",       "convolutions", "pooling",
+                                   "layers",      "images",     "quantization", "randomness",   "signals",
+                                   "retired",     "variables",  "lists",        "control"};
 
 Family loadFamily(const std::string& name) {
   Family family{openModel(test::testFile("core/formats/tensorflow_rules/recorded/" + name + ".pb"))};
@@ -75,6 +76,7 @@ Tensor comparable(const Tensor& tensor) {
 DimSizes fedSizes(const Family& family) {
   DimSizes sizes;
   for (const auto& [value, type] : inputTypes(family.graph())) {
+    if (!family.options.feeds.contains({{}, value})) continue;  // It has a default.
     const Ints& fed = family.options.feeds.at({{}, value}).shape();
     for (size_t axis = 0; type.shape && axis < fed.size(); ++axis) {
       for (const std::string& name : (*type.shape)[axis].names()) sizes[name] = fed[axis];
@@ -100,23 +102,36 @@ testing::AssertionResult fits(const TensorType& inferred, const Family::Case& en
                                      << (right ? ", which is less than TensorFlow knows" : "");
 }
 
-using Recorded = testing::TestWithParam<const char*>;
-
-TEST_P(Recorded, ValuesAreTensorFlows) {
-  const Family family = loadFamily(GetParam());
-  ASSERT_FALSE(family.cases.empty());
-  Session session(family.model, family.options);
-  for (const Family::Case& entry : family.cases) {
-    const std::string name = family.graph().valueName(entry.output);
-    const TensorResult result = session.tryRun({{{}, entry.output}}).front();
-    if (result.error) {
-      ADD_FAILURE() << name << ": " << result.error->what();
-      continue;
+// Each recorded output, by its family and its name.
+const auto& recordedOutputs() {
+  static const auto outputs = [] {
+    std::map<std::string, std::pair<std::shared_ptr<const Family>, size_t>> all;
+    for (const char* name : familyNames) {
+      const auto family = std::make_shared<const Family>(loadFamily(name));
+      for (size_t i = 0; i < family->cases.size(); ++i) {
+        const Node& node = family->producer(family->cases[i]);
+        const auto port = std::ranges::find(node.outputs, family->cases[i].output) - node.outputs.begin();
+        all[fmt::format("{}_{}_output{}", name, node.name, port)] = {family, i};
+      }
     }
-    const double tolerance = entry.expected.dtype() == DType::Float16 ? 2e-3 : 1e-5;
-    EXPECT_TRUE(isClose(comparable(result.tensor), comparable(entry.expected), tolerance, tolerance)) << name;
-  }
+    return all;
+  }();
+  return outputs;
 }
+
+using TensorFlowCase = testing::TestWithParam<std::string>;
+INSTANTIATE_TEST_SUITE_P(, TensorFlowCase, testing::ValuesIn(test::keysOf(recordedOutputs())),
+                         test::nameOfCase);
+
+TEST_P(TensorFlowCase, GivesTheRecordedValues) {
+  const auto& [family, index] = recordedOutputs().at(GetParam());
+  const Family::Case& entry = family->cases[index];
+  const Tensor result = Session(family->model, family->options).run({{{}, entry.output}}).front();
+  const double tolerance = entry.expected.dtype() == DType::Float16 ? 2e-3 : 1e-5;
+  EXPECT_TRUE(isClose(comparable(result), comparable(entry.expected), tolerance, tolerance));
+}
+
+using Recorded = testing::TestWithParam<const char*>;
 
 TEST_P(Recorded, InferredShapesAreRightAndAsGoodAsTensorFlows) {
   const Family family = loadFamily(GetParam());
@@ -183,32 +198,27 @@ TEST_P(Recorded, DamagedNodesGiveATensorOrAnError) {
       const TensorType inferred = inferShapes(*model, 0).types[output];
       const TensorResult result = Session(model, {}).tryRun({{{}, output}}).front();
       outcomes.insert(result.error.has_value());
-      if (result.error) continue;
+      if (result.error) {
+        EXPECT_NE(result.error->kind, ErrorKind::Internal) << node.name << ": " << result.error->what();
+        continue;
+      }
       EXPECT_TRUE(fits(inferred, {output, result.tensor, std::nullopt}, {})) << node.name;
     }
   }
-  EXPECT_EQ(outcomes.size(), 2U) << "some damage is harmless, and some is not";
+  // The cases of variables and lists end in a negation, which takes anything.
+  if (family.producer(family.cases.front()).op != "Neg") {
+    EXPECT_EQ(outcomes.size(), 2U) << "some damage is harmless, and some is not";
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(TensorFlowRules, Recorded, testing::ValuesIn(familyNames),
                          [](const auto& info) { return std::string(info.param); });
 
 TEST(TensorFlowRules, EveryRuleHasARecordedCase) {
-  std::set<std::string> recorded;
-  for (const char* name : familyNames) {
-    const Family family = loadFamily(name);
-    for (const Family::Case& entry : family.cases) recorded.insert(family.producer(entry).op);
-  }
-  RuleTable rules;
-  tensorflow::addComputeRules(rules);
-  const auto catalog = Catalog::shipped("tensorflow");
-  int count = 0;
-  for (const OpSchema& op : catalog->ops()) {
-    if (rules.find("", op.name) == nullptr) continue;
-    ++count;
-    EXPECT_TRUE(recorded.contains(op.name)) << op.name;
-  }
-  EXPECT_GE(count, 280);
+  test::OpCoverage coverage;
+  for (const char* name : familyNames) coverage.add(*loadFamily(name).model);
+  EXPECT_THAT(coverage.rulesWithoutCase("tensorflow"), testing::ElementsAre("FakeParam", "_Retval"))
+      << "which never give a value";
 }
 
 // One node "y" on fed tensors.
@@ -282,6 +292,19 @@ TEST(TensorFlowRules, RefuseWhatTensorFlowRefuses) {
     OneNode graph(fault.op, fault.inputs, fault.attributes);
     EXPECT_TRUE(failsWith(fault.message, [&] { graph.run(); })) << fault.op;
   }
+}
+
+TEST(TensorFlowRules, RefuseWhatTheyPassOver) {
+  const Tensor x = floats({2}, {1, -2});
+  EXPECT_TRUE(failsWith("input 1 is not implemented", [&] { OneNode("Relu", {x, x}).run(); }));
+  EXPECT_TRUE(failsWith("the attribute 'cap' is not implemented",
+                        [&] { OneNode("Relu", {x}, attribute("cap", "f: 6")).run(); }));
+  // Positions from 64 on are recorded in another way.
+  EXPECT_TRUE(
+      isClose(OneNode("AddN", std::vector(70, x), attribute("N", "i: 70")).run(), floats({2}, {70, -140})));
+  const std::string harmless =
+      attribute("T", "type: DT_FLOAT") + attribute("_note", "i: 1") + attribute("cap", "f: 0");
+  EXPECT_TRUE(isClose(OneNode("Relu", {x}, harmless).run(), floats({2}, {1, 0})));
 }
 
 TEST(TensorFlowRules, AnUnseededRandomOpFollowsTheRunsSeedAndSaysSo) {

@@ -1,12 +1,10 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
-#include <set>
 
 #include "base/text.h"
+#include "core/formats/rule_cases.h"
 #include "formats/formats.h"
-#include "formats/lowering/rule_table.h"
-#include "model/catalog.h"
 #include "runner/session.h"
 #include "support/testing.h"
 
@@ -46,20 +44,17 @@ struct Case {
   const Graph& graph;
 };
 
-void forEachCase(const std::function<void(const Case&)>& check) {
-  int count = 0;
-  for (GraphId id = 0; id < std::ssize(recording()->graphs); ++id) {
-    const Graph& graph = recording()->graphs[id];
-    if (graph.values[0].name != "tolerance") continue;
-    SCOPED_TRACE(graph.name);
-    ++count;
-    try {
-      check(Case(id));
-    } catch (const std::exception& error) {
-      ADD_FAILURE() << error.what();
+const std::map<std::string, GraphId>& caseGraphs() {
+  static const auto cases = [] {
+    std::map<std::string, GraphId> all;
+    for (GraphId id = 0; id < std::ssize(recording()->graphs); ++id) {
+      const Graph& graph = recording()->graphs[id];
+      if (graph.values[0].name == "tolerance" && !all.emplace(graph.name, id).second)
+        malformed("two cases are named {}", graph.name);
     }
-  }
-  EXPECT_GT(count, 300);
+    return all;
+  }();
+  return cases;
 }
 
 Tensor comparable(const Tensor& tensor) {
@@ -69,41 +64,41 @@ Tensor comparable(const Tensor& tensor) {
   return Tensor::fromBytes(DType::Float32, shape, tensor.bytes());
 }
 
-TEST(TfliteRecorded, GivesTheInterpretersResults) {
-  forEachCase([](const Case& recorded) {
-    const std::vector<Tensor> results = recorded.run();
-    for (size_t i = 0; i < results.size(); ++i) {
-      const Tensor expected = comparable(recorded.expected(i));
-      const double relative = isFloat(expected.dtype()) ? 1e-5 : 0;
-      EXPECT_TRUE(test::isClose(comparable(results[i]), expected, relative, recorded.tolerance()))
-          << "output " << i;
-    }
-  });
+using TfliteCase = testing::TestWithParam<std::string>;
+INSTANTIATE_TEST_SUITE_P(, TfliteCase, testing::ValuesIn(test::keysOf(caseGraphs())), test::nameOfCase);
+
+TEST_P(TfliteCase, GivesTheInterpretersResults) {
+  const Case recorded(caseGraphs().at(GetParam()));
+  const std::vector<Tensor> results = recorded.run();
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Tensor expected = comparable(recorded.expected(i));
+    const double relative = isFloat(expected.dtype()) ? 1e-5 : 0;
+    EXPECT_TRUE(test::isClose(comparable(results[i]), expected, relative, recorded.tolerance()))
+        << "output " << i;
+  }
 }
 
 // Inputs of three or more axes have a dynamic first one.
-TEST(TfliteRecorded, InfersShapesThatTheResultsHave) {
-  forEachCase([](const Case& recorded) {
-    const Inference inference = inferShapes(*recording(), recorded.id);
-    for (const auto& refusal : inference.refusals) ADD_FAILURE() << refusal.second;
-    for (size_t i = 0; i < recorded.graph.outputs.size(); ++i) {
-      const TensorType& inferred = inference.types[recorded.graph.outputs[i]];
-      const Tensor expected = recorded.expected(i);
-      bool fits = inferred.dtype == expected.dtype() && inferred.shape &&
-                  std::ssize(*inferred.shape) == expected.rank();
-      for (int axis = 0; fits && axis < expected.rank(); ++axis) {
-        fits = !(*inferred.shape)[axis].differsFrom(expected.shape()[axis]);
-      }
-      EXPECT_TRUE(fits) << inferred.toString() << " for " << expected.type().toString();
+TEST_P(TfliteCase, InfersShapesThatTheResultsHave) {
+  const Case recorded(caseGraphs().at(GetParam()));
+  const Inference inference = inferShapes(*recording(), recorded.id);
+  for (const auto& refusal : inference.refusals) ADD_FAILURE() << refusal.second;
+  for (size_t i = 0; i < recorded.graph.outputs.size(); ++i) {
+    const TensorType& inferred = inference.types[recorded.graph.outputs[i]];
+    const Tensor expected = recorded.expected(i);
+    bool fits = inferred.dtype == expected.dtype() && inferred.shape &&
+                std::ssize(*inferred.shape) == expected.rank();
+    for (int axis = 0; fits && axis < expected.rank(); ++axis) {
+      fits = !(*inferred.shape)[axis].differsFrom(expected.shape()[axis]);
     }
-  });
+    EXPECT_TRUE(fits) << inferred.toString() << " for " << expected.type().toString();
+  }
 }
 
 TEST(TfliteRecorded, SaysWhereTfliteHasNoFixedResult) {
   // The notes of a case, with one of its inputs filled anew.
   const auto notes = [](const std::string& name, size_t input = 0, std::optional<double> fill = {}) {
-    const std::vector<Graph>& graphs = recording()->graphs;
-    const Case recorded(static_cast<GraphId>(std::ranges::find(graphs, name, &Graph::name) - graphs.begin()));
+    const Case recorded(caseGraphs().at(name));
     RunOptions options = recorded.options();
     Tensor& fed = options.feeds.at({{recorded.id}, recorded.graph.inputs[input]});
     if (fill) fed = Tensor::fromDoubles(fed.dtype(), fed.shape(), std::vector(fed.size(), *fill));
@@ -122,15 +117,9 @@ TEST(TfliteRecorded, SaysWhereTfliteHasNoFixedResult) {
 }
 
 TEST(TfliteRecorded, CoversEveryRule) {
-  std::set<std::string> recorded;
-  for (const Graph& graph : recording()->graphs) {
-    for (const Node& node : graph.nodes) recorded.insert(node.op);
-  }
-  for (const OpSchema& op : recording()->catalog->ops()) {
-    if (formatById("tflite").rules().find(op.domain, op.name) != nullptr) {
-      EXPECT_TRUE(recorded.contains(op.name)) << op.name;
-    }
-  }
+  test::OpCoverage coverage;
+  coverage.add(*recording());
+  EXPECT_THAT(coverage.rulesWithoutCase("tflite"), testing::IsEmpty());
 }
 
 }  // namespace
