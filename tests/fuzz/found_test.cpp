@@ -38,6 +38,7 @@ ModelPtr modelOf(const Found& found) {
   Graph& graph = model->graphs.emplace_back();
   Node node{.op = found.op, .domain = found.domain, .attributes = found.attributes};
   if (found.format == "mslite") node.version = 2;
+  if (found.format == "onnx") node.version = found.domain.empty() ? 11 : 1;
   for (const ValueInfo& value : found.inputs) {
     node.inputs.push_back(graph.addValue(value));
     if (!value.weight) graph.inputs.push_back(node.inputs.back());
@@ -87,6 +88,19 @@ std::vector<Found> allFound() {
        {},
        "input 2 is not implemented",
        {{}, {}}},
+      {"onnx",
+       "Conv",
+       {input({1, 2, 5, 4}), input({2, 2, 2})},
+       {{"auto_pad", std::string("SAME_UPPER")}},
+       "do not fit an input of rank 4"},
+      {"onnx",
+       "GroupQueryAttention",
+       {input({1, 1, 2}), input({1, 1, 2}), input({1, 1, 2}), input({1, 2, 1, 2}), input({1, 2, 1, 2}),
+        ints({1}, {1}), ints({}, {2})},
+       {{"num_heads", I{1}}, {"kv_num_heads", I{1}}},
+       "does not fit the new heads",
+       {{}},
+       "com.microsoft"},
       {"tflite", "ABS", {input({2})}, {{"keep_dims", true}}, "the attribute 'keep_dims' is not implemented"},
       {"tflite",
        "FlexRelu",

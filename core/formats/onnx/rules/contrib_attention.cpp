@@ -141,6 +141,10 @@ Heads groupedHeads(Builder& b, const NodeView& node) {
 // A cache of `length` steps: each batch entry's past up to its offset, then the new steps, then zeros.
 Value extendedCache(Builder& b, Value past, Value fresh, Value offsets, Dim length) {
   const Dims shape = {fresh.dim(0), fresh.dim(1), length, fresh.dim(3)};
+  for (const int axis : {0, 1, 3}) {
+    if (past && past.dim(axis).differsFrom(shape[axis]))
+      malformed("the past {} does not fit the new heads {}", toString(past.shape()), toString(fresh.shape()));
+  }
   if (!b.running()) return b.unknown({fresh.dtype(), shape});
   const Value starts = b.reshape(offsets, {-1, 1, 1, 1});
   Value cache = b.full(fresh.dtype(), shape, 0);

@@ -168,6 +168,8 @@ Value deformConv(Builder& b, const NodeView& node) {
 
 Value convolve(const NodeView& node, Value x, Value weights) {
   checkKernel(node, weights);
+  if (weights.rank() != x.rank())
+    malformed("the weights {} do not fit an input of rank {}", toString(weights.shape()), x.rank());
   const int64_t groups = node.integer("group");
   if (x.dim(-1).differsFrom(weights.dim(1) * groups)) {
     malformed("{} input channels do not fit the weights {} in {} groups", x.dim(-1).toString(),

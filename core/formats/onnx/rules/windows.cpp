@@ -57,7 +57,7 @@ void spellOutSamePadding(const NodeView& node, Value x, WindowSpec& window) {
   for (size_t i = 0; i < window.strides.size(); ++i) {
     const Dim size = x.shape()[i + 1];
     const int64_t total =
-        windowOverhang(window, i, window.size.at(i), ceilDiv(size, window.strides[i]), size).value();
+        windowOverhang(window, i, window.size[i], ceilDiv(size, window.strides[i]), size).value();
     // ONNX Runtime's convolutions round a negative amount up, and its pools do not.
     const int64_t shared = total < 0 && !node.op().ends_with("Pool") ? total + 1 : total;
     window.before[i] = (window.padding == Padding::SameUpper ? shared : shared + 1) / 2;
