@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "formats/lowering/node_view.h"
 
 // A node of SameDiff has a list of arguments of each kind. Users see them as attributes under the catalogue's
@@ -26,6 +28,7 @@ struct Arguments {
   // Without a fallback, these throw if the list is shorter.
   int64_t integer(size_t index) const;
   int64_t integer(size_t index, int64_t fallback) const {
+    integersRead = std::max(integersRead, index + 1);
     return index < integers.size() ? integer(index) : fallback;
   }
   double number(size_t index) const;

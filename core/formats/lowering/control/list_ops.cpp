@@ -81,6 +81,9 @@ Values concatList(Builder& b, const TensorList& list, const Shape& trailing) {
 
 TensorList storeElement(const TensorList& list, Dim index, Value element, bool grows) {
   mergeShapes(element.type().shape, list.declaredType().shape);
+  const DType held = list.declaredType().dtype;
+  if (const DType given = element.type().dtype; isReal(held) && isReal(given) && given != held)
+    malformed("a list of {} cannot hold {}", dtypeName(held), dtypeName(given));
   if (!grows) return list.set(index, element);
   const bool known = index.isInteger() && list.length().isInteger();
   const Dim length = known ? Dim(std::max(list.length().value(), index.value() + 1)) : Dim::unknown();

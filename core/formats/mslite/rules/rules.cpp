@@ -14,7 +14,7 @@ bool hasNoEffect(const Node& node, const Attribute& attribute) {
       "outType", "element_dtype", "elementDType", "shape_type", "shapeType", "num_elements", "numElements",
       "channel_shared", "channelShared", "affine", "elementwise_affine", "elementwiseAffine", "out_quantized",
       "OutQuantized", "broadcast",
-      // The runtime does not read these either.
+      // Left over from the source model, where the kernel has one fixed way.
       "format", "Conv2DFusion.mode", "Conv2dTransposeFusion.mode", "Conv2dTransposeFusion.pad",
       "FusedBatchNorm.mode", "spatial", "BiasAdd.axis", "SoftmaxCrossEntropy.axis", "axisType", "largest",
       "isScale", "conjugate", "Where.condition", "Resize.extrapolation_value", "extrapolationValue",

@@ -43,10 +43,9 @@ Values lowerFusedBatchNorm(Builder& b, const NodeView& node) {
   const Value x = node.input(0);
   const int64_t axis = channelAxisOf(node);
   const bool training = node.flag("is_training");
-  if (training)
-    node.ignoreInputs({3, 4});
-  else
-    node.ignore({"exponential_avg_factor"});
+  // Training may replace the statistics, and nothing else updates them.
+  node.ignoreInputs({3, 4});
+  node.ignore({"exponential_avg_factor"});
   if (b.running() && !training && readsReserves(node))
     node.note("outside training, TensorFlow leaves its outputs from 3 on undefined");
   const Moments used = training ? batchMoments(x, axis) : Moments{node.input(3), node.input(4)};

@@ -209,5 +209,14 @@ TEST(Checks, LetNaNPassWithANote) {
   EXPECT_THAT(summarizeNotes(session.notes()), ElementsAre(HasSubstr("TensorFlow would stop")));
 }
 
+TEST(TensorFlowLists, RefuseAnElementOfAnotherType) {
+  const ModelPtr model =
+      parse(constant("one", "dtype: DT_INT32 int_val: 1") + constant("zero", "dtype: DT_INT32 int_val: 0") +
+            node("list", "TensorArrayV3", {"one"}, attribute("dtype", "type: DT_FLOAT")) +
+            node("write", "TensorArrayWriteV3", {"list", "zero", "one", "list:1"}) +
+            node("read", "TensorArrayReadV3", {"list", "zero", "write"}));
+  EXPECT_TRUE(failsWith("a list of float32 cannot hold int32", [&] { run(model, "read"); }));
+}
+
 }  // namespace
 }  // namespace opscope
