@@ -38,6 +38,7 @@ ModelPtr modelOf(const Found& found) {
   Graph& graph = model->graphs.emplace_back();
   Node node{.op = found.op, .domain = found.domain, .attributes = found.attributes};
   if (found.format == "mslite") node.version = 2;
+  if (found.format == "onnx") node.version = found.domain.empty() ? 11 : 1;
   for (const ValueInfo& value : found.inputs) {
     node.inputs.push_back(graph.addValue(value));
     if (!value.weight) graph.inputs.push_back(node.inputs.back());
@@ -81,6 +82,33 @@ std::vector<Found> allFound() {
         {"pad", Ints{-9, 1 << 16, 0, 0}},
         {"pad_mode", std::string("PAD")}},
        "does not fit in 64 bits"},
+      {"mslite",
+       "Split",
+       {input({4}), ints({2}, {1, 3}), ints({}, {0})},
+       {},
+       "input 2 is not implemented",
+       {{}, {}}},
+      {"onnx",
+       "Conv",
+       {input({1, 2, 5, 4}), input({2, 2, 2})},
+       {{"auto_pad", std::string("SAME_UPPER")}},
+       "do not fit an input of rank 4"},
+      {"onnx",
+       "GroupQueryAttention",
+       {input({1, 1, 2}), input({1, 1, 2}), input({1, 1, 2}), input({1, 2, 1, 2}), input({1, 2, 1, 2}),
+        ints({1}, {1}), ints({}, {2})},
+       {{"num_heads", I{1}}, {"kv_num_heads", I{1}}},
+       "does not fit the new heads",
+       {{}},
+       "com.microsoft"},
+      {"tflite", "ABS", {input({2})}, {{"keep_dims", true}}, "the attribute 'keep_dims' is not implemented"},
+      {"tflite",
+       "FlexRelu",
+       {input({2})},
+       {{"T", DType::Float32}, {"cap", 6.0}},
+       "the attribute 'cap' is not implemented",
+       {{}},
+       "custom"},
   };
 }
 
@@ -102,6 +130,12 @@ TEST(Found, MetadataWithAHugeVersion) {
   Refusals refusals;
   exerciseCatalog(R"([{"name": "A", "version": 1e99}])", refusals);
   EXPECT_THAT(refusals.text(), testing::HasSubstr("out of range"));
+}
+
+TEST(Targets, TakeAnInternalErrorForAFault) {
+  Refusals refusals;
+  EXPECT_FALSE(refusals.attempt([] { malformed("a bad file"); }));
+  EXPECT_THROW(refusals.attempt([] { throw Error(ErrorKind::Internal, "a bad rule"); }), std::logic_error);
 }
 
 // Without this, a target that never got past its reader would seem to find nothing.

@@ -82,23 +82,25 @@ Values adam(const Update& step) {
 
 Values momentum(const Update& step) {
   const double alpha = step.node.number("alpha");
-  const Value velocity =
-      step.moments[0] * alpha + step.gradient * (step.count > 0 ? step.node.number("beta") : 1);
+  const double beta = step.node.number("beta");
+  const Value velocity = step.moments[0] * alpha + step.gradient * (step.count > 0 ? beta : 1);
   const bool looksAhead = choice<bool>(step.node, "mode", {{"standard", false}, {"nesterov", true}});
   return {step.tensor - step.rate * (looksAhead ? step.gradient + velocity * alpha : velocity), velocity};
 }
 
 }  // namespace
 
-void addTraining(const Rules& rules) {
+void addTraining(RuleTable& rules) {
   rules.add("NegativeLogLikelihoodLoss", [](Builder& b, const NodeView& node) {
     return computeWide(node.input(0), [&](Value x) { return likelihoodLoss(b, node, x); });
   });
   rules.add("SoftmaxCrossEntropyLoss", crossEntropyLoss);
-  const Rules preview = rules.inDomain("ai.onnx.preview.training");
-  preview.add("Adagrad", [](Builder& b, const NodeView& node) { return optimize(b, node, 1, adagrad); });
-  preview.add("Adam", [](Builder& b, const NodeView& node) { return optimize(b, node, 2, adam); });
-  preview.add("Momentum", [](Builder& b, const NodeView& node) { return optimize(b, node, 1, momentum); });
+  const char* const preview = "ai.onnx.preview.training";
+  rules.add(preview, "Adagrad",
+            [](Builder& b, const NodeView& node) { return optimize(b, node, 1, adagrad); });
+  rules.add(preview, "Adam", [](Builder& b, const NodeView& node) { return optimize(b, node, 2, adam); });
+  rules.add(preview, "Momentum",
+            [](Builder& b, const NodeView& node) { return optimize(b, node, 1, momentum); });
 }
 
 }  // namespace opscope::onnx

@@ -10,6 +10,7 @@ namespace {
 
 // A resource handle stays a handle, while a reference variable is read.
 Values lowerIdentity(Builder& /*b*/, const NodeView& node) {
+  if (node.op() == "Print") node.ignoreInputsFrom(1);
   Values results;
   for (int i = 0; i < node.outputCount(); ++i) {
     if (!node.hasInput(i)) malformed("input {} is missing", i);
@@ -47,6 +48,7 @@ std::string assertionText(const NodeView& node) {
 }
 
 Values lowerAssert(Builder& b, const NodeView& node) {
+  node.ignoreInputsFrom(0);  // It has no result.
   if (b.running() && truthOf(b, node.input(0)) == false)
     malformed("the assertion fails: {}", assertionText(node));
   return {};
@@ -84,13 +86,13 @@ Values lowerCaseOp(Builder& b, const NodeView& node) {
 }
 
 Values lowerWhile(Builder& b, const NodeView& node) {
+  const GraphId body = node.subgraph("body");
   const auto proceed = [&](const Values& state) {
     const Values results = node.call(node.subgraph("cond"), state);
     if (results.size() != 1) malformed("the condition gives {} values", results.size());
     return toBool(b, node.read(results[0]));
   };
-  return lowerLoop(b, node.rawInputs(), proceed,
-                   [&](const Values& state) { return node.call(node.subgraph("body"), state); });
+  return lowerLoop(b, node.rawInputs(), proceed, [&](const Values& state) { return node.call(body, state); });
 }
 
 // Keras chooses between a cuDNN layer and a portable one with this.
@@ -108,25 +110,19 @@ Values lowerFakeParam(Builder& b, const NodeView& node) {
 }  // namespace
 
 void addControlRules(RuleTable& rules) {
-  for (const char* op :
-       {"Identity", "IdentityN", "Snapshot", "DeepCopy", "StopGradient", "PreventGradient", "GuaranteeConst",
-        "DebugGradientIdentity", "DebugIdentity", "DebugIdentityV2", "DebugIdentityV3", "Print", "LoopCond",
-        "PlaceholderWithDefault", "_ListToArray", "_ArrayToList"}) {
-    rules.add(op, lowerIdentity);
-  }
+  rules.add({"Identity", "IdentityN", "Snapshot", "DeepCopy", "StopGradient", "PreventGradient",
+             "GuaranteeConst", "DebugGradientIdentity", "DebugIdentity", "DebugIdentityV2", "DebugIdentityV3",
+             "Print", "LoopCond", "PlaceholderWithDefault", "_ListToArray", "_ArrayToList"},
+            lowerIdentity);
   rules.add("RefIdentity", [](Builder&, const NodeView& node) { return node.rawInputs(); });
-  for (const char* op : {"NoOp", "ControlTrigger", "PrintV2", "_Retval"}) {
-    rules.add(op, [](Builder&, const NodeView&) { return Values(); });
-  }
+  rules.add({"NoOp", "ControlTrigger", "PrintV2", "_Retval"}, doNothing);
   rules.add("EnsureShape", lowerEnsureShape);
   rules.add("Assert", lowerAssert);
-  for (const char* op : {"CheckNumerics", "CheckNumericsV2"}) rules.add(op, lowerCheckNumerics);
+  rules.add({"CheckNumerics", "CheckNumericsV2"}, lowerCheckNumerics);
 
   // For calls that are plumbing. The runner makes all others itself.
-  for (const char* op : {"PartitionedCall", "StatefulPartitionedCall"}) {
-    rules.add(op,
-              [](Builder&, const NodeView& node) { return node.call(node.subgraph("f"), node.rawInputs()); });
-  }
+  rules.add({"PartitionedCall", "StatefulPartitionedCall"},
+            [](Builder&, const NodeView& node) { return node.call(node.subgraph("f"), node.rawInputs()); });
   for (const std::string prefix : {"", "Stateless"}) {
     rules.add(prefix + "If", lowerIf);
     rules.add(prefix + "Case", lowerCaseOp);
