@@ -85,7 +85,8 @@ int countCores() {
 
 }  // namespace
 
-int64_t availableMemory() {
+// Weak, so that the fuzzers can put a small amount in its place.
+[[gnu::weak]] int64_t availableMemory() {
   // Without /proc, all that is known is how much there is.
   const int64_t total = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   const int64_t physical = readNumber("/proc/meminfo", "MemAvailable:").value_or(total / 1024) * 1024;

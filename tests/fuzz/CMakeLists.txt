@@ -11,9 +11,6 @@ target_link_libraries(fuzz_seeds PRIVATE opscope_warnings opscope_fuzz_targets)
 add_executable(fuzz_sweep programs/sweep.cpp programs/small_memory.cpp)
 target_link_libraries(fuzz_sweep PRIVATE opscope_warnings opscope_fuzz_targets)
 
-# small_memory.cpp takes the place of a function that shares its object file with the rest of core/base.
-set(replacing LINKER:--allow-multiple-definition)
-target_link_options(fuzz_sweep PRIVATE ${replacing})
 
 # Declared in every build, so that it is linted and cannot rot.
 add_library(fuzzer_entry OBJECT programs/fuzzer.cpp programs/mutations.cpp programs/small_memory.cpp)
@@ -22,7 +19,7 @@ if(OPSCOPE_FUZZERS)
   target_compile_options(fuzzer_entry PRIVATE -fno-sanitize=fuzzer-no-link)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzzer_entry)
-  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer ${replacing})
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 else()
   set_target_properties(fuzz_seeds fuzz_sweep fuzzer_entry PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -1,5 +1,7 @@
 #include "engine/cpu/cpu_device.h"
 
+#include <malloc.h>
+
 #include <chrono>
 
 #include "base/system_limits.h"
@@ -156,6 +158,10 @@ class CpuDevice : public Device {
 const std::shared_ptr<Device>& device() {
   // Never destroyed: freeing what it has cached would only delay the program's end.
   static const auto* const one = [] {
+    // A run frees each buffer just before it needs the next. Given back to the system, it would be cleared
+    // anew.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     whenMemoryIsShort([] { device()->cache.setBudget(0); });
     return new std::shared_ptr<Device>(std::make_shared<CpuDevice>());
   }();
