@@ -51,13 +51,6 @@ BufferReuse::BufferReuse() : previous_(std::exchange(spares, std::make_shared<Sp
 BufferReuse::~BufferReuse() { spares = std::move(previous_); }
 
 std::shared_ptr<void> allocateBuffer(size_t bytes) {
-  // The C library's aligned allocation passes by its fast lists, and small models make little else.
-  if (size_t room = bytes + alignment; bytes < hugePage) {
-    void* memory = std::malloc(room);
-    const std::shared_ptr<void> block(memory, std::free);
-    if (memory == nullptr) return nullptr;
-    return {block, std::align(alignment, bytes, memory, room)};
-  }
   if (!spares || bytes < leastReused) return allocateBlock(bytes);
   Block block = spares->take(bytes);
   if (!block) return nullptr;

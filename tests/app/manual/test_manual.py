@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[3]
 OPENING = ROOT / "docs/README.md"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 
 def commands(page: Path) -> list[tuple[str, list[str]]]:
