@@ -75,11 +75,10 @@ def compare(opscope: Path, folder: Path, peer: str, threads: int) -> Row:
     options = [model, "--json", f"--threads={threads}", *(f"--node={name}" for name in outputs)]
     options += [f"--input={name}={path}" for name, path in inputs.items()]
     job = {"peer": peer, "model": model, "inputs": inputs, "outputs": outputs, "threads": threads}
-    starts = 3 if peer == "ONNX Runtime" else 1
     requests = [str(opscope.with_name("requests_bench")), model, *outputs]
     requests += [f"{name}={path}" for name, path in inputs.items()]
     ours = measure([str(opscope), "run", *options], requests, 3)
-    theirs = measure(peer_command(**job, warm=False), peer_command(**job, warm=True), starts)
+    theirs = measure(peer_command(**job, warm=False), peer_command(**job, warm=True), 1)
     return Row(folder.name, peer, ours, theirs)
 
 
@@ -91,13 +90,12 @@ def print_table(titles: list[str], rows: list[list[str]]) -> None:
 
 def print_rows(rows: list[Row]) -> None:
     print_table(
-        ["Model", "Peer", "First tensor, ms", "Peer's whole script, ms", "Again, ms", "Peak memory, MB"],
+        ["Model", "Peer", "First tensor, ms", "Again, ms", "Peak memory, MB"],
         [
             [
                 row.name,
                 row.peer,
                 f"{row.ours.start_ms:.0f} / {row.theirs.warm['loaded_ms']:.0f}",
-                f"{row.theirs.start_ms:.0f}",
                 f"{row.ours.warm['total_ms']:.2f} / {row.theirs.warm['total_ms']:.2f}",
                 f"{row.ours.peak_mb:.0f} / {row.theirs.peak_mb:.0f}",
             ]
@@ -114,10 +112,9 @@ def print_ratios(rows: list[Row]) -> None:
     for peer in dict.fromkeys(row.peer for row in rows):
         own = [(row.ours, row.theirs) for row in rows if row.peer == peer]
         first = [ours.start_ms / theirs.warm["loaded_ms"] for ours, theirs in own]
-        script = [ours.start_ms / theirs.start_ms for ours, theirs in own]
         again = [ours.warm["total_ms"] / theirs.warm["total_ms"] for ours, theirs in own]
-        table.append([peer, summary(first), summary(script), summary(again)])
-    print_table(["opscope's time over that of", "First tensor", "Against the whole script", "Again"], table)
+        table.append([peer, summary(first), summary(again)])
+    print_table(["opscope's time over that of", "First tensor", "Again"], table)
 
 
 def print_requests(rows: list[Row]) -> None:
