@@ -1,10 +1,12 @@
 find_package(GTest REQUIRED)
 
+# Tests spend their time in the libraries, so optimising them only slows the build. Benchmarks say otherwise.
+add_compile_options(-O0)
+
 # What every test program parses, compiled once.
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(opscope_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(opscope_test_headers PRIVATE opscope_warnings fmt::fmt GTest::gmock nlohmann_json::nlohmann_json)
-target_compile_options(opscope_test_headers PRIVATE -O0)
 target_precompile_headers(opscope_test_headers PRIVATE <deque> <filesystem> <numeric> <span> <gmock/gmock.h>
   <nlohmann/json.hpp>)
 

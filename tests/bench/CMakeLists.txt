@@ -1,5 +1,6 @@
 find_package(benchmark REQUIRED)
 add_custom_target(benchmarks)
+add_compile_options(-O2)
 
 add_executable(statistics_bench EXCLUDE_FROM_ALL statistics_bench.cpp)
 target_link_libraries(statistics_bench PRIVATE opscope_warnings opscope_engine benchmark::benchmark_main)
