@@ -184,6 +184,8 @@ void readFeeds(const Arguments& arguments, const Model& model, RunRequest& reque
   for (const std::string& text : arguments.all("--input")) {
     const size_t start = startOfPath(text);
     const InputSource source{.path = text.substr(start), .image = image};
+    if (fs::is_directory(source.path) && !isTensorSet(source.path))
+      wrongUsage("{} is a folder of samples, which only run, nan and diff take", printable(source.path));
     start == 0 ? reader.feedUnnamed(source) : reader.feed(text.substr(0, start - 1), source);
   }
   for (const std::string& text : arguments.all("--fill")) {

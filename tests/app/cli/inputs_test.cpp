@@ -124,6 +124,8 @@ TEST_F(Inputs, RunAndNanTakeAFolderOfSamples) {
       0);
   EXPECT_EQ(readNpz(folder.path("all.npz")).at(1).first, "b.npy/y");
   EXPECT_TRUE(isClose(readNpz(folder.path("all.npz")).at(1).second, square));
+  EXPECT_THAT(runOpscope({"plan", model, "--input", folder.path("samples")}).err,
+              HasSubstr("only run, nan and diff"));
   folder.write("samples/c.npy", encodeNpy(floats({3}, {1, 2, 3})));
   EXPECT_THAT(runOpscope({"nan", model, "--input", folder.path("samples")}).err, HasSubstr("sample 'c.npy'"));
 }
