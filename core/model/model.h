@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,7 @@ namespace opscope {
 class Catalog;
 class DataFiles;
 struct OpSchema;
+struct Origin;
 
 using NodeId = int32_t;   // Index into Graph::nodes.
 using ValueId = int32_t;  // Index into Graph::values.
@@ -27,13 +29,14 @@ using ValueId = int32_t;  // Index into Graph::values.
 //   - its `weight` (for a graph input that is a default, for a variable the checkpoint's value);
 //   - for a variable, the value of its `initializer`;
 //   - for a graph input with no producer, or whose producer has Role::Input: the caller's argument, else
-//     generated data;
+//     its `sample` if that fits the sizes in force, else generated data;
 //   - what its producer computes.
 struct ValueInfo {
   std::string name;
   TensorType declared;     // What the file says. Trusted for graph inputs; often stale for inner tensors.
   NodeId producer = noId;  // Set by linkModel.
   std::optional<Weight> weight;
+  std::optional<Weight> sample;  // For a graph input, what the author gave it when saving the model.
   Quantization quantization;
   // For a weight that stands for real numbers in few bits, where its type and quantization do not show how
   // many: it is packed, or it decodes to floats, or its scales are other inputs of its reader. Else 0.
@@ -87,6 +90,8 @@ struct Node {
   std::string fusedActivation;  // Shown as a second header: "Relu6".
   std::string device;
   std::string description;
+  std::shared_ptr<const Origin> origin;  // Null where the file does not say where the node came from.
+  std::vector<std::pair<std::string, std::string>> metadata;  // The file's other notes on it, for display.
   const OpSchema* schema = nullptr;  // Set by linkModel; null for an op that the catalogue lacks.
 
   const AttributeValue* attribute(std::string_view attributeName) const;  // Null if the file has none.
@@ -134,13 +139,21 @@ struct Problem {
   NodeId node = noId;
 };
 
+// What a file says of a named dimension. The graph holds only for sizes from `least` to `most`.
+struct DimensionRange {
+  int64_t least = 0;
+  std::optional<int64_t> most;
+  std::optional<int64_t> usual;  // Its size when the model was saved.
+};
+
 struct Model {
   std::string path;
-  std::string formatId;    // "tensorflow", "mslite", "onnx", "tflite" or "samediff".
-  std::string formatName;  // "TensorFlow GraphDef (text)".
+  std::string formatId;                                         // The id of its Format: "onnx".
+  std::string formatName;                                       // "TensorFlow GraphDef (text)".
   std::vector<std::pair<std::string, std::string>> properties;  // Producer, version and so on, for display.
   std::vector<Graph> graphs;                                    // The main graph comes first.
   std::vector<Signature> signatures;                            // The default comes first.
+  std::map<std::string, DimensionRange> dimensionRanges;
   std::vector<Problem> problems;
   std::shared_ptr<const Catalog> catalog;
   FilePtr file;                          // What the reader mapped, for writers that copy parts of it.
