@@ -96,9 +96,9 @@ ExecutionPlan planAsWritten(const Session& session, const std::vector<TensorRef>
   return plan;
 }
 
-std::vector<NodeRef> nodesOf(const Session& session, const std::set<Origin>& origins) {
+std::vector<NodeRef> nodesOf(const Session& session, const std::set<StepNumber>& origins) {
   std::vector<NodeRef> nodes;
-  for (const Origin origin : origins) {
+  for (const StepNumber origin : origins) {
     NodeRef node = session.step(origin).node;
     if (std::find(nodes.begin(), nodes.end(), node) == nodes.end()) nodes.push_back(std::move(node));
   }
@@ -110,18 +110,18 @@ void addOnce(std::vector<std::string>& list, const std::string& text) {
 }
 
 struct Stretch {
-  std::set<Origin> origins;
+  std::set<StepNumber> origins;
   std::vector<size_t> steps;
 };
 
 // Neighbouring steps belong together if the nodes of one are all among those of the other.
 std::vector<Stretch> findStretches(const RunPlan& run) {
   std::vector<Stretch> stretches;
-  const auto covers = [](const std::set<Origin>& a, const std::set<Origin>& b) {
+  const auto covers = [](const std::set<StepNumber>& a, const std::set<StepNumber>& b) {
     return std::includes(a.begin(), a.end(), b.begin(), b.end());
   };
   for (size_t index = 0; index < run.steps.size(); ++index) {
-    std::set<Origin> origins;
+    std::set<StepNumber> origins;
     for (const RunPlan::Part& part : run.steps[index].parts) {
       if (part.origin >= 0) origins.insert(part.origin);
     }
@@ -162,7 +162,7 @@ ExecutionPlan groupSteps(const Session& session, const RunPlan& run) {
       addOnce(group.devices, run.steps[step].device);
     }
   }
-  for (Origin origin = 0; origin < session.stepCount(); ++origin) {
+  for (StepNumber origin = 0; origin < session.stepCount(); ++origin) {
     const NodeRef ref = session.step(origin).node;
     const Node& node = nodeAt(session.model(), ref);
     if (isOperation(node) && node.calledGraphs().empty() && listed.insert(ref).second)

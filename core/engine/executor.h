@@ -17,7 +17,7 @@ struct RunPlan {
   // One primitive. One that only gives its operand another shape or order appears where its elements are
   // copied, if they ever are.
   struct Part {
-    Origin origin = -1;
+    StepNumber origin = -1;
     double flops = 0;
   };
 

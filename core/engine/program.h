@@ -10,14 +10,14 @@
 
 namespace opscope {
 
-using Slot = int32_t;    // Index into Program::slots: one result of one instruction.
-using Origin = int32_t;  // The model node that an instruction came from, as the runner numbers them.
+using Slot = int32_t;        // Index into Program::slots: one result of one instruction.
+using StepNumber = int32_t;  // The model node that an instruction came from, as the runner numbers them.
 
 struct Instruction {
   Primitive primitive;
   std::vector<Slot> operands;
   std::vector<Slot> results;
-  Origin origin = -1;
+  StepNumber origin = -1;
 };
 
 struct SlotInfo {
@@ -32,7 +32,7 @@ struct Program {
   std::deque<Instruction> instructions;
   std::deque<SlotInfo> slots;
   // Puts the node's name on a kernel's Error.
-  std::function<Error(Origin, const Error&)> blame;
+  std::function<Error(StepNumber, const Error&)> blame;
 
   const TensorType& type(Slot slot) const { return slots[slot].type; }
   const Instruction& producer(Slot slot) const { return instructions[slots[slot].instruction]; }

@@ -19,7 +19,7 @@ struct Trace {
       : executor(executor),
         builder(program, [this](Slot slot) { return evaluateForRule(slot); }),
         interpreter(model, options, builder, program) {
-    program.blame = [this, &model](Origin origin, const Error& error) {
+    program.blame = [this, &model](StepNumber origin, const Error& error) {
       const Interpreter::Step& step = interpreter.steps()[origin];
       return atNode(model, {step.place->scope, step.node}, error);
     };

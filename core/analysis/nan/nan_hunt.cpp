@@ -86,7 +86,7 @@ class Hunt {
     };
     for (const NodeResult& result : distinctResults(session_))
       add(result.slot, result.tensor, session_.step(result.step).node);
-    for (Origin origin = 0; origin < session_.stepCount(); ++origin) {
+    for (StepNumber origin = 0; origin < session_.stepCount(); ++origin) {
       const Session::Step step = session_.step(origin);
       const std::vector<ValueId>& inputs = nodeAt(session_.model(), step.node).inputs;
       for (size_t i = 0; i < inputs.size(); ++i)
@@ -122,7 +122,7 @@ class Hunt {
   // A piece inside a rule goes by its node; one that no node made, by the next tensor.
   NanOrigin placeOf(Slot slot) const {
     if (places_.contains(slot)) return places_.at(slot);
-    const Origin step = program().producer(slot).origin;
+    const StepNumber step = program().producer(slot).origin;
     const auto later = places_.upper_bound(slot);
     NanOrigin place =
         later != places_.end() ? later->second : NanOrigin{outputs_[0], {outputs_[0].scope, noId}};

@@ -28,7 +28,7 @@ OrderedTensor toReal(const SourceTensor& tensor, const StoredResult& stored, Dev
 
 // Strings are put together while their node is lowered, so the program has them as a constant.
 std::optional<NodeRef> makerOfStrings(const Session& session, Slot slot) {
-  const Origin origin = session.program().producer(slot).origin;
+  const StepNumber origin = session.program().producer(slot).origin;
   if (origin < 0 || session.program().type(slot).dtype != DType::String) return std::nullopt;
   return session.step(origin).node;
 }

@@ -16,7 +16,7 @@ class ProgramWriter {
       : builder_(builder), program_(program), evaluator_(std::move(evaluator)), known_(program) {}
 
   bool running() const { return static_cast<bool>(evaluator_); }
-  void setOrigin(Origin origin) { origin_ = origin; }
+  void setOrigin(StepNumber origin) { origin_ = origin; }
   const Program& program() const { return program_; }
   KnownValues& known() { return known_; }
 
@@ -38,7 +38,7 @@ class ProgramWriter {
   Program& program_;
   Builder::Evaluator evaluator_;
   KnownValues known_;
-  Origin origin_ = -1;
+  StepNumber origin_ = -1;
   std::unordered_map<Slot, std::shared_ptr<const Object>> objects_;
   // A loop lowers its body again for each iteration. Weights, and what is derived from weights alone, are
   // added once.

@@ -31,7 +31,7 @@ std::string kernelName(const Operation& node) {
 }  // namespace
 
 Error atOrigin(const Program& program, Slot slot, const Error& error) {
-  const Origin origin = program.producer(slot).origin;
+  const StepNumber origin = program.producer(slot).origin;
   return program.blame && origin >= 0 ? program.blame(origin, error) : error;
 }
 

@@ -14,7 +14,7 @@ class NodeLowering : public NodeView {
       : interpreter_(interpreter),
         frame_(frame),
         id_(id),
-        origin_(static_cast<Origin>(interpreter.steps_.size() - 1)) {}
+        origin_(static_cast<StepNumber>(interpreter.steps_.size() - 1)) {}
 
   const Model& model() const override { return interpreter_.model_; }
   const Graph& graph() const override { return frame_.graph; }
@@ -78,7 +78,7 @@ class NodeLowering : public NodeView {
   Interpreter& interpreter_;
   CallFrame& frame_;
   NodeId id_;
-  Origin origin_;
+  StepNumber origin_;
   mutable std::optional<int64_t> repetition_;
 };
 
@@ -201,7 +201,7 @@ void Interpreter::finishNode(CallFrame& frame, NodeId id, Iteration& iteration) 
   work_.spend(1);
   if (steps_.size() % 256 == 0) task().report(builder_.running() ? "Running" : "Inferring shapes");
   const Node& node = frame.graph.nodes[id];
-  const auto origin = static_cast<Origin>(steps_.size());
+  const auto origin = static_cast<StepNumber>(steps_.size());
   Step& step = steps_.emplace_back(Step{&frame.place, id, {}, {}});
   builder_.setOrigin(origin);
   frame.refusals.erase(id);

@@ -248,7 +248,7 @@ TEST(Executor, RunsOnTheCpuWhatADeviceLacksAndSaysSo) {
 
 TEST(Executor, NamesTheNodeThatFailedAndCanBeCancelled) {
   Workbench w;
-  w.program.blame = [](Origin origin, const Error& error) {
+  w.program.blame = [](StepNumber origin, const Error& error) {
     return inContext("node " + std::to_string(origin), error);
   };
   const Value x = w.input(Int32, {2}, {1, 0});
