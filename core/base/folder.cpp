@@ -28,9 +28,9 @@ fs::path placeInside(const fs::path& folder, const fs::path& name) {
 
 Folder Folder::around(const std::string& path) { return Folder("").aroundFile(path); }
 
-Folder Folder::inArchive(FilePtr file) {
+Folder Folder::inArchive(const FilePtr& file) {
   Folder folder("");
-  folder.archive_ = std::make_shared<const ZipArchive>(std::move(file));
+  folder.archive_ = std::make_shared<const ZipArchive>(file);
   return folder;
 }
 

@@ -17,7 +17,7 @@ class Folder {
   // The folder that holds a file. Where that file is a link, as in the Hugging Face cache, other links may
   // lead into the folder of its target.
   static Folder around(const std::string& path);
-  static Folder inArchive(FilePtr file);  // Throws if its directory is damaged.
+  static Folder inArchive(const FilePtr& file);  // Throws if its directory is damaged.
 
   Folder below(const std::string& name) const;
   Folder aroundFile(const std::string& name) const;  // As `around`.

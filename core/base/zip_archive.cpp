@@ -31,15 +31,15 @@ Number numberAt(std::string_view record, uint64_t offset) {
 }
 
 // Gives the records of the directory, and how many bytes were put before the archive once it was written.
-std::pair<std::string_view, uint64_t> findDirectory(const MappedFile& file) {
+std::pair<std::string_view, uint64_t> findDirectory(const FilePart& file) {
   constexpr size_t longestEnd = 22 + UINT16_MAX;  // With a comment.
   constexpr size_t locatorBytes = 20;
-  const std::string_view all = asText(file.bytes());
+  const std::string_view all = asText(file.bytes);
   const size_t tail = all.size() - std::min(all.size(), longestEnd);
   const size_t endInTail = all.substr(tail).rfind("PK\5\6");
   if (endInTail == std::string_view::npos) malformed("the archive is cut short");
   const size_t end = tail + endInTail;
-  if (end >= locatorBytes && file.hasBytesAt(end - locatorBytes, "PK\6\7")) {
+  if (end >= locatorBytes && all.substr(end - locatorBytes).starts_with("PK\6\7")) {
     const std::string_view end64 = asText(file.slice(numberAt<uint64_t>(all, end - locatorBytes + 8), 56));
     return {asText(file.slice(numberAt<uint64_t>(end64, 48), numberAt<uint64_t>(end64, 40))), 0};
   }
@@ -85,9 +85,9 @@ bool isZipArchive(const MappedFile& file) {
   return file.hasBytesAt(asText(file.bytes()).substr(0, 4096).find_first_not_of('\0'), entryMark);
 }
 
-ZipArchive::ZipArchive(FilePtr file) : file_(std::move(file)) {
+ZipArchive::ZipArchive(FilePart content) : content_(std::move(content)) {
   constexpr size_t recordBytes = 46;
-  auto [records, shift] = findDirectory(*file_);
+  auto [records, shift] = findDirectory(content_);
   while (!records.empty()) {
     const size_t nameBytes = numberAt<uint16_t>(records, 28);
     const size_t extraBytes = numberAt<uint16_t>(records, 30);
@@ -128,16 +128,16 @@ const ZipArchive::Entry& ZipArchive::readableEntry(const std::string& name) cons
 }
 
 Bytes ZipArchive::packedBytes(const Entry& entry) const {
-  const std::string header = file_->read(file_->slice(entry.headerOffset, entryHeaderBytes));
+  const std::string header = content_.file->read(content_.slice(entry.headerOffset, entryHeaderBytes));
   if (!header.starts_with(entryMark)) malformed("it is not where the archive's directory says");
-  return file_->slice(
+  return content_.slice(
       entry.headerOffset + entryHeaderBytes + numberAt<uint16_t>(header, 26) + numberAt<uint16_t>(header, 28),
       entry.packedSize);
 }
 
 FilePart ZipArchive::part(const std::string& name) const {
   const Entry& entry = readableEntry(name);
-  if (entry.method == storedMethod) return {file_, packedBytes(entry)};
+  if (entry.method == storedMethod) return {content_.file, packedBytes(entry)};
   const FilePtr file = unpack(name);
   return {file, file->bytes()};
 }
@@ -156,8 +156,8 @@ FilePtr ZipArchive::unpack(const std::string& name) const {
   }
   const Bytes packed = packedBytes(entry);
   std::string content;
-  walkMapping(*file_, [&] {
-    content = entry.method == storedMethod ? file_->read(packed) : inflated(packed, entry.size);
+  walkMapping(*content_.file, [&] {
+    content = entry.method == storedMethod ? content_.file->read(packed) : inflated(packed, entry.size);
   });
   if (crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()) != entry.checksum)
     malformed("it is damaged: its checksum in the archive differs");

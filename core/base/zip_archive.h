@@ -25,9 +25,11 @@ class ZipArchive {
     bool isLink = false;
   };
 
-  explicit ZipArchive(FilePtr file);  // Throws if its directory is damaged.
+  // These throw if its directory is damaged.
+  explicit ZipArchive(FilePart content);
+  explicit ZipArchive(const FilePtr& file) : ZipArchive(FilePart{file, file->bytes()}) {}
 
-  const std::string& path() const { return file_->path(); }
+  const std::string& path() const { return content_.file->path(); }
   // Its files, by names such as "a/b.bin". One whose name is absolute or leads out is left out.
   const std::map<std::string, Entry>& entries() const { return entries_; }
 
@@ -42,7 +44,7 @@ class ZipArchive {
   const Entry& readableEntry(const std::string& name) const;
   Bytes packedBytes(const Entry& entry) const;
 
-  FilePtr file_;
+  FilePart content_;
   std::map<std::string, Entry> entries_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, FilePtr> unpacked_;

@@ -1,0 +1,1 @@
+opscope_library(format_torch_save PUBLIC opscope_lowering)
