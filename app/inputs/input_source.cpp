@@ -28,7 +28,7 @@ Ints shapeWithOnes(const TensorType& type) {
   for (const Dim dim : *type.shape) {
     if (dim.isUnknown())
       unsupported("its shape, {}, is not known; give it as a .npy file", toString(*type.shape));
-    shape.push_back(dim.factor());
+    shape.push_back(dim.nominal());
   }
   return shape;
 }

@@ -27,7 +27,8 @@ int64_t resultBytes(const Session& session, const Session::Step& step) {
   for (const Slot slot : step.outputSlots) {
     if (slot < 0) continue;
     const TensorType& type = session.program().type(slot);
-    bytes += type.elementCount().factor() * static_cast<int64_t>(elementSize(type.dtype));
+    bytes +=
+        (type.isConcrete() ? type.elementCount().value() : 0) * static_cast<int64_t>(elementSize(type.dtype));
   }
   return bytes;
 }

@@ -35,8 +35,11 @@ constexpr size_t longestText = 200;
 std::string shapeLabel(const Dims& dims) {
   std::string text;
   for (size_t i = 0; i < std::min(dims.size(), mostDimensions); ++i) {
-    text += (i > 0 ? "×" : "") +
-            (dims[i].isInteger() ? std::to_string(dims[i].value()) : printable(dims[i].toString(), 24));
+    const std::string size = dims[i].toString();
+    const bool isSum = dims.size() > 1 && !dims[i].isInteger() &&
+                       (dims[i].terms().size() > 1 || Dim::parse(size).terms().size() > 1);
+    text +=
+        fmt::format("{}{}", i > 0 ? "×" : "", isSum ? "(" + printable(size, 40) + ")" : printable(size, 24));
   }
   return dims.size() > mostDimensions ? text + "×…" : text;
 }

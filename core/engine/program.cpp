@@ -7,8 +7,7 @@ double countElements(const TensorType& type, size_t skipFromEnd = 0) {
   if (!type.shape) return 0;
   double count = 1;
   for (size_t i = 0; i + skipFromEnd < type.shape->size(); ++i) {
-    const Dim dim = (*type.shape)[i];
-    count *= dim.isUnknown() ? 1 : static_cast<double>(dim.factor());
+    count *= static_cast<double>((*type.shape)[i].nominal());
   }
   return count;
 }

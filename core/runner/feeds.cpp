@@ -90,7 +90,7 @@ std::string fitType(Tensor& tensor, DType dtype, const Quantization& quantizatio
 void bindNames(const Tensor& tensor, const TensorType& type, DimSizes& sizes) {
   for (int i = 0; type.shape && i < tensor.rank(); ++i) {
     const Dim dim = (*type.shape)[i];
-    if (dim.names().size() == 1 && dim.factor() == 1) sizes.emplace(dim.names()[0], tensor.shape()[i]);
+    if (!dim.name().empty()) sizes.emplace(dim.name(), tensor.shape()[i]);
   }
 }
 

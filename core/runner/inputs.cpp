@@ -29,15 +29,6 @@ std::set<std::string> namesIn(const std::map<ValueId, TensorType>& types) {
   return names;
 }
 
-Dim substitute(Dim dim, const DimSizes& sizes) {
-  Dim result = dim.factor();
-  for (const std::string& name : dim.names()) {
-    const auto size = sizes.find(name);
-    result = result * (size == sizes.end() ? Dim::named(name) : Dim(size->second));
-  }
-  return result;
-}
-
 }  // namespace
 
 GraphId rootGraph(const Signature* signature) { return signature != nullptr ? signature->graph : 0; }
@@ -56,7 +47,7 @@ std::map<ValueId, TensorType> inputTypes(const Graph& graph, const DimSizes& dim
   for (const ValueId value : inputs) {
     TensorType& type = types[value];
     if (!type.shape) continue;
-    for (Dim& dim : *type.shape) dim = substitute(dim.isUnknown() ? freshName() : dim, dims);
+    for (Dim& dim : *type.shape) dim = (dim.isUnknown() ? freshName() : dim).with(dims);
   }
   return types;
 }

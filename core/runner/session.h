@@ -23,7 +23,9 @@ struct RunOptions {
   std::map<TensorRef, Tensor> feeds;
   // Whether real values far outside a quantized tensor's range are clipped. Else they are refused.
   bool mayClipFeeds = false;
-  DimSizes dims;      // For generated inputs. A name that neither this nor a feed sizes is 1.
+  // For inputs that have no sample of their own: those of the model that this one is compared with.
+  std::map<ValueId, Weight> samples;
+  DimSizes dims;  // For inputs that are not fed. A name that neither this nor a feed sizes gets a default.
   uint64_t seed = 0;  // For generated inputs and for random ops that have no seed.
   ExecutionOptions execution;
   // Every float32 input, weight and node result is rounded to this type, as a half-precision runtime stores
@@ -47,6 +49,8 @@ using DeviceResult = RunResult<DeviceTensor>;
 struct RunNote {
   enum class Kind : uint8_t {
     GeneratedInput,
+    ChosenSizes,
+    SampleInput,
     DefaultInput,
     ConvertedInput,
     StoredVariable,

@@ -5,11 +5,8 @@
 namespace opscope::test {
 
 Dim withSizes(Dim dim, const DimSizes& sizes) {
-  if (dim.isUnknown()) return dim;
-  Dim size = dim.factor();
-  for (const std::string& name : dim.names())
-    size = size * (sizes.contains(name) ? sizes.at(name) : Dim::unknown());
-  return size;
+  const Dim size = dim.with(sizes);
+  return size.isInteger() ? size : Dim::unknown();
 }
 
 bool contradicts(const TensorType& inferred, const Tensor& computed, const DimSizes& sizes) {

@@ -11,7 +11,7 @@ std::string cappedPrefix(Dim size) { return "min(" + size.toString() + ", "; }
 
 // A size and its capped self broadcast only where they are equal, or where the cap is 1.
 bool isCapOf(Dim capped, Dim size) {
-  return !size.isUnknown() && capped.toString().starts_with(cappedPrefix(size)) && capped.names().size() == 1;
+  return !size.isUnknown() && capped.name().starts_with(cappedPrefix(size));
 }
 
 Dim broadcastDims(Dim a, Dim b) {
@@ -38,10 +38,11 @@ Dims withSize(Value x, int axis, Dim size) {
 
 }  // namespace
 
-Dim cappedName(Dim size, int64_t cap) {
-  if (cap == 0) return 0;
-  const bool readable = !size.isUnknown() && size.toString().size() <= 32;
-  return readable ? Dim::named(cappedPrefix(size) + std::to_string(cap) + ")") : Dim::unknown();
+Dim cappedName(Dim size, Dim cap) {
+  if (cap.is(0)) return 0;
+  if (size.isUnknown() || cap.isUnknown()) return {};
+  const std::string name = cappedPrefix(size) + cap.toString() + ")";
+  return name.size() <= 80 ? Dim::named(name) : Dim::unknown();
 }
 
 Dims broadcastShapes(const Dims& a, const Dims& b) {

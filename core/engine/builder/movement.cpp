@@ -23,7 +23,7 @@ Dims completeShape(Value x, Dims shape) {
   std::vector<size_t> open;
   for (size_t i = 0; i < shape.size(); ++i) {
     if (shape[i].isInteger() && shape[i].value() < -1) refuse();
-    if (shape[i].isUnknown() || shape[i].factor() < 0) {
+    if (shape[i].isUnknown() || shape[i].isNegative()) {
       open.push_back(i);
     } else {
       others = others * shape[i];

@@ -27,6 +27,12 @@ class ProgramWriter {
   Value addScalar(DType dtype, double value);
   Value addObject(std::shared_ptr<const Object> object);
 
+  // Notes that the model means two sizes to be equal, where the instructions do not show it.
+  void expectEqual(Dim a, Dim b) {
+    if (!running() && a != b) expectedEqual_.emplace_back(a, b);
+  }
+  const std::vector<std::pair<Dim, Dim>>& expectedEqual() const { return expectedEqual_; }
+
   bool isConstant(Slot slot) const { return isConstant_[slot]; }
   const Object* object(Slot slot) const;
   std::optional<Tensor> evaluate(Value x);
@@ -39,6 +45,7 @@ class ProgramWriter {
   Builder::Evaluator evaluator_;
   KnownValues known_;
   StepNumber origin_ = -1;
+  std::vector<std::pair<Dim, Dim>> expectedEqual_;
   std::unordered_map<Slot, std::shared_ptr<const Object>> objects_;
   // A loop lowers its body again for each iteration. Weights, and what is derived from weights alone, are
   // added once.
@@ -56,6 +63,6 @@ void requireRank(Value x, int rank, std::string_view what);
 // The more telling of two descriptions of one size. Throws "`what` differ" if they cannot be the same.
 Dim unify(Dim a, Dim b, std::string_view what);
 // min(size, cap) for a named size: a name of its own, which broadcasting knows.
-Dim cappedName(Dim size, int64_t cap);
+Dim cappedName(Dim size, Dim cap);
 
 }  // namespace opscope

@@ -26,7 +26,11 @@ Span resolveExactly(int64_t size, const SliceRange& range) {
   return {start, 1 + (forward ? (distance - 1) / range.step : -((distance - 1) / range.step))};
 }
 
-Span resolve(Dim size, const SliceRange& range) {
+Dim smaller(Dim wanted, Dim there) {
+  return wanted.isInteger() ? cappedName(there, wanted) : cappedName(wanted, there);
+}
+
+Span resolve(Builder& b, Dim size, const SliceRange& range) {
   if (range.step == 0) malformed("a slice has a step of 0");
   const auto isExact = [](const std::optional<Dim>& end) { return !end || end->isInteger(); };
   if (size.isInteger() && isExact(range.start) && isExact(range.stop))
@@ -39,11 +43,23 @@ Span resolve(Dim size, const SliceRange& range) {
   };
   if (range.step == -1 && (isFar(range.start, 1) || range.start->is(-1)) && isFar(range.stop, -1))
     return {{}, size};
-  if (range.step < 0 || !(isFar(range.start, -1) || range.start->is(0))) return {};
-  if (isFar(range.stop, 1)) return {0, ceilDiv(size, range.step)};
-  const Dim stop = *range.stop;
-  if (range.step != 1 || stop.factor() < 0 || stop.isInteger() == size.isInteger()) return {};
-  return {0, stop.isInteger() ? cappedName(size, stop.value()) : cappedName(stop, size.value())};
+  if (range.step < 0) return {};
+  // Shapes with names are those for inputs that are not empty.
+  const auto isSize = [](Dim dim) { return dim.atLeast(0, 1); };
+  const auto fromFront = [&](Dim end) { return end.isNegative() ? end + size : isSize(end) ? end : Dim(); };
+  const Dim start = isFar(range.start, -1) ? 0 : fromFront(*range.start);
+  Dim stop = isFar(range.stop, 1) ? size : fromFront(*range.stop);
+  if (start.is(0) && stop == size) return {0, ceilDiv(size, range.step)};
+  if (isSize(stop - size)) stop = size;
+  if (!isSize(start)) {
+    const bool takesTheLast = range.step == 1 && range.start->isNegative() && stop.sameAs(size);
+    return {{}, takesTheLast ? smaller(*range.start * -1, size) : Dim::unknown()};
+  }
+  if (!isSize(stop - start)) return {};
+  if (isSize(size - stop)) return {start, ceilDiv(stop - start, range.step)};
+  if (range.step != 1) return {};
+  if (!size.isInteger() && !stop.isInteger()) b.writer().expectEqual(size, stop);
+  return {start, smaller(stop - start, size - start)};
 }
 
 Value addSlice(Builder& b, Value x, const std::vector<Span>& spans, Ints steps) {
@@ -77,7 +93,7 @@ Value Builder::slice(Value x, const std::vector<SliceRange>& ranges) {
   std::vector<Span> spans = wholeSpans(x);
   Ints steps(x.rank(), 1);
   for (int i = 0; i < std::ssize(ranges); ++i) {
-    spans[i] = resolve(x.dim(i), ranges[i]);
+    spans[i] = resolve(*this, x.dim(i), ranges[i]);
     steps[i] = ranges[i].step;
   }
   return addSlice(*this, x, spans, steps);

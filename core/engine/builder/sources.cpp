@@ -28,7 +28,7 @@ Dim countRange(Builder& b, Value start, Value limit, Value step) {
   const Dim stride = size(step);
   if (stride.is(0)) malformed("the range has no end: its step is 0");
   const Dim count = ceilDiv(size(limit) - size(start), stride);
-  return !count.isUnknown() && count.factor() < 0 ? 0 : count;
+  return count.atLeast(0, 1) ? count : count.isNegative() ? 0 : Dim::unknown();
 }
 
 }  // namespace

@@ -8,8 +8,8 @@
 namespace opscope {
 namespace {
 
-// A name is a size, so a positive multiple of names is not negative.
-bool isSize(Dim dim) { return !dim.isUnknown() && dim.factor() >= 0; }
+// Whether it is not negative. Shapes with names are those for inputs that are not empty.
+bool isSize(Dim dim) { return dim.atLeast(0, 1); }
 
 // Whether the type holds any size exactly enough to be followed through it.
 bool holdsSizes(DType type) { return isReal(type) && elementSize(type) >= 4; }
@@ -30,11 +30,12 @@ Dim combine(BinaryKind kind, Dim a, Dim b, DType type) {
     case BinaryKind::FloorDiv: return quotient(a, b, true);
     case BinaryKind::Mod: return isSize(a) && isSize(b) ? a - quotient(a, b, true) * b : Dim::unknown();
     case BinaryKind::FloorMod: return a - quotient(a, b, true) * b;
-    case BinaryKind::Min: return integers ? Dim(std::min(a.value(), b.value())) : a == b ? a : Dim::unknown();
+    case BinaryKind::Min:
+      if (integers) return std::min(a.value(), b.value());
+      return (a - b).atLeast(0) ? b : (b - a).atLeast(0) ? a : Dim::unknown();
     case BinaryKind::Max:
       if (integers) return std::max(a.value(), b.value());
-      if (isSize(a) && b.isInteger() && b.value() <= 0) return a;
-      return a == b || (isSize(b) && a.isInteger() && a.value() <= 0) ? b : Dim::unknown();
+      return (a - b).atLeast(0) ? a : (b - a).atLeast(0) ? b : Dim::unknown();
     default: return {};
   }
 }
@@ -44,9 +45,9 @@ Dim compare(CompareKind kind, Dim a, Dim b) {
   int order = 0;
   if (a.isInteger() && b.isInteger()) {
     order = (a.value() > b.value() ? 1 : 0) - (a.value() < b.value() ? 1 : 0);
-  } else if (isSize(a) && isNegative(b)) {
+  } else if ((isSize(a) && isNegative(b)) || (a - b).atLeast(1)) {
     order = 1;
-  } else if (isNegative(a) && isSize(b)) {
+  } else if ((isNegative(a) && isSize(b)) || (b - a).atLeast(1)) {
     order = -1;
   } else if (!a.sameAs(b)) {
     return {};
@@ -64,7 +65,7 @@ Dim compare(CompareKind kind, Dim a, Dim b) {
 Dim apply(UnaryKind kind, Dim x, DType type) {
   switch (kind) {
     case UnaryKind::Neg: return isUnsignedInteger(type) ? Dim::unknown() : x * -1;
-    case UnaryKind::Abs: return isSize(x) ? x : x * -1;
+    case UnaryKind::Abs: return isSize(x) ? x : x.isNegative() ? x * -1 : Dim::unknown();
     case UnaryKind::Floor:
     case UnaryKind::Ceil:
     case UnaryKind::Trunc:
@@ -121,8 +122,9 @@ class Folder {
   }
 
   bool survivesCast(Dim x) const {
-    const auto factor = static_cast<double>(x.factor());
-    return factor >= lowestValue(type_.dtype) && factor <= highestValue(type_.dtype);
+    const auto size = static_cast<double>(x.nominal());
+    if (!x.isInteger() && isUnsignedInteger(type_.dtype) && !isSize(x)) return false;
+    return size >= lowestValue(type_.dtype) && size <= highestValue(type_.dtype);
   }
 
   Ints shapeOf(size_t operand) const { return toInts(*program_.type(instruction_.operands[operand]).shape); }

@@ -121,7 +121,7 @@ Value Interpreter::generatedInput(const CallFrame& frame, ValueId id) {
   Ints shape;
   std::vector<std::string> assumed;
   for (const Dim dim : *type.shape) {
-    shape.push_back(dim.factor());
+    shape.push_back(dim.nominal());
     for (const std::string& name : dim.names()) assumed.push_back(printable(name, 60) + "=1");
   }
   const uint64_t seed = options_.seed * 0x9e3779b97f4a7c15 + id;

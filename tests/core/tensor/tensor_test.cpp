@@ -29,9 +29,49 @@ TEST(Dim, KeepsProductsOfNames) {
   EXPECT_TRUE((batch - batch).is(0));
 }
 
+TEST(Dim, KeepsSums) {
+  static_assert(std::is_trivially_copyable_v<Dim> && sizeof(Dim) == 16);
+  const Dim past = Dim::named("past");
+  const Dim seq = Dim::named("seq");
+  EXPECT_EQ((seq + past).toString(), "past + seq");
+  EXPECT_EQ((1024 - past).toString(), "1024 - past");
+  EXPECT_EQ(((seq + 1) * (seq - 1) * 2).toString(), "2*seq*seq - 2");
+  EXPECT_EQ(past + seq - past, seq);
+  EXPECT_EQ((past + seq) * (seq - 3) * 64 / ((past + seq) * 8), seq * 8 - 24);
+  EXPECT_EQ((seq * 4 - 1) / 2, seq * 2 - 1);
+  EXPECT_EQ(ceilDiv(seq * 4 - 1, 2), seq * 2);
+  EXPECT_EQ((past * 2 + seq).with(DimSizes{{"past", 3}}), seq + 6);
+}
+
+TEST(Dim, StaysSmall) {
+  Dim sum = 0;
+  Dim power = Dim::named("n");
+  for (int i = 0; i < 17; ++i) {
+    EXPECT_FALSE(sum.isUnknown());
+    sum = sum + Dim::named("n" + std::to_string(i));
+    power = power * power;
+  }
+  EXPECT_TRUE(sum.isUnknown());
+  EXPECT_TRUE(power.isUnknown());
+}
+
+TEST(Dim, ReadsExpressionsAndTakesOtherTextAsAName) {
+  const Dim s = Dim::named("s");
+  EXPECT_EQ(Dim::parse("s70 + s3"), Dim::named("s3") + Dim::named("s70"));
+  EXPECT_EQ(Dim::parse("2*(s+1) - s**2"), s * 2 + 2 - s * s);
+  for (const char* name : {"batch-size", "batch size", "s//2", "floor(s/2) + 1", "2d", "s +", "(s", "s - s",
+                           "-s", "99999999999*99999999999*s"})
+    EXPECT_EQ(Dim::parse(name).name(), name);
+  EXPECT_EQ((Dim::parse("s//2") * 2).toString(), "2*(s//2)");
+}
+
 TEST(Dim, NeverGuesses) {
   const Dim batch = Dim::named("batch");
-  EXPECT_TRUE((batch + 1).isUnknown());
+  EXPECT_TRUE(((batch + 1) / batch).isUnknown());
+  EXPECT_FALSE((batch - 1).atLeast(0));
+  EXPECT_TRUE((batch - 1).atLeast(0, 1));
+  EXPECT_FALSE((1 - batch).isNegative());
+  EXPECT_FALSE((1 - batch).atLeast(0, 1));
   EXPECT_TRUE((batch / 2).isUnknown());
   EXPECT_FALSE(Dim::unknown().sameAs(Dim::unknown()));
   EXPECT_THROW(batch.value(), NotKnown);

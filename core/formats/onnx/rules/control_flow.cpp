@@ -88,7 +88,7 @@ Values loop(Builder& b, const NodeView& node) {
     next[0] = asDeclared(node.read(next[0]), 1);
     return next;
   });
-  const bool runsToLimit = !b.running() && truthOfRaw(b, node, state[0]) == true && limit.factor() >= 0;
+  const bool runsToLimit = !b.running() && truthOfRaw(b, node, state[0]) == true && limit.atLeast(0, 1);
   Values outputs(state.begin() + 1, state.end());
   for (size_t i = 0; i < body.pileCount(); ++i)
     outputs.push_back(body.stacked(i, runsToLimit ? limit : Dim::unknown()));

@@ -18,7 +18,7 @@ const TensorList& listOf(const NodeView& node) { return TensorList::from(node.in
 Dim positionOf(Builder& b, const NodeView& node, int input, Dim byDefault = {}) {
   if (!node.hasInput(input)) return byDefault;
   const Dim given = b.dims(b.reshape(node.input(input), {1}))[0];
-  return given.factor() < 0 ? given + listOf(node).length() : given;
+  return given.isNegative() ? given + listOf(node).length() : given;
 }
 
 void checkPosition(Dim position, size_t count) {
