@@ -33,7 +33,9 @@ def load(kind: Any, repository: str, **settings: Any) -> Any:
 
 
 def tokens(repository: str, sentences: list[str]) -> dict[str, Any]:
-    batch = transformers.AutoTokenizer.from_pretrained(repository)(sentences, padding=True, return_tensors="pt")
+    batch = transformers.AutoTokenizer.from_pretrained(repository)(
+        sentences, padding=True, return_tensors="pt"
+    )
     return {name: batch[name] for name in ("input_ids", "attention_mask")}
 
 

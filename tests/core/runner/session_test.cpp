@@ -257,11 +257,15 @@ TEST_F(Running, NamesSurviveShapeArithmetic) {
 TEST_F(Running, AShapeThatIsNotCertainStaysUnknown) {
   graph.node("sum", "AddV2", {graph.input("a", {-1, 3}), graph.input("b", {-1, 1})});
   graph.node("found", "Where", {"a"});
-  graph.node("head", "StridedSlice",
-             {"a", graph.ints("from", {1}, {1}), graph.ints("to", {1}, {5}), graph.ints("by", {1}, {1})});
   EXPECT_EQ(typeOf("sum"), "float32[?, 3]");
   EXPECT_EQ(typeOf("found"), "int64[?, 2]");
-  EXPECT_EQ(typeOf("head"), "float32[?, 3]");
+}
+
+TEST_F(Running, ASliceOfAnOpenDimensionEndsWhereTheShorterOfTheTwoDoes) {
+  graph.node("head", "StridedSlice",
+             {graph.input("a", {-1, 3}), graph.ints("from", {1}, {1}), graph.ints("to", {1}, {5}),
+              graph.ints("by", {1}, {1})});
+  EXPECT_EQ(typeOf("head"), "float32[min(d0 - 1, 4), 3]");
 }
 
 TEST_F(Running, AVariableShowsTheShapeThatItHolds) {
