@@ -109,7 +109,7 @@ SOURCES: dict[str, Callable[[], Source]] = {
 
 
 def write(name: str, folder: Path) -> None:
-    """Leaves model.pt2, model.onnx, inputs.npz, and in expected.npz what the module itself gives, in order."""
+    """Leaves model.pt2, model.onnx, inputs.npz, and expected.npz: what the module gives, in order."""
     torch.manual_seed(0)
     source = SOURCES[name]()
     program = source.export()
