@@ -15,6 +15,7 @@ FORMATS = {
     "tensorflow": "TensorFlow",
     "mslite": "MindSpore Lite",
     "onnx": "ONNX",
+    "pt2": "PyTorch",
     "tflite": "TFLite",
     "samediff": "SameDiff",
 }

@@ -227,9 +227,7 @@ void BoxWriter::addWeights(Rows& rows, ItemId item) const {
   for (size_t i = 0; i < own; ++i) {
     const ValueId input = node.inputs[i];
     if (input == noId || instance.stored[input].value == noId || ++count > mostWeightRows) continue;
-    const std::string name =
-        node.schema != nullptr ? argumentName(node.schema->inputs, i, own) : std::to_string(i);
-    rows.addPair(name, valueLabel(scope, input)).tensor = {instance.scope, input};
+    rows.addPair(printable(node.inputName(i), 40), valueLabel(scope, input)).tensor = {instance.scope, input};
   }
   if (count > mostWeightRows) rows.addFaint(fmt::format("and {} more", count - mostWeightRows));
 }

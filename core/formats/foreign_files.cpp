@@ -24,8 +24,7 @@ constexpr std::string_view fromSource = "open the model that it was converted fr
   const std::string_view end = content.substr(content.size() - std::min<size_t>(content.size(), 1 << 20));
   const auto lists = [&](std::string_view name) { return end.find(name) != std::string_view::npos; };
   if (lists("/constants.pkl")) refuse("a TorchScript archive", fromPyTorch);
-  if (lists("archive_format") || lists("serialized_exported_program"))
-    refuse("a PyTorch .pt2 archive", fromPyTorch);
+  if (lists("archive_format")) malformed("it is a .pt2 archive that is damaged or cut short");
   if (lists("/data.pkl")) refuse("an archive from torch.save", fromPyTorch);
   if (lists("model.weights.h5")) refuse("a Keras archive", fromKeras);
   if (lists(".npy")) malformed("it is an .npz archive of tensors, not a model");

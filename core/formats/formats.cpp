@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/mslite/mslite.h"
 #include "formats/onnx/onnx_format.h"
+#include "formats/pt2/pt2.h"
 #include "formats/samediff/samediff.h"
 #include "formats/tensorflow/tensorflow.h"
 #include "formats/tflite/tflite.h"
@@ -12,7 +13,7 @@ namespace opscope {
 
 std::span<const Format> allFormats() {
   static const std::vector<Format> formats = {tensorflowFormat(), msliteFormat(), onnxFormat(),
-                                              tfliteFormat(), samediffFormat()};
+                                              pt2Format(),        tfliteFormat(), samediffFormat()};
   return formats;
 }
 

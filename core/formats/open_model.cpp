@@ -52,7 +52,7 @@ ModelPtr readAs(const Format& format, const FilePtr& file, const FoundFile& foun
   model->catalog = Catalog::shipped(model->formatId);
   model->dataFiles = std::make_shared<DataFiles>(found.name, found.folder);
   format.read(*model, task);
-  if (found.folder.isInArchive())
+  if (found.folder.isInArchive() && !hasExtensionOf(format, path))
     model->properties.emplace_back("File in the archive", file->path().substr(path.size() + 1));
   for (const std::string& problem : model->dataFiles->problems()) model->problems.push_back({problem});
   linkModel(*model);
@@ -139,6 +139,9 @@ ModelPtr readFileOrArchive(const FilePtr& file, const FoundFile& found, const Ta
   const std::optional<FoundFile> entry = isZipArchive(*file) ? modelInArchive(file) : std::nullopt;
   if (!entry) return readFound(file, found, file->path(), task);
   const FilePtr content = entry->folder.open(entry->name);
+  // Where the archive itself is the format's file, its entries mean nothing to the user.
+  if (entry->finder != nullptr && hasExtensionOf(*entry->finder, file->path()))
+    return readFound(content, *entry, file->path(), task);
   return withContext(inQuotes(entry->name), [&] { return readFound(content, *entry, file->path(), task); });
 }
 

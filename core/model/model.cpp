@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/catalog.h"
 
 namespace opscope {
 
@@ -10,6 +11,13 @@ const AttributeValue* Node::attribute(std::string_view attributeName) const {
     if (candidate.name == attributeName) return &candidate.value;
   }
   return nullptr;
+}
+
+std::string Node::inputName(size_t position) const {
+  if (position < inputNames.size()) return inputNames[position];
+  const size_t own = inputs.size() - std::clamp<size_t>(capturedInputs, 0, inputs.size());
+  if (position >= own) return "captured";
+  return schema != nullptr ? argumentName(schema->inputs, position, own) : std::to_string(position);
 }
 
 std::vector<GraphId> Node::calledGraphs() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -37,6 +38,7 @@ struct ValueInfo {
   NodeId producer = noId;  // Set by linkModel.
   std::optional<Weight> weight;
   std::optional<Weight> sample;  // For a graph input, what the author gave it when saving the model.
+  std::string stateName;  // A weight's name in the author's module, where the graph has another: "fc.bias".
   Quantization quantization;
   // For a weight that stands for real numbers in few bits, where its type and quantization do not show how
   // many: it is packed, or it decodes to floats, or its scales are other inputs of its reader. Else 0.
@@ -79,8 +81,9 @@ struct Node {
   std::string domain;   // ONNX's operator domain or the like; empty for the format's own ops.
   int32_t version = 0;  // The operator set version in force; 0 where the format has none.
   Role role = Role::Operation;
-  std::vector<ValueId> inputs;   // noId for an optional input that is left out.
-  std::vector<ValueId> outputs;  // Likewise.
+  std::vector<ValueId> inputs;          // noId for an optional input that is left out.
+  std::vector<ValueId> outputs;         // Likewise.
+  std::vector<std::string> inputNames;  // One for each input where the file names its arguments; else empty.
   // So many inputs at the end are not the op's own but outer values that its graphs use.
   int32_t capturedInputs = 0;
   // Nodes that run first. A variable's reader sees just the writes among its ancestors, so a format that
@@ -95,7 +98,16 @@ struct Node {
   const OpSchema* schema = nullptr;  // Set by linkModel; null for an op that the catalogue lacks.
 
   const AttributeValue* attribute(std::string_view attributeName) const;  // Null if the file has none.
-  std::vector<GraphId> calledGraphs() const;                              // In the order of the attributes.
+  std::string inputName(size_t position) const;  // "filter", "values[2]", or the bare position.
+  std::vector<GraphId> calledGraphs() const;     // In the order of the attributes.
+};
+
+// Something that the sizes of a graph's inputs must meet, or the graph is not the model that was exported.
+struct InputCondition {
+  using Sizes = std::function<Dim(ValueId input, int64_t axis)>;  // Unknown where there is no such size.
+
+  std::string text;
+  std::function<bool(const Sizes&)> isBroken;
 };
 
 // The main graph, a function, a branch or a loop body. Graphs are closed: an outer value that a body
@@ -112,6 +124,7 @@ struct Graph {
   std::vector<NodeId> controlOutputs;
   // For so many inputs at the end, the outer value in the calling graph that each stands for.
   std::vector<ValueId> captures;
+  std::vector<InputCondition> conditions;
 
   ValueId addValue(ValueInfo value);
   NodeId addNode(Node node);

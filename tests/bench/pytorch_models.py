@@ -67,7 +67,10 @@ def t5() -> Source:
     repository = "google-t5/t5-small"
     inputs = tokens(repository, SENTENCES)
     inputs["decoder_input_ids"] = inputs["input_ids"][:, :5].clone()
-    model = load(transformers.T5ForConditionalGeneration, repository, use_cache=False)
+    # PyTorch's ONNX exporter fails on T5's default attention.
+    model = load(
+        transformers.T5ForConditionalGeneration, repository, use_cache=False, attn_implementation="eager"
+    )
     return Source(model, inputs, dict.fromkeys(inputs, {1: ANY_SIZE}))
 
 

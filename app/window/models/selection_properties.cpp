@@ -32,9 +32,7 @@ class SheetMaker {
     const OpSchema unknown;
     const OpSchema& schema = node.schema != nullptr ? *node.schema : unknown;
     properties.add("Inputs", node.inputs.size(), [&](size_t i) {
-      const size_t own = node.inputs.size() - node.capturedInputs;
-      return inputRow(i < own ? argumentName(schema.inputs, i, own) : "captured",
-                      {ref.scope, node.inputs[i]});
+      return inputRow(printable(node.inputName(i)), {ref.scope, node.inputs[i]});
     });
     properties.add("Runs after", node.controlInputs.size(), [&](size_t i) {
       return targetRow(NodeRef{ref.scope, node.controlInputs[i]});

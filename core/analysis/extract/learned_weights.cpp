@@ -111,7 +111,7 @@ class Classifier {
                std::any_of(node.inputs.begin(), node.inputs.end(), isProductsResult);
       if (weight.shape().size() > 1 || node.schema == nullptr) return true;
       const size_t position = std::find(node.inputs.begin(), node.inputs.end(), id) - node.inputs.begin();
-      const std::string role = lowerCase(argumentName(node.schema->inputs, position, node.inputs.size()));
+      const std::string role = lowerCase(node.inputName(position));
       return role == "b" || role == "c" || role.starts_with("bias");
     });
   }

@@ -68,8 +68,8 @@ std::string firstUnread(const Node& node, const NodeReads& reads, AttributeTest 
   const size_t inputCount = node.inputs.size() - node.capturedInputs;
   for (size_t i = 0; i < inputCount; ++i) {
     if (node.inputs[i] == noId || reads.inputs.contains(i)) continue;
-    if (node.schema == nullptr || i >= node.schema->inputs.size()) return fmt::format("input {}", i);
-    return fmt::format("input {} ({})", i, inQuotes(argumentName(node.schema->inputs, i, inputCount)));
+    const std::string name = node.inputName(i);
+    return name == std::to_string(i) ? "input " + name : fmt::format("input {} ({})", i, inQuotes(name));
   }
   for (size_t i = 0; i < node.attributes.size(); ++i) {
     const Attribute& attribute = node.attributes[i];

@@ -102,7 +102,7 @@ void noteParameters(Graph& graph, const Node& node, int bits) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.inputs[i] == noId) continue;
     ValueInfo& info = graph.values[node.inputs[i]];
-    const std::string role = lowerCase(argumentName(node.schema->inputs, i, node.inputs.size()));
+    const std::string role = lowerCase(node.inputName(i));
     if (role.find("scale") != std::string::npos || role.find("zero_point") != std::string::npos ||
         role == "absmax") {
       info.parametersPerElement = 0;

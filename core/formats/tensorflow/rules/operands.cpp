@@ -99,25 +99,6 @@ Value padded(const NodeView& node, Value x, Value paddings, Value fill) {
   return x.builder().pad(x, margins.before, margins.after, mode, fill ? fill : numberLike(x, 0));
 }
 
-DType partType(DType complex) { return complex == DType::Complex64 ? DType::Float32 : DType::Float64; }
-
-ComplexParts partsOf(Value x) {
-  Builder& b = x.builder();
-  if (!isComplex(x.dtype())) return {x, b.full(x.dtype(), x.shape(), 0)};
-  const Value pairs = b.bitcast(x, partType(x.dtype()));
-  return {b.pick(pairs, -1, 0), b.pick(pairs, -1, 1)};
-}
-
-Value complexOf(Value real, Value imaginary) {
-  Builder& b = real.builder();
-  if (real.dtype() != DType::Float32 && real.dtype() != DType::Float64) {
-    malformed("a complex number cannot have {} parts", dtypeName(real.dtype()));
-  }
-  const Dims shape = broadcastShapes(real.shape(), imaginary.shape());
-  return b.bitcast(b.stack({b.broadcast(real, shape), b.broadcast(imaginary, shape)}, -1),
-                   real.dtype() == DType::Float32 ? DType::Complex64 : DType::Complex128);
-}
-
 Value numberLike(Value x, double number) {
   Builder& b = x.builder();
   if (!isComplex(x.dtype())) return b.scalarLike(x, number);

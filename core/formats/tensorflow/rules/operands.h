@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/lowering/arrays/channel_order.h"
+#include "formats/lowering/arrays/complex_numbers.h"
 #include "formats/lowering/rule_table.h"
 
 // The families of TensorFlow's compute rules, and what they share.
@@ -47,14 +48,6 @@ Value padded(const NodeView& node, Value x, Value paddings, Value fill = {});
 // What a Grappler-fused op does after its product: "fused_ops" on the inputs from the third on.
 Value applyFusedOps(const NodeView& node, Value product, int64_t channelAxis);
 
-// A complex tensor as its two real parts. A real tensor has zeros for the second.
-struct ComplexParts {
-  Value real;
-  Value imaginary;
-};
-ComplexParts partsOf(Value x);
-DType partType(DType complex);
-Value complexOf(Value real, Value imaginary);
 // A scalar of x's type, which may be complex.
 Value numberLike(Value x, double number);
 

@@ -5,14 +5,6 @@
 namespace opscope::tensorflow {
 namespace {
 
-// Squares of float32 parts cannot overflow in float64.
-Value lowerComplexAbs(Builder& b, const NodeView& node) {
-  const ComplexParts parts = partsOf(node.input(0));
-  const Value real = b.cast(parts.real, DType::Float64);
-  const Value imaginary = b.cast(parts.imaginary, DType::Float64);
-  return b.cast(b.unary(UnaryKind::Sqrt, real * real + imaginary * imaginary), parts.real.dtype());
-}
-
 Value conjugate(Value x) {
   if (!isComplex(x.dtype())) return x;
   const ComplexParts parts = partsOf(x);
@@ -25,17 +17,10 @@ int transformedAxes(const NodeView& node) {
   return node.op().ends_with("2D") ? 2 : 1;
 }
 
-Value transform(Value x, int64_t axis, bool inverse) {
-  Builder& b = x.builder();
-  const ComplexParts parts = partsOf(b.moveAxis(x, axis, -1));
-  const Value pairs = b.fft(b.stack({parts.real, parts.imaginary}, -1), inverse);
-  return b.moveAxis(complexOf(b.pick(pairs, -1, 0), b.pick(pairs, -1, 1)), -1, axis);
-}
-
 Value lowerFft(Builder& /*b*/, const NodeView& node) {
   Value x = node.input(0);
   for (int axis = -transformedAxes(node); axis < 0; ++axis)
-    x = transform(x, axis, node.op().starts_with("I"));
+    x = fourierTransform(x, axis, node.op().starts_with("I"));
   return x;
 }
 
@@ -48,10 +33,10 @@ Dims transformLengths(Builder& b, const NodeView& node) {
 
 Value lowerRealFft(Builder& b, const NodeView& node) {
   const Dims lengths = transformLengths(b, node);
-  Value x = b.narrow(transform(b.narrow(node.input(0), -1, 0, lengths.back()), -1, false), -1, 0,
+  Value x = b.narrow(fourierTransform(b.narrow(node.input(0), -1, 0, lengths.back()), -1, false), -1, 0,
                      lengths.back() / 2 + 1);
   for (int axis = -transformedAxes(node); axis < -1; ++axis) {
-    x = transform(b.narrow(x, axis, 0, lengths[lengths.size() + axis]), axis, false);
+    x = fourierTransform(b.narrow(x, axis, 0, lengths[lengths.size() + axis]), axis, false);
   }
   return x;
 }
@@ -61,11 +46,11 @@ Value lowerInverseRealFft(Builder& b, const NodeView& node) {
   const int64_t length = lengths.back().value();
   Value half = b.narrow(node.input(0), -1, 0, length / 2 + 1);
   for (int axis = -transformedAxes(node); axis < -1; ++axis) {
-    half = transform(b.narrow(half, axis, 0, lengths[lengths.size() + axis]), axis, true);
+    half = fourierTransform(b.narrow(half, axis, 0, lengths[lengths.size() + axis]), axis, true);
   }
   // The spectrum of real numbers mirrors itself.
   const Value mirrored = conjugate(b.slice(half, -1, {(length - 1) / 2, 0, -1}));
-  return partsOf(transform(b.concat({half, mirrored}, -1), -1, true)).real;
+  return partsOf(fourierTransform(b.concat({half, mirrored}, -1), -1, true)).real;
 }
 
 Value lowerMfcc(Builder& /*b*/, const NodeView& node) {
@@ -106,7 +91,7 @@ void addSignalRules(RuleTable& rules) {
   rules.add("ConjugateTranspose", [](Builder& b, const NodeView& node) {
     return b.transpose(conjugate(node.input(0)), b.ints(node.input(1)));
   });
-  rules.add("ComplexAbs", lowerComplexAbs);
+  rules.add("ComplexAbs", [](Builder&, const NodeView& node) { return magnitude(node.input(0)); });
   rules.add("Angle", [](Builder& b, const NodeView& node) {
     const ComplexParts parts = partsOf(node.input(0));
     return b.binary(BinaryKind::Atan2, parts.imaginary, parts.real);

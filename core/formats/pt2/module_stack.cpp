@@ -1,0 +1,56 @@
+#include "formats/pt2/module_stack.h"
+
+#include "formats/pt2/text_cursor.h"
+#include "model/origin.h"
+
+namespace opscope::pt2 {
+namespace {
+
+// A key such as getattr(L['self'], '0') has commas of its own.
+std::vector<std::string_view> fieldsOfLevel(std::string_view level) {
+  std::vector<std::string_view> fields;
+  int depth = 0;
+  size_t start = 0;
+  for (size_t i = 0; i < level.size(); ++i) {
+    if (level[i] == '(' || level[i] == '[') ++depth;
+    if (level[i] == ')' || level[i] == ']') --depth;
+    if (level[i] != ',' || depth != 0) continue;
+    fields.push_back(level.substr(start, i - start));
+    start = i + 1;
+  }
+  fields.push_back(level.substr(start));
+  return fields;
+}
+
+// "key,path,class;key@1,path,class", where @1 marks a module's second call.
+std::vector<ModuleCall> readModuleStack(std::string_view stack) {
+  std::vector<ModuleCall> modules;
+  for (TextCursor levels(stack); !levels.atEnd();) {
+    const std::vector<std::string_view> fields = fieldsOfLevel(levels.until(';'));
+    if (fields.size() != 3 || fields[1].empty() || fields[1].starts_with("_empty_nn_module_stack")) continue;
+    TextCursor key(fields[0]);
+    key.until('@');
+    const int64_t call = std::clamp<int64_t>(key.integer().value_or(0), 0, INT32_MAX);
+    modules.push_back({std::string(fields[1]), std::string(fields[2]), static_cast<int>(call)});
+  }
+  return modules;
+}
+
+}  // namespace
+
+void readNodeMetadata(const Json& metadata, Node& node) {
+  Origin origin;
+  for (const auto& [key, value] : metadata.items()) {
+    if (key == "nn_module_stack") {
+      origin.modules = readModuleStack(textOf(value));
+    } else if (key == "stack_trace") {
+      origin.traceback = textOf(value);
+    } else {
+      node.metadata.emplace_back(key, textOf(value));
+    }
+  }
+  if (!origin.modules.empty() || !origin.traceback.empty())
+    node.origin = std::make_shared<const Origin>(std::move(origin));
+}
+
+}  // namespace opscope::pt2

@@ -1,0 +1,1 @@
+opscope_test(pt2 opscope_runner)
