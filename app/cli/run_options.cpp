@@ -39,7 +39,7 @@ std::vector<Option> shapeOptions() {
 std::vector<Option> withRunOptions(std::vector<Option> own) {
   const std::vector<Option> shared = {{.name = "--node",
                                        .valueName = "NAME",
-                                       .help = "A tensor or node to compute; by default the outputs",
+                                       .help = "A tensor, node or module to compute; by default the outputs",
                                        .repeatable = true},
                                       {"--seed", "N", "Seed of generated inputs and unseeded random ops (0)"},
                                       {"--device", "cpu|cuda", "Where to run (cpu)"},
@@ -77,6 +77,7 @@ RunRequest runRequestFrom(const Arguments& arguments, const Model& model) {
   options.execution.keepsWeights = arguments.has(moreSamples);
   for (const std::string& name : arguments.all("--node")) {
     for (const NamedTensor& found : resolveName(model, options.root, request.signature, name)) {
+      if (!found.remark.empty()) printMessage(found.remark);
       const auto isSame = [&](const NamedTensor& other) { return other.name == found.name; };
       if (std::none_of(request.tensors.begin(), request.tensors.end(), isSame))
         request.tensors.push_back(found);

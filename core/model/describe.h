@@ -2,14 +2,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "model/scope.h"
+#include "model/origin.h"
 
 namespace opscope {
 
-// "node 'call/fc1' (Gemm)", for messages.
+// "node 'call/fc1' (Gemm) in module 'head.fc1'", for messages.
 inline std::string describeNode(const Model& model, const NodeRef& node) {
-  return fmt::format("node {} ({})", inQuotes(qualifiedName(model, node)),
-                     printable(nodeAt(model, node).op, 100));
+  return fmt::format("node {} ({}){}", inQuotes(qualifiedName(model, node)),
+                     printable(nodeAt(model, node).op, 100), describeModule(moduleOriginOf(model, node)));
 }
 
 inline Error atNode(const Model& model, const NodeRef& node, const Error& error) {

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "model/catalog.h"
 #include "model/model.h"
+#include "model/origin.h"
 #include "model/size_limits.h"
 
 namespace opscope {
@@ -63,6 +64,7 @@ void linkGraph(Model& model, GraphId graphId) {
   for (const NodeId node : graph.controlOutputs) checkIndex(node, graph.nodes.size(), "node");
   for (const ValueInfo& value : graph.values) checkOptionalValue(graph, value.initializer);
   setProducers(model, graphId);
+  adoptNeighbours(graph);
 }
 
 void checkSignature(const Model& model, const Signature& signature) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/origin.h"
 
 namespace opscope {
 
@@ -71,7 +72,8 @@ std::vector<std::vector<NodeId>> consumersOf(const Graph& graph) {
 }
 
 std::string describeNode(const Graph& graph, NodeId node) {
-  return fmt::format("node {} ({})", inQuotes(graph.nodeName(node)), printable(graph.nodes[node].op, 100));
+  return fmt::format("node {} ({}){}", inQuotes(graph.nodeName(node)), printable(graph.nodes[node].op, 100),
+                     describeModule(graph.nodes[node].origin.get()));
 }
 
 }  // namespace opscope

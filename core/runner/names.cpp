@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "runner/module_names.h"
 
 namespace opscope {
 namespace {
@@ -46,14 +47,23 @@ class Resolver {
   // `rest` is the name without the prefix of the scope.
   Found inScope(const Scope& scope, std::string_view rest) {
     const Graph& graph = model_.graphs[scope.graph()];
-    if (const ValueId value = findValue(graph, rest); value != noId) return {{name_, {scope, value}}};
-    if (Found found = findNode(scope, rest); !found.empty()) return found;
+    const ValueId named = findValue(graph, rest);
+    Found direct = named != noId ? Found{{name_, {scope, named}}} : findNode(scope, rest);
+    if (!direct.empty()) {
+      if (scope.calls.empty())
+        direct[0].remark = remarkOnHiddenModule(model_, scope.root, name_, direct[0].ref);
+      return direct;
+    }
+    if (Found found = scope.calls.empty() ? resolveModule(model_, scope.root, name_) : Found();
+        !found.empty())
+      return found;
     if (const auto index = parseIndex(rest, graph.values.size()))
       return {{name_, {scope, static_cast<ValueId>(*index)}}};
     if (Found found = inCalls(scope); !found.empty()) return found;
     const std::string prefix = name_.substr(0, name_.size() - rest.size());
     for (NodeId node = 0; node < std::ssize(graph.nodes); ++node)
       candidates_.push_back(prefix + graph.nodeName(node));
+    for (const std::string& path : modulePathsIn(graph)) candidates_.push_back(path);
     for (const ValueInfo& value : graph.values) {
       // "conv:0" adds nothing to a suggestion of "conv".
       const bool namedAfterNode =
@@ -66,8 +76,8 @@ class Resolver {
   [[noreturn]] void refuse() const {
     std::vector<std::string> nearest = nearestNames(name_, candidates_);
     std::transform(nearest.begin(), nearest.end(), nearest.begin(), inQuotes);
-    wrongUsage("there is no tensor or node {}{}", inQuotes(name_),
-               nearest.empty() ? "" : "; the nearest are " + joined(nearest, ", "));
+    wrongUsage("there is no {} {}{}", hasOrigins(model_) ? "tensor, node or module" : "tensor or node",
+               inQuotes(name_), nearest.empty() ? "" : "; the nearest are " + joined(nearest, ", "));
   }
 
  private:

@@ -65,6 +65,7 @@ struct NodeField {
     Description = 6,
     Domain = 7,
     Overload = 8,
+    Metadata = 9,
   };
 };
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/onnx/attribute_reader.h"
 #include "formats/onnx/fields.h"
+#include "formats/onnx/origins.h"
 #include "formats/onnx/types.h"
 #include "model/catalog.h"
 #include "model/size_limits.h"
@@ -127,6 +128,7 @@ class GraphReader {
         markAbsent(value, "opscope does not know its element type");
       }
     }
+    readOriginsFromNames(graph_);
     context_.model.graphs[id_] = std::move(graph_);
   }
 
@@ -170,6 +172,7 @@ class GraphReader {
   void readNode(const wire::Message& message, Node& node) {
     std::vector<std::pair<std::string_view, wire::Message>> attributes;
     std::string_view overload;
+    MetadataReader::Entries metadata;
     for (const wire::Field& field : message) {
       switch (field.number) {
         case NodeField::Input: node.inputs.push_back(resolve(field.text())); break;
@@ -178,6 +181,10 @@ class GraphReader {
         case NodeField::Domain: node.domain = domainName(field.text()); break;
         case NodeField::Description: node.description = field.text(); break;
         case NodeField::Overload: overload = field.text(); break;
+        case NodeField::Metadata:
+          metadata.emplace_back(field.message().text(EntryField::Key),
+                                field.message().text(EntryField::Value));
+          break;
         case NodeField::Attribute:
           if (const auto bound = bind(field.message())) {
             attributes.emplace_back(field.message().text(AttributeField::Name), *bound);
@@ -186,6 +193,7 @@ class GraphReader {
         default: break;
       }
     }
+    metadata_.read(metadata, graph_, node);
     const auto opset = environment_.opsets.find(node.domain);
     node.version = opset != environment_.opsets.end() ? opset->second : 0;
     const GraphId called =
@@ -249,6 +257,7 @@ class GraphReader {
   GraphId id_;
   GraphReader* outer_;
   Graph graph_;
+  MetadataReader metadata_;
   std::unordered_map<std::string_view, ValueId> values_;
   std::unordered_map<std::string_view, wire::Message> types_;
 };
