@@ -8,7 +8,9 @@
 #include "analysis/diff/wording.h"
 #include "base/text.h"
 #include "cli/findings.h"
+#include "cli/origins.h"
 #include "cli/output.h"
+#include "model/origin.h"
 
 namespace opscope::cli {
 namespace {
@@ -62,6 +64,11 @@ std::string shortName(const Model& model, const TensorRef& tensor) {
   return printable(qualifiedName(model, tensor), 56);
 }
 
+std::string moduleOfPair(const TensorPair& pair, const Model& a, const Model& b) {
+  const std::string inA = pair.nodeA ? moduleLabel(a, *pair.nodeA) : "";
+  return inA.empty() && pair.nodeB ? moduleLabel(b, *pair.nodeB) : inA;
+}
+
 void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, const Model& a,
                 const Model& b) {
   if (pairs.empty()) return;
@@ -69,6 +76,9 @@ void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, 
                                      [](const TensorPair& pair) { return pair.saturation.has_value(); });
   std::vector<std::vector<std::string>> rows = {{"", "A", "B", "pairing", "max error", "cosine", "SNR dB",
                                                  "own error", "own SNR dB", saturates ? "saturated" : ""}};
+  const bool namesModules = hasOrigins(a) || hasOrigins(b);
+  constexpr int moduleColumn = 3;
+  if (namesModules) rows[0].insert(rows[0].begin() + moduleColumn, "module");
   for (const TensorPair& pair : pairs) {
     const auto figure = [&](const std::string& text) { return pair.holdsStrings ? "-" : text; };
     rows.push_back({pair.ownIsWithin ? "" : "!", shortName(a, pair.a), shortName(b, pair.b),
@@ -77,6 +87,7 @@ void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, 
                     figure(fmt::format("{:.6f}", pair.total.cosine)), figure(decibels(pair.total)),
                     figure(fmt::format("{:.3g}", pair.own.largest)), figure(decibels(pair.own)),
                     pair.saturation ? fmt::format("{:.2f}%", *pair.saturation * 100) : ""});
+    if (namesModules) rows.back().insert(rows.back().begin() + moduleColumn, moduleOfPair(pair, a, b));
   }
   printLine("\n" + title);
   printTable(rows);
@@ -129,6 +140,8 @@ void printComparisonJson(const Comparison& comparison, const Model& a, const Mod
                                 {"b", nameOf(b, found->b)},
                                 {"reason", found->reason},
                                 {"causes", found->causes}};
+    json["first_divergence"].update(originSide(*found, a, b) == ModelSide::A ? originJson(a, found->a)
+                                                                             : originJson(b, found->b));
   }
   for (const OutputReport& output : comparison.outputs) json["outputs"].push_back(toJson(output));
   for (const TensorPair& pair : comparison.pairs) {
@@ -139,6 +152,8 @@ void printComparisonJson(const Comparison& comparison, const Model& a, const Mod
                   {"permutation", pair.permutation}};
     entry.update(toJson(pair.total, pair.totalIsWithin, pair.holdsStrings));
     entry["own"] = toJson(pair.own, pair.ownIsWithin, pair.holdsStrings);
+    if (pair.nodeB) addModule(entry, b, *pair.nodeB);
+    if (pair.nodeA) addModule(entry, a, *pair.nodeA);
     if (pair.saturation) entry["saturation"] = *pair.saturation;
     json["pairs"].push_back(entry);
   }

@@ -4,7 +4,9 @@
 
 #include "analysis/structure/structure.h"
 #include "base/error.h"
+#include "cli/origins.h"
 #include "cli/output.h"
+#include "model/origin.h"
 
 namespace opscope::cli {
 namespace {
@@ -26,6 +28,8 @@ std::string nameOf(const Model& model, Place place) {
   return (place.graph == 0 ? "" : graph.name + "/") + (place.node == noId ? "" : graph.nodeName(place.node));
 }
 
+NodeRef nodeOfPlace(Place place) { return {{.root = place.graph}, place.node}; }
+
 Json textOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 void printAsJson(const StructureDiff& diff, const Model& a, const Model& b) {
@@ -42,6 +46,8 @@ void printAsJson(const StructureDiff& diff, const Model& a, const Model& b) {
                        {"before", textOrNull(change.before)},
                        {"after", textOrNull(change.after)},
                        {"remark", textOrNull(change.remark)}});
+    addModule(changes.back(), b, nodeOfPlace(change.b));
+    addModule(changes.back(), a, nodeOfPlace(change.a));
   }
   Json renamed = Json::array();
   for (const StructureDiff::Renaming& pair : diff.renamings)
@@ -61,13 +67,22 @@ std::string detailOf(const StructureChange& change) {
 
 void printAsText(const StructureDiff& diff, const Model& a, const Model& b, bool withRenamings) {
   std::vector<std::vector<std::string>> rows;
+  const bool namesModules = hasOrigins(a) || hasOrigins(b);
+  const auto addModuleCell = [&](Place inA, Place inB) {
+    const std::string label = moduleLabel(a, nodeOfPlace(inA));
+    if (namesModules)
+      rows.back().insert(rows.back().begin() + 2, label.empty() ? moduleLabel(b, nodeOfPlace(inB)) : label);
+  };
   for (const StructureChange& change : diff.changes) {
     const bool isAdded = change.kind == StructureChange::Kind::Added;
     const std::string name = isAdded ? nameOf(b, change.b) : nameOf(a, change.a);
     rows.push_back({std::string(kindName(change.kind)), name.empty() ? "(model)" : name, detailOf(change)});
+    addModuleCell(change.a, change.b);
   }
   for (const StructureDiff::Renaming& pair : diff.renamings) {
-    if (withRenamings) rows.push_back({"renamed", nameOf(a, pair.a), nameOf(b, pair.b)});
+    if (!withRenamings) break;
+    rows.push_back({"renamed", nameOf(a, pair.a), nameOf(b, pair.b)});
+    addModuleCell(pair.a, pair.b);
   }
   if (!rows.empty()) printTable(rows);
   const size_t count = diff.changes.size();

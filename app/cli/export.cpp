@@ -30,6 +30,8 @@ bool isBuiltIn(const std::string& overlay) {
   return overlay == "parameters" || overlay == "flops" || overlay == "plan" || overlay == "profile";
 }
 
+bool isDepth(const std::string& text) { return text.find_first_not_of("+-0123456789") == std::string::npos; }
+
 diagram::Options optionsFrom(const Arguments& arguments) {
   diagram::Options options = {.showAttributes = arguments.has("--attributes"),
                               .showWeights = !arguments.has("--no-weights"),
@@ -37,11 +39,13 @@ diagram::Options optionsFrom(const Arguments& arguments) {
                               .showPlumbing = arguments.has("--plumbing"),
                               .noteRow = arguments.has("--overlay"),
                               .horizontal = arguments.has("--horizontal")};
-  if (lowerCase(arguments.text("--expand")) == "all") {
-    options.expand = diagram::expandAll;
-    options.showPlumbing = true;
-  } else if (arguments.has("--expand")) {
-    options.expand = parseInteger(arguments.text("--expand"), "--expand, unless it is 'all',", 0, 1000);
+  for (const std::string& text : arguments.all("--expand")) {
+    if (lowerCase(text) == "all") {
+      options.expand = diagram::expandAll;
+      options.showPlumbing = true;
+    } else if (isDepth(text)) {
+      options.expand = parseInteger(text, "the depth of --expand", 0, 1000);
+    }
   }
   return options;
 }
@@ -54,12 +58,39 @@ const Signature* signatureToDraw(const Model& model, const Arguments& arguments)
   return found == model.signatures.end() ? nullptr : &*found;
 }
 
+diagram::GroupId groupNamed(const std::string& name, const diagram::GroupTree& tree) {
+  const diagram::GroupId group =
+      tree.groupWithKey(name.ends_with('/') ? name.substr(0, name.size() - 1) : name);
+  return group != noId ? group : tree.placeOfModule(name).group;
+}
+
+void expandNamed(const Arguments& arguments, const diagram::GroupTree& tree, diagram::Options& options) {
+  for (const std::string& name : arguments.all("--expand")) {
+    if (lowerCase(name) == "all" || isDepth(name)) continue;
+    const diagram::ItemId item = tree.placeOfModule(name).item;
+    const diagram::GroupId group = item != noId ? tree.items[item].group : groupNamed(name, tree);
+    if (group != noId) {
+      open(tree, group, options);
+      continue;
+    }
+    std::vector<std::string> keys;
+    keys.reserve(tree.groups.size());
+    for (const diagram::Group& other : tree.groups) keys.push_back(other.key);
+    std::vector<std::string> nearest = nearestNames(name, keys);
+    std::ranges::transform(nearest, nearest.begin(), inQuotes);
+    wrongUsage("--expand takes 'all', a depth, a module or a group, and {} is none of them{}", inQuotes(name),
+               nearest.empty() ? "" : "; the nearest are " + joined(nearest, ", "));
+  }
+}
+
 void focusOn(const std::string& name, const diagram::GroupTree& tree, diagram::Options& options) {
-  options.focusGroup = tree.groupWithKey(name.ends_with('/') ? name.substr(0, name.size() - 1) : name);
+  options.focusGroup = groupNamed(name, tree);
   for (diagram::ItemId item = 0;
        options.focusGroup == noId && options.focusItem == noId && item < std::ssize(tree.items); ++item) {
     if (tree.nameOf(item) == name) options.focusItem = item;
   }
+  if (options.focusGroup == noId && options.focusItem == noId)
+    options.focusItem = tree.placeOfModule(name).item;
   if (options.focusGroup != noId || options.focusItem != noId) return;
   options.focusItem = tree.itemOf(resolveName(*tree.model, tree.root, tree.signature, name).front().ref);
   if (options.focusItem == noId) wrongUsage("{} is in no box of the picture", inQuotes(name));
@@ -95,6 +126,7 @@ void exportModel(const ExportJob& job, const Settings& settings, const Task& tas
     const Inference inference = inferShapes(*model, root, dimSizesFrom(arguments, model->graphs[root]), task);
     const diagram::GroupTreePtr tree = diagram::buildGroupTree(model, root, signature, task);
     diagram::Options options = settings.options;
+    expandNamed(arguments, *tree, options);
     if (arguments.has("--focus")) focusOn(arguments.text("--focus"), *tree, options);
     const diagram::Diagram drawn = buildDiagram(tree, &inference, options, task);
     const diagram::Theme& theme =
@@ -173,8 +205,12 @@ Command exportCommand() {
        .valueName = "FORMAT",
        .help = "Of the files in a folder",
        .choices = exportFormats()},
-      {"--expand", "all|DEPTH", "How many levels of groups to open; by default, as many as fit a screen"},
-      {"--focus", "NAME", "Draw only this group, or what is near this node or tensor"},
+      {.name = "--expand",
+       .valueName = "all|DEPTH|NAME",
+       .help =
+           "How many levels of groups to open, or a module or group to open; by default, what fits a screen",
+       .repeatable = true},
+      {"--focus", "NAME", "Draw only this module or group, or what is near this node or tensor"},
       {"--overlay", "FILE",
        "Colour the boxes by a profile or other values; or parameters, flops, plan or profile"},
       {.name = "--theme", .valueName = "THEME", .help = "Light by default", .choices = {"light", "dark"}},

@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/run_options.h"
 #include "formats/formats.h"
+#include "runner/module_names.h"
 
 namespace opscope::cli {
 namespace {
@@ -14,8 +15,10 @@ std::vector<TensorRef> tensorsNamed(const std::vector<std::string>& names, const
                                     const RunRequest& run, bool preferInputs) {
   std::vector<TensorRef> tensors;
   for (const std::string& name : names) {
-    for (const NamedTensor& found : resolveName(model, run.options.root, run.signature, name, preferInputs))
+    for (const NamedTensor& found : resolveName(model, run.options.root, run.signature, name, preferInputs)) {
+      if (!found.remark.empty()) printMessage(found.remark);
       tensors.push_back(found.ref);
+    }
   }
   return tensors;
 }
@@ -31,7 +34,12 @@ ExtractRequest requestFrom(const Arguments& arguments, const ModelPtr& model) {
                          .path = arguments.text("--output"),
                          .withData = arguments.has("--with-data"),
                          .randomWeights = arguments.has("--random-weights")};
-  request.to = refsOf(run.tensors);
+  if (!arguments.has("--module")) request.to = refsOf(run.tensors);
+  for (const std::string& name : arguments.all("--module")) {
+    if (!ends.empty() || !request.from.empty()) wrongUsage("give either --module, or --from and --to");
+    for (const NodeRef& node : nodesOfModule(*model, run.options.root, name))
+      request.selection.push_back(node);
+  }
   return request;
 }
 
@@ -95,11 +103,15 @@ Command extractCommand() {
            {.name = "-o,--output", .valueName = "FILE", .help = "The model file to write", .required = true},
            {.name = "--from",
             .valueName = "NAME",
-            .help = "A tensor that becomes an input; by default the model's inputs",
+            .help = "A tensor or a module's result that becomes an input; by default the model's inputs",
             .repeatable = true},
            {.name = "--to",
             .valueName = "NAME",
-            .help = "A tensor that becomes an output; by default the model's outputs",
+            .help = "A tensor or a module's result that becomes an output; by default the model's outputs",
+            .repeatable = true},
+           {.name = "--module",
+            .valueName = "PATH",
+            .help = "Take just this module of a model from PyTorch",
             .repeatable = true},
            {.name = "--with-data", .help = "Save the part's real inputs and expected outputs beside it"},
            {.name = "--random-weights",

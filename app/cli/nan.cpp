@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/findings.h"
 #include "cli/input_options.h"
+#include "cli/origins.h"
 #include "cli/output.h"
 
 namespace opscope::cli {
@@ -19,6 +20,7 @@ Json toJson(const Model& model, const NanOrigin& origin) {
                {"computed", origin.computed},       {"nan", origin.statistics.nan},
                {"inf", origin.statistics.inf},      {"elements", origin.statistics.count}};
   if (origin.unrounded > 0) json["before_rounding"] = origin.unrounded;
+  json.update(originJson(model, origin.node));
   return json;
 }
 
@@ -37,6 +39,7 @@ Json toJson(const Model& model, const NanReport& report) {
                {"hidden_at", report.hiddenAt ? Json(qualifiedName(model, *report.hiddenAt)) : Json()},
                {"generated_inputs", report.generatedInputs},
                {"tensors_checked", report.tensorsChecked}};
+  json.update(originJson(model, report.culprit ? report.culprit->node : NodeRef()));
   for (const char* list : {"causes", "affected_outputs", "other_origins", "near_limit"})
     json[list] = Json::array();
   for (const NanReport::Sample& cause : report.causes) json["causes"].push_back(toJson(model, cause));
@@ -46,6 +49,7 @@ Json toJson(const Model& model, const NanReport& report) {
   for (const NanReport::Magnitude& entry : report.nearLimit) {
     json["near_limit"].push_back(
         {{"tensor", qualifiedName(model, entry.tensor)}, {"largest", entry.largest}});
+    addModule(json["near_limit"].back(), model, {entry.tensor.scope, valueAt(model, entry.tensor).producer});
   }
   return json;
 }

@@ -1,7 +1,10 @@
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text.h"
+#include "cli/origins.h"
 #include "cli/plan_report.h"
+#include "model/origin.h"
 
 namespace opscope::cli {
 namespace {
@@ -15,6 +18,8 @@ void printListing(const Session& session, const ExecutionPlan& plan) {
     if (session.options().execution.device != "cpu" && !group.devices.empty()) {
       printLine("  Device: " + joined(group.devices, ", "));
     }
+    if (const std::string modules = modulesOf(model, group); !modules.empty())
+      printLine("  Module: " + printable(modules));
     for (const NodeRef& node : group.nodes) {
       printLine(fmt::format("  Order: {}, OP Type: {}, Name: {}", order++, printable(nodeAt(model, node).op),
                             printable(qualifiedName(model, node))));
@@ -60,7 +65,20 @@ int withSession(const Arguments& arguments,
 }
 
 Json nodeJson(const Model& model, const NodeRef& node) {
-  return {{"name", qualifiedName(model, node)}, {"op", nodeAt(model, node).op}};
+  Json entry = {{"name", qualifiedName(model, node)}, {"op", nodeAt(model, node).op}};
+  addModule(entry, model, node);
+  return entry;
+}
+
+std::string modulesOf(const Model& model, const PlanGroup& group, size_t most) {
+  std::vector<std::string> labels;
+  std::set<std::string> seen = {""};
+  for (const NodeRef& node : group.nodes) {
+    if (std::string label = moduleLabel(model, node); seen.insert(label).second)
+      labels.push_back(std::move(label));
+  }
+  if (labels.size() <= most) return joined(labels, ", ");
+  return fmt::format("{} and {} more", joined(std::span(labels).first(most), ", "), labels.size() - most);
 }
 
 Json groupJson(const Model& model, const PlanGroup& group) {

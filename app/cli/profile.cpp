@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "cli/plan_report.h"
+#include "model/origin.h"
 
 namespace opscope::cli {
 namespace {
@@ -76,6 +77,8 @@ Json traceJson(const Model& model, const Profile& profile) {
                        {{"group", groupOf[step] + 1},
                         {"kernel", profile.run.steps[step].kernel},
                         {"device", profile.run.steps[step].device}}}});
+    if (const std::string modules = modulesOf(model, group); !modules.empty())
+      events.back()["args"]["module"] = modules;
     start += microseconds;
   }
   return {{"traceEvents", events}, {"displayTimeUnit", "ms"}};
@@ -101,17 +104,22 @@ void printSlowest(const Cells& titles, std::vector<std::pair<Cost, Cells>> rows,
 void printProfile(const Session& session, const Profile& profile, size_t most) {
   const Model& model = session.model();
   double flops = 0;
+  const auto withModule = [namesModules = hasOrigins(model)](Cells cells, std::string module) {
+    if (namesModules) cells.insert(cells.begin() + 2, std::move(module));
+    return cells;
+  };
   std::vector<std::pair<Cost, Cells>> groups, nodes;
   for (size_t i = 0; i < profile.groups.size(); ++i) {
     const PlanGroup& group = profile.plan.groups[i];
     flops += profile.groups[i].flops;
-    groups.push_back(
-        {profile.groups[i],
-         {std::to_string(i + 1), groupName(model, group, 64), printable(joined(group.kernels, ", "), 60)}});
+    groups.push_back({profile.groups[i], withModule({std::to_string(i + 1), groupName(model, group, 64),
+                                                     printable(joined(group.kernels, ", "), 60)},
+                                                    modulesOf(model, group, 1))});
   }
   nodes.reserve(profile.nodes.size());
   for (const auto& [node, cost] : profile.nodes)
-    nodes.push_back({cost, {nodeAt(model, node).op, qualifiedName(model, node)}});
+    nodes.push_back(
+        {cost, withModule({nodeAt(model, node).op, qualifiedName(model, node)}, moduleLabel(model, node))});
   printLine(fmt::format("These are {}.", label));
   printTable(
       {{"Warm run", fmt::format("{:.3f} ms, the median of {}", profile.totalSeconds * 1e3, profile.repeats)},
@@ -120,9 +128,9 @@ void printProfile(const Session& session, const Profile& profile, size_t most) {
        {"FLOPs", formatCount(flops)},
        {"Peak memory", formatBytes(static_cast<double>(profile.plan.peakBytes)) + " of tensors"}});
   printLine("\nGroups, numbered as by `opscope plan`");
-  printSlowest({"group", "nodes", "kernels"}, std::move(groups), most);
+  printSlowest(withModule({"group", "nodes", "kernels"}, "module"), std::move(groups), most);
   printLine("\nNodes; those of a fused kernel share its time by their FLOPs");
-  printSlowest({"op", "name"}, std::move(nodes), most);
+  printSlowest(withModule({"op", "name"}, "module"), std::move(nodes), most);
 }
 
 int runProfile(const Arguments& arguments) {

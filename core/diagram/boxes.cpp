@@ -101,7 +101,7 @@ class BoxWriter::Rows {
   Row& addPair(std::string_view key, std::string_view value) {
     addPlain();
     const double end =
-        addRun(elided(printable(key, longestText), keyFont, widestText / 2), keyFont, boxPadding, false);
+        addRun(elided(printable(key, longestText), keyFont, 0.6 * widestText), keyFont, boxPadding, false);
     if (!value.empty()) addRun(elided(value, rowFont, widestText - end), rowFont, std::ceil(end) + 5, false);
     return box_.rows.back();
   }
@@ -195,6 +195,7 @@ void BoxWriter::addNodeRows(Rows& rows, ItemId item) const {
   const Node& node = *tree_.nodeOf(item);
   const Item& entry = tree_.items[item];
   const bool isStored = node.role == Role::Constant || node.role == Role::Variable;
+  if (!entry.label.empty()) rows.addFaint(elidedAtStart(entry.label, rowFont, widestText));
   if ((options_.showNames && node.role != Role::Input) || isStored) {
     rows.addFaint(
         elidedAtStart(printable(tree_.graphOf(entry.scope).nodeName(entry.id)), rowFont, widestText));
@@ -261,6 +262,7 @@ Box BoxWriter::boxOfGroup(GroupId id) const {
   Rows rows(box);
   rows.addHeader(box.title, box.category, true);
   if (group.call != noId && group.title != box.title) rows.addFaint(elided(group.title, rowFont, widestText));
+  if (!group.className.empty()) rows.addFaint(elided(group.className, rowFont, widestText));
   if (group.kind == GroupKind::Repeat && !group.groups.empty()) addParts(rows, group.groups.front());
   const bool needsOps = group.kind != GroupKind::Aside && box.rows.back().runs.size() < 2;
   if (needsOps) rows.addFaint(opsLabel(items, widestText));
@@ -276,10 +278,36 @@ Box BoxWriter::boxOfGroup(GroupId id) const {
 // What one block of a repeat is made of, where its author named the parts.
 void BoxWriter::addParts(Rows& rows, GroupId id) const {
   const Group& block = tree_.groups[id];
+  if (block.kind == GroupKind::Module) return addModuleParts(rows, block);
   if (block.kind != GroupKind::NameScope || block.groups.size() < 2 || block.groups.size() > mostPartRows)
     return;
   for (const GroupId part : block.groups)
     rows.addPair(headingOf(tree_.groups[part]), opsLabel(tree_.itemsIn(part), widestText / 2));
+}
+
+// As PyTorch prints a module: the name and class of each one in it.
+void BoxWriter::addModuleParts(Rows& rows, const Group& module) const {
+  std::map<ItemId, std::pair<std::string, std::string>> parts;  // By their first nodes.
+  for (const GroupId id : module.groups) {
+    const Group& part = tree_.groups[id];
+    if (part.kind == GroupKind::Line) continue;
+    std::vector<ItemId> items = tree_.itemsIn(id);
+    std::erase_if(items, [&](ItemId item) { return tree_.nodeOf(item) == nullptr; });
+    if (items.empty()) continue;
+    parts[std::ranges::min(items)] = {
+        headingOf(part), part.className.empty() ? opsLabel(items, widestText / 2) : part.className};
+  }
+  for (const ItemId item : module.items) {
+    const Node* node = tree_.nodeOf(item);
+    if (node != nullptr && !tree_.items[item].label.empty())
+      parts[item] = {tree_.items[item].label, printable(node->op)};
+  }
+  if (parts.size() < 2) return;
+  size_t count = 0;
+  for (const auto& [first, part] : parts) {
+    if (++count <= mostPartRows) rows.addPair(part.first, part.second);
+  }
+  if (count > mostPartRows) rows.addPair("…", fmt::format("and {} more", count - mostPartRows));
 }
 
 // The ops that tell most: those with the most parameters, then layers, then the most common.

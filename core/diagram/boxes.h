@@ -34,6 +34,7 @@ class BoxWriter {
   void addNodeRows(Rows& rows, ItemId item) const;
   void addWeights(Rows& rows, ItemId item) const;
   void addParts(Rows& rows, GroupId id) const;
+  void addModuleParts(Rows& rows, const Group& module) const;
   std::string valueLabel(ScopeId scope, ValueId input) const;
   std::string opsLabel(const std::vector<ItemId>& items, double width) const;
   std::string sizeLabel(const std::vector<ItemId>& items) const;

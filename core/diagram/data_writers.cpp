@@ -43,6 +43,9 @@ std::string jsonOfBox(const Picture& picture, BoxId id) {
       fmt::format(R"("name": {}, "op": {}, {}, "nodes": {})", jsonString(picture.diagram.nameOf(id)),
                   jsonString(box.title), jsonOf(box.rect), box.rootNodes);
   if (box.group != noId) json += R"(, "closed": true)";
+  const Model& model = *picture.diagram.tree->model;
+  if (const std::optional<std::string> module = box.node ? modulePathOf(model, *box.node) : std::nullopt)
+    json += R"(, "module": )" + jsonString(*module);
   if (!box.refusal.empty()) json += R"(, "refusal": )" + jsonString(box.refusal);
   return picture.shading != nullptr ? json + jsonOf(picture.shading->tints[id]) : json;
 }

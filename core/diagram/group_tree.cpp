@@ -42,6 +42,21 @@ GroupId GroupTree::groupWithKey(std::string_view key) const {
   return found == groups.end() ? noId : static_cast<GroupId>(found - groups.begin());
 }
 
+ModulePlace GroupTree::placeOfModule(std::string_view name) const {
+  const std::string inside = std::string(name) + ".";
+  ModulePlace list;
+  for (const ModulePlace& place : modules) {
+    const std::string& path = place.module.path;
+    if (name == path || (name.starts_with(path) && name == path + "@" + std::to_string(place.module.call)))
+      return place;
+    if (!path.starts_with(inside)) continue;
+    const GroupId group = place.group != noId ? place.group : items[place.item].group;
+    if (list.group == noId) list.group = group;
+    while (!isInside(group, list.group)) list.group = groups[list.group].parent;
+  }
+  return list;
+}
+
 const Node* GroupTree::nodeOf(ItemId item) const {
   const Item& entry = items[item];
   return entry.kind == ItemKind::Node ? &graphOf(entry.scope).nodes[entry.id] : nullptr;

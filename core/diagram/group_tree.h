@@ -9,7 +9,7 @@
 
 #include "base/task.h"
 #include "diagram/theme.h"
-#include "model/scope.h"
+#include "model/origin.h"
 
 // What there is to draw of a model, before any choice of view and any layout: its nodes with constants and
 // variables folded in, the links between them, and the groups that they fall into.
@@ -35,7 +35,7 @@ struct Item {
   int32_t nodes = 0;  // How many nodes it stands for: itself and those folded in.
   // For an argument or result of a call, the link that feeds it. Edges run straight through such an item.
   int32_t feed = noId;
-  std::string label;  // An output's name.
+  std::string label;  // An output's name. For a node that is all of a module, printable: that module's.
 };
 
 struct Link {
@@ -64,10 +64,12 @@ struct Instance {
 enum class GroupKind : uint8_t {
   Root,
   NameScope,
+  Module,  // One call of one of the author's modules.
+  Line,    // The nodes that one line of a module's code makes.
   Call,    // A node with the graphs that it runs.
   Body,    // A branch, condition or loop body of such a node.
   Block,   // A stretch of the graph, found from its structure.
-  Repeat,  // Its children are blocks, groups or items of one structure.
+  Repeat,  // Its children are blocks, groups or items of one structure, or modules of one class.
   Aside,   // Plumbing, or what the signature does not need.
 };
 
@@ -83,10 +85,23 @@ struct Group {
   int32_t repeats = 0;                  // For a repeat, how many times.
   Category category = Category::Group;  // Of the ops that matter most in it.
 
+  std::string className;        // Of a module; short and printable.
+  bool followsModules = false;  // What is in it is arranged by the author's modules.
+
   // Of all that is in it, at any depth.
   int64_t itemCount = 0;
   int64_t nodeCount = 0;
   uint64_t structure = 0;  // Equal for groups of the same ops, wired alike.
+
+  std::string heading() const { return repeats > 0 ? title + " ×" + std::to_string(repeats) : title; }
+};
+
+// Where one call of a module is drawn: as a group, or as one item.
+struct ModulePlace {
+  ModuleCall module;
+  GroupId group = noId;
+  ItemId item = noId;
+  bool isRecorded = true;  // As against guessed from the names of weights.
 };
 
 // Build it once for a model and a root, and share it between threads and views.
@@ -98,12 +113,16 @@ struct GroupTree {
   std::vector<Item> items;
   std::vector<Link> links;
   std::vector<Group> groups;  // A parent comes before its children.
+  std::vector<ModulePlace> modules;
 
   // These give noId for what is not in the tree, such as the inside of a recursive call.
   ScopeId find(const Scope& scope) const;
   ItemId itemOf(const NodeRef& node) const;
   ItemId itemOf(const TensorRef& tensor) const;
   GroupId groupWithKey(std::string_view key) const;
+  // For "layer1.relu" its first call, and for "layer1.relu@1" its second. For a list, what holds all its
+  // layers.
+  ModulePlace placeOfModule(std::string_view name) const;
 
   const Graph& graphOf(ScopeId scope) const { return model->graphs[instances[scope].scope.graph()]; }
   const Node* nodeOf(ItemId item) const;  // Null for an input or output.

@@ -7,6 +7,8 @@ namespace opscope::diagram {
 namespace {
 
 constexpr int64_t mostFlatItems = 160;
+// Modules say more than a long chain of ops, so they stay in the picture.
+constexpr int64_t mostOpenItemsInModules = 30;
 // An overview grows to the first many boxes for detail, and to the second to get past a group that wraps it
 // all.
 constexpr int64_t overviewBoxes = 16;
@@ -49,7 +51,9 @@ void openOverview(const GroupTree& tree, GroupId top, const Options& options,
     const bool wrapsAll =
         10 * items > 9 * total || (dominates && group.kind != GroupKind::Block && after <= mostOverviewBoxes);
     const bool fits = 8 * items > total && after <= overviewBoxes;
-    const bool eligible = group.kind != GroupKind::Repeat && !isHeldBack(group, options);
+    const bool eligible = group.kind != GroupKind::Repeat &&
+                          (group.kind != GroupKind::Line || 10 * items > 9 * total) &&
+                          !isHeldBack(group, options);
     if (id != top && !(eligible && (wrapsAll || fits))) continue;
     states[id] = GroupState::Framed;
     boxes = after;
@@ -67,8 +71,10 @@ GroupState flatState(const Group& group) {
 
 std::vector<GroupState> groupStates(const GroupTree& tree, const Options& options) {
   const GroupId top = options.focusGroup != noId ? options.focusGroup : rootGroup;
-  const bool flat =
-      options.expand ? *options.expand == expandAll : itemsOnShow(tree, top, options) <= mostFlatItems;
+  const bool showsModules = tree.groups[top].followsModules && options.expand != expandAll;
+  const bool flat = options.expand ? *options.expand == expandAll
+                                   : itemsOnShow(tree, top, options) <=
+                                         (showsModules ? mostOpenItemsInModules : mostFlatItems);
   std::vector<GroupState> states(tree.groups.size(), GroupState::Closed);
   if (!flat && !options.expand) openOverview(tree, top, options, states);
   for (GroupId id = 0; id < std::ssize(tree.groups); ++id) {
@@ -78,7 +84,7 @@ std::vector<GroupState> groupStates(const GroupTree& tree, const Options& option
     } else if (id != top && isHeldBack(group, options)) {
       states[id] = GroupState::Closed;
     } else if (id != top && flat) {
-      states[id] = flatState(group);
+      states[id] = showsModules && group.kind == GroupKind::Module ? GroupState::Framed : flatState(group);
     } else if (group.depth - tree.groups[top].depth <= options.expand.value_or(0)) {
       states[id] = GroupState::Framed;
     }
@@ -89,6 +95,10 @@ std::vector<GroupState> groupStates(const GroupTree& tree, const Options& option
   }
   states[rootGroup] = GroupState::Dissolved;
   return states;
+}
+
+void open(const GroupTree& tree, GroupId group, Options& options) {
+  for (const GroupId outer : tree.pathTo(group)) options.open[tree.groups[outer].key] = true;
 }
 
 bool reveal(const GroupTree& tree, ItemId item, Options& options) {

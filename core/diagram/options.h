@@ -38,6 +38,9 @@ enum class GroupState : uint8_t {
 // By group. A group inside a closed one has the state that it will have when it shows.
 std::vector<GroupState> groupStates(const GroupTree& tree, const Options& options);
 
+// Opens a group and those around it.
+void open(const GroupTree& tree, GroupId group, Options& options);
+
 // Opens what is closed around `item`. False if it showed already.
 bool reveal(const GroupTree& tree, ItemId item, Options& options);
 

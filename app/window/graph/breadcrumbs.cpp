@@ -80,7 +80,7 @@ void Breadcrumbs::showPath() {
   const size_t first = path.size() - std::min(path.size(), mostCrumbs);
   for (size_t i = first; i < path.size(); ++i) {
     row->addWidget(plainLabel(i == first && first > 0 ? "› … ›" : "›", "faint"));
-    addCrumb(document->tree->groups[path[i]].title,
+    addCrumb(document->tree->groups[path[i]].heading(),
              [this, target = document->targetOfGroup(path[i])] { state_.reveal(target); });
   }
   if (state_.options().focusGroup != noId || state_.options().focusItem != noId) {

@@ -103,6 +103,8 @@ QString Canvas::toolTipFor(const Hit& hit) const {
   if (!target) return {};
   QStringList lines{shown(document.nameOf(*target), longestName),
                     shown(kindOf(document, *target), longestName)};
+  if (const std::string module = document.moduleLabelOf(*target); !module.empty())
+    lines << shown(module, longestName);
   if (box == nullptr || hit.row != noId) return lines.join(u'\n');
   if (!box->refusal.empty()) lines << tr("Cannot run: ") + shown(box->refusal, longestName);
   if (const Marks::Mark* mark = state_.boxMarks()[hit.index]) lines << shown(describe(*mark));

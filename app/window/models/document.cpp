@@ -153,6 +153,25 @@ std::string Document::nameOf(const Target& target) const {
   return tree->groups[std::get<GroupRef>(target).group].key;
 }
 
+std::string Document::moduleLabelOf(const Target& target) const {
+  if (const auto* node = std::get_if<NodeRef>(&target)) return moduleLabel(*model, *node);
+  const auto* tensor = std::get_if<TensorRef>(&target);
+  return tensor != nullptr ? moduleLabel(*model, *tensor) : "";
+}
+
+const CalledModule* Document::moduleOf(diagram::GroupId group) const {
+  const auto place = std::ranges::find(tree->modules, group, &diagram::ModulePlace::group);
+  if (place == tree->modules.end() || !place->isRecorded) return nullptr;
+  const auto isDrawnThere = [&](const CalledModule& call) {
+    if (call.module.path != place->module.path) return false;
+    const diagram::ItemId item = tree->itemOf(NodeRef{call.scope, call.nodes.back()});
+    return item != noId && tree->isInside(tree->items[item].group, group);
+  };
+  // A name scope holds all the calls of its module.
+  const auto found = std::ranges::find_if(modules, isDrawnThere);
+  return found == modules.end() || std::any_of(found + 1, modules.end(), isDrawnThere) ? nullptr : &*found;
+}
+
 GraphId Document::rootOf(const Target& target) const {
   if (const auto* node = std::get_if<NodeRef>(&target)) return node->scope.root;
   if (const auto* tensor = std::get_if<TensorRef>(&target)) return tensor->scope.root;
@@ -196,7 +215,10 @@ std::vector<TensorRef> Document::resultsOf(const std::vector<Target>& targets) c
   for (const Target& target : targets) {
     if (const auto* node = std::get_if<NodeRef>(&target)) add(outputsOf(*model, *node));
     if (const auto* tensor = std::get_if<TensorRef>(&target)) add({*tensor});
-    if (const auto* group = std::get_if<GroupRef>(&target)) groups.push_back(group->group);
+    if (const auto* group = std::get_if<GroupRef>(&target)) {
+      const CalledModule* module = moduleOf(group->group);
+      module != nullptr && !module->results.empty() ? add(module->results) : groups.push_back(group->group);
+    }
   }
   if (!groups.empty()) add(tensorsLeaving(*tree, groups));
   return results;
@@ -232,6 +254,7 @@ DocumentPtr makeDocument(std::string path, ModelPtr model, Entry entry, DimSizes
   document->summary = summarizeModel(*model, *document->inference);
   for (const Graph& graph : model->graphs) document->consumers.push_back(consumersOf(graph));
   document->scopes = listScopes(*model, entry.root);
+  document->modules = moduleCallsOf(*model, entry.root);
   document->path = std::move(path);
   document->model = std::move(model);
   document->entry = entry;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "diagram/group_tree.h"
+#include "model/modules.h"
 #include "runner/model_summary.h"
 #include "runner/names.h"
 #include "runner/shapes.h"
@@ -43,6 +44,7 @@ struct Document {
   std::vector<std::vector<std::vector<NodeId>>> consumers;  // By graph, then value.
   // The root, each instance of a graph that it calls, then each other graph as a root of its own.
   std::vector<Scope> scopes;
+  std::vector<CalledModule> modules;
 
   std::string fileName() const;
   const Signature* signature() const;
@@ -54,13 +56,17 @@ struct Document {
   // The constant or variable that a tensor only passes on, through reads and calls; else the tensor itself.
   TensorRef sourceOf(TensorRef tensor) const;
   std::string nameOf(const Target& target) const;
+  std::string moduleLabelOf(const Target& target) const;  // Of a node, or a tensor's; else empty.
+  // The call of a module that a group is, the outermost if they are several. Null if the file records none.
+  const CalledModule* moduleOf(diagram::GroupId group) const;
   GraphId rootOf(const Target& target) const;
   diagram::ItemId itemOf(const Target& target) const;  // noId for a group.
   // The group that a target is, which for a call is the group of its graphs; else noId.
   diagram::GroupId groupOf(const Target& target) const;
   Target targetOfGroup(diagram::GroupId group) const;
   Target targetOfItem(diagram::ItemId item) const;
-  // What running these computes: a node's outputs, a tensor itself, and what leaves a group.
+  // What running these computes: a node's outputs, a tensor itself, a module's results, and what leaves a
+  // group.
   std::vector<TensorRef> resultsOf(const std::vector<Target>& targets) const;
 };
 

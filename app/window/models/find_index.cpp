@@ -1,11 +1,16 @@
 #include "window/models/find_index.h"
 
+#include <fmt/core.h>
+
 #include <QString>
 #include <QStringList>
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
+#include "model/call_tree.h"
+#include "model/traceback.h"
 
 namespace opscope::gui {
 namespace {
@@ -31,6 +36,11 @@ std::string detailsOf(const Document& document, const NodeRef& ref) {
   const Graph& graph = document.model->graphs[ref.scope.graph()];
   const Node& node = graph.nodes[ref.node];
   std::string text = node.domain + "\n";
+  if (node.origin) {
+    text += moduleLabel(*document.model, ref) + "\n";
+    if (const std::optional<SourceLine> line = sourceLineOf(node.origin->traceback))
+      text += fmt::format("{}:{}\n", line->file.substr(line->file.find_last_of("/\\") + 1), line->line);
+  }
   for (const TensorRef& output : outputsOf(*document.model, ref)) {
     text += graph.valueName(output.value) + "\n" + typeWords(document.typeOf(output));
   }
@@ -46,6 +56,12 @@ bool holds(const std::string& text, const std::string& word) { return text.find(
 }  // namespace
 
 FindIndex::FindIndex(DocumentPtr document) : document_(std::move(document)) {
+  const std::vector<diagram::ModulePlace>& modules = document_->tree->modules;
+  for (int32_t id = 0; id < std::ssize(modules); ++id) {
+    const ModuleCall& module = modules[id].module;
+    items_.push_back({0, id, Kind::Module, searchable(callName(module)),
+                      searchable(shortClassName(module.className)) + "\n"});
+  }
   for (int32_t scope = 0; scope < std::ssize(document_->scopes); ++scope) addScope(scope);
 }
 
@@ -55,20 +71,24 @@ void FindIndex::addScope(int32_t index) {
   const std::string prefix = scopePrefix(*document_->model, scope);
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
     const Node& node = graph.nodes[id];
-    items_.push_back({index, id, true, searchable(prefix + graph.nodeName(id)),
+    items_.push_back({index, id, Kind::Node, searchable(prefix + graph.nodeName(id)),
                       searchable(node.op + "\n" + node.fusedActivation),
                       searchable(detailsOf(*document_, {scope, id}))});
   }
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
     if (graph.values[id].producer != noId) continue;
-    items_.push_back({index, id, false, searchable(prefix + graph.valueName(id)), "",
+    items_.push_back({index, id, Kind::Value, searchable(prefix + graph.valueName(id)), "",
                       searchable(typeWords(document_->typeOf({scope, id})))});
   }
 }
 
 Target FindIndex::targetOf(const Item& item) const {
+  if (item.kind == Kind::Module) {
+    const diagram::ModulePlace& place = document_->tree->modules[item.id];
+    return place.group != noId ? document_->targetOfGroup(place.group) : document_->targetOfItem(place.item);
+  }
   const Scope& scope = document_->scopes[item.scope];
-  return item.isNode ? Target(NodeRef{scope, item.id}) : Target(TensorRef{scope, item.id});
+  return item.kind == Kind::Node ? Target(NodeRef{scope, item.id}) : Target(TensorRef{scope, item.id});
 }
 
 std::vector<Target> FindIndex::find(std::string_view query, const Task& task) const {
@@ -92,7 +112,12 @@ std::vector<Target> FindIndex::find(std::string_view query, const Task& task) co
     if (matches) ranked[rank].push_back(targetOf(item));
   }
   std::vector<Target> found;
-  for (const std::vector<Target>& targets : ranked) found.insert(found.end(), targets.begin(), targets.end());
+  std::set<Target> seen;  // A module of one node is that node.
+  for (const std::vector<Target>& targets : ranked) {
+    for (const Target& target : targets) {
+      if (document_->tree->modules.empty() || seen.insert(target).second) found.push_back(target);
+    }
+  }
   return found;
 }
 

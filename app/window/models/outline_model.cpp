@@ -25,6 +25,8 @@ Label itemLabel(const diagram::GroupTree& tree, ItemId item) {
   const std::string name = tree.nameOf(item);
   const std::string kind = tree.items[item].kind == diagram::ItemKind::Input ? "input" : "output";
   if (tree.nodeOf(item) == nullptr) return {tree.titleOf(item), kind, Category::Terminal};
+  if (const std::string& module = tree.items[item].label; !module.empty())
+    return {module, tree.nodeOf(item)->op, tree.categoryOf(item)};
   const size_t slash = name.size() < 2 ? std::string::npos : name.rfind('/', name.size() - 2);
   const std::string last = name.substr(slash + 1);
   const std::string& op = tree.nodeOf(item)->op;
@@ -32,8 +34,7 @@ Label itemLabel(const diagram::GroupTree& tree, ItemId item) {
 }
 
 Label groupLabel(const diagram::Group& group) {
-  return {group.title + (group.repeats > 0 ? " ×" + std::to_string(group.repeats) : ""),
-          counted(group.nodeCount, "")};
+  return {group.heading(), group.className.empty() ? counted(group.nodeCount, "") : group.className};
 }
 
 }  // namespace
@@ -46,7 +47,10 @@ void OutlineModel::setDocument(DocumentPtr document) {
     const std::vector<diagram::Group>& groups = document_->tree->groups;
     firstItems_.assign(groups.size(), std::numeric_limits<ItemId>::max());
     for (GroupId group = std::ssize(groups) - 1; group > diagram::rootGroup; --group) {
-      for (const ItemId item : groups[group].items) firstItems_[group] = std::min(firstItems_[group], item);
+      for (const ItemId item : groups[group].items) {
+        // Inputs are numbered before all nodes, wherever they are read.
+        if (document_->tree->nodeOf(item) != nullptr) firstItems_[group] = std::min(firstItems_[group], item);
+      }
       firstItems_[groups[group].parent] = std::min(firstItems_[groups[group].parent], firstItems_[group]);
     }
   }

@@ -25,6 +25,7 @@ std::string OverlayTable::textOf(int32_t entry, int column) const {
   const diagram::Overlay::Entry& row = overlay_->entries[entry];
   if (column == NameColumn) return document_->nameOf(row.node);
   if (column == OpColumn) return opscope::nodeAt(*document_->model, row.node).op;
+  if (column == ModuleColumn) return document_->moduleLabelOf(row.node);
   return row.text.empty() && row.value ? overlay_->format(*row.value) : row.text;
 }
 
@@ -39,7 +40,8 @@ QVariant OverlayTable::headerData(int section, Qt::Orientation orientation, int 
   if (role == Qt::TextAlignmentRole) {
     return static_cast<int>(Qt::AlignVCenter | (section == ValueColumn ? Qt::AlignRight : Qt::AlignLeft));
   }
-  return role == Qt::DisplayRole ? QStringList{tr("Node"), tr("Op"), tr("Value")}.value(section) : QVariant();
+  return role == Qt::DisplayRole ? QStringList{tr("Node"), tr("Op"), tr("Module"), tr("Value")}.value(section)
+                                 : QVariant();
 }
 
 void OverlayTable::sort(int column, Qt::SortOrder direction) {

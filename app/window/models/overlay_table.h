@@ -9,7 +9,7 @@ namespace opscope::gui {
 // An overlay's entries, one node a row.
 class OverlayTable : public QAbstractTableModel {
  public:
-  enum Column : uint8_t { NameColumn, OpColumn, ValueColumn, Columns };
+  enum Column : uint8_t { NameColumn, OpColumn, ModuleColumn, ValueColumn, Columns };
 
   using QAbstractTableModel::QAbstractTableModel;
 

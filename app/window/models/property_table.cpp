@@ -69,7 +69,8 @@ std::string counted(int64_t count, std::string_view noun) {
 std::string kindOf(const Document& document, const Target& target) {
   if (const auto* node = std::get_if<NodeRef>(&target)) return nodeAt(*document.model, *node).op;
   if (const auto* tensor = std::get_if<TensorRef>(&target)) return document.typeOf(*tensor).toString();
-  return counted(document.tree->groups[std::get<GroupRef>(target).group].nodeCount, "node");
+  const diagram::Group& group = document.tree->groups[std::get<GroupRef>(target).group];
+  return group.className + (group.className.empty() ? "" : " · ") + counted(group.nodeCount, "node");
 }
 
 std::string summaryLine(const Document& document) {

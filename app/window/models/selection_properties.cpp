@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "window/models/origin_properties.h"
 #include "window/models/property_table.h"
 
 namespace opscope::gui {
@@ -28,6 +29,7 @@ class SheetMaker {
       properties.warning = Row{"Cannot run: " + refusal,
                                node.outputs.empty() ? "" : "Feed its output instead", "", FeedLink{ref}};
     }
+    properties.add("Origin", originRows(document_, ref));
     properties.add("Attributes", attributeRows(ref));
     const OpSchema unknown;
     const OpSchema& schema = node.schema != nullptr ? *node.schema : unknown;
@@ -44,6 +46,8 @@ class SheetMaker {
     });
     addUsers(properties, outputsOf(model_, ref));
     properties.add("Details", detailRows(ref));
+    properties.add("Traceback", tracebackRows(model_, ref));
+    properties.add("Metadata", metadataRows(node));
     return properties;
   }
 
@@ -69,13 +73,14 @@ class SheetMaker {
   PropertyTable operator()(const GroupRef& ref) const {
     const diagram::GroupTree& tree = *document_.tree;
     const diagram::Group& group = tree.groups[ref.group];
-    PropertyTable properties{
-        .title = group.title + (group.repeats > 0 ? " ×" + std::to_string(group.repeats) : ""),
-        .name = group.key};
+    PropertyTable properties{.title = group.heading(), .name = group.key};
     std::vector<NodeRef> nodes;
     for (const diagram::ItemId item : tree.itemsIn(ref.group)) {
       if (std::optional<NodeRef> node = tree.nodeRef(item)) nodes.push_back(std::move(*node));
     }
+    if (const CalledModule* module = document_.moduleOf(ref.group))
+      properties.add("Module", moduleRows(model_, *module));
+    if (group.kind == diagram::GroupKind::Line) properties.add("Origin", originRows(document_, nodes.back()));
     addTotals(properties, nodes, ref);
     const std::vector<diagram::GroupId> twins = tree.twinsOf(ref.group);
     properties.add("Same structure", twins.size(), [&](size_t i) {
@@ -96,7 +101,10 @@ class SheetMaker {
   }
 
   Row targetRow(const Target& target) const {
-    return {.value = document_.nameOf(target), .detail = kindOf(document_, target), .link = target};
+    return {.value = document_.nameOf(target),
+            .detail = kindOf(document_, target),
+            .link = target,
+            .remark = document_.moduleLabelOf(target)};
   }
 
   Row tensorRow(std::string label, const TensorRef& ref) const {
@@ -174,7 +182,7 @@ class SheetMaker {
     });
   }
 
-  void addTotals(PropertyTable& properties, const std::vector<NodeRef>& nodes, const Target& group) const {
+  void addTotals(PropertyTable& properties, const std::vector<NodeRef>& nodes, GroupRef group) const {
     double flops = 0;
     std::map<std::string, int64_t> ops;
     for (const NodeRef& node : nodes) {
@@ -182,9 +190,15 @@ class SheetMaker {
       if (info.calledGraphs().empty()) flops += document_.flopsOf(node);
       ++ops[info.op];
     }
-    properties.add("Group", {{"size", kindOf(document_, group)}, {"FLOPs", formatCount(flops)}});
+    properties.add("Group", {{"size", counted(document_.tree->groups[group.group].nodeCount, "node")},
+                             {"FLOPs", formatCount(flops)}});
     const std::vector<TensorRef> results = document_.resultsOf({group});
-    properties.add("Results", results.size(), [&](size_t i) { return tensorRow("", results[i]); });
+    const CalledModule* module = document_.moduleOf(group.group);
+    const bool areItsResults = module != nullptr
+                                   ? !module->results.empty()
+                                   : document_.tree->groups[group.group].kind != diagram::GroupKind::Module;
+    properties.add(areItsResults ? "Results" : "Tensors that leave it", results.size(),
+                   [&](size_t i) { return tensorRow("", results[i]); });
     properties.addOps("Ops", model_.formatId, ops);
   }
 

@@ -27,6 +27,8 @@ LazyList::Row resultRow(const Document& document, const Target& target) {
     const TensorType type = outputs.empty() ? TensorType() : document.typeOf(outputs.front());
     if (type.dtype != DType::Unknown) detail += " · " + type.toString();
   }
+  if (const std::string module = document.moduleLabelOf(target); !module.empty())
+    detail = module + " · " + detail;
   if (const GraphId root = document.rootOf(target); root != document.entry.root) {
     detail += " · in " + graphTitle(*document.model, root);
   }
@@ -47,7 +49,7 @@ Navigator::Navigator(GraphState& state, QWidget* overlayPanel, QWidget* parent)
       problems_(new LazyList(2)) {
   query_->setObjectName("findField");
   query_->setAccessibleName(tr("Find"));
-  query_->setPlaceholderText(tr("Find a name, op, shape or value"));
+  query_->setPlaceholderText(tr("Find a name, module, op or shape"));
   query_->addAction(icon(Icon::Find), QLineEdit::LeadingPosition);
   connect(query_, &QLineEdit::textChanged, this, &Navigator::find);
   connect(query_, &QLineEdit::returnPressed, this, &Navigator::pickResult);
@@ -127,7 +129,10 @@ void Navigator::showProblems() {
   problems_->setRows(count, [document, findings = std::move(findings)](int row) {
     const ListedProblem& finding = findings[row];
     if (!finding.target) return LazyList::Row{tr("The file"), shown(finding.text, 300)};
-    return LazyList::Row{shown(document->nameOf(*finding.target), 300), shown(finding.text, 300)};
+    const std::string module = document->moduleLabelOf(*finding.target);
+    return LazyList::Row{
+        shown(document->nameOf(*finding.target) + (module.empty() ? "" : " · ") + module, 300),
+        shown(finding.text, 300)};
   });
 }
 

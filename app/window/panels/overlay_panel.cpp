@@ -63,6 +63,7 @@ OverlayPanel::OverlayPanel(GraphState& state, RunState& run, QWidget* parent)
   view_->horizontalHeader()->setDefaultSectionSize(fontMetrics().horizontalAdvance("0.000 ms") + 10);
   view_->horizontalHeader()->setHighlightSections(false);
   view_->horizontalHeader()->setSectionResizeMode(OverlayTable::NameColumn, QHeaderView::Stretch);
+  view_->horizontalHeader()->setSectionResizeMode(OverlayTable::ModuleColumn, QHeaderView::Stretch);
   onUserChoice(view_, [this](const QModelIndex& index) { state_.reveal(table_->nodeAt(index.row())); });
 
   auto* layout = new QVBoxLayout(this);
@@ -109,6 +110,10 @@ void OverlayPanel::showOverlay() {
   picker_->setCurrentIndex(picker_->findText(title));
   note_->setText(overlay ? shown(noteOn(*overlay), 300) : tr("An overlay colours each box by a value."));
   table_->setOverlay(state_.document(), overlay);
+  // The panel has room for three columns, and PyTorch's names of nodes tell the op.
+  const bool namesModules = overlay && hasOrigins(*state_.document()->model);
+  view_->setColumnHidden(OverlayTable::OpColumn, namesModules);
+  view_->setColumnHidden(OverlayTable::ModuleColumn, !namesModules);
   view_->sortByColumn(OverlayTable::ValueColumn, Qt::DescendingOrder);
   view_->resizeColumnToContents(OverlayTable::ValueColumn);  // Part of a number reads as another.
   view_->horizontalHeader()->setVisible(overlay != nullptr);

@@ -3,7 +3,9 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/source_statements.h"
 #include "model/describe.h"
+#include "model/traceback.h"
 
 namespace opscope {
 
@@ -68,15 +70,25 @@ Statement describeBlamed(const Model& model, const NodeRef& node, ModelSide side
 
 }  // namespace
 
+ModelSide originSide(const Divergence& divergence, const Model& a, const Model& b) {
+  const auto tells = [](const Model& model, const NodeRef& node) {
+    return std::pair(sourceLineOf(tracebackOf(model, node)).has_value(),
+                     modulePathOf(model, node).has_value());
+  };
+  return tells(b, divergence.b) > tells(a, divergence.a) ? ModelSide::B : ModelSide::A;
+}
+
 std::vector<Finding> findingsOf(const Comparison& comparison, const Model& a, const Model& b) {
   Finding verdict{{describeVerdict(comparison)}};
   for (const OutputReport& output : comparison.outputs) verdict.details.push_back({describeOutput(output)});
   const std::optional<Divergence>& first = comparison.firstDivergence;
   if (!first) return {verdict};
   Finding culprit{{comparison.verdict == Verdict::Degraded ? "Contributes most" : "First divergence"},
-                  {describeBlamed(a, first->a, ModelSide::A),
-                   describeBlamed(b, first->b, ModelSide::B),
-                   {first->reason}}};
+                  {describeBlamed(a, first->a, ModelSide::A), describeBlamed(b, first->b, ModelSide::B)}};
+  for (Statement& source : originSide(*first, a, b) == ModelSide::A ? sourceStatements(a, first->a)
+                                                                    : sourceStatements(b, first->b))
+    culprit.details.push_back(std::move(source));
+  culprit.details.push_back({first->reason});
   for (const std::string& cause : first->causes) culprit.details.push_back({"Why: " + cause});
   return {verdict, culprit};
 }

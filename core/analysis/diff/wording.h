@@ -13,4 +13,7 @@ std::vector<Finding> findingsOf(const Comparison& comparison, const Model& a, co
 
 std::string percent(double share);
 
+// The model that tells more of where the divergence is in the author's code, and A if they tell as much.
+ModelSide originSide(const Divergence& divergence, const Model& a, const Model& b);
+
 }  // namespace opscope

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "analysis/nan/nan_hunt.h"
+#include "analysis/source_statements.h"
 #include "base/text.h"
 #include "model/describe.h"
 
@@ -67,6 +68,7 @@ std::vector<Finding> findingsOf(const NanReport& report, const Model& model) {
   const auto say = [&](Statement headline) { findings.push_back({std::move(headline)}); };
   if (report.culprit) {
     findings.push_back(culpritOf(report, model));
+    for (Statement& source : sourceStatements(model, report.culprit->node)) say(std::move(source));
     if (report.hiddenAt) {
       say({"At " + describeNode(model, *report.hiddenAt) + " they turn into finite values that are wrong.",
            *report.hiddenAt});
@@ -91,8 +93,12 @@ std::vector<Finding> findingsOf(const NanReport& report, const Model& model) {
              fmt::format("Near {}'s limit of {:.5g}, so best kept in float32:", dtypeName(report.roundedTo),
                          highestValue(report.roundedTo)),
              report.nearLimit, [&](const NanReport::Magnitude& entry) {
-               return Statement{fmt::format("{} reaches {:.5g}", nameOf(model, entry.tensor), entry.largest),
-                                entry.tensor};
+               return Statement{
+                   fmt::format("{}{} reaches {:.5g}", nameOf(model, entry.tensor),
+                               describeModule(moduleOriginOf(
+                                   model, {entry.tensor.scope, valueAt(model, entry.tensor).producer})),
+                               entry.largest),
+                   entry.tensor};
              });
   return findings;
 }

@@ -9,6 +9,8 @@ namespace {
 
 // So many boxes fit a screen. A group with more members is divided into blocks.
 constexpr size_t comfortable = 14;
+// The author's own arrangement is worth keeping for longer.
+constexpr int64_t comfortableForModules = 24;
 constexpr size_t leastSectionUnits = 4;
 constexpr size_t longestLabel = 14;
 constexpr int deepestBlock = 12;
@@ -200,9 +202,12 @@ class Round {
 
 // A member's name without the scopes around it.
 std::string nameWithin(const GroupTree& tree, const Group& group, Member member) {
-  if (isGroup(member) && tree.groups[groupOf(member)].kind == GroupKind::NameScope)
+  if (isGroup(member) && tree.groups[groupOf(member)].kind != GroupKind::Call)
     return tree.groups[groupOf(member)].title;
   const std::string_view path = pathOf(tree, member);
+  // PyTorch names every node after its op, behind a word that tells nothing.
+  if (!isGroup(member) && (group.followsModules || path.starts_with("node_")))
+    return tree.items[member].label;
   for (size_t slash = path.rfind('/', group.key.size()); slash != std::string_view::npos && slash > 0;
        slash = path.rfind('/', slash - 1)) {
     if (group.key.ends_with(path.substr(0, slash))) return std::string(path.substr(slash + 1));
@@ -222,7 +227,7 @@ Unit unitOf(const GroupTree& tree, const Group& group, Member member) {
   const size_t length = std::min(unit.name.find('/'), inner != nullptr ? unit.name.size() : SIZE_MAX);
   if (length > 0 && length <= longestLabel) {
     unit.firstLabel = unit.lastLabel = printable(unit.name.substr(0, length));
-  } else if (inner != nullptr && inner->kind == GroupKind::NameScope) {
+  } else if (inner != nullptr && inner->kind != GroupKind::Call) {
     const std::vector<ItemId> items = tree.itemsIn(groupOf(member));
     unit.firstLabel = tree.titleOf(*std::min_element(items.begin(), items.end()));
     unit.lastLabel = tree.titleOf(*std::max_element(items.begin(), items.end()));
@@ -246,7 +251,12 @@ void groupByStructure(GroupTree& tree, const Task& task) {
   std::vector<Siblings> siblings = siblingsByGroup(tree);
   std::vector<Level> pending;
   for (GroupId group = 0; group < std::ssize(siblings); ++group) {
-    if (siblings[group].members.size() > 2)
+    const std::vector<Member>& members = siblings[group].members;
+    const auto takesRoom = [&](Member member) { return isGroup(member) || tree.nodeOf(member) != nullptr; };
+    const bool isArranged = tree.groups[group].followsModules &&
+                            (tree.groups[group].kind == GroupKind::Repeat ||
+                             std::ranges::count_if(members, takesRoom) <= comfortableForModules);
+    if (members.size() > 2 && !isArranged)
       pending.push_back(levelOf(tree, group, std::move(siblings[group])));
   }
   while (!pending.empty()) {

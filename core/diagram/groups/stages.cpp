@@ -56,6 +56,7 @@ void renumber(GroupTree& tree) {
   tree.groups = std::move(groups);
   for (Item& item : tree.items) item.group = newId[item.group];
   for (Instance& instance : tree.instances) instance.group = newId[instance.group];
+  for (ModulePlace& place : tree.modules) place.group = place.group == noId ? noId : newId[place.group];
 }
 
 void summarize(GroupTree& tree) {
@@ -106,27 +107,17 @@ std::vector<int32_t> pathLengths(const GroupTree& tree) {
   return before;
 }
 
-// By item. Inputs and outputs stay outside of groups. Where a graph has too many to show, only those at the
-// ends of its longest paths do.
-std::vector<bool> pinnedItems(const GroupTree& tree) {
-  std::vector<bool> pinned(tree.items.size());
-  std::map<std::pair<ScopeId, bool>, std::vector<ItemId>> terminals;
-  for (ItemId id = 0; id < std::ssize(tree.items); ++id) {
-    const Item& item = tree.items[id];
-    const Node* node = tree.nodeOf(id);
-    const bool terminal = node == nullptr || node->role == Role::Input;
-    pinned[id] = terminal || tree.groups[item.group].call == id;
-    if (terminal && item.feed == noId) terminals[{item.scope, item.kind == ItemKind::Output}].push_back(id);
-  }
-  std::vector<int32_t> lengths;
-  for (auto& [side, items] : terminals) {
-    if (items.size() <= mostTerminals) continue;
-    if (lengths.empty()) lengths = pathLengths(tree);
-    std::stable_sort(items.begin(), items.end(), [&](ItemId a, ItemId b) { return lengths[a] > lengths[b]; });
-    for (size_t i = 1; i < items.size(); ++i)
-      pinned[items[i]] = i < mostTerminals / 2 && 2 * lengths[items[i]] > lengths[items.front()];
-  }
-  return pinned;
+// Those whose names are not one of a long numbered series, such as a cache's.
+std::vector<ItemId> outsideOfSeries(const GroupTree& tree, std::vector<ItemId> terminals) {
+  const auto seriesOf = [&](ItemId item) {
+    std::string name = tree.titleOf(item);
+    std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return name;
+  };
+  std::unordered_map<std::string, size_t> lengths;
+  for (const ItemId item : terminals) ++lengths[seriesOf(item)];
+  std::erase_if(terminals, [&](ItemId item) { return lengths[seriesOf(item)] >= mostTerminals / 2; });
+  return terminals;
 }
 
 std::vector<Member> movableMembers(const GroupTree& tree, GroupId group, const std::vector<bool>& pinned) {
@@ -199,6 +190,33 @@ LiftedLink lifted(const GroupTree& tree, const Link& link) {
   return result;
 }
 
+std::vector<bool> pinnedItems(const GroupTree& tree) {
+  std::vector<bool> pinned(tree.items.size());
+  std::map<std::pair<ScopeId, bool>, std::vector<ItemId>> terminals;
+  for (ItemId id = 0; id < std::ssize(tree.items); ++id) {
+    const Item& item = tree.items[id];
+    const Node* node = tree.nodeOf(id);
+    const bool terminal = node == nullptr || node->role == Role::Input;
+    pinned[id] = terminal || tree.groups[item.group].call == id;
+    if (terminal && item.feed == noId) terminals[{item.scope, item.kind == ItemKind::Output}].push_back(id);
+  }
+  std::vector<int32_t> lengths;
+  for (auto& [side, items] : terminals) {
+    if (items.size() <= mostTerminals) continue;
+    if (const std::vector<ItemId> own = outsideOfSeries(tree, items);
+        !own.empty() && own.size() <= mostTerminals) {
+      for (const ItemId item : items) pinned[item] = std::ranges::count(own, item) > 0;
+      continue;
+    }
+    // Otherwise those at the ends of the longest paths stay.
+    if (lengths.empty()) lengths = pathLengths(tree);
+    std::stable_sort(items.begin(), items.end(), [&](ItemId a, ItemId b) { return lengths[a] > lengths[b]; });
+    for (size_t i = 1; i < items.size(); ++i)
+      pinned[items[i]] = i < mostTerminals / 2 && 2 * lengths[items[i]] > lengths[items.front()];
+  }
+  return pinned;
+}
+
 std::vector<Siblings> siblingsByGroup(const GroupTree& tree) {
   std::vector<Siblings> siblings(tree.groups.size());
   const std::vector<bool> pinned = pinnedItems(tree);
@@ -231,6 +249,7 @@ GroupTreePtr buildGroupTree(ModelPtr model, GraphId root, const Signature* signa
   tree->signature = signature;
   instantiate(*tree, task);
   tidy(*tree);
+  groupByModules(*tree);
   groupByNames(*tree);
   tidy(*tree);
   groupByStructure(*tree, task);

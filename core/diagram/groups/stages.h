@@ -9,6 +9,8 @@ namespace opscope::diagram {
 
 // Fills in the instances, items and links, and the groups of calls, bodies and what is set aside.
 void instantiate(GroupTree& tree, const Task& task);
+void groupByModules(GroupTree& tree);  // Leaves the tree tidy.
+void groupWithinModules(GroupTree& tree);
 void groupByNames(GroupTree& tree);
 void groupByStructure(GroupTree& tree, const Task& task);
 // Numbers the groups parents first, and fills in their children, depths, counts and structures.
@@ -33,6 +35,9 @@ struct LiftedLink {
   Member to = 0;
 };
 LiftedLink lifted(const GroupTree& tree, const Link& link);
+
+// By item. Inputs and outputs stay outside of groups, unless a graph has too many to show.
+std::vector<bool> pinnedItems(const GroupTree& tree);
 
 // The children of a group that may be grouped further, and the arcs between their positions in that list.
 // Its inputs, outputs, own node, bodies and what is set aside stay where they are.
