@@ -68,6 +68,17 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+// Those of the model that a group hides, such as a cache.
+std::string terminalsLabel(const GroupTree& tree, const std::vector<ItemId>& items) {
+  std::vector<std::string> parts;
+  for (const ItemKind kind : {ItemKind::Input, ItemKind::Output}) {
+    const int64_t count = std::ranges::count_if(
+        items, [&](ItemId item) { return tree.items[item].kind == kind && tree.items[item].scope == 0; });
+    if (count > 0) parts.push_back(counted(count, kind == ItemKind::Input ? "input" : "output"));
+  }
+  return parts.empty() ? "" : joined(parts, " and ") + " of the model";
+}
+
 }  // namespace
 
 double baselineIn(double top, double height, Font font) {
@@ -270,6 +281,8 @@ Box BoxWriter::boxOfGroup(GroupId id) const {
   const bool needsOps = group.kind != GroupKind::Aside && box.rows.back().runs.size() < 2;
   if (needsOps) rows.addFaint(opsLabel(items, widestText));
   rows.addFaint(sizeLabel(items));
+  if (const std::string terminals = terminalsLabel(tree_, items); group.followsModules && !terminals.empty())
+    rows.addFaint(terminals);
   rows.finish(options_.noteRow);
   for (size_t i = 0; i < items.size() && box.refusal.empty() && group.kind != GroupKind::Aside; ++i) {
     const auto refusal = refusals_.find(items[i]);
@@ -281,7 +294,9 @@ Box BoxWriter::boxOfGroup(GroupId id) const {
 // What one block of a repeat is made of, where its author named the parts.
 void BoxWriter::addParts(Rows& rows, GroupId id) const {
   const Group& block = tree_.groups[id];
-  if (block.kind == GroupKind::Module) return addModuleParts(rows, block);
+  // The first of a list is the likeliest to differ from the rest.
+  if (block.kind == GroupKind::Module)
+    return addModuleParts(rows, tree_.groups[tree_.groups[block.parent].groups.back()]);
   if (block.kind != GroupKind::NameScope || block.groups.size() < 2 || block.groups.size() > mostPartRows)
     return;
   for (const GroupId part : block.groups)
@@ -290,14 +305,14 @@ void BoxWriter::addParts(Rows& rows, GroupId id) const {
 
 // As PyTorch prints a module: the name and class of each one in it.
 void BoxWriter::addModuleParts(Rows& rows, const Group& module) const {
-  std::map<ItemId, std::pair<std::string, std::string>> parts;  // By their first nodes.
+  std::map<ItemId, std::pair<std::string, std::string>> parts;  // By their last nodes.
   for (const GroupId id : module.groups) {
     const Group& part = tree_.groups[id];
     if (part.kind == GroupKind::Line) continue;
     std::vector<ItemId> items = tree_.itemsIn(id);
     std::erase_if(items, [&](ItemId item) { return tree_.nodeOf(item) == nullptr; });
     if (items.empty()) continue;
-    parts[std::ranges::min(items)] = {
+    parts[std::ranges::max(items)] = {
         headingOf(part), part.className.empty() ? opsLabel(items, widestText / 2) : part.className};
   }
   for (const ItemId item : module.items) {

@@ -34,6 +34,11 @@ int64_t boxesDirectlyIn(const GroupTree& tree, const Group& group) {
   return std::ssize(group.groups) + std::count_if(group.items.begin(), group.items.end(), hasBox);
 }
 
+bool holdsRepeat(const GroupTree& tree, const Group& group) {
+  return std::ranges::any_of(group.groups,
+                             [&](GroupId child) { return tree.groups[child].kind == GroupKind::Repeat; });
+}
+
 // Opens the largest groups while the picture stays small. A repeat says more closed.
 void openOverview(const GroupTree& tree, GroupId top, const Options& options,
                   std::vector<GroupState>& states) {
@@ -50,7 +55,9 @@ void openOverview(const GroupTree& tree, GroupId top, const Options& options,
         (4 * items > total && 5 * items > 4 * tree.groups[std::max(group.parent, rootGroup)].itemCount);
     const bool wrapsAll =
         10 * items > 9 * total || (dominates && group.kind != GroupKind::Block && after <= mostOverviewBoxes);
-    const bool fits = 8 * items > total && after <= overviewBoxes;
+    // An encoder beside a decoder is as much of the model's outline.
+    const bool holdsLayers = group.kind == GroupKind::Module && holdsRepeat(tree, group);
+    const bool fits = 8 * items > total && after <= (holdsLayers ? mostOverviewBoxes : overviewBoxes);
     const bool eligible = group.kind != GroupKind::Repeat &&
                           (group.kind != GroupKind::Line || 10 * items > 9 * total) &&
                           !isHeldBack(group, options);

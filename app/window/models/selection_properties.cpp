@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/traceback.h"
 #include "window/models/origin_properties.h"
 #include "window/models/property_table.h"
 
@@ -80,7 +81,11 @@ class SheetMaker {
     }
     if (const CalledModule* module = document_.moduleOf(ref.group))
       properties.add("Module", moduleRows(model_, *module));
-    if (group.kind == diagram::GroupKind::Line) properties.add("Origin", originRows(document_, nodes.back()));
+    const auto isOfLastLine = [&](const NodeRef& node) {
+      return tracebackOf(model_, node) == tracebackOf(model_, nodes.back());
+    };
+    if (group.kind == diagram::GroupKind::Line && std::ranges::all_of(nodes, isOfLastLine))
+      properties.add("Origin", originRows(document_, nodes.back()));
     addTotals(properties, nodes, ref);
     const std::vector<diagram::GroupId> twins = tree.twinsOf(ref.group);
     properties.add("Same structure", twins.size(), [&](size_t i) {

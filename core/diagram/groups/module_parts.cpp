@@ -68,9 +68,11 @@ void addPile(GroupTree& tree, GroupId container, const Siblings& siblings, std::
   for (const ListElement& element : run) moveInto(tree, siblings.members[element.position], pile);
 }
 
-void pileLists(GroupTree& tree, GroupId container, const Siblings& siblings) {
+// False if there is no such list.
+bool pileLists(GroupTree& tree, GroupId container, const Siblings& siblings) {
   const std::vector<ListElement> elements = listElements(tree, siblings.members);
-  if (elements.size() < 2) return;
+  if (elements.size() < 2) return false;
+  const size_t groupsBefore = tree.groups.size();
   const Dag dag = withoutCycles(siblings.members.size(), siblings.arcs);
   // By member: its rank in the order if it is an element, and the highest such rank upstream or its own.
   std::vector<int32_t> rank(siblings.members.size(), noId);
@@ -101,6 +103,7 @@ void pileLists(GroupTree& tree, GroupId container, const Siblings& siblings) {
     };
     if (run.size() > 1 && std::ranges::all_of(inRun, isClosed)) addPile(tree, container, siblings, run);
   }
+  return tree.groups.size() > groupsBefore;
 }
 
 // The function that a statement calls, or else the variable that it sets.
@@ -128,7 +131,7 @@ void addLine(GroupTree& tree, GroupId container, std::span<const ItemId> items, 
 }
 
 // Items are numbered in the file's order, so nothing else lies between those of a run.
-void gatherLines(GroupTree& tree, GroupId container, const Siblings& siblings) {
+void gatherLines(GroupTree& tree, GroupId container, const Siblings& siblings, bool hasPile) {
   std::vector<ItemId> loose;
   int64_t boxes = 0;
   for (const Member member : siblings.members) {
@@ -147,6 +150,13 @@ void gatherLines(GroupTree& tree, GroupId container, const Siblings& siblings) {
     const std::span run = std::span(loose).subspan(first, end - first);
     if (run.size() >= leastNodesOfLine && std::ssize(run) < boxes) addLine(tree, container, run, traceback);
   }
+  // Beside a pile of layers, a row of short lines only prepares for it.
+  std::erase_if(loose, [&](ItemId item) { return !hasPile || tree.items[item].group != container; });
+  for (size_t first = 0, end = 1; first < loose.size(); first = end++) {
+    while (end < loose.size() && loose[end] == loose[end - 1] + 1) ++end;
+    if (end - first >= leastNodesOfLine)
+      addLine(tree, container, std::span(loose).subspan(first, end - first), "");
+  }
 }
 
 }  // namespace
@@ -155,8 +165,7 @@ void groupWithinModules(GroupTree& tree) {
   const std::vector<Siblings> siblings = siblingsByGroup(tree);
   for (GroupId group = 0; group < std::ssize(siblings); ++group) {
     if (!tree.groups[group].followsModules) continue;
-    pileLists(tree, group, siblings[group]);
-    gatherLines(tree, group, siblings[group]);
+    gatherLines(tree, group, siblings[group], pileLists(tree, group, siblings[group]));
   }
 }
 
