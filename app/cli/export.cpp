@@ -58,9 +58,9 @@ const Signature* signatureToDraw(const Model& model, const Arguments& arguments)
   return found == model.signatures.end() ? nullptr : &*found;
 }
 
-diagram::GroupId groupNamed(const std::string& name, const diagram::GroupTree& tree) {
-  const diagram::GroupId group =
-      tree.groupWithKey(name.ends_with('/') ? name.substr(0, name.size() - 1) : name);
+diagram::GroupId groupNamed(std::string_view name, const diagram::GroupTree& tree) {
+  if (name.ends_with('/')) name.remove_suffix(1);
+  const diagram::GroupId group = tree.groupWithKey(name);
   return group != noId ? group : tree.placeOfModule(name).group;
 }
 

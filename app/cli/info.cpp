@@ -167,7 +167,8 @@ void printText(const Report& report) {
   for (const ModelSummary::Refusal& refusal : report.summary.refusals) {
     const size_t count = refusal.nodes.size();
     refusals.push_back({refusal.op,
-                        count == 1 ? inQuotes(qualifiedName(report.model, refusal.nodes[0]))
+                        count == 1 ? inQuotes(qualifiedName(report.model, refusal.nodes[0])) +
+                                         describeModule(moduleOriginOf(report.model, refusal.nodes[0]))
                                    : fmt::format("{} nodes", count),
                         refusal.reason});
   }

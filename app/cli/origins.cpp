@@ -15,8 +15,13 @@ Json originJson(const Model& model, const NodeRef& node) {
   return json;
 }
 
-void addModule(Json& entry, const Model& model, const NodeRef& node, const char* key) {
-  if (const std::optional<std::string> path = modulePathOf(model, node)) entry[key] = *path;
+void addModule(Json& entry, const Model& model, const NodeRef& node) {
+  const std::optional<std::string> path = modulePathOf(model, node);
+  if (!path) return;
+  entry["module"] = *path;
+  entry.erase("folded_module");
+  if (const std::string& folded = moduleOriginOf(model, node)->foldedModule; !folded.empty())
+    entry["folded_module"] = folded;
 }
 
 }  // namespace opscope::cli

@@ -43,6 +43,7 @@ GroupId GroupTree::groupWithKey(std::string_view key) const {
 }
 
 ModulePlace GroupTree::placeOfModule(std::string_view name) const {
+  name = moduleOfNameScope(model->graphs[root], name).value_or(name);
   const std::string inside = std::string(name) + ".";
   ModulePlace list;
   for (const ModulePlace& place : modules) {

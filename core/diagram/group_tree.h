@@ -121,7 +121,7 @@ struct GroupTree {
   ItemId itemOf(const TensorRef& tensor) const;
   GroupId groupWithKey(std::string_view key) const;
   // For "layer1.relu" its first call, and for "layer1.relu@1" its second. For a list, what holds all its
-  // layers.
+  // layers. The start of its nodes' names, "/layer1/relu", will do for a path.
   ModulePlace placeOfModule(std::string_view name) const;
 
   const Graph& graphOf(ScopeId scope) const { return model->graphs[instances[scope].scope.graph()]; }

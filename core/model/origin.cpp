@@ -49,6 +49,18 @@ std::vector<Nesting> nestingsBefore(const Graph& graph, const std::vector<NodeId
   return nestings;
 }
 
+// A node that reads the weights of one module is in no other.
+Nesting aroundWeights(const Graph& graph, const Node& node, Nesting nesting) {
+  for (const ValueId input : node.inputs) {
+    if (input == noId || !graph.values[input].weight) continue;
+    const std::string& name = graph.values[input].name;
+    if (!name.ends_with(".weight") && !name.ends_with(".bias")) continue;
+    while (nesting.depth > 0 && !name.starts_with(nesting.origin->modules[nesting.depth - 1].path + "."))
+      --nesting.depth;
+  }
+  return nesting;
+}
+
 }  // namespace
 
 // An added node goes where all its readers are. Between two nodes of a module it goes into that module, even
@@ -75,6 +87,7 @@ void adoptNeighbours(Graph& graph) {
         if (both.depth > between.depth) between = both;
       }
     }
+    if (ofAll) ofAll = aroundWeights(graph, node, *ofAll);
     const Nesting chosen = !ofAll ? nestings[*id] : ofAll->depth > between.depth ? *ofAll : between;
     nestings[*id] = chosen;
     std::shared_ptr<const Origin>& origin = made[chosen];
@@ -109,7 +122,10 @@ std::optional<std::string> modulePathOf(const Model& model, const NodeRef& node)
 std::string moduleLabel(const Model& model, const NodeRef& node) {
   const Origin* origin = moduleOriginOf(model, node);
   if (origin == nullptr || origin->modules.empty()) return "";
-  return (origin->basis == Origin::Basis::Neighbours ? "near " : "") + origin->modules.back().path;
+  const std::string &path = origin->modules.back().path, &folded = origin->foldedModule;
+  if (folded.empty()) return (origin->basis == Origin::Basis::Neighbours ? "near " : "") + path;
+  const size_t start = path.rfind('.') + 1;
+  return folded + " + " + path.substr(folded.starts_with(path.substr(0, start)) ? start : 0);
 }
 
 std::string moduleLabel(const Model& model, const TensorRef& tensor) {
@@ -127,6 +143,18 @@ bool hasOrigins(const Model& model) {
   const auto namesModule = [](const Node& node) { return node.origin && !node.origin->modules.empty(); };
   return std::ranges::any_of(
       model.graphs, [&](const Graph& graph) { return std::ranges::any_of(graph.nodes, namesModule); });
+}
+
+std::optional<std::string_view> moduleOfNameScope(const Graph& graph, std::string_view scope) {
+  if (!scope.starts_with('/')) return std::nullopt;
+  const size_t depth = std::ranges::count(scope, '/');
+  const std::string prefix = std::string(scope) + "/";
+  for (const Node& node : graph.nodes) {
+    if (node.name.starts_with(prefix) && node.origin && node.origin->basis == Origin::Basis::Named &&
+        depth <= node.origin->modules.size())
+      return node.origin->modules[depth - 1].path;
+  }
+  return std::nullopt;
 }
 
 std::string_view shortClassName(std::string_view className) {

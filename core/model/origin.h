@@ -49,12 +49,15 @@ inline bool hasOwnOrigin(const Node& node) {
 const Origin* moduleOriginOf(const Model& model, const NodeRef& node);
 // The path of the innermost module, which is empty for the root. Nothing if the file does not say.
 std::optional<std::string> modulePathOf(const Model& model, const NodeRef& node);
-// For a table: that path, "near PATH" for a node that a tool added, or empty. Of a tensor, its producer's.
+// For a table: that path, "layer1.conv + bn" where one is folded in, "near PATH" for a node that a tool
+// added, or empty. Of a tensor, its producer's.
 std::string moduleLabel(const Model& model, const NodeRef& node);
 std::string moduleLabel(const Model& model, const TensorRef& tensor);
 // For messages, after a node: " in module 'head.fc1'", or empty. `origin` may be null.
 std::string describeModule(const Origin* origin);
 bool hasOrigins(const Model& model);
+// Where origins were read from names such as "/layer1/layer1.0/Add", "layer1.0" for "/layer1/layer1.0".
+std::optional<std::string_view> moduleOfNameScope(const Graph& graph, std::string_view scope);
 
 std::string_view shortClassName(std::string_view className);  // "LlamaMLP"
 

@@ -44,7 +44,8 @@ void refuseIfFolded(const Model& model, GraphId root, const std::string& name) {
   if (const std::optional<NodeRef> node = nodeFoldedFrom(model, root, name)) {
     unsupported(
         "the file does not hold the result of module {}: the exporter folded it and module {} into node {}",
-        inQuotes(name), inQuotes(moduleLabel(model, *node)), inQuotes(qualifiedName(model, *node)));
+        inQuotes(name), inQuotes(modulePathOf(model, *node).value_or("")),
+        inQuotes(qualifiedName(model, *node)));
   }
 }
 

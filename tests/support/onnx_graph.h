@@ -16,6 +16,7 @@ class OnnxGraph {
   // An op of another domain is written "com.microsoft:Gelu".
   std::string node(const std::string& name, const std::string& op, const Names& inputs,
                    const Attributes& attributes = {});
+  void add(const wire::Writer& node) { graph_.message(1, node); }
   std::string cast(const std::string& name, const std::string& input, DType to);
   std::string input(const std::string& name, const Ints& shape, DType dtype = DType::Float32);
   std::string constant(const std::string& name, const Ints& shape, const std::vector<double>& values,

@@ -167,9 +167,8 @@ const CalledModule* Document::moduleOf(diagram::GroupId group) const {
     const diagram::ItemId item = tree->itemOf(NodeRef{call.scope, call.nodes.back()});
     return item != noId && tree->isInside(tree->items[item].group, group);
   };
-  // A name scope holds all the calls of its module.
   const auto found = std::ranges::find_if(modules, isDrawnThere);
-  return found == modules.end() || std::any_of(found + 1, modules.end(), isDrawnThere) ? nullptr : &*found;
+  return found == modules.end() ? nullptr : &*found;
 }
 
 GraphId Document::rootOf(const Target& target) const {

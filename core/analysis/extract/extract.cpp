@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "formats/formats.h"
+#include "model/origin.h"
 #include "runner/names.h"
 #include "tensor/npy.h"
 
@@ -105,7 +106,9 @@ class Extractor {
     if (request_.randomWeights) {
       part_.disguise = &disguise.emplace(model_, request_.run.seed);
       for (const auto* ports : {&part_.graph.inputs, &part_.graph.outputs}) {
-        for (const ValueId port : *ports) disguise->keepName(part_.graph.values[port].name);
+        for (const ValueId port : *ports) {
+          if (!tellsModule(port)) disguise->keepName(part_.graph.values[port].name);
+        }
       }
     }
     WrittenPart written;
@@ -146,6 +149,12 @@ class Extractor {
 
   std::string nameOf(ValueId value) const {
     return inQuotes(qualifiedName(model_, part_.valueOrigins[value]));
+  }
+
+  // The TorchScript exporter names an inner tensor after its module's path.
+  bool tellsModule(ValueId port) const {
+    const ValueInfo& value = valueAt(model_, part_.valueOrigins[port]);
+    return value.producer != noId && value.name.starts_with('/') && hasOrigins(model_);
   }
 
   void freezeVariables() {
@@ -214,7 +223,8 @@ class Extractor {
     ports.reserve(values.size());
     for (const ValueId id : values) {
       const ValueInfo& value = part_.graph.values[id];
-      ports.push_back({written.valueNames.empty() ? value.name : written.valueNames[id],
+      const std::string& name = written.valueNames.empty() ? value.name : written.valueNames[id];
+      ports.push_back({part_.disguise != nullptr && tellsModule(id) ? part_.disguise->alias(name) : name,
                        part_.valueOrigins[id], value.declared});
     }
     return ports;

@@ -19,9 +19,8 @@ std::string pathWithin(std::string_view outer, std::string_view path) {
 }
 
 bool hasRecordedModules(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const Node& node) {
-    return hasOwnOrigin(node) && node.origin->basis != Origin::Basis::Named && !node.origin->modules.empty();
-  });
+  return std::ranges::any_of(
+      graph.nodes, [](const Node& node) { return hasOwnOrigin(node) && !node.origin->modules.empty(); });
 }
 
 // Makes the groups of one instance of a graph.

@@ -133,37 +133,6 @@ void adoptStrays(const Siblings& siblings, const ScopeTrie& trie, std::vector<in
   }
 }
 
-// PyTorch's TorchScript exporter names the scopes after modules. `groups` go by scope.
-void noteModules(GroupTree& tree, const Siblings& siblings, const ScopeTrie& trie,
-                 const std::vector<int32_t>& scopes, const std::vector<GroupId>& groups) {
-  std::vector<const ModuleCall*> modules(trie.entries.size());
-  std::vector<std::vector<Member>> held(trie.entries.size());
-  for (size_t i = 0; i < scopes.size(); ++i) {
-    const Member member = siblings.members[i];
-    const Node* node = isGroup(member) ? nullptr : tree.nodeOf(member);
-    const bool isNamed = node != nullptr && node->origin && node->origin->basis == Origin::Basis::Named;
-    if (!isNamed) continue;
-    for (int32_t scope = scopes[i]; scope != 0; scope = trie.entries[scope].parent) {
-      const std::string_view path = trie.entries[scope].path;
-      const auto depth = static_cast<size_t>(std::ranges::count(path, '/'));
-      if (depth > 0 && depth <= node->origin->modules.size() && node->name.starts_with(path))
-        modules[scope] = &node->origin->modules[depth - 1];
-      held[scope].push_back(member);
-    }
-  }
-  for (size_t scope = 1; scope < modules.size(); ++scope) {
-    if (modules[scope] == nullptr) continue;
-    // A scope with one child has no group, and is drawn as that child.
-    GroupId group = groups[scope];
-    const bool hasGroup = group != groups[trie.entries[scope].parent];
-    const bool isLone = !hasGroup && held[scope].size() == 1;
-    for (GroupId inner = tree.items[held[scope][0]].group; !hasGroup && inner != groups[scope];
-         inner = tree.groups[inner].parent)
-      group = inner;
-    tree.modules.push_back({*modules[scope], isLone ? noId : group, isLone ? held[scope][0] : noId});
-  }
-}
-
 void groupSiblings(GroupTree& tree, GroupId container, const Siblings& siblings) {
   ScopeTrie trie;
   std::vector<int32_t> scopes;
@@ -193,7 +162,6 @@ void groupSiblings(GroupTree& tree, GroupId container, const Siblings& siblings)
     titleStarts[i] = entry.path.size();
   }
   for (size_t i = 0; i < scopes.size(); ++i) moveInto(tree, siblings.members[i], groups[scopes[i]]);
-  noteModules(tree, siblings, trie, scopes, groups);
 }
 
 }  // namespace

@@ -38,6 +38,10 @@ std::vector<ModuleCall> levelsOfPath(std::string_view path) {
   return levels;
 }
 
+bool isListElement(const ModuleCall& level) {
+  return std::isdigit(static_cast<unsigned char>(level.path[level.path.rfind('.') + 1])) != 0;
+}
+
 // By node: the module whose weight it reads. A shared weight tells nothing.
 std::vector<std::string_view> ownersByNode(const Graph& graph) {
   std::vector<std::string_view> owners(graph.nodes.size());
@@ -45,6 +49,14 @@ std::vector<std::string_view> ownersByNode(const Graph& graph) {
   for (size_t value = 0; value < graph.values.size(); ++value) {
     if (graph.values[value].weight && consumers[value].size() == 1 && owners[consumers[value][0]].empty())
       owners[consumers[value][0]] = modulePathIn(graph.values[value].name);
+  }
+  // An exporter transposes a linear layer's matrix, which loses its name. The bias that follows keeps its
+  // own.
+  for (NodeId node = 0; node < std::ssize(graph.nodes); ++node) {
+    if (graph.nodes[node].op != "Add") continue;
+    for (const NodeId producer : producersOf(graph, node)) {
+      if (graph.nodes[producer].op == "MatMul" && owners[producer].empty()) owners[producer] = owners[node];
+    }
   }
   return owners;
 }
@@ -76,9 +88,11 @@ class AnchorWalk {
 
   CallTree calls() {
     const std::vector<bool> closes = closingNodes();
+    for (const NodeId node : order_) placed_[node] = placeOf(node, closes[node]);
+    moveToReaders();
     std::vector<const Origin*> origins(owners_.size());
     for (const NodeId node : order_) {
-      const auto [anchor, depth] = placed_[node] = placeOf(node, closes[node]);
+      const auto [anchor, depth] = placed_[node];
       if (depth == 0) continue;
       Origin& origin = origins_[placed_[node]];
       if (origin.modules.empty())
@@ -121,8 +135,37 @@ class AnchorWalk {
     const size_t shared =
         after == noId ? 0 : std::ranges::mismatch(earlier, anchors_[after]).in1 - earlier.begin();
     // The innermost level is the weight's own module, which holds no other node.
-    if (closes || follows || after == noId) return {before, std::min(shared + 1, earlier.size() - 1)};
-    return {after, std::min(shared + 1, anchors_[after].size() - 1)};
+    if (!closes && !follows && after != noId)
+      return {after, std::min(shared + 1, anchors_[after].size() - 1)};
+    // What ends the last block of a list is in that block.
+    size_t depth = shared + 1;
+    if (closes && depth + 1 < earlier.size() && !isListElement(earlier[depth - 1]) &&
+        isListElement(earlier[depth]))
+      ++depth;
+    return {before, std::min(depth, earlier.size() - 1)};
+  }
+
+  // What comes from far off, such as a cache or an encoder's result, is prepared where it is read.
+  void moveToReaders() {
+    std::vector<std::optional<Place>> ofReaders(owners_.size());
+    for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
+      const bool isFar = before_[*node] == noId || after_[*node] > before_[*node] + 1;
+      Place& place = placed_[*node];
+      if (const std::optional<Place> wanted = ofReaders[*node];
+          wanted && isFar && owners_[*node].empty() && around(place, *wanted).second == place.second)
+        place = *wanted;
+      if (after_[*node] == noId) continue;
+      const Place open = {place.first, place.second - (owners_[*node].empty() ? 0 : 1)};
+      for (const NodeId producer : producersOf(graph_, *node))
+        ofReaders[producer] = around(ofReaders[producer].value_or(open), open);
+    }
+  }
+
+  Place around(Place a, Place b) const {
+    size_t depth = 0;
+    while (depth < std::min(a.second, b.second) && anchors_[a.first][depth] == anchors_[b.first][depth])
+      ++depth;
+    return {a.first, depth};
   }
 
   const Graph& graph_;

@@ -36,7 +36,7 @@ std::string_view namesake(std::string_view tensor) {
 class ModulePaths {
  public:
   void learn(std::string_view scope, std::string_view owner) {
-    if (scope.empty() || endOfLevel(owner, lastLevel(scope)) != owner.size()) return;
+    if (scope.empty() || owner.empty() || endOfLevel(owner, lastLevel(scope)) != owner.size()) return;
     std::vector<std::pair<std::string_view, std::string_view>> found = {{scope, owner}};
     for (scope = outerScope(scope); !scope.empty(); scope = outerScope(scope)) {
       const size_t dot = owner.rfind('.');

@@ -15,6 +15,7 @@
 
 #include "app/gui/window_fixture.h"
 #include "base/error.h"
+#include "support/torch_graph.h"
 #include "window/graph/graph_view.h"
 #include "window/panels/op_browser.h"
 
@@ -69,6 +70,21 @@ TEST_F(Window, OpensClicksRunsAndShowsAValue) {
   choose("inputKind0", "Random");
   press("Ctrl+R");
   EXPECT_THAT(propertiesText(), HasSubstr("generated input"));
+}
+
+TEST_F(Window, FindsAModuleRunsItAndShowsItsSource) {
+  openGraph(test::layeredNet().bytes(), "model.onnx");
+  setFirstInput("1");
+  EXPECT_THAT(find("layers.1.mlp"), testing::Contains(HasSubstr("layers.1.mlp")));
+  press("Return");
+  EXPECT_THAT(propertiesText(),
+              AllOf(StartsWith("mlp\nlayers.1.mlp"), HasSubstr("Mlp"), HasSubstr("net.py:20")));
+  press("Ctrl+R");
+  EXPECT_THAT(shownValues(), ElementsAre("6", "6", "6"));
+  find("net.py:41");
+  press("Return");
+  EXPECT_THAT(propertiesText(), AllOf(StartsWith("Log"), HasSubstr("/home/me/net.py:41, in forward"),
+                                      HasSubstr("return x.log()  # <b>"), HasSubstr("reviewed by")));
 }
 
 TEST_F(Window, TheSampleOpensFromTheStartPageAndRuns) {

@@ -1,0 +1,2 @@
+opscope_test(modules nlohmann_json::nlohmann_json)
+add_dependencies(modules_test opscope)
