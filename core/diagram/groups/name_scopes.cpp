@@ -168,7 +168,9 @@ void groupSiblings(GroupTree& tree, GroupId container, const Siblings& siblings)
 
 void groupByNames(GroupTree& tree) {
   const std::vector<Siblings> siblings = siblingsByGroup(tree);
-  for (GroupId group = 0; group < std::ssize(siblings); ++group) groupSiblings(tree, group, siblings[group]);
+  for (GroupId group = 0; group < std::ssize(siblings); ++group) {
+    if (!tree.groups[group].followsModules) groupSiblings(tree, group, siblings[group]);
+  }
 }
 
 }  // namespace opscope::diagram
