@@ -53,6 +53,11 @@ int parseAndRun(int argc, char** argv) {
     wrongUsage("{} (see --help)", error.what());
   }
   const CLI::App& chosen = root.get_subcommands().empty() ? root : *root.get_subcommands().front();
+  // The window's options would be lost before a command's name.
+  for (const CLI::Option* option : root.parse_order()) {
+    if (&chosen != &root && option->nonpositional() && option->get_name() != "--catalog")
+      wrongUsage("write {} after '{}' (see --help)", option->get_name(), chosen.get_name());
+  }
   for (const Command& command : commands) {
     if (command.name == (&chosen == &root ? "" : chosen.get_name()))
       return command.run(argumentsOf(chosen, command));

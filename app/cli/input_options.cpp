@@ -7,8 +7,8 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "inputs/input_source.h"
 #include "inputs/tensor_sets.h"
+#include "inputs/typed_numbers.h"
 #include "runner/inputs.h"
 
 namespace opscope::cli {
@@ -16,14 +16,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Where the path starts in NAME=PATH; 0 in a path alone. Either may hold '=', so the path is the shortest end
-// of the text that exists.
-size_t startOfPath(const std::string& text) {
+// In NAME=PATH, NAME=NUMBERS, or either without a name.
+struct InputText {
+  size_t start = 0;  // Of what follows the name.
+  bool isNumbers = false;
+};
+
+// A name and a path may both hold '=', so the path is the shortest end of the text that exists.
+InputText splitInput(const std::string& text) {
   std::error_code missing;
   for (size_t start = text.size(); start-- > 0;) {
-    if ((start == 0 || text[start - 1] == '=') && fs::exists(text.substr(start), missing)) return start;
+    if ((start == 0 || text[start - 1] == '=') && fs::exists(text.substr(start), missing)) return {start};
   }
-  if (text.find('=') == std::string::npos) return 0;
+  const size_t start = text.rfind('=') + 1;
+  if (looksLikeTypedNumbers(text.substr(start))) return {start, true};
+  if (start == 0) return {};
   wrongUsage("--input {}: there is no such file, either under that name or after an '='", printable(text));
 }
 
@@ -58,25 +65,23 @@ ImageOptions imageOptionsFrom(const Arguments& arguments) {
   return image;
 }
 
-class FeedReader {
+class InputChooser {
  public:
-  FeedReader(const Model& model, RunRequest& request) : model_(model), request_(request) {}
+  InputChooser(const Model& model, const RunRequest& request) : model_(model), request_(request) {}
+
+  std::vector<ChosenInput> chosen;
 
   void feed(const std::string& name, const InputSource& source) {
-    const TensorRef tensor = resolve(name);
-    const std::string label = "input " + inQuotes(name);
-    const LoadedInput loaded =
-        withContext(label, [&] { return loadInput(source, model_, tensor, name, request_.options.dims); });
-    if (!loaded.note.empty()) printMessage(label + " " + loaded.note);
-    add(name, tensor, loaded.tensor);
+    chosen.push_back({name, resolve(name), source});
   }
 
   // A set of tensors feeds the inputs that it names, and any other file the model's only input.
   void feedUnnamed(const InputSource& source) {
-    if (isTensorSet(source.path)) return feedSet(source.path);
+    if (source.kind == InputSource::Kind::File && isTensorSet(source.path)) return feedSet(source.path);
     const std::vector<ModelInput> inputs = neededInputs();
     if (inputs.size() != 1) {
-      wrongUsage("the model has {} inputs, so write --input NAME={}", inputs.size(), printable(source.path));
+      wrongUsage("the model has {} inputs, so write --input NAME={}", inputs.size(),
+                 printable(source.path + source.numbers));
     }
     feed(inputs[0].name, source);
   }
@@ -111,10 +116,10 @@ class FeedReader {
     });
     for (const SetEntry& entry : entries) {
       if (const auto input = byName.find(entry.name); input != byName.end()) {
-        add(entry.name, {{.root = root}, input->second}, entry.data.load());
+        chosen.push_back({entry.name, {{.root = root}, input->second}, {.path = path, .entry = entry.name}});
       } else if (placed == std::ssize(needed) && entry.position && *entry.position < needed.size()) {
         const ModelInput& next = needed[*entry.position];
-        add(next.name, {{.root = root}, next.value}, entry.data.load());
+        chosen.push_back({next.name, {{.root = root}, next.value}, {.path = path, .entry = entry.name}});
         if (placed > 1)
           printMessage(
               fmt::format("input {} is {}, by its position", inQuotes(next.name), inQuotes(entry.name)));
@@ -145,13 +150,8 @@ class FeedReader {
     return found[0].ref;
   }
 
-  void add(const std::string& name, const TensorRef& tensor, const Tensor& data) {
-    if (!request_.options.feeds.emplace(tensor, data).second)
-      wrongUsage("input {} is given twice", inQuotes(name));
-  }
-
   const Model& model_;
-  RunRequest& request_;
+  const RunRequest& request_;
 };
 
 }  // namespace
@@ -159,7 +159,8 @@ class FeedReader {
 std::vector<Option> inputOptions() {
   return {{.name = "--input",
            .valueName = "NAME=FILE",
-           .help = "Feed any tensor from .npy, .npz, .pb, .csv, raw .bin, an image, or a folder of them",
+           .help = "Feed any tensor from .npy, .npz, .pb, .csv, raw .bin, an image, a folder of them, or "
+                   "numbers: 1,2,3",
            .repeatable = true},
           {.name = "--fill",
            .valueName = "NAME=VALUE",
@@ -178,20 +179,24 @@ std::vector<Option> inputOptions() {
           {"--image-scale", "S[,S,S]", "Multiplies pixels after that; 1/255 is a number too (1)"}};
 }
 
-void readFeeds(const Arguments& arguments, const Model& model, RunRequest& request) {
-  FeedReader reader(model, request);
+std::vector<ChosenInput> chosenInputsFrom(const Arguments& arguments, const Model& model,
+                                          const RunRequest& request) {
+  InputChooser chooser(model, request);
   const ImageOptions image = imageOptionsFrom(arguments);
   for (const std::string& text : arguments.all("--input")) {
-    const size_t start = startOfPath(text);
-    const InputSource source{.path = text.substr(start), .image = image};
-    if (fs::is_directory(source.path) && !isTensorSet(source.path))
+    const auto [start, isNumbers] = splitInput(text);
+    const InputSource source =
+        isNumbers ? InputSource{.kind = InputSource::Kind::Numbers, .numbers = text.substr(start)}
+                  : InputSource{.path = text.substr(start), .image = image};
+    if (!isNumbers && fs::is_directory(source.path) && !isTensorSet(source.path))
       wrongUsage("{} is a folder of samples, which only run, nan and diff take", printable(source.path));
-    start == 0 ? reader.feedUnnamed(source) : reader.feed(text.substr(0, start - 1), source);
+    start == 0 ? chooser.feedUnnamed(source) : chooser.feed(text.substr(0, start - 1), source);
   }
   for (const std::string& text : arguments.all("--fill")) {
     const auto [name, value] = splitAssignment(text, "NAME=VALUE");
-    reader.feed(name, {.kind = InputSource::Kind::Constant, .value = parseNumber(value, "--fill")});
+    chooser.feed(name, {.kind = InputSource::Kind::Constant, .value = parseNumber(value, "--fill")});
   }
+  return std::move(chooser.chosen);
 }
 
 std::vector<Sample> samplesOf(const Arguments& arguments) {
@@ -199,9 +204,9 @@ std::vector<Sample> samplesOf(const Arguments& arguments) {
   std::vector<std::string> names;
   std::vector<std::vector<std::string>> inputsBySample;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const size_t start = startOfPath(inputs[i]);
+    const auto [start, isNumbers] = splitInput(inputs[i]);
     const std::string path = inputs[i].substr(start);
-    if (!fs::is_directory(path) || isTensorSet(path)) continue;
+    if (isNumbers || !fs::is_directory(path) || isTensorSet(path)) continue;
     const std::vector<std::string> files = samplesIn(path);
     if (!names.empty() && files.size() != names.size())
       wrongUsage("{} holds {} samples, but another input's folder holds {}", path, files.size(),

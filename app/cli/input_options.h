@@ -2,14 +2,16 @@
 
 #include "base/text.h"
 #include "cli/run_options.h"
+#include "inputs/chosen_inputs.h"
 
 // --input, --fill and the options for images.
 namespace opscope::cli {
 
 std::vector<Option> inputOptions();
 
-// Reads the files into `request`, whose signature, root and dimensions are set.
-void readFeeds(const Arguments& arguments, const Model& model, RunRequest& request);
+// What the options feed, and from where. The signature and the root of `request` are set.
+std::vector<ChosenInput> chosenInputsFrom(const Arguments& arguments, const Model& model,
+                                          const RunRequest& request);
 
 // In the arguments of each of several samples, whose runs share the prepared weights.
 inline constexpr const char* moreSamples = "more samples";

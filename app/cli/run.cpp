@@ -1,183 +1,110 @@
-#include <cmath>
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
-#include "base/files.h"
 #include "base/parallel.h"
-#include "base/text.h"
 #include "cli/input_options.h"
-#include "cli/output.h"
-#include "tensor/element_text.h"
-#include "tensor/npy.h"
+#include "cli/run_results.h"
+#include "engine/program.h"
+#include "runner/name_patterns.h"
 
 namespace opscope::cli {
 namespace {
 
-struct Row {
-  const NamedTensor& asked;
-  const DeviceResult& result;
-  const Quantization& quantization;
-
-  bool hasNumbers() const { return result.reached && isReal(result.tensor.dtype()); }
-};
-
-Json toJson(const Row& row) {
-  Json entry = {{"name", row.asked.name}};
-  if (!row.result.reached) return {{"name", row.asked.name}, {"reached", false}};
-  const DeviceTensor& tensor = row.result.tensor;
-  entry["dtype"] = dtypeName(tensor.dtype());
-  entry["shape"] = tensor.shape();
-  const Statistics statistics =
-      row.hasNumbers() ? tensor.statistics() : Statistics{.min = NAN, .max = NAN, .mean = NAN, .std = NAN};
-  // JSON has no NaN; such a figure is written as null.
-  entry.update({{"min", statistics.min},
-                {"max", statistics.max},
-                {"mean", statistics.mean},
-                {"std", statistics.std},
-                {"nan", statistics.nan},
-                {"inf", statistics.inf},
-                {"zeros", statistics.zeros}});
-  if (!row.quantization.empty()) entry["quantization"] = row.quantization.toString();
-  if (!row.result.remark.empty()) entry["remark"] = row.result.remark;
-  return entry;
-}
-
-std::vector<std::string> toCells(const Row& row) {
-  if (!row.result.reached) return {row.asked.name, "not reached"};
-  const DeviceTensor& tensor = row.result.tensor;
-  std::vector<std::string> cells = {row.asked.name, tensor.type().toString()};
-  constexpr int64_t shownInFull = 6;
-  if (tensor.dtype() == DType::String) {
-    const Tensor texts = tensor.download();
-    std::vector<std::string> first;
-    for (const std::string& text : texts.strings().first(std::min(shownInFull, texts.size())))
-      first.push_back(inQuotes(text));
-    cells.insert(cells.end(), 7, "-");
-    cells.push_back("[" + joined(first, ", ") + (texts.size() > shownInFull ? ", …]" : "]"));
-  }
-  if (!row.hasNumbers()) return cells;
-  const Statistics statistics = tensor.statistics();
-  for (const double figure : {statistics.min, statistics.max, statistics.mean, statistics.std}) {
-    const bool whole = !isFloat(tensor.dtype()) && figure == std::floor(figure) && std::abs(figure) < 0x1p53;
-    cells.push_back(std::isnan(figure) ? "-"
-                    : whole            ? fmt::format("{:.0f}", figure)
-                                       : fmt::format("{:.6g}", figure));
-  }
-  for (const int64_t count : {statistics.nan, statistics.inf, statistics.zeros})
-    cells.push_back(std::to_string(count));
-  std::vector<std::string> remarks;
-  const Tensor inFull = tensor.size() <= shownInFull ? tensor.download() : Tensor();
-  for (int64_t i = 0; i < inFull.size(); ++i) remarks.push_back(formatElement(inFull, i, 6));
-  if (!remarks.empty()) remarks = {"[" + joined(remarks, ", ") + "]"};
-  if (!row.quantization.empty()) remarks.push_back("real = " + row.quantization.toString());
-  if (!row.result.remark.empty()) remarks.push_back(row.result.remark);
-  cells.push_back(joined(remarks, "; "));
-  return cells;
-}
-
-// What the runs of all samples have to show.
-class Results {
- public:
-  explicit Results(const Arguments& arguments) : arguments_(arguments) {}
-
-  // Once the first sample's inputs have been read, and before the wait for its run.
-  void prepareFile() {
-    if (file_ || !arguments_.has("--save")) return;
-    const std::string path = arguments_.text("--save");
-    file_.emplace(path, isNpy() ? Replaces{".npy"} : Replaces{".npz", savedMark});
-  }
-
-  void add(const std::string& sample, const std::vector<Row>& rows, const Session& session) {
-    Json tensors = Json::array();
-    for (const Row& row : rows) {
-      if (file_) keep(sample, row);
-      if (arguments_.has("--json")) {
-        tensors.push_back(toJson(row));
-        continue;
+// Where each batch ends. Together, the tensors of one take little memory.
+std::vector<size_t> batchEnds(Session& session, const std::vector<NamedTensor>& tensors) {
+  constexpr double batchBytes = 64 << 20;
+  std::vector<size_t> ends;
+  double bytes = 0;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    try {
+      if (const Slot slot = session.lower(tensors[i].ref, terminalProgress()); slot >= 0) {
+        const TensorType& type = session.program().type(slot);
+        bytes +=
+            static_cast<double>(type.elementCount().nominal()) * static_cast<double>(elementSize(type.dtype));
       }
-      table_.push_back(toCells(row));
-      if (!sample.empty()) table_.back().insert(table_.back().begin(), sample);
+    } catch (const Error& error) {
+      if (error.isOfTheMachine()) throw;  // Any other comes again as the tensor's result.
     }
-    const Json json = {{"tensors", tensors}, {"notes", summarizeNotes(session.notes())}};
-    if (sample.empty()) {
-      json_ = json;
-      return;
-    }
-    json_["samples"].push_back({{"sample", sample}});
-    json_["samples"].back().update(json);
+    if (bytes < batchBytes && i + 1 < tensors.size()) continue;
+    ends.push_back(i + 1);
+    bytes = 0;
   }
+  return ends;
+}
 
-  void finish() {
-    if (file_) save(*file_);
-    if (arguments_.has("--json")) return printJson(json_);
-    if (json_.contains("samples")) table_[0].insert(table_[0].begin(), "sample");
-    printTable(table_);
+class Runs {
+ public:
+  Runs(const Arguments& arguments, ModelPtr model)
+      : arguments_(arguments),
+        model_(std::move(model)),
+        results_(arguments),
+        takesMany_(arguments.has("--all") || std::ranges::any_of(arguments.all("--node"), isPattern)) {}
+
+  int run() {
+    for (const Sample& sample : samplesOf(arguments_)) withSample(sample, [&] { runSample(sample); });
+    results_.finish();
+    constexpr size_t mostCauses = 5;
+    for (size_t i = 0; i < std::min(causes_.size(), mostCauses); ++i) printMessage(causes_[i]);
+    if (failures_ > 0) printMessage(fmt::format("{} of the tensors cannot be computed", failures_));
+    return failures_ > 0 ? exitError : exitSuccess;
   }
 
  private:
-  static constexpr std::string_view savedMark = "Saved by opscope run";
+  void runSample(const Sample& sample) {
+    const bool takesAll = arguments_.has("--all");
+    const RunRequest request =
+        runRequestFrom(takesAll ? sample.arguments.with("--node", {"*"}) : sample.arguments, *model_);
+    results_.beginSample(sample.name);
+    const ThreadCount threads(request.options.execution.threads);  // For the statistics too.
+    Session session(model_, request.options);
+    const std::vector<TensorRef> refs = refsOf(request.tensors);
+    withNotes(session, [&] {
+      size_t first = 0;
+      for (const size_t end : takesMany_ ? batchEnds(session, request.tensors) : std::vector{refs.size()}) {
+        const std::vector<TensorRef> batch(refs.data() + first, refs.data() + end);
+        for (const DeviceResult& result : session.tryRunOnDevice(batch, terminalProgress()))
+          take(request.tensors[first++], result);
+      }
+    });
+    results_.endSample(session);
+  }
 
-  bool isNpy() const { return lowerExtension(arguments_.text("--save")) == ".npy"; }
-
-  void keep(const std::string& sample, const Row& row) {
-    if (!row.result.reached) {
-      wrongUsage(
-          "tensor {} has no value to save: it is in a branch that was not taken, or a loop that never ran",
-          inQuotes(row.asked.name));
+  // Of many tensors, one that cannot be computed does not keep the user from the rest.
+  void take(const NamedTensor& tensor, const DeviceResult& result) {
+    if (result.error) {
+      if (!takesMany_ || result.error->isOfTheMachine()) throw Error(*result.error);
+      const std::string cause = result.error->what();
+      if (result.error->node.empty() && cause.ends_with(notATensor)) return;
+      if (seenCauses_.insert(cause).second) causes_.push_back(cause);
+      ++failures_;
     }
-    saved_.emplace_back((sample.empty() ? "" : sample + "/") + row.asked.name, row.result.tensor.download());
+    results_.add(tensor.name, result, valueAt(*model_, tensor.ref).quantization, takesMany_);
   }
 
-  void save(OutputFile& file) const {
-    if (isNpy() && saved_.size() != 1)
-      wrongUsage("a .npy file holds one tensor, not {}; save to .npz", saved_.size());
-    isNpy() ? file.append(encodeNpy(saved_[0].second)) : appendNpz(file, saved_, savedMark);
-    file.commit();
-  }
+  static constexpr std::string_view notATensor = ", not a tensor";
 
   const Arguments& arguments_;
-  std::optional<OutputFile> file_;
-  NamedTensors saved_;
-  Json json_;
-  std::vector<std::vector<std::string>> table_ = {
-      {"tensor", "type", "min", "max", "mean", "std", "nan", "inf", "zeros"}};
+  ModelPtr model_;
+  RunResults results_;
+  bool takesMany_;
+  int64_t failures_ = 0;
+  std::vector<std::string> causes_;
+  std::set<std::string> seenCauses_;
 };
-
-void runSample(const Sample& sample, const ModelPtr& model, Results& all) {
-  const RunRequest request = runRequestFrom(sample.arguments, *model);
-  all.prepareFile();
-  const ThreadCount threads(request.options.execution.threads);  // For the statistics too.
-  Session session(model, request.options);
-  const std::vector<TensorRef> refs = refsOf(request.tensors);
-  std::vector<DeviceResult> results;
-  std::vector<Row> rows;
-  withNotes(session, [&] {
-    results = session.tryRunOnDevice(refs, terminalProgress());
-    for (size_t i = 0; i < refs.size(); ++i) {
-      if (results[i].error) throw Error(*results[i].error);
-      rows.push_back({request.tensors[i], results[i], valueAt(*model, refs[i]).quantization});
-    }
-  });
-  all.add(sample.name, rows, session);
-}
-
-void runModel(const Arguments& arguments, const ModelPtr& model) {
-  Results results(arguments);
-  for (const Sample& sample : samplesOf(arguments))
-    withSample(sample, [&] { runSample(sample, model, results); });
-  results.finish();
-}
 
 }  // namespace
 
 Command runCommand() {
-  return {
-      "run", "Compute tensors and print their statistics",
-      withRunOptions({modelOption(), {"--save", "FILE.npz", "Save the tensors, each under the name given"}}),
-      [](const Arguments& arguments) {
-        const ModelPtr model = openForRunning(arguments.text("MODEL"));
-        withContext(arguments.text("MODEL"), [&] { runModel(arguments, model); });
-        return exitSuccess;
-      }};
+  std::vector<Option> options = {modelOption(),
+                                 {.name = "--all", .help = "Every tensor, in place of the outputs"},
+                                 {"--save", "FILE.npz", "Save the tensors, each under the name given"}};
+  for (const Option& option : TopValues::options()) options.push_back(option);
+  return {"run", "Compute tensors and print their statistics", withRunOptions(std::move(options)),
+          [](const Arguments& arguments) {
+            if (arguments.has("--all") && arguments.has("--node"))
+              wrongUsage("give --all or --node, not both");
+            Runs runs(arguments, openForRunning(arguments.text("MODEL")));
+            return withContext(arguments.text("MODEL"), [&] { return runs.run(); });
+          }};
 }
 
 }  // namespace opscope::cli

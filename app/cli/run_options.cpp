@@ -1,6 +1,7 @@
 #include "cli/run_options.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "cli/input_options.h"
@@ -8,6 +9,7 @@
 #include "formats/formats.h"
 #include "model/describe.h"
 #include "runner/inputs.h"
+#include "runner/name_patterns.h"
 
 namespace opscope::cli {
 namespace {
@@ -37,15 +39,16 @@ std::vector<Option> shapeOptions() {
 }
 
 std::vector<Option> withRunOptions(std::vector<Option> own) {
-  const std::vector<Option> shared = {{.name = "--node",
-                                       .valueName = "NAME",
-                                       .help = "A tensor or node to compute; by default the outputs",
-                                       .repeatable = true},
-                                      {"--seed", "N", "Seed of generated inputs and unseeded random ops (0)"},
-                                      {"--device", "cpu|cuda", "Where to run (cpu)"},
-                                      {"--threads", "N", "CPU threads; by default one for each core"},
-                                      {"--cache", "MB", "Memory for keeping computed tensors (256)"},
-                                      jsonOption()};
+  const std::vector<Option> shared = {
+      {.name = "--node",
+       .valueName = "NAME",
+       .help = "A tensor, node or module to compute, or a pattern such as 'conv*'; by default the outputs",
+       .repeatable = true},
+      {"--seed", "N", "Seed of generated inputs and unseeded random ops (0)"},
+      {"--device", "cpu|cuda", "Where to run (cpu)"},
+      {"--threads", "N", "CPU threads; by default one for each core"},
+      {"--cache", "MB", "Memory for keeping computed tensors (256)"},
+      jsonOption()};
   for (const std::vector<Option>& more : {shapeOptions(), inputOptions(), shared})
     own.insert(own.end(), more.begin(), more.end());
   return own;
@@ -58,14 +61,14 @@ DimSizes dimSizesFrom(const Arguments& arguments, const Graph& graph) {
     const auto [name, size] = splitAssignment(text, "NAME=SIZE");
     if (std::find(names.begin(), names.end(), name) == names.end()) {
       wrongUsage("the inputs have no dimension {}; they have {}", inQuotes(name),
-                 names.empty() ? "no dynamic ones" : joined(names, ", "));
+                 names.empty() ? "no dynamic ones" : printable(joined(names, ", "), 600));
     }
     sizes[name] = parseInteger(size, "--dim " + name, 0, INT32_MAX);
   }
   return sizes;
 }
 
-RunRequest runRequestFrom(const Arguments& arguments, const Model& model) {
+RunRequest unfedRequestFrom(const Arguments& arguments, const Model& model) {
   RunRequest request{.signature = model.signature(arguments.text("--signature"))};
   RunOptions& options = request.options;
   options.root = rootGraph(request.signature);
@@ -75,16 +78,22 @@ RunRequest runRequestFrom(const Arguments& arguments, const Model& model) {
   options.execution.threads = static_cast<int>(arguments.integer("--threads", 0, 1, 1024));
   options.execution.cacheBytes = arguments.integer("--cache", defaultCacheMegabytes, 0, INT32_MAX) << 20;
   options.execution.keepsWeights = arguments.has(moreSamples);
+  std::set<std::string> listed;
   for (const std::string& name : arguments.all("--node")) {
-    for (const NamedTensor& found : resolveName(model, options.root, request.signature, name)) {
-      const auto isSame = [&](const NamedTensor& other) { return other.name == found.name; };
-      if (std::none_of(request.tensors.begin(), request.tensors.end(), isSame))
-        request.tensors.push_back(found);
+    for (const NamedTensor& found : resolvePattern(model, options.root, request.signature, name)) {
+      if (listed.insert(found.name).second) request.tensors.push_back(found);
     }
   }
   if (!arguments.has("--node")) request.tensors = modelOutputs(model, options.root, request.signature);
+  return request;
+}
+
+RunRequest runRequestFrom(const Arguments& arguments, const Model& model) {
+  RunRequest request = unfedRequestFrom(arguments, model);
   if (request.tensors.empty()) wrongUsage("the model has no outputs; choose a tensor with --node");
-  readFeeds(arguments, model, request);
+  for (const std::string& note :
+       loadInputs(chosenInputsFrom(arguments, model, request), model, request.options))
+    printMessage(note);
   return request;
 }
 

@@ -24,7 +24,9 @@ struct RunRequest {
   std::vector<NamedTensor> tensors;  // Those named by --node, else the model's outputs.
 };
 
-// Resolves names and reads input files. Errors do not name the model's file.
+// Resolves names. Errors do not name the model's file.
+RunRequest unfedRequestFrom(const Arguments& arguments, const Model& model);
+// Also reads the inputs.
 RunRequest runRequestFrom(const Arguments& arguments, const Model& model);
 
 std::vector<TensorRef> refsOf(const std::vector<NamedTensor>& tensors);

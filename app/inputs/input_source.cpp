@@ -9,6 +9,7 @@
 #include "images/image_input.h"
 #include "inputs/table_input.h"
 #include "inputs/tensor_sets.h"
+#include "inputs/typed_numbers.h"
 #include "runner/feeds.h"
 #include "runner/inputs.h"
 #include "tensor/npy.h"
@@ -22,7 +23,7 @@ void requireTypeAndRank(const TensorType& type) {
   }
 }
 
-Ints shapeWithOnes(const TensorType& type) {
+Ints knownShape(const TensorType& type) {
   requireTypeAndRank(type);
   Ints shape;
   for (const Dim dim : *type.shape) {
@@ -97,7 +98,7 @@ LoadedInput loadTable(const MappedFile& file, const TensorType& type, bool quant
 }
 
 Tensor filledWith(double value, const TensorType& type, bool quantized) {
-  const Ints shape = shapeWithOnes(type);
+  const Ints shape = knownShape(type);
   // As float64 the session checks that the input's type holds it; a quantized input takes it as a real value.
   const Tensor element = Tensor::scalar(type.dtype, value);
   const bool fits =
@@ -126,9 +127,11 @@ LoadedInput loadInput(const InputSource& source, const Model& model, const Tenso
   }
   if (source.kind == InputSource::Kind::Random) {
     const TensorType type = expected();
-    Tensor random = generateTensor(type.dtype, shapeWithOnes(type), source.seed);
+    Tensor random = generateTensor(type.dtype, knownShape(type), source.seed);
     return {random, fmt::format("is generated, {} from seed {}", random.type().toString(), source.seed)};
   }
+  if (source.kind == InputSource::Kind::Numbers)
+    return {typedTensor(source.numbers, expected(), !valueAt(model, tensor).quantization.empty()), ""};
   const auto loadEntry = [&] {
     const std::vector<SetEntry> entries = openTensorSet(source.path);
     const SetEntry& entry =

@@ -31,10 +31,13 @@ struct InputSource {
     File,
     Constant,
     Random,
+    Numbers,  // Typed in place.
   };
 
   Kind kind = Kind::File;
   std::string path;
+  std::string entry;  // Of a set of tensors. If empty, the input's name picks one.
+  std::string numbers;
   double value = 0;
   uint64_t seed = 0;
   ImageOptions image;
@@ -47,8 +50,7 @@ struct LoadedInput {
   std::string note;  // How a file that is not a tensor was turned into one.
 };
 
-// `name` picks the entry of an .npz. Sources that have no shape of their own take the tensor's, with 1 for
-// each name that `dims` lacks.
+// `name` picks the entry of an .npz. Sources that have no shape of their own take the tensor's at `dims`.
 LoadedInput loadInput(const InputSource& source, const Model& model, const TensorRef& tensor,
                       const std::string& name, const DimSizes& dims);
 

@@ -48,9 +48,14 @@ int runWindow(const WindowRequest& request) {
   QStringList paths;
   if (request.sample) paths << samplePath();
   for (const std::string& model : request.models) paths << QString::fromStdString(model);
+  const std::shared_ptr<const RunSetup> setup = request.setUp ? request.setUp(cleanPath(paths[0])) : nullptr;
   MainWindow window;
   window.show();
-  if (!paths.empty()) window.open(paths[0]);
+  if (setup) {
+    window.openAsSetUp(paths[0], setup);
+  } else if (!paths.empty()) {
+    window.open(paths[0]);
+  }
   if (paths.size() > 1) window.compareWith(paths[1]);
   return QApplication::exec();
 }

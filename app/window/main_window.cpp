@@ -41,10 +41,6 @@ QString modelFilter() {
 
 QString lastFolder() { return QFileInfo(recentFiles().value(0)).path(); }
 
-std::string cleanPath(const QString& path) {
-  return QDir::cleanPath(QFileInfo(path).absoluteFilePath()).toStdString();
-}
-
 QString askForModel(QWidget* parent, const QString& title) {
   return QFileDialog::getOpenFileName(parent, title, lastFolder(), modelFilter(), nullptr,
                                       QFileDialog::HideNameFilterDetails);
@@ -67,6 +63,10 @@ QSplitter* pairUp(Qt::Orientation orientation, QWidget* first, QWidget* second, 
 QString droppedPath(const QDropEvent& event) { return event.mimeData()->urls().value(0).toLocalFile(); }
 
 }  // namespace
+
+std::string cleanPath(const QString& path) {
+  return QDir::cleanPath(QFileInfo(path).absoluteFilePath()).toStdString();
+}
 
 MainWindow::MainWindow()
     : pages_(new QStackedWidget),
@@ -188,6 +188,32 @@ void MainWindow::makeDocks() {
 }
 
 void MainWindow::open(const QString& path) { load(cleanPath(path), nullptr); }
+
+void MainWindow::openAsSetUp(const QString& path, const std::shared_ptr<const RunSetup>& setup) {
+  const ModelPtr& model = setup->model;
+  const Entry entry{
+      setup->options.root,
+      setup->signature == nullptr ? noId : static_cast<int32_t>(setup->signature - model->signatures.data())};
+  openJob_.start(
+      [path = cleanPath(path), setup, entry](const Task& task) {
+        return makeDocument(path, setup->model, entry, setup->options.dims, task);
+      },
+      [this, setup](const DocumentPtr& document) {
+        rememberFile(QString::fromStdString(document->path));
+        state().setDocument(document);
+        graphView_->setFocus();
+        run_->adopt(*setup);
+        if (setup->tensors.size() == 1) {
+          state().reveal(setup->tensors[0]);
+        } else {
+          state().select({setup->tensors.begin(), setup->tensors.end()});
+        }
+        if (setup->inputs.empty() && setup->tensors.empty()) return;
+        showRunDock();
+        run_->setSelection(setup->tensors);
+        run_->runSelection();
+      });
+}
 
 void MainWindow::reload() {
   if (const DocumentPtr document = state().document()) load(document->path, document);

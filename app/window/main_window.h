@@ -8,6 +8,10 @@
 
 class QStackedWidget;
 
+namespace opscope {
+struct RunSetup;
+}
+
 namespace opscope::gui {
 
 class ActivityBar;
@@ -22,6 +26,8 @@ class OverlayPanel;
 class RunLink;
 class RunPanel;
 class RunState;
+
+std::string cleanPath(const QString& path);  // Absolute, as a Document has it.
 
 // Puts the parts together, and opens and closes models. menus.h gives it its menus and keys.
 class MainWindow : public QMainWindow {
@@ -38,6 +44,8 @@ class MainWindow : public QMainWindow {
 
   // The model that is open stays until the new one has been read.
   void open(const QString& path);
+  // It runs at once if the setup has inputs or tensors.
+  void openAsSetUp(const QString& path, const std::shared_ptr<const RunSetup>& setup);
   void browse();
   void browseForFolder();
   void reload();

@@ -1,1 +1,1 @@
-opscope_library(runner HOT FOLDERS interpreter PUBLIC opscope_formats)
+opscope_library(runner HOT FOLDERS generating interpreter sizing PUBLIC opscope_formats)

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "runner/inputs.h"
+#include "runner/sizing/ranges.h"
 #include "tensor/convert.h"
 #include "tensor/statistics.h"
 
@@ -87,13 +88,6 @@ std::string fitType(Tensor& tensor, DType dtype, const Quantization& quantizatio
   return fmt::format("was converted from {} to {}", dtypeName(given), dtypeName(dtype));
 }
 
-void bindNames(const Tensor& tensor, const TensorType& type, DimSizes& sizes) {
-  for (int i = 0; type.shape && i < tensor.rank(); ++i) {
-    const Dim dim = (*type.shape)[i];
-    if (!dim.name().empty()) sizes.emplace(dim.name(), tensor.shape()[i]);
-  }
-}
-
 TensorType inferredType(const Model& model, const TensorRef& tensor, const Inference& inference) {
   const Inference* found = inference.find(tensor.scope);
   return found != nullptr ? found->types[tensor.value]
@@ -110,6 +104,7 @@ TensorType expectedType(const Model& model, const TensorRef& tensor, const DimSi
 
 std::vector<RunNote> fitFeeds(const Model& model, RunOptions& options) {
   const std::map<ValueId, TensorType> inputs = inputTypes(model.graphs.at(options.root), options.dims);
+  bindFedSizes(model, options);
   std::optional<Inference> inference;
   std::vector<RunNote> notes;
   for (auto& feed : options.feeds) {
@@ -127,7 +122,6 @@ std::vector<RunNote> fitFeeds(const Model& model, RunOptions& options) {
       if (!change.empty())
         notes.push_back({RunNote::Kind::ConvertedInput, ref, fmt::format("{} {}", name, change)});
     });
-    if (isInput) bindNames(tensor, expected, options.dims);
   }
   return notes;
 }

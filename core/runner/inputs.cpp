@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include "base/text.h"
 #include "tensor/convert.h"
 
 namespace opscope {
@@ -23,7 +24,11 @@ std::set<std::string> namesIn(const std::map<ValueId, TensorType>& types) {
   std::set<std::string> names;
   for (const auto& [value, type] : types) {
     for (const Dim dim : type.shape.value_or(Dims())) {
-      for (const std::string& name : dim.names()) names.insert(name);
+      for (const std::string& name : dim.names()) {
+        const std::vector<std::string> within = Dim::parse(name).names();
+        names.insert(name);
+        names.insert(within.begin(), within.end());
+      }
     }
   }
   return names;
@@ -73,6 +78,12 @@ std::vector<ModelInput> modelInputs(const Model& model, GraphId root, const Sign
     for (const ValueId value : graph.inputs) add(graph.valueName(value), value);
   }
   return inputs;
+}
+
+bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
+  const std::string lower = lowerCase(name);
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return lower.find(word) != std::string::npos; });
 }
 
 Tensor generateTensor(DType dtype, const Ints& shape, uint64_t seed) {

@@ -25,11 +25,15 @@ std::vector<ModelInput> modelInputs(const Model& model, GraphId root, const Sign
 // sized where `dims` has the name.
 std::map<ValueId, TensorType> inputTypes(const Graph& graph, const DimSizes& dims = {});
 
-// The names that `dims` may hold for this graph.
+// The names that `dims` may hold for this graph: those of its inputs, and for a name that reads as an
+// expression also those in it. A dynamic dimension that the file does not name is d0, d1 and so on.
 std::vector<std::string> dimensionNames(const Graph& graph);
 
-// Seeded data for an input that nobody gave. Floats are uniform in [0, 1), 8-bit integers cover their range,
-// and other integers and bools are 0 or 1, which are valid as indices and masks.
+// Whether a name holds one of the words, in any letter case.
+bool mentions(std::string_view name, std::initializer_list<std::string_view> words);
+
+// Seeded data. Floats are uniform in [0, 1), 8-bit integers cover their range,
+// and other integers and bools are 0 or 1.
 Tensor generateTensor(DType dtype, const Ints& shape, uint64_t seed);
 
 }  // namespace opscope

@@ -88,6 +88,35 @@ void addOpNotes(const std::vector<std::string>& texts, std::vector<std::string>&
   }
 }
 
+// The many inputs of a cache share a line.
+void addInputNotes(const std::vector<std::string>& texts, std::vector<std::string>& lines) {
+  constexpr int64_t mostAlike = 3;
+  const auto remarkIn = [](std::string_view text) {
+    return text.substr(std::min(text.rfind("; "), text.size()));
+  };
+  std::map<std::string_view, int64_t> counts;
+  for (const std::string& text : texts) ++counts[remarkIn(text)];
+  for (const std::string& text : texts) {
+    int64_t& count = counts[remarkIn(text)];
+    if (count > mostAlike) {
+      lines.push_back(fmt::format("{}; likewise for {} more", text, std::exchange(count, 0) - 1));
+    } else if (count > 0) {
+      lines.push_back(text);
+    }
+  }
+}
+
+// A node that refuses its operands may only need other sizes than those that opscope chose.
+Error withAdviceOnSizes(const Error& error, const InputPlan& plan) {
+  const std::string sizes = plan.chosenSizes();
+  if (sizes.empty() || error.kind != ErrorKind::Malformed || error.node.empty()) return error;
+  Error advised(error.kind,
+                fmt::format("{}; the model may not take {}, so set other sizes with --dim NAME=SIZE",
+                            error.what(), sizes));
+  advised.node = error.node;
+  return advised;
+}
+
 }  // namespace
 
 struct Session::State {
@@ -113,7 +142,8 @@ struct Session::State {
     try {
       return lowerTensor(*trace, ref);
     } catch (const UpstreamFailure& upstream) {
-      if (const auto* failure = upstream.failure.as<Failure>()) throw failure->error;
+      if (const auto* failure = upstream.failure.as<Failure>())
+        throw withAdviceOnSizes(failure->error, trace->interpreter.inputPlan());
       return {};
     } catch (const Error& error) {
       throw inContext("tensor " + inQuotes(qualifiedName(*model, ref)), error);
@@ -233,6 +263,8 @@ std::vector<std::string> summarizeNotes(const std::vector<RunNote>& notes) {
       lines.push_back(fmt::format("{} {}", texts.size(), inBulk.at(kind)));
     } else if (kind == RunNote::Kind::Op) {
       addOpNotes(texts, lines);
+    } else if (kind == RunNote::Kind::GeneratedInput || kind == RunNote::Kind::SampleInput) {
+      addInputNotes(texts, lines);
     } else {
       lines.insert(lines.end(), texts.begin(), texts.end());
     }

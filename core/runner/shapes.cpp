@@ -2,60 +2,42 @@
 
 #include <algorithm>
 
-#include "engine/program.h"
-#include "runner/interpreter/interpreter.h"
+#include "runner/inputs.h"
+#include "runner/sizing/ranges.h"
+#include "runner/sizing/relations.h"
 
 namespace opscope {
 namespace {
 
-TensorType typeShown(Interpreter& interpreter, const CallFrame& frame, ValueId id) {
-  const ValueInfo& info = frame.graph.values[id];
-  Value value = frame.values[id];
-  if (value && value.as<VariableHandle>() != nullptr) {
-    try {
-      value = interpreter.read(value, Interpreter::writesAt(frame, id));
-    } catch (const UpstreamFailure&) {
-      value = {};
-    }
-  }
-  if (!value || value.as<Dead>() != nullptr || value.as<Failure>() != nullptr) {
-    return info.weight ? info.weight->type() : TensorType{.dtype = info.declared.dtype};
-  }
-  TensorType type = value.type();
-  if (type.dtype == DType::Unknown) type.dtype = info.declared.dtype;
-  return type;
-}
-
-Inference collect(Interpreter& interpreter, const CallFrame& frame) {
-  Inference inference{.graph = frame.place.scope.graph(), .refusals = frame.refusals};
-  inference.types.reserve(frame.values.size());
-  for (ValueId id = 0; id < std::ssize(frame.values); ++id)
-    inference.types.push_back(typeShown(interpreter, frame, id));
-  for (const NodeOutcome& outcome : frame.nodes) inference.flops.push_back(outcome.flops);
-  for (const auto& [call, inner] : frame.calls) {
-    if (inner) inference.calls[call] = collect(interpreter, *inner);
-  }
-  return inference;
+// It takes three names for one to be the sum of others, unless it is written as an expression.
+bool mayHaveSums(const Graph& graph, const DimSizes& dims) {
+  const std::vector<std::string> names = dimensionNames(graph);
+  if (std::ranges::all_of(names, [&](const std::string& name) { return dims.contains(name); })) return false;
+  return names.size() >= 3 ||
+         std::ranges::any_of(names, [](const std::string& name) { return Dim::parse(name).name() != name; });
 }
 
 }  // namespace
 
 Inference inferShapes(const Model& model, GraphId root, const DimSizes& dims, const Task& task) {
-  const RunOptions options{.root = root, .dims = dims};
-  Program program;
-  Builder builder(program);
-  Interpreter interpreter(model, options, builder, program);
-  interpreter.setTask(task);
-  try {
-    interpreter.lowerEverything(interpreter.root());
-  } catch (const Abort& abort) {
-    // What was found so far still holds. The node that was being lowered gets the blame.
-    CallFrame& frame = interpreter.root();
-    const auto last = std::find_if(interpreter.steps().rbegin(), interpreter.steps().rend(),
-                                   [&](const Interpreter::Step& step) { return step.place == &frame.place; });
-    if (last != interpreter.steps().rend()) frame.refusals[last->node] = abort.error.what();
+  checkRanges(model, dims);
+  const RunOptions options{.root = root};
+  const Graph& graph = model.graphs.at(root);
+  const InputTypes declared = inputTypes(graph, dims);
+  if (!mayHaveSums(graph, dims)) return ShapeTrace(model, options, declared, task).inference();
+  Relations relations(model, options, Relations::Extent::Sums, {}, task);
+  Inference inference = dims.empty()
+                            ? relations.trace().inference()
+                            : ShapeTrace(model, options, relations.resolvedInputs(dims), task).inference();
+  // An input keeps the names by which the user sizes it.
+  for (const auto& [value, type] : declared) {
+    Shape& shown = inference.types[value].shape;
+    if (!shown || !type.shape || shown->size() != type.shape->size() || graph.values[value].weight) continue;
+    for (size_t axis = 0; axis < shown->size(); ++axis) {
+      if (!(*shown)[axis].names().empty()) (*shown)[axis] = (*type.shape)[axis];
+    }
   }
-  return collect(interpreter, interpreter.root());
+  return inference;
 }
 
 }  // namespace opscope

@@ -6,7 +6,7 @@
 namespace opscope {
 
 // Types and shapes of the graph `root` and of all that it calls, by lowering without running. A fault in
-// a node is recorded, not thrown.
+// a node is recorded, not thrown; a size for which the model does not hold is thrown.
 Inference inferShapes(const Model& model, GraphId root, const DimSizes& dims = {},
                       const Task& task = Task::none());
 

@@ -1,7 +1,6 @@
 #include <zip.h>
 
 #include <array>
-#include <deque>
 #include <memory>
 #include <mutex>
 
@@ -10,6 +9,7 @@
 #include "base/system_limits.h"
 #include "base/text.h"
 #include "tensor/npy.h"
+#include "tensor/npz_writer.h"
 
 namespace opscope {
 namespace {
@@ -122,37 +122,20 @@ std::vector<std::pair<std::string, Weight>> openNpz(const std::string& path) {
   });
 }
 
+void NpzWriter::add(const std::string& name, const Tensor& tensor) {
+  const auto [header, elements] = encodeNpyParts(tensor);
+  archive_.add(name + ".npy", {asBytes(header), elements.bytes()});
+}
+
+void NpzWriter::finish(std::string_view comment) {
+  if (archive_.empty()) malformed("{}: there is no tensor to save", file_.path());
+  archive_.finish(comment);
+}
+
 void appendNpz(OutputFile& file, const NamedTensors& tensors, std::string_view comment) {
-  if (tensors.empty()) malformed("{}: there is no tensor to save", file.path());
-  // In memory, since libzip would write a file under a temporary name that an interruption leaves behind.
-  const std::unique_ptr<zip_source_t, decltype(&zip_source_free)> memory(
-      zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
-  Archive archive(zip_open_from_source(memory.get(), ZIP_TRUNCATE, nullptr), zip_discard);
-  if (!archive) throw std::bad_alloc();
-  zip_source_keep(memory.get());
-  std::deque<std::pair<std::string, Tensor>> contents;  // libzip reads them when the archive is closed.
-  for (const auto& [name, tensor] : tensors) {
-    auto& [header, elements] = contents.emplace_back(encodeNpyParts(tensor));
-    const std::array<zip_buffer_fragment_t, 2> parts = {
-        {{reinterpret_cast<zip_uint8_t*>(header.data()), header.size()},
-         {static_cast<zip_uint8_t*>(elements.mutableData()), elements.byteSize()}}};
-    zip_source_t* source = zip_source_buffer_fragment(archive.get(), parts.data(), parts.size(), 0);
-    const zip_int64_t index = zip_file_add(archive.get(), (name + ".npy").c_str(), source, ZIP_FL_ENC_GUESS);
-    if (index < 0) {
-      zip_source_free(source);
-      malformed("cannot save {}: {}", inQuotes(name), zip_strerror(archive.get()));
-    }
-    zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0);
-  }
-  zip_set_archive_comment(archive.get(), comment.data(), comment.size());
-  if (zip_close(archive.get()) != 0) refuse(archive);
-  static_cast<void>(archive.release());  // zip_close has freed it.
-  if (zip_source_open(memory.get()) != 0) throw std::bad_alloc();
-  std::string block(size_t{1} << 20, '\0');
-  while (const zip_int64_t count = zip_source_read(memory.get(), block.data(), block.size())) {
-    if (count < 0) throw std::bad_alloc();
-    file.append(std::string_view(block).substr(0, count));
-  }
+  NpzWriter writer(file);
+  for (const auto& [name, tensor] : tensors) writer.add(name, tensor);
+  writer.finish(comment);
 }
 
 }  // namespace opscope

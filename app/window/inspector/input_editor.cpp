@@ -96,10 +96,10 @@ QWidget* InputEditor::makeRow(size_t row) {
   auto* kind = new QComboBox;
   kind->setObjectName(QString("inputKind%1").arg(row));
   kind->setAccessibleName("Source of " + shown(choice.name, 200));
-  constexpr std::array fallbacks{"Generated", "Default", "Upstream"};
+  constexpr std::array fallbacks{"Generated", "Default", "Upstream", "Sample"};
   // After the fallback, in the order of InputSource::Kind.
-  kind->addItems(
-      {fallbacks.at(static_cast<size_t>(choice.fallback)), "File or image…", "Constant", "Random"});
+  kind->addItems({fallbacks.at(static_cast<size_t>(choice.fallback)), "File or image…", "Constant", "Random",
+                  "Numbers"});
   kind->setCurrentIndex(choice.source ? 1 + static_cast<int>(choice.source->kind) : 0);
   connect(kind, &QComboBox::activated, this, [this, row](int entry) { chooseKind(row, entry); });
   auto* controls = new QHBoxLayout;
@@ -134,7 +134,20 @@ QWidget* InputEditor::makeDetail(size_t row) {
     });
     return seed;
   }
-  return makeConstantField(row);
+  return source.kind == InputSource::Kind::Numbers ? makeNumbersField(row, source) : makeConstantField(row);
+}
+
+QWidget* InputEditor::makeNumbersField(size_t row, const InputSource& source) {
+  auto* numbers = new QLineEdit;
+  numbers->setObjectName(QString("inputNumbers%1").arg(row));
+  numbers->setAccessibleName("Numbers");
+  numbers->setPlaceholderText("1, 2, 3");
+  numbers->setMaxLength(INT32_MAX);
+  numbers->setText(QString::fromStdString(source.numbers));
+  connect(numbers, &QLineEdit::textEdited, this, [this, row](const QString& text) {
+    takeTyped(row, {.kind = InputSource::Kind::Numbers, .numbers = text.toStdString()});
+  });
+  return numbers;
 }
 
 QWidget* InputEditor::makeConstantField(size_t row) {
@@ -172,7 +185,7 @@ void InputEditor::chooseFile(size_t row) {
       "Tensors and images (*.npy *.npz *.bin *.raw *.pb *.csv *.tsv *.txt *.png *.jpg *.webp *.tif *.tiff "
       "*.jpeg *.bmp *.gif *.ppm *.pgm);;All files (*)");
   source.kind = InputSource::Kind::File;
-  source.path = path.toStdString();
+  if (std::exchange(source.path, path.toStdString()) != path.toStdString()) source.entry.clear();
   const bool accepted =
       !path.isEmpty() && (QImageReader::imageFormat(path).isEmpty() || editImageOptions(this, source.image));
   // A reload may have replaced the rows while the dialog was open.

@@ -18,6 +18,7 @@ class InputEditor : public QScrollArea {
   QWidget* makeRow(size_t row);
   QWidget* makeDetail(size_t row);
   QWidget* makeConstantField(size_t row);
+  QWidget* makeNumbersField(size_t row, const InputSource& source);
   void takeTyped(size_t row, const InputSource& source, const std::string& fault = {});
   void chooseKind(size_t row, int entry);
   void chooseFile(size_t row);

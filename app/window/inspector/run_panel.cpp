@@ -112,6 +112,7 @@ QWidget* RunPanel::makeFollowSwitch() {
 
 void RunPanel::showModel() {
   setEnabled(state_.model() != nullptr);
+  viewer_->setLabels(state_.labels());
   const std::string path = state_.model() ? state_.model()->path : "";
   if (std::exchange(modelPath_, path) != path)
     viewer_->setFolder(QFileInfo(QString::fromStdString(path)).path());

@@ -12,6 +12,7 @@
 #include <QTabBar>
 #include <QTreeWidget>
 
+#include "inputs/class_axis.h"
 #include "tensor/element_text.h"
 #include "tensor/flat_index.h"
 #include "window/controls/plain_text.h"
@@ -107,7 +108,7 @@ void TensorViewer::buildPages() {
   histogram_ = new HistogramView;
   top_ = new QTreeWidget;
   top_->setObjectName("topList");
-  top_->setHeaderLabels({"Rank", "Index", "Value"});
+  top_->setHeaderLabels({"Rank", "Index", "Value", "Label"});
   top_->setRootIsDecorated(false);
   top_->setFrameShape(QFrame::NoFrame);
   top_->setColumnWidth(1, 220);
@@ -208,10 +209,13 @@ void TensorViewer::showSummary(TensorSummary summary) {
 
 void TensorViewer::fillTopList() {
   top_->clear();
+  const std::optional<size_t> axis = axisOfLabels(summary_.tensor.shape(), labels_.size());
+  top_->setColumnHidden(3, !axis);
   for (const TensorSummary::Element& element : summary_.largest) {
-    top_->addTopLevelItem(new QTreeWidgetItem(
-        {QString::number(top_->topLevelItemCount() + 1),
-         shown(toString(unflatten(summary_.tensor.shape(), element.flatIndex))), shown(element.text)}));
+    const Ints index = unflatten(summary_.tensor.shape(), element.flatIndex);
+    top_->addTopLevelItem(
+        new QTreeWidgetItem({QString::number(top_->topLevelItemCount() + 1), shown(toString(index)),
+                             shown(element.text), axis ? shown(labels_[index[*axis]], 200) : QString()}));
   }
 }
 

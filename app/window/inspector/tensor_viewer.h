@@ -35,6 +35,8 @@ class TensorViewer : public QWidget {
   void setPage(Page page);
   // Where Save starts.
   void setFolder(const QString& folder) { folder_ = folder; }
+  // The names of the classes, for tensors that have an axis of as many.
+  void setLabels(std::vector<std::string> labels) { labels_ = std::move(labels); }
   bool busy() const;
 
  Q_SIGNALS:
@@ -59,6 +61,7 @@ class TensorViewer : public QWidget {
   TensorSummary summary_;
   int64_t lastFound_ = -1;
   QString folder_;
+  std::vector<std::string> labels_;
 
   Job* loading_;
   Job* drawing_;

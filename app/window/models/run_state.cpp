@@ -20,12 +20,14 @@ std::vector<InputChoice> inputChoices(const Model& model, GraphId root, const Si
   const std::map<ValueId, TensorType> sized = inputTypes(model.graphs[root], dims);
   for (const ModelInput& input : modelInputs(model, root, signature)) {
     const TensorType& type = sized.contains(input.value) ? sized.at(input.value) : input.type;
-    choices.push_back(
-        {.name = input.name,
-         .tensor = {{.root = root}, input.value},
-         .type = type.toString(),
-         .fallback = input.hasDefault ? InputChoice::Fallback::Default : InputChoice::Fallback::Generated,
-         .minor = input.hasDefault});
+    choices.push_back({.name = input.name,
+                       .tensor = {{.root = root}, input.value},
+                       .type = type.toString(),
+                       .fallback = input.hasDefault ? InputChoice::Fallback::Default
+                                   : model.graphs[root].values[input.value].sample
+                                       ? InputChoice::Fallback::Sample
+                                       : InputChoice::Fallback::Generated,
+                       .minor = input.hasDefault});
   }
   std::stable_partition(choices.begin(), choices.end(),
                         [](const InputChoice& choice) { return !choice.minor; });
@@ -43,6 +45,7 @@ RunState::RunState(QObject* parent) : QObject(parent), shown_{.message = invitat
 }
 
 bool RunState::generatesInputs() const {
+  if (workbench_ && workbench_->hasGeneratedInputs()) return true;  // A sample may not fit the sizes.
   return std::ranges::any_of(inputs_, [](const InputChoice& input) {
     return input.source ? input.source->kind == InputSource::Kind::Random
                         : input.fallback == InputChoice::Fallback::Generated;
@@ -72,12 +75,24 @@ void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* si
       choices.push_back(earlier);
     }
   }
+  if (!sameFile) labels_.clear();
   model_ = model;
   options_.root = root;
   options_.dims = dims;
   inputs_ = std::move(choices);
   selection_.clear();
   hasRun_ = false;
+  Q_EMIT inputsListed();
+  invalidate();
+}
+
+void RunState::adopt(const RunSetup& setup) {
+  options_ = setup.options;
+  labels_ = setup.labels;
+  for (const ChosenInput& input : setup.inputs) {
+    if (std::ranges::count(inputs_, input.tensor, &InputChoice::tensor) == 0) offerFeed(input.tensor);
+    std::ranges::find(inputs_, input.tensor, &InputChoice::tensor)->source = input.source;
+  }
   Q_EMIT inputsListed();
   invalidate();
 }

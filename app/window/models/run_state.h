@@ -24,6 +24,7 @@ class RunState : public QObject {
   const ModelPtr& model() const { return model_; }
   const std::vector<InputChoice>& inputs() const { return inputs_; }
   bool generatesInputs() const;
+  const std::vector<std::string>& labels() const { return labels_; }
   const std::string& device() const { return options_.execution.device; }
   bool followsSelection() const { return followsSelection_; }
   Activity activity() const { return job_.busy() ? stage_ : Activity::Idle; }
@@ -34,6 +35,7 @@ class RunState : public QObject {
 
   // A null model empties it. Inputs that the user has set stay where their names still exist.
   void setModel(const ModelPtr& model, GraphId root, const Signature* signature, const DimSizes& dims);
+  void adopt(const RunSetup& setup);  // Which is for the model that it has.
   void setInput(size_t row, const std::optional<InputSource>& source, const std::string& fault = {});
   // Adds a tensor to the inputs, so that the user can feed it and cut the graph there.
   void offerFeed(const TensorRef& tensor);
@@ -72,6 +74,7 @@ class RunState : public QObject {
   ModelPtr model_;
   RunOptions options_;
   std::vector<InputChoice> inputs_;
+  std::vector<std::string> labels_;
   std::vector<TensorRef> outputs_;
   std::vector<TensorRef> selection_;
   WorkbenchPtr workbench_;

@@ -22,8 +22,11 @@ std::vector<std::string> briefNotes(const Session& session) {
   }
   if (generated.size() < 2) return summarizeNotes(session.notes());
   std::vector<std::string> lines = summarizeNotes(others);
-  lines.insert(lines.begin(), fmt::format("{} inputs were generated from seed {}: {}", generated.size(),
-                                          session.options().seed, joined(generated, ", ")));
+  const size_t count = generated.size();
+  generated.resize(std::min<size_t>(count, 4));
+  lines.insert(lines.begin(),
+               fmt::format("{} inputs were generated from seed {}: {}{}", count, session.options().seed,
+                           joined(generated, ", "), count > generated.size() ? ", …" : ""));
   return lines;
 }
 
@@ -53,15 +56,13 @@ const Workbench::Inputs& Workbench::inputs() {
   const std::lock_guard lock(reading_);
   if (inputs_) return *inputs_;
   Inputs read{options_};
+  std::vector<ChosenInput> chosen;
   for (const InputChoice& choice : choices_) {
     if (!choice.source) continue;
-    const std::string label = "input " + inQuotes(choice.name);
-    if (!choice.fault.empty()) malformed("{}: {}", label, choice.fault);
-    const LoadedInput input = withContext(
-        label, [&] { return loadInput(*choice.source, *model_, choice.tensor, choice.name, options_.dims); });
-    read.options.feeds[choice.tensor] = input.tensor;
-    if (!input.note.empty()) read.notes.push_back(fmt::format("{} {}", label, input.note));
+    if (!choice.fault.empty()) malformed("input {}: {}", inQuotes(choice.name), choice.fault);
+    chosen.push_back({choice.name, choice.tensor, *choice.source});
   }
+  read.notes = loadInputs(chosen, *model_, read.options);
   return inputs_.emplace(std::move(read));
 }
 
@@ -124,6 +125,8 @@ std::vector<TensorMark> Workbench::marks(bool ofEveryNode, const Task& task) {
       mark.histogram = tensor.histogram(mark.statistics.min, mark.statistics.max, bins);
     marks_[ref] = std::move(mark);
   });
+  hasGeneratedInputs_ =
+      std::ranges::count(session_->notes(), RunNote::Kind::GeneratedInput, &RunNote::kind) > 0;
   std::vector<TensorMark> all;
   all.reserve(marks_.size());
   for (const auto& [tensor, mark] : marks_) all.push_back(mark);

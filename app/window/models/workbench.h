@@ -1,9 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "analysis/nan/nan_hunt.h"
-#include "inputs/input_source.h"
+#include "inputs/chosen_inputs.h"
 #include "runner/session.h"
 #include "window/inspector/tensor_summary.h"
 
@@ -11,7 +12,7 @@ namespace opscope::gui {
 
 // A tensor that the user can feed, and what they chose.
 struct InputChoice {
-  enum class Fallback : uint8_t { Generated, Default, Upstream };
+  enum class Fallback : uint8_t { Generated, Default, Upstream, Sample };
 
   std::string name;
   TensorRef tensor;
@@ -57,6 +58,7 @@ class Workbench {
   // run.
   std::vector<TensorMark> marks(bool ofEveryNode, const Task& task);
   NanResults findNan(DType roundTo, const Task& task);
+  bool hasGeneratedInputs() const { return hasGeneratedInputs_; }  // For the marks so far.
 
  private:
   std::unique_lock<std::mutex> takeTurn(const Task& task);
@@ -66,6 +68,8 @@ class Workbench {
   const RunOptions options_;
   const std::vector<InputChoice> choices_;
   const std::vector<TensorRef> outputs_;
+
+  std::atomic<bool> hasGeneratedInputs_ = false;
 
   std::mutex reading_;
   std::optional<Inputs> inputs_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/diff/common_inputs.h"
 #include "analysis/diff/input_pairing.h"
 #include "analysis/sources/dump_source.h"
 #include "base/text.h"
@@ -21,7 +22,7 @@ std::shared_ptr<EngineSource> lower(const ModelPtr& model, const RunOptions& opt
 
 void refuseGeneratedInputs(const Session& session, std::string_view cause) {
   for (const RunNote& note : session.notes()) {
-    if (note.kind != RunNote::Kind::GeneratedInput) continue;
+    if (note.kind != RunNote::Kind::GeneratedInput && note.kind != RunNote::Kind::SampleInput) continue;
     malformed("{}: input {} must get the same data as its partner, but {}", session.model().path,
               inQuotes(qualifiedName(session.model(), note.tensor)), cause);
   }
@@ -118,7 +119,7 @@ PairedModels::PairedModels(const ComparisonRequest& request, std::vector<std::st
       notes.push_back(fmt::format("{} of the dump's tensors match nothing in B, such as {}", unmatched.size(),
                                   inQuotes(unmatched[0])));
   } else {
-    a = lower(request.a, request.options, request.outputs, *request.b, task);
+    a = lower(request.a, optionsSuitingBoth(request), request.outputs, *request.b, task);
     addNotes(notes, "A: ", a->session);
     feedings = feedLikeA(request, *a, task);
   }

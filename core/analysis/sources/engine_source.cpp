@@ -74,7 +74,8 @@ EngineSource::EngineSource(const ModelPtr& model, RunOptions options, const std:
   const std::vector<Slot> outputSlots = lowerOutputs(wanted, task);
   for (const auto& [ref, tensor] : session.options().feeds) inputs.push_back(ref);
   for (const RunNote& note : session.notes()) {
-    if (note.kind == RunNote::Kind::GeneratedInput) inputs.push_back(note.tensor);
+    if (note.kind == RunNote::Kind::GeneratedInput || note.kind == RunNote::Kind::SampleInput)
+      inputs.push_back(note.tensor);
   }
   listTensors(wanted, outputSlots);
 }

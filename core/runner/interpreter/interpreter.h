@@ -5,6 +5,7 @@
 
 #include "base/task.h"
 #include "formats/lowering/rule_table.h"
+#include "runner/generating/input_plan.h"
 #include "runner/interpreter/call_frame.h"
 #include "runner/interpreter/work_budget.h"
 #include "runner/session.h"
@@ -27,6 +28,9 @@ class Interpreter {
   Interpreter(const Model& model, const RunOptions& options, Builder& builder, const Program& program);
 
   void setTask(const Task& task) { task_ = &task; }
+  // For shapes alone, in place of those that the graph and the options give.
+  void setInputTypes(std::map<ValueId, TensorType> types) { inputTypes_ = std::move(types); }
+  const InputPlan& inputPlan() const { return inputPlan_; }
   const Task& task() const { return *task_; }
   CallFrame& root() { return *root_; }
   const std::deque<Step>& steps() const { return steps_; }
@@ -78,7 +82,7 @@ class Interpreter {
   Value given(const Weight& data);
   Value source(CallFrame& frame, ValueId id);
   Value variable(CallFrame& frame, ValueId id);
-  Value generatedInput(const CallFrame& frame, ValueId id);
+  Value unfedInput(const CallFrame& frame, ValueId id);
   void note(RunNote::Kind kind, const TensorRef& tensor, const std::string& text);
 
   const Model& model_;
@@ -92,6 +96,7 @@ class Interpreter {
   Place rootPlace_;
   std::unique_ptr<CallFrame> root_;
   std::map<ValueId, TensorType> inputTypes_;
+  InputPlan inputPlan_{model_, options_};
   Value dead_;
   std::deque<Step> steps_;
   WorkBudget work_;

@@ -3,8 +3,6 @@
 #include "base/data_files.h"
 #include "base/text.h"
 #include "engine/builder/program_writer.h"
-#include "runner/conditions.h"
-#include "runner/inputs.h"
 #include "runner/interpreter/interpreter.h"
 
 // Values that no rule computes: feeds, weights, variables and generated inputs.
@@ -95,7 +93,7 @@ Value Interpreter::source(CallFrame& frame, ValueId id) {
       return given(*info.weight);
     }
     if (info.weight) return rounded(builder_.constant(*info.weight));
-    if (isInput) return builder_.running() ? generatedInput(frame, id) : builder_.unknown(inputTypes_.at(id));
+    if (isInput) return builder_.running() ? unfedInput(frame, id) : builder_.unknown(inputTypes_.at(id));
     malformed("nothing gives it a value");
   } catch (const Error& error) {
     if (builder_.running()) return failure(inContext((isInput ? "input " : "tensor ") + name(), error));
@@ -103,35 +101,13 @@ Value Interpreter::source(CallFrame& frame, ValueId id) {
   }
 }
 
-Value Interpreter::generatedInput(const CallFrame& frame, ValueId id) {
-  TensorType type = inputTypes_.at(id);
-  if (!isReal(type.dtype))
-    unsupported("it is {}, which opscope cannot generate; feed it or a later tensor", type.toString());
-  const bool isFlag = (!type.shape || (type.dtype == DType::Bool && type.shape->empty())) &&
-                      decidesBranch(model_, options_.root, id);
-  if (isFlag && type.dtype == DType::Bool) {
-    // It is nearly always "training", and a random choice of that would help nobody.
-    note(RunNote::Kind::GeneratedInput, {frame.place.scope, id},
-         fmt::format("input {} was not given; it decides a branch, and is taken as false",
-                     inQuotes(frame.graph.valueName(id))));
-    return given(Weight(Tensor::scalar(DType::Bool, 0)));
-  }
-  if (isFlag) type.shape = Dims();
-  if (!type.shape) unsupported("the model does not give its shape, so it cannot be generated; feed it");
-  Ints shape;
-  std::vector<std::string> assumed;
-  for (const Dim dim : *type.shape) {
-    shape.push_back(dim.nominal());
-    for (const std::string& name : dim.names()) assumed.push_back(printable(name, 60) + "=1");
-  }
-  const uint64_t seed = options_.seed * 0x9e3779b97f4a7c15 + id;
-  note(RunNote::Kind::GeneratedInput, {frame.place.scope, id},
-       fmt::format("input {} was not given; generated {}{} from seed {}{}",
-                   inQuotes(frame.graph.valueName(id)), dtypeName(type.dtype), toString(shape), options_.seed,
-                   assumed.empty() ? "" : " with " + joined(assumed, ", ")));
-  return given(Weight::seeded(type.dtype, shape, seed, [dtype = type.dtype, shape, seed] {
-    return generateTensor(dtype, shape, seed);
-  }));
+Value Interpreter::unfedInput(const CallFrame& frame, ValueId id) {
+  const InputPlan::Supply supply = inputPlan_.supply(id, task());
+  note(supply.isSample ? RunNote::Kind::SampleInput : RunNote::Kind::GeneratedInput, {frame.place.scope, id},
+       fmt::format("input {} was not given; {}", inQuotes(frame.graph.valueName(id)), supply.what));
+  if (const std::string sizes = inputPlan_.chosenSizes(); !sizes.empty())
+    note(RunNote::Kind::ChosenSizes, {frame.place.scope, id}, "the open dimensions are taken as " + sizes);
+  return given(supply.data);
 }
 
 Value Interpreter::variable(CallFrame& frame, ValueId id) {

@@ -1,3 +1,4 @@
+#include "engine/builder/program_writer.h"
 #include "formats/lowering/arrays/indexing.h"
 #include "formats/lowering/layers/activations.h"
 #include "formats/lowering/layers/attention.h"
@@ -170,7 +171,7 @@ Value stepPositions(Builder& b, const NodeView& node, Value offsets, Dim steps, 
   const Value counted = offsets + b.iota(DType::Int64, steps);
   if (!node.hasInput(9)) return counted;
   const Value given = b.cast(node.input(9), DType::Int64);
-  if (!isFirstPrompt) return given;
+  if (!isFirstPrompt || !b.running()) return given;
   const Value positions = counted + b.narrow(b.reshape(given, {-1}), 0, 0, 1);
   if (b.integer(b.reduceAll(ReduceKind::Max, b.compare(CompareKind::NotEqual, positions, given))) != 0)
     node.note(
@@ -190,6 +191,8 @@ Value keysInReach(Builder& b, const NodeView& node, Value scores, Value offsets,
   return b.binary(BinaryKind::And, seen, b.compare(CompareKind::Less, distances, b.fromDim(window)));
 }
 
+Dim lengthIn(Builder& b, Value x) { return x.size().is(1) ? b.dims(x)[0] : Dim::unknown(); }
+
 Values groupQueryAttention(Builder& b, const NodeView& node) {
   // Said here, so that it is known without a run.
   for (int input = 12; input < node.inputCount(); ++input) {
@@ -203,7 +206,7 @@ Values groupQueryAttention(Builder& b, const NodeView& node) {
   if (!node.flag("causal")) unsupported("attention that is not causal is not implemented");
   Heads heads = groupedHeads(b, node);
   const Dim steps = heads.query.dim(2);
-  const Dim total = b.running() ? b.integer(node.input(6)) : Dim::unknown();
+  const Dim total = b.running() ? b.integer(node.input(6)) : lengthIn(b, node.input(6));
   const Value lengths = b.cast(b.reshape(node.input(5), {heads.query.dim(0), 1}), DType::Int64) + 1.0;
   // A first prompt starts at 0, whatever padding its entries end in.
   const Value offsets = total.sameAs(steps) ? lengths * 0.0 : lengths - b.fromDim(steps);
@@ -218,7 +221,8 @@ Values groupQueryAttention(Builder& b, const NodeView& node) {
     node.ignoreInputs({7, 8, 9});
   }
   const Dim room = node.hasInput(3) ? node.input(3).dim(2) : 0;
-  const Dim length = b.running() && room.value() > total.value() ? room : total;
+  b.writer().expectEqual(total, room + steps);
+  const Dim length = (total - room).atLeast(0) ? total : (room - total).atLeast(0) ? room : Dim::unknown();
   const Value key = extendedCache(b, node.optionalInput(3), heads.key, offsets, length);
   const Value value = extendedCache(b, node.optionalInput(4), heads.value, offsets, length);
 
