@@ -20,7 +20,7 @@ std::shared_ptr<const RunSetup> setUpWindow(const Arguments& arguments, const st
   std::vector<std::string> labels = labelsFrom(arguments);
   return withContext(path, [&] {
     RunRequest request = unfedRequestFrom(arguments, *model);
-    checkRanges(*model, request.options.dims);
+    checkSizes(*model, request.options, request.options.dims);
     if (!arguments.has("--cache")) request.options.execution.cacheBytes = INT64_MAX;
     if (!arguments.has("--node")) request.tensors.clear();
     return std::make_shared<const RunSetup>(RunSetup{model, request.signature, request.options,

@@ -13,6 +13,18 @@
 namespace opscope {
 namespace {
 
+// A node that refuses its operands may only need other sizes than those that opscope chose.
+Error withAdviceOnSizes(const Error& error, const InputPlan& plan) {
+  const std::string sizes = plan.chosenSizes();
+  constexpr std::string_view advice = ", so set other sizes with --dim NAME=SIZE";
+  if (sizes.empty() || error.kind != ErrorKind::Malformed || error.node.empty() ||
+      std::string_view(error.what()).ends_with(advice))
+    return error;
+  Error advised(error.kind, fmt::format("{}; the model may not take {}{}", error.what(), sizes, advice));
+  advised.node = error.node;
+  return advised;
+}
+
 // What lowers the model into the program, from nothing.
 struct Trace {
   Trace(const Model& model, const RunOptions& options, Program& program, Executor& executor)
@@ -21,7 +33,7 @@ struct Trace {
         interpreter(model, options, builder, program) {
     program.blame = [this, &model](StepNumber origin, const Error& error) {
       const Interpreter::Step& step = interpreter.steps()[origin];
-      return atNode(model, {step.place->scope, step.node}, error);
+      return withAdviceOnSizes(atNode(model, {step.place->scope, step.node}, error), interpreter.inputPlan());
     };
   }
 
@@ -104,17 +116,6 @@ void addInputNotes(const std::vector<std::string>& texts, std::vector<std::strin
       lines.push_back(text);
     }
   }
-}
-
-// A node that refuses its operands may only need other sizes than those that opscope chose.
-Error withAdviceOnSizes(const Error& error, const InputPlan& plan) {
-  const std::string sizes = plan.chosenSizes();
-  if (sizes.empty() || error.kind != ErrorKind::Malformed || error.node.empty()) return error;
-  Error advised(error.kind,
-                fmt::format("{}; the model may not take {}, so set other sizes with --dim NAME=SIZE",
-                            error.what(), sizes));
-  advised.node = error.node;
-  return advised;
 }
 
 }  // namespace

@@ -20,8 +20,8 @@ bool mayHaveSums(const Graph& graph, const DimSizes& dims) {
 }  // namespace
 
 Inference inferShapes(const Model& model, GraphId root, const DimSizes& dims, const Task& task) {
-  checkRanges(model, dims);
   const RunOptions options{.root = root};
+  checkSizes(model, options, dims);
   const Graph& graph = model.graphs.at(root);
   const InputTypes declared = inputTypes(graph, dims);
   if (!mayHaveSums(graph, dims)) return ShapeTrace(model, options, declared, task).inference();

@@ -51,8 +51,13 @@ std::string OnnxGraph::cast(const std::string& name, const std::string& input, D
 }
 
 std::string OnnxGraph::input(const std::string& name, const Ints& shape, DType dtype) {
+  return openInput(name, toDims(shape), dtype);
+}
+
+std::string OnnxGraph::openInput(const std::string& name, const Dims& shape, DType dtype) {
   Writer dims;
-  for (const int64_t size : shape) dims.message(1, Writer().integer(1, size));
+  for (const Dim dim : shape)
+    dims.message(1, dim.isInteger() ? Writer().integer(1, dim.value()) : Writer().text(2, dim.toString()));
   graph_.message(11, Writer().text(1, name).message(
                          2, Writer().message(1, Writer().integer(1, codeOf(dtype)).message(2, dims))));
   return name;

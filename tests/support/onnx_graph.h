@@ -18,6 +18,7 @@ class OnnxGraph {
                    const Attributes& attributes = {});
   std::string cast(const std::string& name, const std::string& input, DType to);
   std::string input(const std::string& name, const Ints& shape, DType dtype = DType::Float32);
+  std::string openInput(const std::string& name, const Dims& shape, DType dtype = DType::Float32);
   std::string constant(const std::string& name, const Ints& shape, const std::vector<double>& values,
                        DType dtype = DType::Float32);
   std::string externalConstant(const std::string& name, const Ints& shape,

@@ -46,6 +46,9 @@ const DimSizes& InputPlan::sizes(const Task& task) {
     sizes_ = chooseSizes(model_, options_, task);
     types_ = inputTypes(model_.graphs[options_.root], sizes_->sizes);
     openTypes_ = inputTypes(model_.graphs[options_.root], options_.dims);
+    hasSizesOfSamples_ = std::ranges::all_of(types_, [&](const auto& input) {
+      return sampleOf(model_, options_, input.first) == nullptr || fitsSample(input.first);
+    });
   }
   return sizes_->sizes;
 }
@@ -55,15 +58,32 @@ const TensorType& InputPlan::typeOf(ValueId input, const Task& task) {
   return types_.at(input);
 }
 
-InputPlan::Supply InputPlan::supply(ValueId input, const Task& task) {
+InputRole InputPlan::roleOf(ValueId input, const Task& task) {
   const TensorType& type = typeOf(input, task);
+  // A lone image or signal is neither a mask nor a list of ids.
+  if (types_.size() == 1 && isFloat(type.dtype) && type.shape && type.shape->size() > 2) return {};
+  if (!roles_) roles_ = rolesOfInputs(model_, options_, sizes(task), task);
+  return roles_->contains(input) ? roles_->at(input) : InputRole();
+}
+
+bool InputPlan::fitsSample(ValueId input) const {
+  const TensorType& type = types_.at(input);
   const Weight* sample = sampleOf(model_, options_, input);
-  const bool fits = sample != nullptr && (type.dtype == DType::Unknown || type.dtype == sample->dtype()) &&
-                    (!type.shape || type.shape == sample->type().shape);
-  if (!fits) return generate(input, options_.seed, task);
+  return sample != nullptr && (type.dtype == DType::Unknown || type.dtype == sample->dtype()) &&
+         (!type.shape || type.shape == sample->type().shape);
+}
+
+InputPlan::Supply InputPlan::supply(ValueId input, const Task& task) {
+  sizes(task);
+  const auto standsAlone = [&] {
+    const InputRole::Kind kind = roleOf(input, task).kind;
+    return kind == InputRole::Kind::Data || kind == InputRole::Kind::Ids;
+  };
+  if (!fitsSample(input) || (!hasSizesOfSamples_ && !standsAlone()))
+    return generate(input, options_.seed, task);
   const bool isOwn = model_.graphs[options_.root].values[input].sample.has_value();
-  return {*sample, fmt::format("it has the sample that was saved with the {}model", isOwn ? "" : "other "),
-          true};
+  return {*sampleOf(model_, options_, input),
+          fmt::format("it has the sample that was saved with the {}model", isOwn ? "" : "other "), true};
 }
 
 InputPlan::Supply InputPlan::generate(ValueId input, uint64_t seed, const Task& task) {
@@ -80,11 +100,7 @@ InputPlan::Supply InputPlan::generate(ValueId input, uint64_t seed, const Task& 
     return {Weight(Tensor::zeros(DType::Bool, shape)), "taken as false, since it decides a branch"};
   hasUsedChoice_ = hasUsedChoice_ || (openTypes_.at(input).shape && !openTypes_.at(input).isConcrete());
 
-  // A lone image or signal is neither a mask nor a list of ids.
-  const bool isPlain = types_.size() == 1 && isFloat(type.dtype) && shape.size() > 2;
-  if (!roles_)
-    roles_ = isPlain ? std::map<ValueId, InputRole>() : rolesOfInputs(model_, options_, sizes(task), task);
-  const InputRole role = roles_->contains(input) ? roles_->at(input) : InputRole();
+  const InputRole role = roleOf(input, task);
   const uint64_t own = seed * 0x9e3779b97f4a7c15 + input;
   const std::string what = "generated " + type.toString() + describe(role, seed);
   if (role.kind != InputRole::Kind::Data) return {wholeNumbers(type.dtype, shape, role, own), what};

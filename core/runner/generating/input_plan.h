@@ -18,7 +18,8 @@ class InputPlan {
   InputPlan(const Model& model, const RunOptions& options) : model_(model), options_(options) {}
 
   const DimSizes& sizes(const Task& task);
-  // The sample if it fits those sizes, else generated data.
+  // The sample if it fits those sizes, else generated data. A mask, positions or lengths describe the other
+  // inputs, so their samples serve only while all sizes are the samples' own.
   Supply supply(ValueId input, const Task& task);
   Supply generate(ValueId input, uint64_t seed, const Task& task);
 
@@ -27,6 +28,8 @@ class InputPlan {
 
  private:
   const TensorType& typeOf(ValueId input, const Task& task);
+  InputRole roleOf(ValueId input, const Task& task);
+  bool fitsSample(ValueId input) const;
 
   const Model& model_;
   const RunOptions& options_;
@@ -34,6 +37,7 @@ class InputPlan {
   std::map<ValueId, TensorType> types_;
   std::map<ValueId, TensorType> openTypes_;
   std::optional<std::map<ValueId, InputRole>> roles_;
+  bool hasSizesOfSamples_ = false;
   bool hasUsedChoice_ = false;
 };
 

@@ -61,6 +61,7 @@ class SizeSearch {
         task_(task),
         inputs_(inputTypes(model.graphs[options.root])),
         usual_(std::move(usual)),
+        conditions_(model, options),
         relations_(model, options, Relations::Extent::All, usual_, task),
         uses_(usesOfDimensions(relations_)),
         refusalsAtAnySize_(countRefusals(relations_.trace().inference())) {}
@@ -85,6 +86,10 @@ class SizeSearch {
       consider(sizesFor(otherImageSides[i], 0));
       consider(sizesFor(0, otherLengths[i]));
       consider(sizesFor(otherImageSides[i], otherImageSides[i]));
+    }
+    // A recurrent state has its batch on a later axis, where it passes for a sequence.
+    for (const std::string& name : std::vector(best.chosen)) {
+      if (leastHarm && std::ssize(tried) * nodes < mostNodesTried) consider(withOne(best, name));
     }
     consider(allOnes());
     return best;
@@ -112,7 +117,7 @@ class SizeSearch {
     for (const auto& [name, use] : uses_) {
       if (use.kind == DimensionUse::Kind::Cache) ranges.try_emplace(name);
     }
-    return {std::move(demands), std::move(ranges)};
+    return {std::move(demands), std::move(ranges), conditions_};
   }
 
   DimensionUse useOf(const std::string& name) const {
@@ -142,9 +147,18 @@ class SizeSearch {
     return result;
   }
 
+  InputSizes withOne(const InputSizes& start, const std::string& name) const {
+    SizeSolver solver = makeSolver();
+    solver.impose(options_.dims);
+    solver.choose(name, 1);
+    for (const std::string& other : start.chosen) solver.choose(other, start.sizes.at(other));
+    for (const auto& [other, size] : start.sizes) solver.choose(other, size);
+    return {solver.sizes(), start.chosen};
+  }
+
   // For graphs whose demands mislead: 1 broadcasts to anything.
   InputSizes allOnes() const {
-    SizeSolver solver({}, model_.dimensionRanges);
+    SizeSolver solver({}, model_.dimensionRanges, conditions_);
     solver.impose(options_.dims);
     InputSizes result;
     for (const std::string& name : dimensionNames(model_.graphs[options_.root])) {
@@ -178,6 +192,7 @@ class SizeSearch {
   const Task& task_;
   InputTypes inputs_;
   DimSizes usual_;
+  SizeConditions conditions_;
   Relations relations_;
   std::map<std::string, DimensionUse> uses_;
   int64_t refusalsAtAnySize_;
@@ -211,7 +226,9 @@ InputSizes chooseSizes(const Model& model, const RunOptions& options, const Task
     return result;
   }
   InputSizes result = SizeSearch(model, options, std::move(usual), task).best();
-  withContext("for the sizes that were given", [&] { checkRanges(model, result.sizes); });
+  withContext(
+      "no sizes of the open dimensions were found that suit those given; set them with --dim NAME=SIZE",
+      [&] { checkSizes(model, options, result.sizes); });
   return result;
 }
 

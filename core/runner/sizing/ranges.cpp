@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runner/inputs.h"
+#include "runner/sizing/size_conditions.h"
 
 namespace opscope {
 namespace {
@@ -30,6 +31,21 @@ std::vector<FedAxis> namedAxesOfFeeds(const Model& model, const RunOptions& opti
   return axes;
 }
 
+// PyTorch makes the names up, so they tell a user nothing.
+std::string placeOfDimension(const Graph& graph, const std::string& name, int64_t size) {
+  for (const auto& [value, type] : inputTypes(graph)) {
+    const Dims shape = type.shape.value_or(Dims());
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis].names() != std::vector{name}) continue;
+      const std::string place = fmt::format("axis {} of input {}", axis, inQuotes(graph.valueName(value)));
+      if (shape[axis].name() == name) return "; it is " + place;
+      return fmt::format("; {} is {} = {}", place, shape[axis].toString(),
+                         shape[axis].with(DimSizes{{name, size}}).toString());
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 bool isLinearInOneName(Dim dim) {
@@ -45,16 +61,18 @@ std::optional<int64_t> sizeThatGives(Dim dim, int64_t size) {
   return found >= 0 && dim.with(DimSizes{{name, found}}).is(size) ? std::optional(found) : std::nullopt;
 }
 
-void checkRanges(const Model& model, const DimSizes& sizes) {
+void checkSizes(const Model& model, const RunOptions& options, const DimSizes& sizes) {
   for (const auto& [name, size] : sizes) {
     const auto found = model.dimensionRanges.find(name);
     if (found == model.dimensionRanges.end()) continue;
     const DimensionRange& range = found->second;
     if (size >= range.least && size <= range.most.value_or(INT64_MAX)) continue;
-    wrongUsage("dimension {} is {}, but the model was exported only for sizes {}", inQuotes(name), size,
+    wrongUsage("dimension {} is {}, but the model was exported only for sizes {}{}", inQuotes(name), size,
                range.most ? fmt::format("from {} to {}", range.least, *range.most)
-                          : fmt::format("of {} or more", range.least));
+                          : fmt::format("of {} or more", range.least),
+               placeOfDimension(model.graphs.at(options.root), name, size));
   }
+  SizeConditions(model, options).check(sizes);
 }
 
 void bindFedSizes(const Model& model, RunOptions& options) {
@@ -80,7 +98,7 @@ void bindFedSizes(const Model& model, RunOptions& options) {
         fmt::format("which is {}{}", open.value(),
                     shownBy.contains(name) ? " in input " + inQuotes(graph.valueName(shownBy[name])) : ""));
   }
-  checkRanges(model, options.dims);
+  checkSizes(model, options, options.dims);
 }
 
 }  // namespace opscope

@@ -6,8 +6,9 @@
 
 namespace opscope {
 
-SizeSolver::SizeSolver(std::vector<Demand> demands, std::map<std::string, DimensionRange> ranges)
-    : demands_(std::move(demands)), ranges_(std::move(ranges)) {
+SizeSolver::SizeSolver(std::vector<Demand> demands, std::map<std::string, DimensionRange> ranges,
+                       const SizeConditions& conditions)
+    : demands_(std::move(demands)), ranges_(std::move(ranges)), conditions_(conditions) {
   for (size_t i = 0; i < demands_.size(); ++i) {
     for (const std::string& name : (demands_[i].size - demands_[i].wanted).names())
       demandsOn_[name].push_back(i);
@@ -51,19 +52,28 @@ void SizeSolver::choose(const std::string& name, int64_t wanted) {
   if (sizes_.contains(name)) return;
   if (const auto range = ranges_.find(name); range != ranges_.end())
     wanted = std::max(std::min(wanted, range->second.most.value_or(INT64_MAX)), range->second.least);
-  const auto trySize = [&](int64_t size, bool insists) {
+  constexpr int64_t near = 64;
+  int64_t spreadsLeft = 2 * near + 1;
+  const auto trySize = [&](int64_t size) {
     std::vector<std::string> names = {name};
     sizes_[name] = size;
-    if ((spread(names) && isInRange(name, size)) || insists) return true;
+    const auto holds = [&](const std::string& sized) { return conditions_.holdFor(sized, sizes_); };
+    if (isInRange(name, size) && holds(name) && spreadsLeft-- > 0 && spread(names) &&
+        std::ranges::all_of(names, holds))
+      return true;
     for (const std::string& undone : names) sizes_.erase(undone);
     return false;
   };
-  constexpr int64_t farthest = 64;
-  for (int64_t distance = 0; distance <= farthest && wanted < INT32_MAX; ++distance) {
-    if (distance <= wanted && trySize(wanted - distance, false)) return;
-    if (distance > 0 && trySize(wanted + distance, false)) return;
+  const auto goesOn = [&](int64_t distance) {
+    return spreadsLeft > 0 && (distance <= near || (conditions_.concern(name) && farTriesLeft_-- > 0));
+  };
+  for (int64_t distance = 0; wanted < INT32_MAX && goesOn(distance); ++distance) {
+    if (distance <= wanted && trySize(wanted - distance)) return;
+    if (distance > 0 && trySize(wanted + distance)) return;
   }
-  trySize(wanted, true);
+  std::vector<std::string> names = {name};
+  sizes_[name] = wanted;
+  spread(names);
 }
 
 }  // namespace opscope
