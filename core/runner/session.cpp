@@ -13,6 +13,18 @@
 namespace opscope {
 namespace {
 
+// A node that refuses its operands may only need other sizes than those that opscope chose.
+Error withAdviceOnSizes(const Error& error, const InputPlan& plan) {
+  const std::string sizes = plan.chosenSizes();
+  constexpr std::string_view advice = ", so set other sizes with --dim NAME=SIZE";
+  if (sizes.empty() || error.kind != ErrorKind::Malformed || error.node.empty() ||
+      std::string_view(error.what()).ends_with(advice))
+    return error;
+  Error advised(error.kind, fmt::format("{}; the model may not take {}{}", error.what(), sizes, advice));
+  advised.node = error.node;
+  return advised;
+}
+
 // What lowers the model into the program, from nothing.
 struct Trace {
   Trace(const Model& model, const RunOptions& options, Program& program, Executor& executor)
@@ -21,7 +33,7 @@ struct Trace {
         interpreter(model, options, builder, program) {
     program.blame = [this, &model](StepNumber origin, const Error& error) {
       const Interpreter::Step& step = interpreter.steps()[origin];
-      return atNode(model, {step.place->scope, step.node}, error);
+      return withAdviceOnSizes(atNode(model, {step.place->scope, step.node}, error), interpreter.inputPlan());
     };
   }
 
@@ -88,6 +100,24 @@ void addOpNotes(const std::vector<std::string>& texts, std::vector<std::string>&
   }
 }
 
+// The many inputs of a cache share a line.
+void addInputNotes(const std::vector<std::string>& texts, std::vector<std::string>& lines) {
+  constexpr int64_t mostAlike = 3;
+  const auto remarkIn = [](std::string_view text) {
+    return text.substr(std::min(text.rfind("; "), text.size()));
+  };
+  std::map<std::string_view, int64_t> counts;
+  for (const std::string& text : texts) ++counts[remarkIn(text)];
+  for (const std::string& text : texts) {
+    int64_t& count = counts[remarkIn(text)];
+    if (count > mostAlike) {
+      lines.push_back(fmt::format("{}; likewise for {} more", text, std::exchange(count, 0) - 1));
+    } else if (count > 0) {
+      lines.push_back(text);
+    }
+  }
+}
+
 }  // namespace
 
 struct Session::State {
@@ -113,7 +143,8 @@ struct Session::State {
     try {
       return lowerTensor(*trace, ref);
     } catch (const UpstreamFailure& upstream) {
-      if (const auto* failure = upstream.failure.as<Failure>()) throw failure->error;
+      if (const auto* failure = upstream.failure.as<Failure>())
+        throw withAdviceOnSizes(failure->error, trace->interpreter.inputPlan());
       return {};
     } catch (const Error& error) {
       throw inContext("tensor " + inQuotes(qualifiedName(*model, ref)), error);
@@ -233,6 +264,8 @@ std::vector<std::string> summarizeNotes(const std::vector<RunNote>& notes) {
       lines.push_back(fmt::format("{} {}", texts.size(), inBulk.at(kind)));
     } else if (kind == RunNote::Kind::Op) {
       addOpNotes(texts, lines);
+    } else if (kind == RunNote::Kind::GeneratedInput || kind == RunNote::Kind::SampleInput) {
+      addInputNotes(texts, lines);
     } else {
       lines.insert(lines.end(), texts.begin(), texts.end());
     }
