@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "analysis/diff/error_overlay.h"
 #include "base/files.h"
 #include "base/output_file.h"
@@ -6,6 +8,7 @@
 #include "cli/input_options.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
+#include "cli/weights.h"
 #include "formats/formats.h"
 
 namespace opscope::cli {
@@ -46,6 +49,7 @@ Comparison compareSample(const ComparisonRequest& request) {
 int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr& b) {
   const Policy policy{toleranceFrom(arguments, "--max-error"), toleranceFrom(arguments, "--rtol"),
                       toleranceFrom(arguments, "--atol")};
+  if (!hasGraph(*a) || !hasGraph(*b)) return reportWeightComparison(arguments, *a, *b, policy);
   const Signature* signatureB = signatureOfB(arguments, *b);
   const std::vector<Sample> inputs = samplesOf(arguments);
   const std::vector<Dump> dumps =
@@ -65,7 +69,7 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
              ModelSide::A);
   drawErrors(arguments.text("--svg-b"), comparison, b, signatureOfB(arguments, *b), ModelSide::B);
   for (const std::string& note : comparison.notes) printMessage(note);
-  arguments.has("--json") ? printComparisonJson(comparison, *a, *b)
+  arguments.has("--json") ? printJson(comparisonAsJson(comparison, *a, *b))
                           : printComparison(comparison, *a, *b, arguments.has("--all"));
   return comparison.firstDivergence ? exitFinding : exitSuccess;
 }

@@ -113,7 +113,7 @@ void printSelection(const Comparison& comparison, const Model& a, const Model& b
 
 }  // namespace
 
-void printComparisonJson(const Comparison& comparison, const Model& a, const Model& b) {
+Json comparisonAsJson(const Comparison& comparison, const Model& a, const Model& b) {
   Json json = {{"verdict", opscope::nameOf(comparison.verdict)},
                {"first_divergence", nullptr},
                {"outputs", Json::array()},
@@ -142,7 +142,7 @@ void printComparisonJson(const Comparison& comparison, const Model& a, const Mod
     if (pair.saturation) entry["saturation"] = *pair.saturation;
     json["pairs"].push_back(entry);
   }
-  printJson(json);
+  return json;
 }
 
 void printComparison(const Comparison& comparison, const Model& a, const Model& b, bool everyPair) {

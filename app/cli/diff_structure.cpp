@@ -5,6 +5,7 @@
 #include "analysis/structure/structure.h"
 #include "base/error.h"
 #include "cli/output.h"
+#include "formats/formats.h"
 
 namespace opscope::cli {
 namespace {
@@ -98,6 +99,10 @@ bool wantsStructure(const Arguments& arguments) {
 }
 
 int reportStructure(const Arguments& arguments, const Model& a, const Model& b) {
+  for (const Model* model : {&a, &b}) {
+    if (!hasGraph(*model))
+      wrongUsage("{}: it holds weights without a graph; leave out --structure to compare them", model->path);
+  }
   const StructureDiff diff = compareStructure(a, b,
                                               {.nodes = !arguments.has("--ignore-nodes"),
                                                .attributes = !arguments.has("--ignore-attributes"),

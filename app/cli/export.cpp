@@ -4,12 +4,14 @@
 
 #include "analysis/overlays/overlay_sources.h"
 #include "analysis/run_overlays.h"
+#include "analysis/weights/tensor_diagram.h"
 #include "base/output_file.h"
 #include "base/system_limits.h"
 #include "base/text.h"
 #include "cli/export_jobs.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
+#include "cli/weights.h"
 #include "diagram/writers.h"
 #include "formats/formats.h"
 #include "paint/picture_files.h"
@@ -89,7 +91,16 @@ void write(const diagram::Picture& picture, const std::string& format, const std
 void exportModel(const ExportJob& job, const Settings& settings, const Task& task) {
   const Arguments& arguments = settings.arguments;
   const ModelPtr model = openModel(job.model, task);
+  const bool withStatistics = wantsStatistics(arguments, *model);
+  const diagram::Theme& theme =
+      arguments.text("--theme") == "dark" ? diagram::darkTheme() : diagram::lightTheme();
+  if (arguments.has("--overlay")) requireGraph(*model, "--overlay");
   withContext(job.model, [&] {
+    if (!hasGraph(*model)) {
+      const TensorDiagramOptions options = {settings.options.expand, arguments.text("--focus"),
+                                            withStatistics};
+      return write({buildTensorDiagram(model, options, task), theme}, settings.format, job.output);
+    }
     const Signature* signature = signatureToDraw(*model, arguments);
     const GraphId root = rootGraph(signature);
     const Inference inference = inferShapes(*model, root, dimSizesFrom(arguments, model->graphs[root]), task);
@@ -97,8 +108,6 @@ void exportModel(const ExportJob& job, const Settings& settings, const Task& tas
     diagram::Options options = settings.options;
     if (arguments.has("--focus")) focusOn(arguments.text("--focus"), *tree, options);
     const diagram::Diagram drawn = buildDiagram(tree, &inference, options, task);
-    const diagram::Theme& theme =
-        arguments.text("--theme") == "dark" ? diagram::darkTheme() : diagram::lightTheme();
     std::optional<diagram::Shading> shading;
     if (arguments.has("--overlay")) {
       const diagram::Overlay overlay = overlayOf(*tree, inference, settings, task);
@@ -183,6 +192,7 @@ Command exportCommand() {
       {.name = "--names", .help = "Show the names of nodes and tensors"},
       {.name = "--no-weights", .help = "Leave out the rows for weights"},
       {.name = "--plumbing", .help = "Open what saves and sets up the model, or is outside the signature"},
+      statisticsOption(),
       {"--jobs", "N", "How many models to export at once; by default, one for each core"}};
   for (Option& option : shapeOptions()) options.push_back(std::move(option));
   return {"export", "Draw models to SVG, PNG, PDF, DOT or JSON", options, runExport};

@@ -10,6 +10,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "formats/formats.h"
+#include "formats/weights_in_folder.h"
 
 namespace opscope::cli {
 namespace {
@@ -83,6 +84,11 @@ std::vector<Source> sourcesOf(const std::vector<std::string>& inputs, std::vecto
     const size_t before = sources.size() + faults.size();
     if (isFolder(input)) {
       addFolder(input, "", sources, faults);
+      // Weights lie beside many a model, so they are drawn only where there is nothing else.
+      if (sources.size() + faults.size() == before) {
+        for (const fs::path name : weightFilesIn(Folder(input)))
+          sources.push_back({input / name, name.stem()});
+      }
     } else {
       sources.push_back({input, fs::path(input).stem()});
     }

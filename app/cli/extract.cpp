@@ -76,6 +76,7 @@ void printAsText(const Extraction& extraction, const ExtractRequest& request) {
 
 int runExtract(const Arguments& arguments) {
   const ModelPtr model = openForRunning(arguments.text("MODEL"));
+  requireGraph(*model, "this command");
   withContext(arguments.text("MODEL"), [&] {
     const ExtractRequest request = requestFrom(arguments, model);
     const Extraction extraction = extractPart(request, terminalProgress());

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
+#include "cli/weights.h"
 #include "formats/catalogs.h"
 #include "formats/formats.h"
 #include "model/describe.h"
@@ -130,11 +131,16 @@ Table overview(const Report& report) {
                          (&signature == report.signature && model.signatures.size() > 1 ? " (shown)" : ""));
   }
   if (!signatures.empty()) rows.push_back({"signatures", joined(signatures, ", ")});
-  rows.push_back({"nodes", std::to_string(summary.nodes)});
+  if (hasGraph(model)) {
+    rows.push_back({"nodes", std::to_string(summary.nodes)});
+  } else {
+    rows.push_back({"tensors", fmt::format("{}, and no graph", model.graphs[0].values.size())});
+  }
   if (model.graphs.size() > 1) rows.push_back({"inner graphs", std::to_string(model.graphs.size() - 1)});
   rows.push_back(
       {"parameters", formatCount(summary.parameters) + " (" + formatBytes(summary.parameterBytes) + ")"});
   rows.push_back({"size", describeFileSize(model, summary)});
+  if (!hasGraph(model)) return rows;
   const bool partial = report.unsizedNodes > 0 || !summary.refusals.empty();
   const std::string omitted =
       report.unsizedNodes > 0 ? fmt::format("; {} nodes have unknown sizes", report.unsizedNodes) : "";
@@ -181,13 +187,19 @@ void printText(const Report& report) {
 
 int runInfo(const Arguments& arguments) {
   const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
+  if (arguments.has("--against")) requireGraph(*model, "--against");
+  const bool withStatistics = wantsStatistics(arguments, *model);
   const Report report = withContext(arguments.text("MODEL"), [&] { return reportOn(*model, arguments); });
+  bool isWhole = true;
   if (arguments.has("--json")) {
-    printJson(toJson(report));
+    Json json = toJson(report);
+    if (!hasGraph(*model)) isWhole = addTensorsToJson(*model, withStatistics, json);
+    printJson(json);
   } else {
     printText(report);
+    if (!hasGraph(*model)) isWhole = printTensorTree(*model, withStatistics);
   }
-  return exitSuccess;
+  return isWhole ? exitSuccess : exitError;
 }
 
 }  // namespace
@@ -198,6 +210,7 @@ Command infoCommand() {
   options.push_back({.name = "--against",
                      .valueName = "FORMAT",
                      .help = "List the ops that this format has no op of the same name for"});
+  options.push_back(statisticsOption());
   options.push_back(jsonOption());
   return {"info", "Show a model's inputs, outputs, ops and size, and what cannot run", options, runInfo};
 }

@@ -2,10 +2,14 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/nan/nan_hunt.h"
+#include "analysis/weights/non_finite.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "cli/findings.h"
 #include "cli/input_options.h"
 #include "cli/output.h"
+#include "cli/weights.h"
+#include "formats/formats.h"
 
 namespace opscope::cli {
 namespace {
@@ -50,11 +54,33 @@ Json toJson(const Model& model, const NanReport& report) {
   return json;
 }
 
+DType roundingFrom(const Arguments& arguments) {
+  if (arguments.has("--fp16") && arguments.has("--bf16")) wrongUsage("choose one of --fp16 and --bf16");
+  return arguments.has("--fp16")   ? DType::Float16
+         : arguments.has("--bf16") ? DType::BFloat16
+                                   : DType::Float32;
+}
+
+int huntInWeights(const Arguments& arguments, const Model& model) {
+  const ThreadCount threads(static_cast<int>(arguments.integer("--threads", 0, 1, 1024)));
+  const NonFiniteWeights found = findNonFiniteWeights(
+      model, chosenTensors(model, tensorChoiceFrom(arguments)), roundingFrom(arguments), terminalProgress());
+  if (arguments.has("--json")) {
+    Json json = toJson(model, found.report);
+    json["non_finite"] = json["unchecked"] = Json::array();
+    for (const NanOrigin& origin : found.tensors) json["non_finite"].push_back(toJson(model, origin));
+    for (const auto& [tensor, cause] : found.unread)
+      json["unchecked"].push_back({{"tensor", qualifiedName(model, tensor)}, {"reason", cause}});
+    printJson(json);
+  } else {
+    for (const Finding& finding : findingsOf(found, model)) printFinding(finding);
+  }
+  return found.tensors.empty() ? exitSuccess : exitFinding;
+}
+
 NanReport hunt(const Arguments& arguments, const ModelPtr& model) {
   RunRequest request = runRequestFrom(arguments, *model);
-  if (arguments.has("--fp16") && arguments.has("--bf16")) wrongUsage("choose one of --fp16 and --bf16");
-  if (arguments.has("--fp16")) request.options.roundTo = DType::Float16;
-  if (arguments.has("--bf16")) request.options.roundTo = DType::BFloat16;
+  request.options.roundTo = roundingFrom(arguments);
   Session session(model, request.options);
   NanReport report;
   withNotes(session, [&] { report = huntNan(session, refsOf(request.tensors), terminalProgress()); });
@@ -107,7 +133,9 @@ Command nanCommand() {
                {.name = "--bf16", .help = "The same for bfloat16"}}),
           [](const Arguments& arguments) {
             const ModelPtr model = openForRunning(arguments.text("MODEL"));
-            return withContext(arguments.text("MODEL"), [&] { return huntInSamples(arguments, model); });
+            return withContext(arguments.text("MODEL"), [&] {
+              return hasGraph(*model) ? huntInSamples(arguments, model) : huntInWeights(arguments, *model);
+            });
           }};
 }
 

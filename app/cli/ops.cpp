@@ -38,7 +38,7 @@ std::vector<ListedOp> listedOps(const Arguments& arguments) {
   for (const std::string& path : arguments.all("--catalog")) {
     add(wanted.empty() ? formatOfCatalogFile(path) : wanted, readCatalogFile(path));
   }
-  for (const Format& format : allFormats()) {
+  for (const Format& format : wanted.empty() ? graphFormats() : allFormats()) {
     if (arguments.has("--catalog") || (!wanted.empty() && format.id != wanted)) continue;
     const UserCatalog user = catalogForUsers(std::string(format.id));
     for (const std::string& fault : user.faults) printMessage(fault);

@@ -51,6 +51,7 @@ int printPlan(const Arguments& arguments) {
 int withSession(const Arguments& arguments,
                 const std::function<void(Session&, const std::vector<TensorRef>&)>& report) {
   const ModelPtr model = openForRunning(arguments.text("MODEL"));
+  requireGraph(*model, "this command");
   withContext(arguments.text("MODEL"), [&] {
     const RunRequest request = runRequestFrom(arguments, *model);
     Session session(model, request.options);

@@ -1,7 +1,7 @@
 if(NOT OPSCOPE_WINDOW)
   return()
 endif()
-opscope_library(window FOLDERS controls graph inspector models panels
+opscope_library(window FOLDERS controls graph inspector models panels weights
   PUBLIC opscope_analysis opscope_inputs opscope_paint Qt6::Widgets)
 set_target_properties(opscope_window PROPERTIES AUTOMOC ON)
 # Qt's keyword `slots` would swallow the engine's variables of that name.

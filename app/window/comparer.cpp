@@ -10,6 +10,7 @@
 #include "runner/inputs.h"
 #include "window/models/property_table.h"
 #include "window/models/run_state.h"
+#include "window/weights/weights_page.h"
 
 namespace opscope::gui {
 
@@ -89,7 +90,7 @@ void Comparer::compare() {
     if (b_.overlay() == stale->errorsOfB) b_.setOverlay(nullptr);
     Q_EMIT reported({});
   }
-  if (!a_.document() || !b_.document()) return;
+  if (!a_.document() || !b_.document() || lacksGraph(a_.document(), b_.document())) return;
   comparing_.start(
       [a = a_.document(), b = b_.document(), bench = run_.workbench()](const Task& task) {
         if (b->entry.root != rootGraph(b->signature())) {

@@ -9,6 +9,7 @@
 #include <QVBoxLayout>
 
 #include "analysis/extract/extract.h"
+#include "analysis/weights/tensor_diagram.h"
 #include "formats/formats.h"
 #include "window/appearance.h"
 #include "window/comparer.h"
@@ -27,6 +28,7 @@
 #include "window/panels/reload_offer.h"
 #include "window/panels/start_page.h"
 #include "window/run_link.h"
+#include "window/weights/weights_page.h"
 
 namespace opscope::gui {
 namespace {
@@ -36,7 +38,7 @@ QString modelFilter() {
   for (const Format& format : allFormats()) {
     for (const std::string_view extension : format.extensions) patterns << u'*' + shown(extension);
   }
-  return QObject::tr("Models (%1 *.tfevents.* *.zip);;All files (*)").arg(patterns.join(u' '));
+  return QObject::tr("Models (%1 *.tfevents.* *.index.json *.zip);;All files (*)").arg(patterns.join(u' '));
 }
 
 QString lastFolder() { return QFileInfo(recentFiles().value(0)).path(); }
@@ -81,7 +83,8 @@ MainWindow::MainWindow()
       navigator_(new Navigator(state(), overlays_)),
       runLink_(new RunLink(state(), *run_, this)),
       nanFinder_(new NanFinder(state(), *run_, this)),
-      comparer_(new Comparer(state(), otherView_->state(), *run_, this)) {
+      comparer_(new Comparer(state(), otherView_->state(), *run_, this)),
+      weights_(new WeightsPage(state(), otherView_->state(), *run_)) {
   makeCenter();
   makeDocks();
   setStatusBar(activity_);
@@ -89,6 +92,7 @@ MainWindow::MainWindow()
   addMenus(*this);
   connectWork();
   connect(&state(), &GraphState::documentChanged, this, &MainWindow::showDocument);
+  connect(&otherView_->state(), &GraphState::documentChanged, this, &MainWindow::showPage);
   resize(1400, 900);
   restoreGeometry(settings().value("geometry").toByteArray());
   dockState_ = settings().value("docks").toByteArray();
@@ -98,7 +102,7 @@ MainWindow::MainWindow()
 
 // The panels refer to the states, so they go first.
 MainWindow::~MainWindow() {
-  qDeleteAll(QList<QObject*>{comparer_, nanFinder_, runLink_});
+  qDeleteAll(QList<QObject*>{comparer_, nanFinder_, runLink_, weights_});
   qDeleteAll(docks());
   delete run_;
 }
@@ -122,6 +126,7 @@ void MainWindow::makeCenter() {
   connect(startPage, &StartPage::openRequested, this, &MainWindow::open);
   pages_->addWidget(startPage);
   pages_->addWidget(pairUp(Qt::Horizontal, graphView_, otherView_, otherView_->state()));
+  pages_->addWidget(weights_);
   for (GraphView* view : {graphView_, otherView_}) {
     connect(&view->canvas(), &Canvas::weightClicked, this,
             [this, view](const TensorRef& tensor) { follow(view->state(), StoredLink{tensor}); });
@@ -141,7 +146,7 @@ void MainWindow::makeCenter() {
 void MainWindow::connectWork() {
   const QList<Job*> jobs{&openJob_,          &exportJob_,    &overlays_->job(),
                          &nanFinder_->job(), &state().job(), &otherView_->state().job()};
-  for (Job* job : jobs + comparer_->jobs()) {
+  for (Job* job : jobs + comparer_->jobs() + weights_->jobs()) {
     activity_->watch(*job);
     connect(job, &Job::failed, messages_, &MessageBar::showMessage);
   }
@@ -156,6 +161,8 @@ void MainWindow::connectWork() {
   connect(nanFinder_, &NanFinder::reported, report_, &MessageBar::showFindings);
   connect(comparer_, &Comparer::reported, report_, &MessageBar::showFindings);
   connect(nanFinder_, &NanFinder::showingTensors, this, &MainWindow::showRunDock);
+  connect(weights_, &WeightsPage::reported, report_, &MessageBar::showFindings);
+  connect(weights_, &WeightsPage::showingTensors, this, &MainWindow::showRunDock);
   connect(comparer_, &Comparer::showingTensors, this, &MainWindow::showRunDock);
 }
 
@@ -201,7 +208,7 @@ void MainWindow::load(const std::string& path, const DocumentPtr& earlier) {
                    if (state().document() && !isReload) comparer_->stop();
                    rememberFile(QString::fromStdString(document->path));
                    state().setDocument(document);
-                   graphView_->setFocus();
+                   page_ == Page::Weights ? weights_->setFocus() : graphView_->setFocus();
                  });
 }
 
@@ -231,23 +238,37 @@ void MainWindow::closeModel() {
 
 void MainWindow::showDocument() {
   const DocumentPtr& document = state().document();
-  showPage(document != nullptr);
+  showPage();
   setWindowTitle(document ? shown(document->fileName()).replace("[*]", "[*][*]") + " – opscope" : "opscope");
   activity_->setSummary(document ? shown(summaryLine(*document)) : QString());
 }
 
-void MainWindow::showPage(bool hasModel) {
-  const bool hadModel = std::exchange(showsModel_, hasModel);
-  if (hasModel == hadModel) return;
-  if (hadModel) dockState_ = saveState();
-  pages_->setCurrentIndex(hasModel ? 1 : 0);
-  if (!hasModel) pages_->currentWidget()->setFocus();
-  if (hasModel && restoreState(dockState_)) return;
-  for (QDockWidget* dock : docks()) dock->setVisible(hasModel);
+void MainWindow::showPage() {
+  const DocumentPtr& document = state().document();
+  const Page page = !document                                              ? Page::Start
+                    : lacksGraph(document, otherView_->state().document()) ? Page::Weights
+                                                                           : Page::Graphs;
+  const Page earlier = std::exchange(page_, page);
+  if (page == earlier) return;
+  if (earlier == Page::Graphs) dockState_ = saveState();
+  pages_->setCurrentIndex(static_cast<int>(page));
+  if (page == Page::Start) pages_->currentWidget()->setFocus();
+  if (page == Page::Graphs && restoreState(dockState_)) return;
+  for (QDockWidget* dock : docks())
+    dock->setVisible(page == Page::Graphs || (page == Page::Weights && dock != navigatorDock_));
   resizeDocks({runDock_}, {150}, Qt::Vertical);
+  runDockGrown_ = false;
 }
 
-void MainWindow::browseForOverlay() { overlays_->browse(); }
+bool MainWindow::refusesWithoutGraph() {
+  if (page_ == Page::Weights)
+    messages_->showMessage(tr("That needs a graph, and these are weights without one."));
+  return page_ == Page::Weights;
+}
+
+void MainWindow::browseForOverlay() {
+  if (!refusesWithoutGraph()) overlays_->browse();
+}
 
 void MainWindow::browseForExport() {
   if (!state().scene()) return;
@@ -264,13 +285,16 @@ void MainWindow::exportTo(const QString& path) {
       [scene = state().scene(), shading = state().shading(), &theme = currentTheme(),
        file = path.toStdString()](const Task& task) {
         task.report("Exporting");
-        exportView({scene->diagram, theme, shading.get()}, file, task);
+        const ModelPtr& model = scene->diagram.tree->model;
+        hasGraph(*model) ? exportView({scene->diagram, theme, shading.get()}, file, task)
+                         : exportView({buildTensorDiagram(model, {}, task), theme}, file, task);
         return file;
       },
       [this](const std::string& file) { activity_->showMessage(tr("Exported to ") + shown(file), 5000); });
 }
 
 void MainWindow::browseToExtract() {
+  if (refusesWithoutGraph()) return;
   if (state().selection().empty()) return messages_->showMessage(tr("Select the nodes to extract first."));
   QString extension;
   try {
@@ -297,6 +321,7 @@ void MainWindow::extractTo(const QString& path, ExtractChoice choice) {
 }
 
 void MainWindow::find() {
+  if (page_ == Page::Weights) return weights_->startFind();
   navigatorDock_->show();
   navigator_->startFind();
 }
@@ -320,16 +345,20 @@ void MainWindow::showRunDock() {
 }
 
 void MainWindow::runSelection() {
+  if (refusesWithoutGraph()) return;
   showRunDock();
   runLink_->runSelection();
 }
 
 void MainWindow::runAll() {
+  if (refusesWithoutGraph()) return;
   showRunDock();
   run_->runAll();
 }
 
-void MainWindow::findNan(DType roundTo) { nanFinder_->start(roundTo); }
+void MainWindow::findNan(DType roundTo) {
+  state().document()->tensors ? weights_->findNan(roundTo) : nanFinder_->start(roundTo);
+}
 
 void MainWindow::follow(GraphState& from, const SheetLink& link) {
   if (const auto* target = std::get_if<Target>(&link)) return from.reveal(*target);
@@ -355,7 +384,7 @@ void MainWindow::escape() {
   for (MessageBar* bar : findChildren<MessageBar*>()) {
     if (bar->isVisible()) return bar->hide();
   }
-  if (navigator_->stopFind()) return;
+  if (page_ == Page::Weights ? weights_->stopFind() : navigator_->stopFind()) return;
   if (!state().selection().empty()) return state().select({});
   if (!propertiesDock_->isVisible()) return;
   propertiesDismissed_ = true;  // The next selection brings it back.
@@ -365,7 +394,7 @@ void MainWindow::escape() {
 void MainWindow::closeEvent(QCloseEvent* /*event*/) {
   if (propertiesDismissed_) propertiesDock_->setVisible(state().document() != nullptr);
   settings().setValue("geometry", saveGeometry());
-  settings().setValue("docks", state().document() ? saveState() : dockState_);
+  settings().setValue("docks", page_ == Page::Graphs ? saveState() : dockState_);
   cancelWork();
 }
 
@@ -376,7 +405,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) {
   const QString path = droppedPath(*event);
   const bool isOverlay = QStringList{"json", "csv"}.contains(QFileInfo(path).suffix(), Qt::CaseInsensitive);
-  if (isOverlay && state().document()) return overlays_->openFile(path);
+  if (isOverlay && page_ == Page::Graphs && !path.endsWith(".index.json")) return overlays_->openFile(path);
   open(path);
 }
 

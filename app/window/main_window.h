@@ -22,6 +22,7 @@ class OverlayPanel;
 class RunLink;
 class RunPanel;
 class RunState;
+class WeightsPage;
 
 // Puts the parts together, and opens and closes models. menus.h gives it its menus and keys.
 class MainWindow : public QMainWindow {
@@ -65,6 +66,8 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
+  enum class Page : uint8_t { Start, Graphs, Weights };
+
   GraphState& state();
   QDockWidget* addDock(const QString& title, Qt::DockWidgetArea area, QWidget* content);
   void makeCenter();
@@ -73,7 +76,8 @@ class MainWindow : public QMainWindow {
   void connectWork();
   void load(const std::string& path, const DocumentPtr& earlier);
   void showDocument();
-  void showPage(bool hasModel);
+  void showPage();
+  bool refusesWithoutGraph();
   void follow(GraphState& from, const SheetLink& link);
   void showRunDock();
   void cancelWork();
@@ -91,12 +95,13 @@ class MainWindow : public QMainWindow {
   RunLink* runLink_;
   NanFinder* nanFinder_;
   Comparer* comparer_;
+  WeightsPage* weights_;
   OpBrowser* opBrowser_ = nullptr;
   QDockWidget* navigatorDock_ = nullptr;
   QDockWidget* propertiesDock_ = nullptr;
   QDockWidget* runDock_ = nullptr;
-  QByteArray dockState_;  // How the docks stand with a model open.
-  bool showsModel_ = false;
+  QByteArray dockState_;  // How the docks stand with a graph open.
+  Page page_ = Page::Start;
   bool propertiesDismissed_ = false;
   bool runDockGrown_ = false;
   Job openJob_{this};

@@ -151,7 +151,7 @@ Catalog readCatalogFile(const std::string& path) {
 std::string formatOfCatalogFile(const std::string& path) {
   const std::string name = lowerCase(std::filesystem::path(path).filename().string());
   const std::string word = name.substr(0, name.find_first_of("-_. "));
-  for (const Format& format : allFormats()) {
+  for (const Format& format : graphFormats()) {
     if (!word.empty() && (word == format.id || word == format.nickname)) return std::string(format.id);
   }
   return "";
@@ -167,6 +167,7 @@ void useCatalogFiles(const std::vector<std::string>& paths) {
 }
 
 UserCatalog catalogForUsers(const std::string& formatId) {
+  if (!formatById(formatId).hasGraph) wrongUsage("{} files hold only weights, and have no ops", formatId);
   Overlay overlay(formatId);
   UserCatalog result;
   for (const std::string& folder : {configFolder(), configFolder() + "/metadata"}) {

@@ -11,7 +11,7 @@
 namespace opscope {
 namespace {
 
-constexpr std::string_view fromPyTorch = "export the model with torch.onnx.export";
+constexpr std::string_view fromPyTorch = "export the model with torch.export or torch.onnx.export";
 constexpr std::string_view fromKeras = "export the model as a SavedModel, or convert it to TFLite";
 constexpr std::string_view fromSource = "open the model that it was converted from";
 
@@ -26,10 +26,24 @@ constexpr std::string_view fromSource = "open the model that it was converted fr
   if (lists("/constants.pkl")) refuse("a TorchScript archive", fromPyTorch);
   if (lists("archive_format") || lists("serialized_exported_program"))
     refuse("a PyTorch .pt2 archive", fromPyTorch);
-  if (lists("/data.pkl")) refuse("an archive from torch.save", fromPyTorch);
+  if (lists("/.data/extern_modules")) refuse("an archive from torch.package", fromPyTorch);
+  if (lists("/data.pkl"))
+    malformed("it holds what torch.save wrote, but is damaged or was packed again in another folder");
   if (lists("model.weights.h5")) refuse("a Keras archive", fromKeras);
   if (lists(".npy")) malformed("it is an .npz archive of tensors, not a model");
   malformed("it is a ZIP archive; unpack it first");
+}
+
+bool isPickle(const MappedFile& file) {
+  const std::string_view content = asText(file.bytes());
+  return content.size() > 2 && content[0] == '\x80' && content[1] >= 2 && content[1] <= 5 &&
+         content.back() == '.';
+}
+
+[[noreturn]] void refuseTar(const MappedFile& file) {
+  if (asText(file.bytes()).substr(0, 2048).find("sys_info") != std::string_view::npos)
+    refuse("in the tar form of the first PyTorch", "load it with PyTorch, and save it again");
+  malformed("it is a tar archive; unpack it first");
 }
 
 void refuseText(const MappedFile& file) {
@@ -58,12 +72,11 @@ void refuseByContent(const MappedFile& file) {
   if (file.hasBytesAt(0, "GGUF")) refuse("a GGUF model", "export its source to ONNX");
   if (file.hasBytesAt(0, "ftrt")) refuse("a TensorRT engine", fromSource);
   if (file.hasBytesAt(0, "\xdd\x85\x76")) refuse("an ncnn model", fromSource);
-  if (file.hasBytesAt(0, "\x80\x02\x8a\x0a")) refuse("a pickle from torch.save", fromPyTorch);
+  if (isPickle(file))
+    refuse("a Python pickle that torch.save did not write", "save its tensors with torch.save");
+  if (file.hasBytesAt(257, "ustar")) refuseTar(file);
   if (file.hasBytesAt(4, "ET12")) refuse("an ExecuTorch program", fromPyTorch);
   if (file.hasBytesAt(4, "ORTM")) refuse("a model in ONNX Runtime's .ort format", fromSource);
-  // The length of a JSON header, in eight bytes.
-  if (file.hasBytesAt(4, std::string_view("\0\0\0\0{\"", 6)))
-    refuse("a safetensors file, of weights without a graph", fromPyTorch);
 }
 
 void refuseByName(const std::string& path) {

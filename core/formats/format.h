@@ -46,6 +46,7 @@ struct Format {
   std::string_view nickname;  // What the name of a metadata file may start with in place of the id.
   // Reads a list of ops in the makers' own form. Nothing for a file that is not one.
   std::optional<Catalog> (*readOpList)(const MappedFile& file) = nullptr;
+  bool hasGraph = true;  // Else it holds only weights, and has no metadata file. See model/tensor_tree.h.
 };
 
 }  // namespace opscope

@@ -8,6 +8,7 @@
 #include "formats/catalogs.h"
 #include "formats/foreign_files.h"
 #include "formats/formats.h"
+#include "formats/weights_in_folder.h"
 
 namespace opscope {
 namespace {
@@ -49,14 +50,14 @@ ModelPtr readAs(const Format& format, const FilePtr& file, const FoundFile& foun
   model->path = path;
   model->formatId = format.id;
   model->file = file;
-  model->catalog = Catalog::shipped(model->formatId);
+  if (format.hasGraph) model->catalog = Catalog::shipped(model->formatId);
   model->dataFiles = std::make_shared<DataFiles>(found.name, found.folder);
   format.read(*model, task);
   if (found.folder.isInArchive())
     model->properties.emplace_back("File in the archive", file->path().substr(path.size() + 1));
   for (const std::string& problem : model->dataFiles->problems()) model->problems.push_back({problem});
   linkModel(*model);
-  applyUserCatalog(*model);
+  if (format.hasGraph) applyUserCatalog(*model);
   return model;
 }
 
@@ -78,7 +79,8 @@ ModelPtr readFound(const FilePtr& file, const FoundFile& found, const std::strin
   refuseByContent(*file);
   refuseByName(file->path());
   if (firstFailure) std::rethrow_exception(firstFailure);
-  unsupported("it is not a {} model, or it is damaged", formatTitles("or"));
+  unsupported("it is not a {} model, nor weights from safetensors or torch.save, or it is damaged",
+              formatTitles("or"));
 }
 
 // The file that a format finds in the folder, or else all that are named as models are.
@@ -94,6 +96,13 @@ std::vector<FoundFile> modelsIn(const Folder& folder) {
   return models;
 }
 
+// These count only where there is no graph.
+std::vector<FoundFile> weightsIn(const Folder& folder) {
+  std::vector<FoundFile> files;
+  for (const std::string& name : weightFilesIn(folder)) files.push_back({folder, name});
+  return files;
+}
+
 std::optional<FoundFile> modelInArchive(const FilePtr& file) {
   std::optional<Folder> folder;
   try {
@@ -104,17 +113,32 @@ std::optional<FoundFile> modelInArchive(const FilePtr& file) {
   // Packing a folder puts everything below its name.
   constexpr int deepest = 8;
   std::vector<FoundFile> models = modelsIn(*folder);
+  std::vector<FoundFile> weights = weightsIn(*folder);
   for (int depth = 0; depth < deepest && models.empty() && folder->folders().size() == 1; ++depth) {
     folder = folder->below(folder->folders()[0]);
     models = modelsIn(*folder);
+    if (weights.empty()) weights = weightsIn(*folder);
   }
+  if (models.empty()) models = weights;
   return models.size() == 1 ? std::optional(models[0]) : std::nullopt;
 }
 
+// A model's folder in the Hugging Face cache stands for its current snapshot.
+Folder snapshotIn(const Folder& folder) {
+  if (!folder.has("refs/main")) return folder;
+  const FilePtr reference = folder.open("refs/main");
+  const std::string wanted =
+      reference->read(reference->bytes().first(std::min<size_t>(reference->size(), 40)));
+  const Folder snapshots = folder.below("snapshots");
+  return std::ranges::count(snapshots.folders(), wanted) > 0 ? snapshots.below(wanted) : folder;
+}
+
 FoundFile modelInFolder(const std::string& path) {
-  const std::vector<FoundFile> models = modelsIn(Folder(path));
-  if (models.size() == 1) return models[0];
+  const Folder folder = snapshotIn(Folder(path));
+  std::vector<FoundFile> models = modelsIn(folder);
   if (models.empty()) refuseByName(path);
+  if (models.empty()) models = weightsIn(folder);
+  if (models.size() == 1) return models[0];
   if (models.empty()) malformed("the folder holds no model file, SavedModel, checkpoint or event file");
   std::vector<std::string> names;
   names.reserve(models.size());
@@ -145,7 +169,7 @@ ModelPtr readFileOrArchive(const FilePtr& file, const FoundFile& found, const Ta
 }  // namespace
 
 bool hasModelExtension(const std::string& path) {
-  return std::ranges::any_of(allFormats(),
+  return std::ranges::any_of(graphFormats(),
                              [&](const Format& format) { return hasExtensionOf(format, path); });
 }
 

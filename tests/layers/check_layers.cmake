@@ -11,7 +11,8 @@ set(uses_formats/protobuf base)
 set(uses_formats/flatbuffer base tensor model)
 set(uses_formats/lowering base tensor model engine)
 set(uses_formats base tensor model formats/lowering)
-set(uses_any_format ${uses_formats} engine formats formats/flatbuffer formats/protobuf formats/torch_save)
+set(uses_any_format ${uses_formats} engine formats formats/flatbuffer formats/protobuf formats/torch_save
+  formats/weight_files)
 set(uses_formats/tflite ${uses_any_format} formats/tensorflow) # For its Select TF ops.
 set(uses_runner ${uses_formats} engine formats)
 set(uses_analysis ${uses_runner} runner diagram)

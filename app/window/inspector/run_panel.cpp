@@ -10,6 +10,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "formats/formats.h"
 #include "window/inspector/input_editor.h"
 #include "window/inspector/tensor_viewer.h"
 
@@ -47,6 +48,8 @@ RunPanel::RunPanel(RunState& state, QWidget* parent)
 
   connect(viewer_, &TensorViewer::failed, this, &RunPanel::failed);
   connect(&state, &RunState::inputsListed, this, &RunPanel::showModel);
+  connect(&state, &RunState::inputsListed, left,
+          [this, left] { left->setHidden(state_.model() && !hasGraph(*state_.model())); });
   connect(&state, &RunState::shownChanged, this, &RunPanel::showTensors);
   state.setWatched(false);
   showModel();

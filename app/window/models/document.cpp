@@ -232,6 +232,7 @@ DocumentPtr makeDocument(std::string path, ModelPtr model, Entry entry, DimSizes
   document->summary = summarizeModel(*model, *document->inference);
   for (const Graph& graph : model->graphs) document->consumers.push_back(consumersOf(graph));
   document->scopes = listScopes(*model, entry.root);
+  if (!hasGraph(*model)) document->tensors = std::make_shared<TensorTree>(model->graphs[0]);
   document->path = std::move(path);
   document->model = std::move(model);
   document->entry = entry;

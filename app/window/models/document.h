@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "diagram/group_tree.h"
+#include "model/tensor_tree.h"
 #include "runner/model_summary.h"
 #include "runner/names.h"
 #include "runner/shapes.h"
@@ -35,6 +36,7 @@ struct Document {
   Entry entry;
   DimSizes dims;
   diagram::GroupTreePtr tree;
+  std::shared_ptr<const TensorTree> tensors;  // Only for weights without a graph.
   std::shared_ptr<const Inference> inference;
   std::string inferenceFailure;
   ModelSummary summary;

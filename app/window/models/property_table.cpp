@@ -23,6 +23,7 @@ std::vector<Row> sizeRows(const Document& document) {
   std::vector<Row> rows{{"nodes", counted(all, ""),
                          all > own ? counted(all - own, "") + " of them in functions and bodies" : ""}};
   rows.push_back({"parameters", formatCount(summary.parameters), formatBytes(summary.parameterBytes)});
+  if (document.tensors) return {{"tensors", counted(std::ssize(document.tensors->tiedTo), "")}, rows.back()};
   std::vector<std::string> caveats;
   if (document.dims.size() < document.dimensionNames.size())
     caveats.emplace_back("open dimensions count as 1");
@@ -74,8 +75,9 @@ std::string kindOf(const Document& document, const Target& target) {
 
 std::string summaryLine(const Document& document) {
   return document.model->formatName + "  ·  " +
-         counted(document.tree->groups[diagram::rootGroup].nodeCount, "node") + "  ·  " +
-         formatCount(document.summary.parameters) + " parameters";
+         (document.tensors ? counted(std::ssize(document.tensors->tiedTo), "tensor")
+                           : counted(document.tree->groups[diagram::rootGroup].nodeCount, "node")) +
+         "  ·  " + formatCount(document.summary.parameters) + " parameters";
 }
 
 PropertyTable modelProperties(const Document& document) {
@@ -85,6 +87,10 @@ PropertyTable modelProperties(const Document& document) {
   for (const auto& [name, value] : model.properties) facts.push_back({name, value});
   facts.push_back({"file", model.path, describeFileSize(model, document.summary)});
   properties.add("Model", facts);
+  // Without a graph, the window has no list of them.
+  if (document.tensors)
+    properties.add("Problems", model.problems.size(),
+                   [&](size_t i) { return Row{.value = model.problems[i].text}; });
 
   const auto port = [&](const std::string& name, const TensorRef& tensor) {
     return Row{.value = name, .detail = document.typeOf(tensor).toString(), .link = Target(tensor)};

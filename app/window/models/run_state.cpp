@@ -2,6 +2,7 @@
 
 #include <QScopedValueRollback>
 
+#include "formats/formats.h"
 #include "runner/inputs.h"
 #include "runner/names.h"
 
@@ -111,7 +112,9 @@ void RunState::setDevice(const std::string& device) {
 void RunState::invalidate() {
   job_.cancel();
   workbench_.reset();
-  setShown({.message = hasRun_ ? "The inputs have changed. Press Ctrl+R to run again." : invitation});
+  setShown({.message = model_ && !hasGraph(*model_) ? "Select a tensor to see its values."
+                       : hasRun_                    ? "The inputs have changed. Press Ctrl+R to run again."
+                                                    : invitation});
   Q_EMIT invalidated();
 }
 

@@ -23,7 +23,7 @@ OpBrowser::OpBrowser(QWidget* parent)
   query_->addAction(icon(Icon::Find), QLineEdit::LeadingPosition);
   format_->setAccessibleName(tr("Format"));
   format_->addItem(tr("All formats"));
-  for (const Format& format : allFormats()) format_->addItem(shown(format.id));
+  for (const Format& format : graphFormats()) format_->addItem(shown(format.id));
   list_->steerFrom(query_);
   list_->setEmptyText(tr("Reading the catalogues…"));
 
@@ -51,7 +51,7 @@ OpBrowser::OpBrowser(QWidget* parent)
 // The newest version of each op, in the order of the names, so that formats' counterparts stand together.
 std::vector<OpBrowser::Op> OpBrowser::listOps(const Task& task) {
   std::vector<Op> ops;
-  for (const Format& format : allFormats()) {
+  for (const Format& format : graphFormats()) {
     task.throwIfCancelled();
     const std::string id(format.id);
     const std::shared_ptr<const Catalog> catalog = Catalog::shipped(id);

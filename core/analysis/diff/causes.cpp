@@ -88,7 +88,8 @@ std::string listed(const Tensor& tensor) {
   return values.size() == 1 ? values[0] : "[" + joined(values, ", ") + "]";
 }
 
-// Nothing if they agree within their rounding.
+}  // namespace
+
 std::optional<std::string> compareConstants(const Tensor& a, const Tensor& b, Precision precision,
                                             const Grid& grid) {
   if (a.size() != b.size())
@@ -119,6 +120,8 @@ std::optional<std::string> compareConstants(const Tensor& a, const Tensor& b, Pr
   }
   return fmt::format("differs by {:.2g}% of its size", 100 * figures.relative());
 }
+
+namespace {
 
 // Of a constant that is stored quantized, or is decoded from one that is.
 Grid gridOf(const Model& model, TensorRef tensor) {

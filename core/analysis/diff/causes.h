@@ -12,6 +12,10 @@ struct FileCause {
   std::vector<std::string> texts;
 };
 
+// How B's constant differs from A's: "is transposed in B". Nothing if they agree within their rounding.
+std::optional<std::string> compareConstants(const Tensor& a, const Tensor& b, Precision precision,
+                                            const Grid& grid);
+
 // The first that the suspects show: in the op, an attribute or a constant. `weights` is the precision of
 // those.
 std::optional<FileCause> findCauseInFiles(TensorSource& a, const Suspects& inA, TensorSource& b,

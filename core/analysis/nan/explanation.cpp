@@ -1,27 +1,19 @@
+#include "analysis/nan/explanation.h"
+
 #include <cmath>
 
-#include "analysis/nan/nan_hunt.h"
 #include "base/text.h"
 #include "model/describe.h"
 
 namespace opscope {
 namespace {
 
-constexpr size_t mostListed = 10;
-
 std::string nameOf(const Model& model, const TensorRef& tensor) {
   return inQuotes(qualifiedName(model, tensor));
 }
 
 std::string wordsFor(const Model& model, const NanOrigin& origin) {
-  const Statistics& figures = origin.statistics;
-  std::vector<std::string> counts;
-  if (figures.nan > 0) counts.push_back(fmt::format("{} NaN", figures.nan));
-  if (figures.inf > 0) counts.push_back(fmt::format("{} Inf", figures.inf));
-  std::string amount = fmt::format("{} in {} elements", joined(counts, " and "), figures.count);
-  if (origin.unrounded > 0)
-    amount += fmt::format(", as it reaches {:.4g} and {} ends at {:.5g}", origin.unrounded,
-                          dtypeName(origin.narrowType), highestValue(origin.narrowType));
+  const std::string amount = amountOf(origin);
   if (origin.computed) return describeNode(model, origin.node) + " gives " + amount;
   const ValueInfo& info = valueAt(model, origin.tensor);
   const bool isRead = origin.node.node != noId && info.producer == noId;
@@ -51,16 +43,29 @@ Finding culpritOf(const NanReport& report, const Model& model) {
   return finding;
 }
 
-template <class Item, class Describe>
-void appendList(std::vector<Finding>& findings, const std::string& title, const std::vector<Item>& items,
-                Describe describeItem) {
-  if (items.empty()) return;
-  std::vector<Statement>& details = findings.emplace_back(Finding{{title}}).details;
-  for (size_t i = 0; i < std::min(items.size(), mostListed); ++i) details.push_back(describeItem(items[i]));
-  if (items.size() > mostListed) details.push_back({fmt::format("and {} more", items.size() - mostListed)});
+}  // namespace
+
+std::string amountOf(const NanOrigin& origin) {
+  const Statistics& figures = origin.statistics;
+  std::vector<std::string> counts;
+  if (figures.nan > 0) counts.push_back(fmt::format("{} NaN", figures.nan));
+  if (figures.inf > 0) counts.push_back(fmt::format("{} Inf", figures.inf));
+  std::string amount = fmt::format("{} in {} elements", joined(counts, " and "), figures.count);
+  if (origin.unrounded > 0)
+    amount += fmt::format(", as it reaches {:.4g} and {} ends at {:.5g}", origin.unrounded,
+                          dtypeName(origin.narrowType), highestValue(origin.narrowType));
+  return amount;
 }
 
-}  // namespace
+void appendNearLimit(std::vector<Finding>& findings, const NanReport& report, const Model& model) {
+  appendList(findings,
+             fmt::format("Near {}'s limit of {:.5g}, so best kept in float32:", dtypeName(report.roundedTo),
+                         highestValue(report.roundedTo)),
+             report.nearLimit, [&](const NanReport::Magnitude& entry) {
+               return Statement{fmt::format("{} reaches {:.5g}", nameOf(model, entry.tensor), entry.largest),
+                                entry.tensor};
+             });
+}
 
 std::vector<Finding> findingsOf(const NanReport& report, const Model& model) {
   std::vector<Finding> findings;
@@ -87,13 +92,7 @@ std::vector<Finding> findingsOf(const NanReport& report, const Model& model) {
              report.culprit ? "Non-finite values also begin here:"
                             : "Masks, and values that are absorbed on the way:",
              report.otherOrigins, [&](const NanOrigin& origin) { return describe(model, origin); });
-  appendList(findings,
-             fmt::format("Near {}'s limit of {:.5g}, so best kept in float32:", dtypeName(report.roundedTo),
-                         highestValue(report.roundedTo)),
-             report.nearLimit, [&](const NanReport::Magnitude& entry) {
-               return Statement{fmt::format("{} reaches {:.5g}", nameOf(model, entry.tensor), entry.largest),
-                                entry.tensor};
-             });
+  appendNearLimit(findings, report, model);
   return findings;
 }
 

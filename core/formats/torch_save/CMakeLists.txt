@@ -1,1 +1,1 @@
-opscope_library(format_torch_save PUBLIC opscope_lowering)
+opscope_library(format_torch_save PUBLIC opscope_weight_files)

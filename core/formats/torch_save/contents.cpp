@@ -5,12 +5,12 @@
 #include "base/changed_files.h"
 #include "base/text.h"
 #include "formats/torch_save/tensor_calls.h"
+#include "formats/weight_files/weight_file.h"
 
 namespace opscope::torch_save {
 namespace {
 
 // What is shared has a name for each way to it, so a small pickle can stand for any number of names.
-constexpr size_t mostTensors = 1'000'000;
 constexpr size_t mostNameBytes = 256 << 20;
 constexpr size_t mostSteps = 64'000'000;
 constexpr int deepest = 1000;  // Where Python stops.
@@ -72,12 +72,13 @@ class ContentWalk {
   }
 
   void add(std::string name, Weight weight) {
-    if (contents_.tensors.size() == mostTensors) overLimit("it is past the limit of {} tensors", mostTensors);
+    checkWeightCount(contents_.tensors.size() + 1);
     contents_.tensors.push_back({std::move(name), std::move(weight)});
   }
 
   void note(const std::string& text) {
-    if (!text.empty()) contents_.notes.emplace_back(printable(currentName(), 200), text);
+    if (!text.empty())
+      contents_.notes.emplace_back(way_.empty() ? "holds" : printable(currentName(), 200), text);
   }
 
   bool takesNotes() const {

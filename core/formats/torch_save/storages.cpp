@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/text.h"
-#include "base/zip_archive.h"
 #include "formats/torch_save/strided_weight.h"
 
 namespace opscope::torch_save {
@@ -32,16 +31,15 @@ DType storageType(std::string_view name) {
   return found == types.end() ? DType::Unknown : found->second;
 }
 
-// The folder of an archive's entries is named after the file as it was saved.
+}  // namespace
+
 std::string folderOfPickle(const ZipArchive& archive) {
   for (const auto& [name, entry] : archive.entries()) {
     const size_t slash = name.find('/');
     if (slash != std::string::npos && name.substr(slash) == "/data.pkl") return name.substr(0, slash + 1);
   }
-  malformed("the archive has no data.pkl, so torch.save did not write it");
+  return "";
 }
-
-}  // namespace
 
 bool isStorageId(const Pickled& id) {
   return id.kind == Pickled::Kind::Sequence && id.at(0).text == "storage";
@@ -57,15 +55,17 @@ StorageId readStorageId(const Pickled& id) {
   return storage;
 }
 
-bool isOldForm(const MappedFile& file) {
+bool isOldForm(std::string_view file) {
   // A pickle of one long number; later protocols put a frame before it.
   constexpr std::string_view number = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
-  return file.hasBytesAt(0, "\x80") && (file.hasBytesAt(2, number) || file.hasBytesAt(11, number));
+  const size_t at = file.substr(0, 32).find(number);
+  return file.starts_with('\x80') && (at == 2 || at == 11);
 }
 
 SavedFile openSavedArchive(const FilePart& archive, const Task& task) {
   const auto zip = std::make_shared<const ZipArchive>(archive);
   const std::string folder = folderOfPickle(*zip);
+  if (folder.empty()) malformed("the archive has no data.pkl, so torch.save did not write it");
   SavedFile saved = {zip->part(folder + "data.pkl")};
   std::string_view bytes = asText(saved.pickleBytes.bytes);
   saved.pickle = takePickle(bytes, task);
@@ -80,11 +80,11 @@ SavedFile openSavedArchive(const FilePart& archive, const Task& task) {
   return saved;
 }
 
-SavedFile openOldForm(const FilePtr& file, const Task& task) {
-  std::string_view rest = asText(file->bytes());
+SavedFile openOldForm(const FilePart& part, const Task& task) {
+  std::string_view rest = asText(part.bytes);
   // The mark, the version, and facts on the writer's machine. Storages are little-endian whatever they say.
   for (int i = 0; i < 3; ++i) takePickle(rest, task);
-  SavedFile saved = {{file, file->bytes()}, takePickle(rest, task)};
+  SavedFile saved = {part, takePickle(rest, task)};
   const Pickle keys = takePickle(rest, task);
 
   std::map<std::string, StorageId> ids;
@@ -105,7 +105,7 @@ SavedFile openOldForm(const FilePtr& file, const Task& task) {
     places->emplace(id.key(), asBytes(elements));
     rest.remove_prefix(elements.size());
   }
-  saved.storage = [file, places](const std::string& key) {
+  saved.storage = [file = part.file, places](const std::string& key) {
     const auto found = places->find(key);
     if (found == places->end()) malformed("the file lacks the storage {}", inQuotes(key));
     return FilePart{file, found->second};

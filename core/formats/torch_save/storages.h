@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "base/file_part.h"
+#include "base/zip_archive.h"
 #include "formats/torch_save/pickle.h"
 #include "tensor/dtype.h"
 
@@ -30,10 +30,13 @@ bool isStorageId(const Pickled& id);
 StorageId readStorageId(const Pickled& id);
 
 // The form from before PyTorch 1.6: five pickles in a row, then the storages.
-bool isOldForm(const MappedFile& file);
+bool isOldForm(std::string_view file);
+
+// The folder of an archive's entries, which is named after the file as it was saved. Empty without a pickle.
+std::string folderOfPickle(const ZipArchive& archive);
 
 // These walk the file's mapping, as do all that read the pickle.
 SavedFile openSavedArchive(const FilePart& archive, const Task& task);
-SavedFile openOldForm(const FilePtr& file, const Task& task);
+SavedFile openOldForm(const FilePart& part, const Task& task);
 
 }  // namespace opscope::torch_save

@@ -3,6 +3,9 @@
 #include <cstring>
 #include <utility>
 
+#include "base/system_limits.h"
+#include "base/text.h"
+
 namespace opscope {
 namespace {
 
@@ -38,6 +41,12 @@ void gatherView(const std::byte* source, const Ints& strides, Tensor& result) {
 }
 
 Tensor viewOf(const Tensor& elements, const Ints& shape, const Ints& strides) {
+  // A stride of 0 lets a few bytes stand for any size.
+  constexpr int64_t worthAsking = 256 << 20;
+  const auto bytes = static_cast<int64_t>(checkedByteSize(elements.dtype(), shape));
+  if (bytes > worthAsking && bytes > availableMemory())
+    overLimit("it expands to {}, which is past the limit of the memory that is available",
+              formatBytes(static_cast<double>(bytes)));
   Tensor result = Tensor::uninitialized(elements.dtype(), shape);
   const std::byte* source = elements.bytes().data();
   switch (elementSize(elements.dtype())) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "formats/torch_save/strided_weight.h"
+#include "formats/weight_files/weight_file.h"
 #include "tensor/byte_order.h"
 #include "tensor/packed.h"
 
@@ -26,10 +27,6 @@ DType dtypeOfTorch(std::string_view name) {
   return elementSize(dtype) > 0 && elementsPerByte(dtype) == 1 ? dtype : DType::Unknown;
 }
 
-Weight unreadable(DType dtype, const Ints& shape, const std::string& cause) {
-  return {dtype, shape, [cause]() -> Tensor { unsupported("{}", cause); }};
-}
-
 // PyTorch notes on a view that it is negated or conjugated, and leaves the storage as it was.
 void flipSigns(Tensor& tensor, bool ofReal, bool ofImaginary) {
   const bool hasParts = isComplex(tensor.dtype());
@@ -52,8 +49,8 @@ std::optional<Weight> TensorCalls::ofCall(const Pickled& callee, const Pickled& 
   if (name == "_rebuild_tensor_v2") return ofTensor(arguments, {}, 6);
   if (name == "_rebuild_tensor_v3") return ofTensor(arguments, arguments.at(6), 7);
   if (name == "_rebuild_meta_tensor_no_storage") {
-    return unreadable(dtypeOfTorch(arguments.at(0).name()), arguments.at(1).asInts(),
-                      "it was saved from the meta device, so it has no values");
+    return unreadableWeight(dtypeOfTorch(arguments.at(0).name()), arguments.at(1).asInts(),
+                            "it was saved from the meta device, so it has no values");
   }
   return std::nullopt;
 }
@@ -106,8 +103,8 @@ Weight TensorCalls::ofView(const View& view) {
   }
   const DType dtype = dtypeOfTorch(view.type);
   if (dtype != DType::Unknown) return stored(dtype, view);
-  return unreadable(dtype, view.shape,
-                    fmt::format("the element type {} is not implemented", inQuotes(view.type)));
+  return unreadableWeight(dtype, view.shape,
+                          fmt::format("the element type {} is not implemented", inQuotes(view.type)));
 }
 
 Weight TensorCalls::stored(DType dtype, const View& view) {

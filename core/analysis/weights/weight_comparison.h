@@ -1,0 +1,36 @@
+#pragma once
+
+#include "analysis/diff/comparison.h"
+#include "analysis/finding.h"
+#include "analysis/weights/selection.h"
+
+// `diff` where a model has no graph: stored tensors are paired by name, and nothing is run.
+namespace opscope {
+
+struct WeightChange {
+  enum class Kind : uint8_t { Equal, Rounded, Changed, Reshaped };
+
+  Kind kind = Kind::Equal;
+  DType roundedTo = DType::Unknown;
+  std::string text;  // "rounded to bfloat16"
+};
+
+struct WeightComparison {
+  // Its pairs are ranked: those past their tolerance first, then by their error. Its first divergence has no
+  // nodes; it is about the first pair, or else the first tensor without a partner.
+  Comparison comparison;
+  std::vector<WeightChange> changes;  // By pair.
+  std::string refusal;                // Why there is no verdict, if there is none.
+};
+
+// Throws if no names pair.
+WeightComparison compareWeights(const Model& a, const Model& b, const TensorChoice& choice,
+                                const Policy& policy, const Task& task = Task::none());
+
+// A weight's real values, as they are compared.
+Tensor comparedValues(const Model& model, const TensorRef& tensor);
+
+// The verdict, then the tensor that differs most.
+std::vector<Finding> findingsOf(const WeightComparison& weights, const Model& a, const Model& b);
+
+}  // namespace opscope

@@ -1,0 +1,1 @@
+opscope_library(format_safetensors PUBLIC opscope_weight_files)

@@ -1,0 +1,1 @@
+opscope_library(weight_files PUBLIC opscope_lowering PRIVATE nlohmann_json::nlohmann_json)
