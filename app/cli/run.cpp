@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/input_options.h"
 #include "cli/output.h"
+#include "formats/formats.h"
 #include "tensor/element_text.h"
 #include "tensor/npy.h"
 
@@ -175,6 +176,7 @@ Command runCommand() {
       withRunOptions({modelOption(), {"--save", "FILE.npz", "Save the tensors, each under the name given"}}),
       [](const Arguments& arguments) {
         const ModelPtr model = openForRunning(arguments.text("MODEL"));
+        if (!arguments.has("--node") && !arguments.has("--all")) requireGraph(*model, "a run without --node");
         withContext(arguments.text("MODEL"), [&] { runModel(arguments, model); });
         return exitSuccess;
       }};

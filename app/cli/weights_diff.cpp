@@ -16,11 +16,14 @@ namespace {
 Json weightsAsJson(const WeightComparison& weights, const Model& a, const Model& b) {
   const Comparison& comparison = weights.comparison;
   Json json = comparisonAsJson(comparison, a, b);
+  json["uncompared"] = weights.uncompared;
   for (size_t i = 0; i < comparison.pairs.size(); ++i) {
     const WeightChange& change = weights.changes[i];
     Json& pair = json["pairs"][i];
     pair["change"] =
-        std::array{"equal", "rounded", "changed", "reshaped"}.at(static_cast<size_t>(change.kind));
+        std::array{"equal", "retyped", "rounded", "changed", "reshaped"}.at(static_cast<size_t>(change.kind));
+    pair["type_a"] = valueAt(a, comparison.pairs[i].a).weight->type().toString();
+    pair["type_b"] = valueAt(b, comparison.pairs[i].b).weight->type().toString();
     pair["error"] = comparison.pairs[i].total.relative();
     if (change.kind == WeightChange::Kind::Rounded) pair["rounded_to"] = dtypeName(change.roundedTo);
   }

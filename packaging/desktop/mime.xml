@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Any protobuf may be named .pb or .pbtxt, and any FlatBuffer .fb. With no signature to tell a model by, those
-     names are left alone. -->
+     names are left alone. So are .pt, .pth, .ckpt and .bin, which templates, Python's path files and much else have. -->
 <mime-info xmlns="http://www.freedesktop.org/standards/shared-mime-info">
   <mime-type type="application/x-onnx">
     <comment>ONNX model</comment>
@@ -30,5 +30,27 @@
     <generic-icon name="opscope"/>
     <glob pattern="saved_model.pb"/>
     <glob pattern="saved_model.pbtxt"/>
+  </mime-type>
+  <mime-type type="application/x-pytorch-pt2">
+    <comment>PyTorch exported program</comment>
+    <sub-class-of type="application/zip"/>
+    <generic-icon name="opscope"/>
+    <glob pattern="*.pt2"/>
+  </mime-type>
+  <mime-type type="application/x-safetensors">
+    <comment>safetensors weights</comment>
+    <generic-icon name="opscope"/>
+    <glob pattern="*.safetensors"/>
+  </mime-type>
+  <mime-type type="application/x-pytorch-weights">
+    <comment>PyTorch weights</comment>
+    <generic-icon name="opscope"/>
+    <!-- Above the priority of ZIP. The archive's first entry is FOLDER/data.pkl; the older form has a mark. -->
+    <magic priority="70">
+      <match type="string" offset="0" value="PK\003\004">
+        <match type="string" offset="31:230" value="/data.pklFB"/>
+      </match>
+      <match type="string" offset="0" value="\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"/>
+    </magic>
   </mime-type>
 </mime-info>

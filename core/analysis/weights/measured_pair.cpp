@@ -10,12 +10,18 @@
 namespace opscope {
 namespace {
 
+std::string describeTypes(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype()
+             ? ""
+             : fmt::format(", and {} became {}", dtypeName(a.dtype()), dtypeName(b.dtype()));
+}
+
 bool findRounding(const Tensor& a, const Tensor& b, MeasuredWeights& measured) {
   const auto isRounded = [&](bool inB, DType type, bool isHidden) {
     if (!isRoundingOf(inB ? a : b, inB ? b : a, type)) return false;
     const bool isNoise = type == DType::Float32;
     measured.change = {WeightChange::Kind::Rounded, type,
-                       isNoise ? "within float32's rounding"
+                       isNoise ? "within float32's rounding" + describeTypes(a, b)
                                : fmt::format("rounded to {}{}", dtypeName(type), inB ? "" : " in A")};
     measured.isRoundingHidden = isHidden;
     if (isHidden) {
@@ -48,8 +54,7 @@ std::string describeChange(const Tensor& a, const Tensor& b, const Difference& f
     if (worse.nan + worse.inf > 0)
       return fmt::format("has {} in {}", worse.nan > 0 ? "NaN" : "Inf", isInB ? "B" : "A");
   }
-  if (a.dtype() == b.dtype()) return "changed";
-  return fmt::format("changed, and {} became {}", dtypeName(a.dtype()), dtypeName(b.dtype()));
+  return "changed" + describeTypes(a, b);
 }
 
 }  // namespace
@@ -60,15 +65,16 @@ MeasuredWeights measureWeights(const Tensor& a, const Tensor& b, const Policy& p
   if (a.shape() != b.shape()) {
     figures = {.signal = 1, .error = HUGE_VAL, .largest = HUGE_VAL, .cosine = NAN};
     measured.change = {WeightChange::Kind::Reshaped, DType::Unknown,
-                       fmt::format("the shape {} became {}", toString(a.shape()), toString(b.shape()))};
+                       fmt::format("the shape {} became {}{}", toString(a.shape()), toString(b.shape()),
+                                   describeTypes(a, b))};
     return measured;
   }
   figures = measureDifference(a, b, policy.elements());
   if (figures.count == 0 && figures.bothNan > 0 && computeStatistics(a).nan == a.size())
     unsupported("both hold nothing but NaN");
   if (figures.changed == 0 && haveEqualValues(a, b)) {
-    measured.change.text =
-        a.dtype() == b.dtype() ? "equal" : fmt::format("equal, as {}", dtypeName(b.dtype()));
+    measured.change = {a.dtype() == b.dtype() ? WeightChange::Kind::Equal : WeightChange::Kind::Retyped,
+                       DType::Unknown, "equal" + describeTypes(a, b)};
   } else if (!isFloat(a.dtype()) || !isFloat(b.dtype()) || !findRounding(a, b, measured)) {
     measured.change = {WeightChange::Kind::Changed, DType::Unknown, describeChange(a, b, figures)};
   }

@@ -115,6 +115,15 @@ Positions namesakesUnder(const Renaming& renaming, const NamedSide& a, const Nam
   return pairs;
 }
 
+// As a model's head does, which lies outside the prefix of its body.
+void addPlainNamesakes(const NamedSide& a, const NamedSide& b, const TensorChoice& choice, Positions& pairs) {
+  std::vector<bool> takenInA(a.names.size()), takenInB(b.names.size());
+  for (const auto& [i, k] : pairs) takenInA[i] = takenInB[k] = true;
+  for (const auto& [i, k] : namesakesUnder({}, a, b, choice)) {
+    if (!takenInA[i] && !takenInB[k]) pairs.emplace_back(i, k);
+  }
+}
+
 std::string describeRenaming(const Renaming& renaming) {
   const std::string inA = inQuotes(renaming.from) + " in A", inB = inQuotes(renaming.to) + " in B";
   return renaming.from.empty() ? inB : renaming.to.empty() ? inA : inA + " and " + inB;
@@ -186,8 +195,10 @@ NamePairing pairByName(const Model& a, const Model& b, const TensorChoice& choic
   const std::vector<Renaming> renamings = bestRenamings(inA, inB, choice);
   const Renaming& renaming = renamings[0];
   NamePairing pairing;
-  for (const auto& [i, k] : namesakesUnder(renaming, inA, inB, choice))
-    pairing.pairs.emplace_back(inA.stored[i], inB.stored[k]);
+  Positions pairs = namesakesUnder(renaming, inA, inB, choice);
+  addPlainNamesakes(inA, inB, choice, pairs);
+  pairing.pairs.reserve(pairs.size());
+  for (const auto& [i, k] : pairs) pairing.pairs.emplace_back(inA.stored[i], inB.stored[k]);
   if (renaming.from != renaming.to)
     pairing.notes.push_back("names are paired without " + describeRenaming(renaming));
   if (renamings.size() > 1) {

@@ -26,9 +26,11 @@ Tensor blockAt(const Tensor& tensor, int64_t start) {
 }
 
 // No graph shows how it is used, so it must look like nothing else: only zeros and mask values. Where that
-// value is -Inf, which a fault gives too, it must be a matrix of both.
+// value is -Inf, which a fault gives too, it must fill much of a square, as in a causal mask.
 bool looksLikeMask(const Tensor& tensor, const Statistics& figures) {
-  if (figures.nan > 0 || (figures.inf > 0 && (tensor.rank() < 2 || figures.zeros == 0))) return false;
+  const bool isSquare = tensor.rank() >= 2 && tensor.shape().back() == tensor.shape()[tensor.rank() - 2];
+  const bool isCausal = isSquare && figures.zeros > 0 && figures.inf >= tensor.size() / 4;
+  if (figures.nan > 0 || (figures.inf > 0 && !isCausal)) return false;
   for (int64_t start = 0; start < tensor.size(); start += scanBlock) {
     if (!std::ranges::all_of(blockAt(tensor, start).toDoubles(),
                              [](double x) { return x == 0 || isMaskValue(x); }))

@@ -36,6 +36,7 @@ class WeightComparer {
       comparison.verdict = std::max(comparison.verdict, one.verdict);
     }
     comparison.tolerance = describeTolerance();
+    result_.uncompared = std::ssize(uncompared_);
     conclude();
     return std::move(result_);
   }
@@ -52,9 +53,9 @@ class WeightComparer {
       const std::string name = inQuotes(qualifiedName(a_, a));
       progress.begin(*valueAt(a_, a).weight);
       try {
-        MeasuredWeights one =
-            measureWeights(withContext("A", [&] { return comparedValues(a_, a); }),
-                           withContext("B", [&] { return comparedValues(b_, b); }), policy_);
+        const Tensor ofA = withContext("A", [&] { return comparedValues(a_, a); });
+        const Tensor ofB = withContext("B", [&] { return comparedValues(b_, b); });
+        MeasuredWeights one = measureWeights(ofA, ofB, policy_);
         one.pair.a = a;
         one.pair.b = b;
         if (one.pair.total.bothNan > 0) withNan.push_back(name);
@@ -98,7 +99,7 @@ class WeightComparer {
       one.verdict = !isWithin                      ? Verdict::Degraded
                     : precision == Precision::Full ? Verdict::Same
                                                    : Verdict::Close;
-    } else if (one.change.kind != Equal) {
+    } else if (one.change.kind == Changed || one.change.kind == Reshaped) {
       // The figures leave out what looks like a mask, so an error of 0 is no measure of a change.
       const bool isAllowed = (policy_.maxError || policy_.choosesElements()) && one.change.kind == Changed &&
                              !one.isLabel && figures.error > 0 && isWithin;

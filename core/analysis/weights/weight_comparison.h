@@ -8,7 +8,8 @@
 namespace opscope {
 
 struct WeightChange {
-  enum class Kind : uint8_t { Equal, Rounded, Changed, Reshaped };
+  // A retyped tensor has equal values in another type.
+  enum class Kind : uint8_t { Equal, Retyped, Rounded, Changed, Reshaped };
 
   Kind kind = Kind::Equal;
   DType roundedTo = DType::Unknown;
@@ -20,7 +21,8 @@ struct WeightComparison {
   // nodes; it is about the first pair, or else the first tensor without a partner.
   Comparison comparison;
   std::vector<WeightChange> changes;  // By pair.
-  std::string refusal;                // Why there is no verdict, if there is none.
+  int64_t uncompared = 0;  // Pairs that could not be read, or that hold only NaN. The notes say why.
+  std::string refusal;     // Why there is no verdict, if there is none.
 };
 
 // Throws if no names pair.

@@ -17,9 +17,12 @@ std::string tallyOf(const WeightComparison& weights) {
   const auto add = [&](int64_t number, std::string_view what) {
     if (number > 0) parts.push_back(fmt::format("{} {}", number, what));
   };
-  add(count(Changed) + count(Reshaped), "changed");
+  add(count(Changed), "changed");
+  add(count(Reshaped), "reshaped");
   add(count(Rounded), "rounded");
+  add(count(Retyped), "equal in another type");
   add(count(Equal), "equal");
+  add(weights.uncompared, "not compared");
   add(std::ssize(comparison.unpairedA), "only in A");
   add(std::ssize(comparison.unpairedB), "only in B");
   return parts.empty() ? "" : fmt::format(" Tensors: {}.", joined(parts, ", "));

@@ -14,7 +14,8 @@ namespace {
 void exerciseModelFile(std::string_view input, Refusals& refusals) {
   ModelPtr model;
   const FilePtr file = MappedFile::inMemory(scratchPath("empty/model"), std::string(input));
-  if (refusals.attempt([&] { model = readModel(file); })) exerciseModel(model, refusals);
+  if (refusals.attempt([&] { model = readModel(file); }))
+    (hasGraph(*model) ? exerciseModel : exerciseWeightFile)(model, refusals);
 }
 
 constexpr auto targets = std::to_array<Target>({
@@ -23,6 +24,8 @@ constexpr auto targets = std::to_array<Target>({
     {"tflite", Encoding::FlatBuffer, exerciseModelFile},
     {"mslite", Encoding::FlatBuffer, exerciseModelFile},
     {"samediff", Encoding::FlatBuffer, exerciseModelFile},
+    {"safetensors", Encoding::Plain, exerciseModelFile},
+    {"torch_save", Encoding::Plain, exerciseModelFile},
     {"checkpoint", Encoding::Protobuf, exerciseCheckpoint},
     {"weights", Encoding::Plain, exerciseWeights},
     {"npy", Encoding::Plain, exerciseNpy},

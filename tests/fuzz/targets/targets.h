@@ -41,6 +41,9 @@ bool runModel(const ModelPtr& model, Refusals& refusals);
 // Also loads each weight, groups the nodes, and extracts the outputs.
 void exerciseModel(const ModelPtr& model, Refusals& refusals);
 
+// For weights without a graph: draws their tree and, if they are small, takes them through `nan` and `diff`.
+void exerciseWeightFile(const ModelPtr& model, Refusals& refusals);
+
 // The input is a protobuf message that stands for a folder, so that the index gets right checksums.
 enum CheckpointField : uint8_t {
   SavedModelFile = 1,
