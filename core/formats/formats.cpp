@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/mslite/mslite.h"
 #include "formats/onnx/onnx_format.h"
+#include "formats/pt2/pt2.h"
 #include "formats/safetensors/safetensors.h"
 #include "formats/samediff/samediff.h"
 #include "formats/tensorflow/tensorflow.h"
@@ -15,9 +16,9 @@
 namespace opscope {
 
 std::span<const Format> allFormats() {
-  static const std::vector<Format> formats = {tensorflowFormat(), msliteFormat(),   onnxFormat(),
-                                              tfliteFormat(),     samediffFormat(), safetensorsFormat(),
-                                              torchSaveFormat()};
+  static const std::vector<Format> formats = {tensorflowFormat(),  msliteFormat(),   onnxFormat(),
+                                              pt2Format(),         tfliteFormat(),   samediffFormat(),
+                                              safetensorsFormat(), torchSaveFormat()};
   return formats;
 }
 
