@@ -1,5 +1,6 @@
-"""Writes just enough of ONNX, TensorFlow's GraphDef and .npy for the examples, with no library."""
+"""Writes just enough of ONNX, TensorFlow's GraphDef, safetensors and .npy for the examples, with no library."""
 
+import json
 import struct
 from dataclasses import dataclass
 
@@ -21,6 +22,16 @@ class Array:
         descr = f"<f{struct.calcsize(self.type)}"
         header = str({"descr": descr, "fortran_order": False, "shape": tuple(self.shape)})
         return b"\x93NUMPY\1\0\x76\0" + header.encode().ljust(0x75) + b"\n" + self.raw()
+
+
+def safetensors(tensors: dict[str, Array]) -> bytes:
+    header, data = {}, b""
+    for name, array in tensors.items():
+        raw = array.raw()
+        header[name] = {"dtype": "F32", "shape": array.shape, "data_offsets": [len(data), len(data + raw)]}
+        data += raw
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + data
 
 
 def varint(number: int) -> bytes:

@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from encoding import ONNX_TYPES, Array, GraphDef, Onnx
+from encoding import ONNX_TYPES, Array, GraphDef, Onnx, safetensors
 
 
 def noise(seed: str, shape: list[int], spread: float, type: str = "f") -> Array:
@@ -121,6 +121,18 @@ def classifier_in_onnx(even_padding: bool = False, int8: bool = False, per_chann
     return g.finish(x, [1, 10])
 
 
+def checkpoint(gone_wrong: bool = False) -> bytes:
+    tensors = {"embedding.weight": noise("embedding", [8, 16], 1)}
+    for layer in range(4):
+        tensors[f"layers.{layer}.weight"] = noise(f"weight {layer}", [16, 16], 0.25)
+        tensors[f"layers.{layer}.bias"] = noise(f"bias {layer}", [16], 0.1)
+    if gone_wrong:
+        tensors["layers.1.bias"].values[3] += 0.5
+        tensors["layers.2.weight"].values[40] = math.nan
+        del tensors["layers.3.bias"]
+    return safetensors(tensors)
+
+
 def main() -> None:
     if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
@@ -138,6 +150,8 @@ def main() -> None:
         "int8-per-channel.onnx": classifier_in_onnx(int8=True, per_channel=True),
         "image-nhwc.npy": image.npy(),
         "image-nchw.npy": planes.npy(),
+        "step-100.safetensors": checkpoint(),
+        "step-200.safetensors": checkpoint(gone_wrong=True),
     }
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)

@@ -30,6 +30,10 @@ std::string withoutWrappers(std::string name) {
   return name;
 }
 
+const std::string& stateNameOf(const ValueInfo& value) {
+  return value.stateName.empty() ? value.name : value.stateName;
+}
+
 struct Prefix {
   std::string text;
   size_t tensors = 0;
@@ -38,10 +42,10 @@ struct Prefix {
 struct NamedSide {
   explicit NamedSide(const Model& model) : values(model.graphs[0].values), isGraph(hasGraph(model)) {
     for (ValueId value = 0; value < std::ssize(values); ++value) {
-      if (!values[value].weight) continue;
+      if (!values[value].weight || values[value].name.empty()) continue;
       stored.push_back(value);
-      names.push_back(withoutWrappers(values[value].name));
-      if (positions.contains(names.back())) names.back() = values[value].name;
+      names.push_back(withoutWrappers(stateNameOf(values[value])));
+      if (positions.contains(names.back())) names.back() = stateNameOf(values[value]);
       positions.try_emplace(names.back(), names.size() - 1);
     }
   }
@@ -82,7 +86,7 @@ struct Renaming {
   }
 
   bool isChosen(const NamedSide& side, size_t position, const TensorChoice& choice) const {
-    if (choice.includes(side.at(position).name)) return true;
+    if (choice.includes(stateNameOf(side.at(position)))) return true;
     const std::optional<std::string> other = of(side.names[position]);
     return other && choice.includes(*other);
   }
@@ -109,7 +113,7 @@ Positions namesakesUnder(const Renaming& renaming, const NamedSide& a, const Nam
     const std::optional<std::string> name = renaming.of(a.names[i]);
     const auto partner = name ? b.positions.find(*name) : b.positions.end();
     if (partner != b.positions.end() &&
-        (renaming.isChosen(a, i, choice) || choice.includes(b.at(partner->second).name)))
+        (renaming.isChosen(a, i, choice) || choice.includes(stateNameOf(b.at(partner->second)))))
       pairs.emplace_back(i, partner->second);
   }
   return pairs;
@@ -168,8 +172,9 @@ std::vector<ValueId> leftOver(const NamedSide& side, const Renaming& renaming, c
     const ValueInfo& value = side.at(i);
     if (isPaired[side.stored[i]] || !renaming.isChosen(side, i, choice)) continue;
     if (const auto twin = pairOfData.find(value.weight->identity()); twin != pairOfData.end()) {
-      tied.push_back(fmt::format("{} is tied to {}", inQuotes(value.name),
-                                 inQuotes(side.values[isA ? twin->second.first : twin->second.second].name)));
+      tied.push_back(
+          fmt::format("{} is tied to {}", inQuotes(stateNameOf(value)),
+                      inQuotes(stateNameOf(side.values[isA ? twin->second.first : twin->second.second]))));
     } else if (!side.isGraph ||
                (isParameter(value, value.weight->type()) && value.parametersPerElement > 0)) {
       rest.push_back(side.stored[i]);
@@ -189,7 +194,7 @@ NamePairing pairByName(const Model& a, const Model& b, const TensorChoice& choic
   const NamedSide inA(a), inB(b);
   std::vector<std::string> names;
   for (const NamedSide* side : {&inA, &inB}) {
-    for (const ValueId value : side->stored) names.push_back(side->values[value].name);
+    for (const ValueId value : side->stored) names.push_back(stateNameOf(side->values[value]));
   }
   requireMatches(choice, names);
   const std::vector<Renaming> renamings = bestRenamings(inA, inB, choice);

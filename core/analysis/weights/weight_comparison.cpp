@@ -15,6 +15,12 @@
 namespace opscope {
 namespace {
 
+// An exporter renames, transposes and folds weights, unless it keeps the module's own state.
+bool mayBeRewritten(const Model& model) {
+  return hasGraph(model) &&
+         std::ranges::all_of(model.graphs[0].values, &std::string::empty, &ValueInfo::stateName);
+}
+
 class WeightComparer {
  public:
   WeightComparer(const Model& a, const Model& b, const Policy& policy) : a_(a), b_(b), policy_(policy) {}
@@ -122,12 +128,18 @@ class WeightComparer {
     const size_t onlyA = comparison.unpairedA.size(), onlyB = comparison.unpairedB.size();
     const bool differs = comparison.verdict >= Verdict::Degraded;
     // An exporter folds what is missing into what is left, so then even a difference proves nothing.
-    const bool isRewritten = (hasGraph(b_) && onlyA > 0) || (hasGraph(a_) && onlyB > 0);
-    if (isRewritten || (!differs && onlyA + onlyB > 0 && (hasGraph(a_) || hasGraph(b_)))) {
+    const bool isRewritten = (mayBeRewritten(b_) && onlyA > 0) || (mayBeRewritten(a_) && onlyB > 0);
+    const size_t onlyInGraph = (hasGraph(a_) ? onlyA : 0) + (hasGraph(b_) ? onlyB : 0);
+    if (isRewritten) {
       result_.refusal = fmt::format(
           "{} tensors of A and {} of B have no namesake, and a graph's weights may be renamed, transposed or "
           "folded together; choose those to compare with --node",
           onlyA, onlyB);
+    } else if (!differs && onlyInGraph > 0 && onlyInGraph == onlyA + onlyB) {
+      result_.refusal = fmt::format(
+          "the rest agree, but {} tensors are only in the graph: they may be constants that no "
+          "state dict holds; choose those to compare with --node",
+          onlyInGraph);
     } else if (differs && (comparison.verdict == Verdict::Diverges || onlyA + onlyB == 0)) {
       comparison.firstDivergence = explainFirstPair();
     } else if (onlyA + onlyB > 0) {
