@@ -4,6 +4,7 @@
 #include "cli/input_options.h"
 #include "cli/run_results.h"
 #include "engine/program.h"
+#include "formats/formats.h"
 #include "runner/name_patterns.h"
 
 namespace opscope::cli {
@@ -102,7 +103,10 @@ Command runCommand() {
           [](const Arguments& arguments) {
             if (arguments.has("--all") && arguments.has("--node"))
               wrongUsage("give --all or --node, not both");
-            Runs runs(arguments, openForRunning(arguments.text("MODEL")));
+            ModelPtr model = openForRunning(arguments.text("MODEL"));
+            if (!arguments.has("--node") && !arguments.has("--all"))
+              requireGraph(*model, "a run without --node");
+            Runs runs(arguments, std::move(model));
             return withContext(arguments.text("MODEL"), [&] { return runs.run(); });
           }};
 }
