@@ -143,7 +143,8 @@ class Results {
 };
 
 void runSample(const Sample& sample, const ModelPtr& model, Results& all) {
-  const RunRequest request = runRequestFrom(sample.arguments, *model);
+  RunRequest request = runRequestFrom(sample.arguments, *model);
+  request.options.iteration = sample.arguments.integer("--iteration", 0, 1, INT32_MAX);
   all.prepareFile();
   const ThreadCount threads(request.options.execution.threads);  // For the statistics too.
   Session session(model, request.options);
@@ -172,7 +173,7 @@ void runModel(const Arguments& arguments, const ModelPtr& model) {
 Command runCommand() {
   return {
       "run", "Compute tensors and print their statistics",
-      withRunOptions({modelOption(), {"--save", "FILE.npz", "Save the tensors, each under the name given"}}),
+      withRunOptions({modelOption(), {"--iteration", "N", "Of a tensor in a loop, counted from 1; by default the last"}, {"--save", "FILE.npz", "Save the tensors, each under the name given"}}),
       [](const Arguments& arguments) {
         const ModelPtr model = openForRunning(arguments.text("MODEL"));
         withContext(arguments.text("MODEL"), [&] { runModel(arguments, model); });

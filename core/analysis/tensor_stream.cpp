@@ -70,6 +70,7 @@ void streamResults(Session& session, const std::function<bool(const TensorRef&, 
                    const Task& task,
                    const std::function<void(const TensorRef&, const DeviceTensor&)>& visit) {
   constexpr size_t batchBytes = size_t{128} << 20;
+  session.unroll(Unrolling::Graphs, task);
   std::map<Slot, std::vector<TensorRef>> wanted;
   for (const NodeResult& result : lastResults(session)) {
     if (isWanted(result.tensor, session.step(result.step).node)) wanted[result.slot].push_back(result.tensor);

@@ -8,7 +8,8 @@
 
 namespace opscope {
 
-// One value that a node gave. A node in a loop gives one for each iteration.
+// One value that a node gave. A node in a loop gives one for each iteration, so these need a session
+// with Unrolling::Graphs.
 struct NodeResult {
   TensorRef tensor;
   int32_t step = -1;  // As Session numbers them.

@@ -15,5 +15,7 @@ inline constexpr int64_t loopIterations = 100'000;
 // With calls and loops unrolled.
 inline constexpr int64_t stepsPerRun = 8'000'000;
 inline constexpr int64_t primitivesPerRun = 8'000'000;
+// In all iterations of the loops that are one primitive each. Further loops are unrolled.
+inline constexpr int64_t primitivesInLoops = 200'000'000;
 
 }  // namespace opscope::limits

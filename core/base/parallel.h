@@ -28,16 +28,15 @@ class ThreadCount {
   int previous_;
 };
 
-void runInParts(int64_t count, int64_t mostParts, const void* work,
+void runInParts(int64_t count, int64_t cost, const void* work,
                 void (*call)(const void* work, int64_t begin, int64_t end));
 
 // Calls work(begin, end) on parts of [0, count), on several threads if there is enough to do. `cost` is
-// about how many elements one item touches. If parts throw, the earliest part's exception comes out.
+// about how many elements one item touches. If parts throw, the earliest part's exception comes out. Long
+// work is cut into more parts than there are threads, and a CancelScope can stop it between them.
 template <class Work>
 void parallelFor(int64_t count, int64_t cost, const Work& work) {
-  constexpr int64_t leastCostOfPart = 16384;
-  const int64_t leastItems = std::max<int64_t>(leastCostOfPart / std::max<int64_t>(cost, 1), 1);
-  runInParts(count, count / leastItems, &work, [](const void* erased, int64_t begin, int64_t end) {
+  runInParts(count, std::max<int64_t>(cost, 1), &work, [](const void* erased, int64_t begin, int64_t end) {
     (*static_cast<const Work*>(erased))(begin, end);
   });
 }

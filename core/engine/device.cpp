@@ -28,6 +28,13 @@ std::optional<int64_t> Device::nonFinite(const Tensor& buffer, int64_t start, co
   return findNonFinite(download(buffer), start, task);
 }
 
+std::function<void()> Device::prepare(KernelGroup group, std::vector<Tensor> inputs,
+                                      const std::vector<bool>& /*isFixed*/, Tensor result) {
+  return [this, group = std::move(group), inputs = std::move(inputs), result = std::move(result)] {
+    run(group, inputs, result);
+  };
+}
+
 std::shared_ptr<Device> openDevice(const std::string& name) {
   if (name == "cpu") return cpu::device();
   if (name != "cuda") unsupported("there is no device {}; there are 'cpu' and 'cuda'", inQuotes(name));

@@ -71,6 +71,10 @@ class Device {
   virtual bool supports(const KernelGroup& group) const = 0;
   // Computes the group, or queues it behind those that came before. `result` overlaps no input.
   virtual void run(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) = 0;
+  // Gives what runs the group on these same buffers, as a loop does again and again. The elements of an input
+  // that `isFixed` stay as they are.
+  virtual std::function<void()> prepare(KernelGroup group, std::vector<Tensor> inputs,
+                                        const std::vector<bool>& isFixed, Tensor result);
 
   // A product may read its weights faster in an order of its own. The form is equal for groups that pack the
   // same weights alike, and empty for one that gains nothing.

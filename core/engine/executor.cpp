@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/cancel_scope.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "engine/cpu/compute.h"
@@ -132,7 +133,8 @@ struct Executor::State {
 
   // All the ways in go through here.
   template <class Work>
-  auto guarded(const Work& work) {
+  auto guarded(const Task& task, const Work& work) {
+    const CancelScope scope(task);
     const ThreadCount threads(options.threads);
     try {
       return work();
@@ -147,7 +149,7 @@ struct Executor::State {
     };
     std::vector<Slot> sized;
     std::copy_if(slots.begin(), slots.end(), std::back_inserter(sized), isSized);
-    return guarded([&] {
+    return guarded(task, [&] {
       const std::vector<Tensor> buffers = run(sized, keepsWeights, task);
       std::vector<DeviceTensor> results;
       results.reserve(slots.size());
@@ -192,7 +194,7 @@ std::vector<DeviceTensor> Executor::evaluateOnDevice(std::span<const Slot> slots
 }
 
 StoredResult Executor::evaluateFrom(Slot slot, const KnownResults& known, const Task& task) {
-  return state_->guarded([&] {
+  return state_->guarded(task, [&] {
     const plan::History history{known};
     plan::ScheduleRunner runner =
         state_->runnerFor({&slot, 1}, &history, state_->options.keepsWeights, plan::ResultOrder::AsComputed);
@@ -210,7 +212,7 @@ RunPlan Executor::plan(std::span<const Slot> slots) const {
 }
 
 std::vector<RunTimes> Executor::time(std::span<const Slot> slots, int repeats, const Task& task) {
-  return state_->guarded([&] {
+  return state_->guarded(task, [&] {
     plan::ScheduleRunner runner = state_->runnerFor(slots, nullptr, true);
     const plan::Schedule& schedule = runner.schedule();
     Device& device = *state_->device;

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "engine/loop_body.h"
+
 namespace opscope {
 namespace {
 
@@ -68,6 +70,10 @@ void addFields(Fingerprint& print, const Kind& kind) {
   } else if constexpr (primitiveTraits<Kind>.family == Family::Load) {
     const auto& [data] = kind;
     addAll(data);
+  } else if constexpr (primitiveTraits<Kind>.family == Family::Loop) {
+    const auto& [body, count, reverse] = kind;
+    print.add(body->print);
+    addAll(count, reverse);
   } else if constexpr (TakesFields<Kind, F, F, F, F>) {
     const auto& [a, b, c, d] = kind;
     addAll(a, b, c, d);

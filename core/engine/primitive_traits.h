@@ -20,6 +20,7 @@ enum class Family : uint8_t {
   Elementwise,
   Product,  // Sums of products, whose second operand is usually a weight.
   Mixing,   // Each result depends on a line or a window of the first operand.
+  Loop,     // Holds a program of its own.
 };
 
 struct PrimitiveTraits {
@@ -69,6 +70,7 @@ constexpr PrimitiveTraits traitsOf(const Softmax*) { return {"Softmax", Family::
 constexpr PrimitiveTraits traitsOf(const Normalize*) { return {"Normalize", Family::Mixing}; }
 constexpr PrimitiveTraits traitsOf(const Resample*) { return {"Resample", Family::Mixing}; }
 constexpr PrimitiveTraits traitsOf(const Fft*) { return {"Fft", Family::Mixing}; }
+constexpr PrimitiveTraits traitsOf(const Loop*) { return {"Loop", Family::Loop}; }
 
 }  // namespace prim
 

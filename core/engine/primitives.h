@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <variant>
 
 #include "engine/modes.h"
@@ -25,6 +26,8 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
+struct LoopBody;
+
 namespace prim {
 
 // Sources.
@@ -36,7 +39,7 @@ struct Input {
 struct Constant {
   Weight data;
 };
-// Stands for a value during shape inference. It cannot run.
+// Stands for a value during shape inference, or in a loop's body. It cannot run.
 struct Unknown {};
 // (start, step): scalars. Element i is start + i * step.
 struct Range {};
@@ -206,6 +209,14 @@ struct Fft {
   bool inverse;
 };
 
+// (states..., sequences..., invariants...). Runs the body `count` times, at least once, on the next row of
+// each sequence; with `reverse`, from the last row to the first. loop_body.h says what its results are.
+struct Loop {
+  std::shared_ptr<const LoopBody> body;
+  int64_t count;
+  bool reverse;
+};
+
 }  // namespace prim
 
 using Primitive =
@@ -215,6 +226,6 @@ using Primitive =
                  prim::NonZero, prim::Unique, prim::NonMaxSuppression, prim::Unary, prim::Binary,
                  prim::Compare, prim::Select, prim::Cast, prim::Requantize, prim::Reduce, prim::ArgReduce,
                  prim::Cumulative, prim::Sort, prim::MatMul, prim::Conv, prim::ConvTranspose, prim::Pool,
-                 prim::Softmax, prim::Normalize, prim::Resample, prim::Fft>;
+                 prim::Softmax, prim::Normalize, prim::Resample, prim::Fft, prim::Loop>;
 
 }  // namespace opscope

@@ -1,5 +1,7 @@
 #include "engine/program.h"
 
+#include "engine/loop_body.h"
+
 namespace opscope {
 namespace {
 
@@ -39,6 +41,13 @@ double countFlops(const Program& program, const Instruction& instruction) {
       if (holds<Sort, Fft>(primitive)) return 0;
       return holds<Softmax, Normalize>(primitive) ? 5 * results : countElements(operand(0));
     case Family::Elementwise: return holds<Select, Cast>(primitive) ? 0 : results;
+    case Family::Loop: {
+      const auto& loop = std::get<Loop>(primitive);
+      double flops = 0;
+      for (const Instruction& inner : loop.body->program.instructions)
+        flops += countFlops(loop.body->program, inner);
+      return flops * static_cast<double>(loop.count);
+    }
     case Family::Placeholder:
     case Family::Load:
     case Family::Generator:

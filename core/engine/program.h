@@ -26,7 +26,7 @@ struct SlotInfo {
 };
 
 // What runs: a straight list of primitives in which operands come before their users. Control flow is
-// unrolled while it is built, and it only ever grows. In a program that is built for running, every type
+// decided while it is built, and it only ever grows. In a program that is built for running, every type
 // is concrete, except for a data-dependent result until it has been evaluated for the first time.
 struct Program {
   std::deque<Instruction> instructions;

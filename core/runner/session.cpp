@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/builder/program_writer.h"
 #include "engine/device.h"
 #include "engine/executor.h"
 #include "formats/lowering/control/tensor_list.h"
 #include "model/describe.h"
 #include "runner/feeds.h"
 #include "runner/interpreter/interpreter.h"
+#include "runner/iterations.h"
 
 namespace opscope {
 namespace {
@@ -36,6 +38,15 @@ struct Trace {
     }
   }
 
+  // Gives whether what has been lowered so far is in that form already.
+  bool setUnrolling(Unrolling unrolling) {
+    interpreter.rollsGraphs = unrolling == Unrolling::AsNeeded;
+    if (unrolling == Unrolling::Everything) builder.writer().loopAllowance = 0;
+    return !(unrolling >= Unrolling::Graphs && interpreter.hasTriedRolling) &&
+           !(unrolling == Unrolling::Everything && builder.writer().hasTracedLoops);
+  }
+
+  std::vector<TensorRef> requested;
   std::vector<Slot> deciding;
   Executor& executor;
   Builder builder;
@@ -55,6 +66,7 @@ Lowered lowerTensor(Trace& trace, const TensorRef& ref) {
   int64_t iterations = 1;
   for (const Call& call : ref.scope.calls) {
     interpreter.lowerNode(*frame, call.node);
+    interpreter.unrollNode(*frame, call.node);
     const auto inner = frame->calls.find(call);
     const Value obstacle = frame->nodes.at(call.node).obstacle;
     const bool ran = inner != frame->calls.end() && inner->second;
@@ -72,6 +84,22 @@ Lowered lowerTensor(Trace& trace, const TensorRef& ref) {
   if (const auto* list = value.as<TensorList>()) value = list->stack(trace.builder);
   if (value.object() != nullptr) unsupported("it is {}, not a tensor", value.object()->kind());
   return {value.slot(), iterations};
+}
+
+// It may be there although a later iteration failed, or did not reach the tensor.
+Lowered lowerIteration(Trace& trace, const Model& model, const RunOptions& options, const TensorRef& ref) {
+  Interpreter& interpreter = trace.interpreter;
+  if (ref.scope.root == options.root && !ref.scope.calls.empty()) {
+    interpreter.lowerNode(interpreter.root(), ref.scope.calls[0].node);
+  } else {
+    lowerTensor(trace, ref);
+  }
+  const std::vector<Slot> slots = slotsByIteration(model, options, interpreter, ref);
+  if (options.iteration <= std::ssize(slots)) return {slots[options.iteration - 1], std::ssize(slots)};
+  if (lowerTensor(trace, ref).slot < 0 && slots.empty()) return {};
+  if (slots.empty()) unsupported("it has no iterations to choose from");
+  wrongUsage("it is computed {}, so there is no iteration {}",
+             slots.size() == 1 ? "once" : fmt::format("{} times", slots.size()), options.iteration);
 }
 
 // Each different remark once, at its first node.
@@ -98,6 +126,7 @@ struct Session::State {
   Program program;
   std::unique_ptr<Executor> executor;
   std::unique_ptr<Trace> trace;
+  Unrolling unrolling = options.iteration > 0 ? Unrolling::Graphs : Unrolling::AsNeeded;
 
   // What has been computed stays in the cache.
   void startTrace() {
@@ -105,13 +134,15 @@ struct Session::State {
     program = {};
     executor->forgetProgram();
     trace = std::make_unique<Trace>(*model, options, program, *executor);
+    trace->setUnrolling(unrolling);
   }
 
   // Throws Error for this tensor alone, and Abort or Cancelled after starting the trace afresh.
   Lowered lower(const TensorRef& ref, const Task& task) {
     trace->interpreter.setTask(task);
+    trace->requested.push_back(ref);
     try {
-      return lowerTensor(*trace, ref);
+      return options.iteration > 0 ? lowerIteration(*trace, *model, options, ref) : lowerTensor(*trace, ref);
     } catch (const UpstreamFailure& upstream) {
       if (const auto* failure = upstream.failure.as<Failure>()) throw failure->error;
       return {};
@@ -165,6 +196,21 @@ const std::vector<RunNote>& Session::notes() const {
   return state_->notes;
 }
 
+void Session::unroll(Unrolling unrolling, const Task& task) {
+  if (unrolling <= state_->unrolling) return;
+  state_->unrolling = unrolling;
+  if (state_->trace->setUnrolling(unrolling)) return;
+  const std::vector<TensorRef> requested = std::move(state_->trace->requested);
+  state_->startTrace();
+  for (const TensorRef& tensor : requested) {
+    try {
+      lower(tensor, task);
+    } catch (const Error& error) {
+      if (error.isOfTheMachine()) throw;  // Any other was reported when the tensor was asked for.
+    }
+  }
+}
+
 int32_t Session::lower(const TensorRef& tensor, const Task& task) {
   try {
     return state_->lower(tensor, task).slot;
@@ -192,8 +238,10 @@ std::vector<DeviceResult> Session::tryRunOnDevice(const std::vector<TensorRef>& 
       const Lowered lowered = state_->lower(tensors[i], task);
       results[i].reached = lowered.slot >= 0;
       if (!results[i].reached) continue;
-      if (lowered.iterations > 1)
-        results[i].remark = fmt::format("last of {} iterations", lowered.iterations);
+      if (const int64_t iteration = state_->options.iteration; lowered.iterations > 1) {
+        results[i].remark = iteration > 0 ? fmt::format("iteration {} of {}", iteration, lowered.iterations)
+                                          : fmt::format("last of {} iterations", lowered.iterations);
+      }
       slots.push_back(lowered.slot);
       pending.push_back(&results[i]);
     } catch (const Error& error) {

@@ -29,6 +29,8 @@ struct RunOptions {
   // Every float32 input, weight and node result is rounded to this type, as a half-precision runtime stores
   // them.
   DType roundTo = DType::Float32;
+  // Which of the times that a tensor is computed is wanted, counted from 1; 0 is the last.
+  int64_t iteration = 0;
   std::shared_ptr<Device> device;  // Null opens the one that `execution` names.
 };
 
@@ -59,6 +61,13 @@ struct RunNote {
   std::string text;  // A whole sentence without its full stop.
 };
 
+// Which loops are lowered once for each iteration, rather than as one primitive. Each includes those before.
+enum class Unrolling : uint8_t {
+  AsNeeded,  // Those that do not fit the primitive, or hold a tensor that was asked for.
+  Graphs,    // All whose bodies are graphs of the model, so that each tensor has a slot for each iteration.
+  Everything,  // Recurrent ops too.
+};
+
 // One model with one set of inputs. It lowers and runs only what the requested tensors depend on, and
 // keeps both for the next request. Variables start afresh for each tensor: it sees just the writes among its
 // own ancestors. Use a session from one thread at a time.
@@ -84,6 +93,8 @@ class Session {
 
   // For analyses that work on the program itself.
 
+  // If a loop was lowered in another way, all is lowered anew, and earlier slots and steps are void.
+  void unroll(Unrolling unrolling, const Task& task = Task::none());
   // Lowers a tensor and gives its slot, or -1 if it was not reached. Throws if it cannot be lowered.
   int32_t lower(const TensorRef& tensor, const Task& task = Task::none());
   // The slots whose values chose a branch, ended a loop or gave a size in what has been lowered so far.
@@ -91,7 +102,7 @@ class Session {
   const Program& program() const;
   Executor& executor();
 
-  // One lowering of one node. A node in a loop has one for each iteration.
+  // One lowering of one node. A node in an unrolled loop has one for each iteration.
   struct Step {
     NodeRef node;
     std::vector<int32_t> inputSlots;  // By position; -1 where there is no tensor.

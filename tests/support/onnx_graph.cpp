@@ -27,19 +27,22 @@ std::string rawData(const Tensor& tensor) {
 }  // namespace
 
 std::string OnnxGraph::node(const std::string& name, const std::string& op, const Names& inputs,
-                            const Attributes& attributes) {
+                            const Attributes& attributes, const Names& moreOutputs) {
   Writer node = Writer().text(2, name).text(3, name).text(4, op.substr(op.find(':') + 1));
   if (const size_t colon = op.find(':'); colon != std::string::npos) {
     node.text(7, op.substr(0, colon));
     domains_.insert(op.substr(0, colon));
   }
   for (const std::string& input : inputs) node.text(1, input);
+  for (const std::string& output : moreOutputs) node.text(2, output);
   for (const auto& [key, value] : attributes) {
     Writer attribute = Writer().text(1, key);
     if (const auto* number = std::get_if<double>(&value))
       attribute.float32(2, static_cast<float>(*number)).integer(20, 1);
     if (const auto* integer = std::get_if<int64_t>(&value)) attribute.integer(3, *integer).integer(20, 2);
     if (const auto* list = std::get_if<Ints>(&value)) attribute.packed(8, *list).integer(20, 7);
+    if (const auto* text = std::get_if<std::string>(&value)) attribute.text(4, *text).integer(20, 3);
+    if (const auto* body = std::get_if<const OnnxGraph*>(&value)) attribute.message(6, (*body)->graph_).integer(20, 5);
     node.message(5, attribute);
   }
   graph_.message(1, node);

@@ -11,11 +11,11 @@ namespace opscope::test {
 class OnnxGraph {
  public:
   using Names = std::vector<std::string>;
-  using Attributes = std::vector<std::pair<std::string, std::variant<int64_t, double, Ints>>>;
+  using Attributes = std::vector<std::pair<std::string, std::variant<int64_t, double, Ints, std::string, const OnnxGraph*>>>;
 
-  // An op of another domain is written "com.microsoft:Gelu".
+  // An op of another domain is written "com.microsoft:Gelu". `moreOutputs` follow the first result.
   std::string node(const std::string& name, const std::string& op, const Names& inputs,
-                   const Attributes& attributes = {});
+                   const Attributes& attributes = {}, const Names& moreOutputs = {});
   std::string cast(const std::string& name, const std::string& input, DType to);
   std::string input(const std::string& name, const Ints& shape, DType dtype = DType::Float32);
   std::string constant(const std::string& name, const Ints& shape, const std::vector<double>& values,

@@ -38,6 +38,7 @@ class Hunt {
     for (const Slot end : ends_) {
       if (end >= 0 && worstAtEnd.emplace(end, 0).second && !places_.contains(end)) watched.push_back(end);
     }
+    watched.insert(watched.end(), loopChecks_.begin(), loopChecks_.end());
     std::ranges::sort(watched);
     Device& device = *session_.executor().device();
     SlotWalk walk(program(), session_.executor(), watched, 1, task_);
@@ -45,6 +46,8 @@ class Hunt {
     std::set<Slot> pending(watched.begin(), watched.end());
     walk.onDropped = [&](Slot slot) { tracker.forget(slot); };
     walk.onComputed = [&](Slot slot) {
+      if (loopChecks_.contains(slot) && device.download(walk.value(slot).buffer).at(0) == 0)
+        throw NonFiniteInLoop();
       const Statistics figures = scan(walk.value(slot).buffer, device);
       tracker.follow(slot, figures.nan + figures.inf > 0,
                      places_.contains(slot) && !places_.at(slot).computed);
@@ -77,6 +80,10 @@ class Hunt {
   // The slots that are tensors of the model, as opposed to steps of one node's rule.
   void findPlaces() {
     const std::vector<bool> needed = ancestorsOf(program(), ends_);
+    for (Slot slot = 0; slot < std::ssize(needed); ++slot) {
+      const Instruction& instruction = program().producer(slot);
+      if (needed[slot] && holds<prim::Loop>(instruction.primitive)) loopChecks_.insert(instruction.results.back());
+    }
     const auto add = [&](Slot slot, const TensorRef& tensor, const NodeRef& node) {
       if (slot < 0 || !needed[slot] || places_.contains(slot) || !isReal(program().type(slot).dtype)) return;
       if (!isFloat(program().type(slot).dtype) && !isComputed(slot)) return;
@@ -188,6 +195,7 @@ class Hunt {
   const Task& task_;
   std::vector<Slot> ends_;  // The outputs, then all that decided which nodes run.
   std::map<Slot, NanOrigin> places_;
+  std::set<Slot> loopChecks_;  // Whether all values in all steps of a recurrent op are finite.
   std::map<Slot, Statistics> innerFigures_;
   std::map<TensorRef, double> largest_;
   NanReport report_;
@@ -198,7 +206,13 @@ class Hunt {
 NanReport huntNan(Session& session, const std::vector<TensorRef>& outputs, const Task& task) {
   const ThreadCount threads(session.options().execution.threads);
   const BufferReuse reuse;
-  return Hunt(session, outputs, task).run();
+  session.unroll(Unrolling::Graphs, task);
+  try {
+    return Hunt(session, outputs, task).run();
+  } catch (const NonFiniteInLoop&) {
+    session.unroll(Unrolling::Everything, task);
+    return Hunt(session, outputs, task).run();
+  }
 }
 
 }  // namespace opscope

@@ -143,6 +143,7 @@ void OriginTracker::follow(Slot piece, bool holdsNonFinite, bool isStored) {
   const size_t firstOrigin = origins.size();
   for (const Slot slot : slotsOf(piece)) {
     const Instruction& instruction = program_.producer(slot);
+    if (holds<prim::Loop>(instruction.primitive)) throw NonFiniteInLoop();
     const std::vector<Tensor> operands = operandsOf(slot);
     const auto position = std::ranges::find(instruction.results, slot) - instruction.results.begin();
     values_[slot] = slot == piece

@@ -19,6 +19,9 @@ struct TrackedOrigin {
   Slot hiddenAt = -1;
 };
 
+// NaN or Inf is in or at a prim::Loop. Only the unrolled program can tell where it begins and what it reaches.
+struct NonFiniteInLoop {};
+
 // Follows the influence of NaN and Inf through the pieces of a walk. It computes a piece again, primitive by
 // primitive, only if such values enter or leave it.
 class OriginTracker {

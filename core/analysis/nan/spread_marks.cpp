@@ -81,7 +81,8 @@ std::optional<size_t> choosingOperand(const Primitive& primitive) {
     case Family::Reinterpretation:
     case Family::Selection:
     case Family::Product:
-    case Family::Mixing: break;
+    case Family::Mixing:
+    case Family::Loop: break;
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include "analysis/tensor_stream.h"
 #include "base/text.h"
 #include "engine/device.h"
+#include "engine/loop_body.h"
 #include "tensor/convert.h"
 
 namespace opscope {
@@ -66,11 +67,20 @@ std::string recipeOf(const Program& program, Slot slot, const std::vector<int32_
   return recipe;
 }
 
+// The steps of a recurrent op.
+void lookInside(const LoopBody& body, SourceTensor& tensor) {
+  for (Slot slot = body.operands; slot < std::ssize(body.program.slots); ++slot) {
+    tensor.isProduct = tensor.isProduct || Family::Product == familyOf(body.program.producer(slot).primitive);
+    tensor.inside = std::max(tensor.inside, precisionOf(body.program.type(slot).dtype));
+  }
+}
+
 }  // namespace
 
 EngineSource::EngineSource(const ModelPtr& model, RunOptions options, const std::vector<NamedTensor>& wanted,
                            const Task& task)
     : TensorSource(model), session(model, std::move(options)) {
+  session.unroll(Unrolling::Graphs, task);
   const std::vector<Slot> outputSlots = lowerOutputs(wanted, task);
   for (const auto& [ref, tensor] : session.options().feeds) inputs.push_back(ref);
   for (const RunNote& note : session.notes()) {
@@ -180,6 +190,8 @@ void EngineSource::linkTensors(const std::vector<int32_t>& tensorOfSlot) {
     for (const Slot slot : passed) {
       tensor.isProduct = tensor.isProduct || Family::Product == familyOf(program.producer(slot).primitive);
       if (slot != own) tensor.inside = std::max(tensor.inside, precisionOf(program.type(slot).dtype));
+      if (const auto* loop = std::get_if<prim::Loop>(&program.producer(slot).primitive))
+        lookInside(*loop->body, tensor);
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/system_limits.h"
+#include "engine/loop_tracer.h"
 
 namespace opscope {
 namespace {
@@ -57,6 +58,8 @@ Values ProgramWriter::append(Primitive primitive, const Values& operands, std::v
     program_.slots.push_back({std::move(type), static_cast<int32_t>(program_.instructions.size())});
   }
   isConstant_.resize(program_.slots.size());
+  variesInLoop_.resize(program_.slots.size(),
+                       std::ranges::any_of(instruction.operands, [&](Slot slot) { return variesInLoop(slot); }));
   known_.noteAdded(program_.instructions.emplace_back(std::move(instruction)));
   return results;
 }
@@ -81,7 +84,7 @@ Values ProgramWriter::addDataDependent(Primitive primitive, const Values& operan
   if (!running()) return results;
   std::vector<TensorType> computed;
   computed.reserve(results.size());
-  for (const Value result : results) computed.push_back(evaluator_(result.slot()).type());
+  for (const Value result : results) computed.push_back(run(result.slot()).type());
   for (size_t i = 0; i < results.size(); ++i) program_.slots[results[i].slot()].type = computed[i];
   return results;
 }
@@ -111,6 +114,17 @@ Value ProgramWriter::addObject(std::shared_ptr<const Object> object) {
   return result;
 }
 
+Value ProgramWriter::addStandIn(TensorType type) {
+  const Value result = append(prim::Unknown{}, {}, {std::move(type)})[0];
+  variesInLoop_[result.slot()] = true;
+  return result;
+}
+
+Tensor ProgramWriter::run(Slot slot) const {
+  if (variesInLoop(slot)) throw NotRollable();
+  return evaluator_(slot);
+}
+
 const Object* ProgramWriter::object(Slot slot) const {
   if (program_.type(slot).dtype != DType::Variant) return nullptr;
   const auto found = objects_.find(slot);
@@ -131,7 +145,7 @@ std::optional<Tensor> ProgramWriter::evaluate(Value x) {
   if (constant != nullptr && (running() || constant->data.size() <= KnownValues::mostElements)) {
     return constant->data.load();
   }
-  return running() ? std::optional(evaluator_(x.slot())) : std::nullopt;
+  return running() ? std::optional(run(x.slot())) : std::nullopt;
 }
 
 void requireSameType(Value a, Value b) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/limits.h"
 #include "engine/builder.h"
 #include "engine/builder/known_values.h"
 #include "engine/fingerprint.h"
@@ -26,13 +27,20 @@ class ProgramWriter {
   Value addConstant(const Weight& data);
   Value addScalar(DType dtype, double value);
   Value addObject(std::shared_ptr<const Object> object);
+  Value addStandIn(TensorType type);  // For a value of any iteration of a loop.
+  Values append(Primitive primitive, const Values& operands, std::vector<TensorType> types);
 
   bool isConstant(Slot slot) const { return isConstant_[slot]; }
+  bool variesInLoop(Slot slot) const { return variesInLoop_[slot]; }
   const Object* object(Slot slot) const;
   std::optional<Tensor> evaluate(Value x);
 
+  // How many more primitives the iterations of prim::Loops may come to. With none, every loop is unrolled.
+  double loopAllowance = limits::primitivesInLoops;
+  bool hasTracedLoops = false;
+
  private:
-  Values append(Primitive primitive, const Values& operands, std::vector<TensorType> types);
+  Tensor run(Slot slot) const;
 
   Builder& builder_;
   Program& program_;
@@ -40,7 +48,8 @@ class ProgramWriter {
   KnownValues known_;
   StepNumber origin_ = -1;
   std::unordered_map<Slot, std::shared_ptr<const Object>> objects_;
-  // A loop lowers its body again for each iteration. Weights, and what is derived from weights alone, are
+  std::vector<bool> variesInLoop_;
+  // An unrolled loop lowers its body again for each iteration. Weights, and what is derived from weights alone, are
   // added once.
   std::vector<bool> isConstant_;
   std::unordered_map<const void*, Value> weights_;

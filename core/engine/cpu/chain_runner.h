@@ -20,6 +20,10 @@ class ChainRunner {
   std::function<void(int64_t begin, int64_t end)> rangeRunner(std::span<const Tensor> sources,
                                                               Tensor& result) const;
 
+  // Gives what runs the chain on these same buffers, as Device::prepare. Sources past `isFixed` are not.
+  std::function<void()> bind(std::span<const Tensor> sources, const std::vector<bool>& isFixed,
+                             Tensor result) const;
+
  private:
   struct Loop {
     ElementLoop loop;

@@ -45,9 +45,10 @@ Chain afterRounding(Chain chain, int source, DType from, DType to, int64_t size)
 }
 
 // oneDNN takes milliseconds to compile a product and cannot run our chains inside it, which only a large
-// product repays. Its convolutions along one axis are several times slower than our own.
+// product repays. Its convolutions along one axis are several times slower than our own. Nor can it be
+// cancelled, so it gets nothing that would take seconds.
 bool suitsOneDnn(const KernelGroup& group) {
-  constexpr double leastFlops = 1e9;
+  constexpr double leastFlops = 1e9, mostFlops = 5e10;
   const auto* matMul = std::get_if<prim::MatMul>(&*group.head);
   const Ints& weights = group.inputs[1].shape;
   const int64_t terms = matMul != nullptr ? weights[weights.size() - (matMul->transposeB ? 1 : 2)]
@@ -55,8 +56,8 @@ bool suitsOneDnn(const KernelGroup& group) {
   const bool isAlongOneAxis =
       matMul == nullptr && std::count_if(group.shape.begin() + 1, group.shape.end() - 1,
                                          [](int64_t size) { return size > 1; }) < 2;
-  return group.headType == DType::Float32 && !isAlongOneAxis &&
-         2 * static_cast<double>(product(group.shape)) * static_cast<double>(terms) >= leastFlops;
+  const double flops = 2 * static_cast<double>(product(group.shape)) * static_cast<double>(terms);
+  return group.headType == DType::Float32 && !isAlongOneAxis && flops >= leastFlops && flops <= mostFlops;
 }
 
 bool isGemm(const KernelGroup& group) {
@@ -94,6 +95,20 @@ void runGemm(const KernelGroup& group, std::vector<Tensor>& sources, Tensor& res
            [&] { return chain.rangeRunner(sources, result); });
 }
 
+// The head alone, for groups so small that setting them up would take longer than running them. Else null.
+std::function<void()> bindHead(const KernelGroup& group, const std::vector<Tensor>& sources, Tensor sums) {
+  std::vector<Tensor> operands(sources.begin(), sources.begin() + static_cast<int64_t>(group.headOperands));
+  if (!isGemm(group))
+    return [head = *group.head, operands, sums]() mutable { computeInto(head, operands, sums); };
+  if (operands[0].dtype() != computeType(group.headType) || operands[1].dtype() != operands[0].dtype() ||
+      suitsOneDnn(group))
+    return nullptr;
+  const auto gemm = std::make_shared<Gemm>(gemmFor(group));
+  return [gemm, operands, isPacked = group.isPacked && gemm->packs(), sums]() mutable {
+    gemm->run(operands[0], operands[1], isPacked, sums);
+  };
+}
+
 class CpuDevice : public Device {
  public:
   std::string name() const override { return "cpu"; }
@@ -116,6 +131,21 @@ class CpuDevice : public Device {
     const StridedLayout& from = group.chain.reads[0].layout;
     copyElements(elementSize(result.dtype()), inputs[0].data(), from, result.mutableData(),
                  StridedLayout::dense(from.sizes));
+  }
+
+  std::function<void()> prepare(KernelGroup group, std::vector<Tensor> inputs,
+                                const std::vector<bool>& isFixed, Tensor result) override {
+    const bool hasChain = !group.chain.steps.empty();
+    if (!group.head && hasChain) return ChainRunner(group.chain).bind(inputs, isFixed, result);
+    const Tensor sums = group.head && hasChain ? placeForHead(group.headType, result) : result;
+    std::function<void()> head = group.head ? bindHead(group, inputs, sums) : nullptr;
+    if (!head) return Device::prepare(std::move(group), std::move(inputs), isFixed, result);
+    if (!hasChain) return head;
+    inputs.push_back(sums);
+    return [head = std::move(head), chain = ChainRunner(group.chain).bind(inputs, isFixed, result)] {
+      head();
+      chain();
+    };
   }
 
   Ints packedForm(const KernelGroup& group) const override {

@@ -1,5 +1,6 @@
 #include <queue>
 
+#include "base/cancel_scope.h"
 #include "engine/cpu/kernels.h"
 #include "engine/math/functors.h"
 
@@ -148,6 +149,7 @@ std::vector<Tensor> select(const prim::NonMaxSuppression& suppression, Operands 
   Ints indices;
   std::vector<float> takenScores;
   while (std::ssize(taken) < suppression.maxCount && !queue.empty()) {
+    CancelScope::task().throwIfCancelled();
     Candidate candidate = queue.top();
     queue.pop();
     const float score = candidate.score;

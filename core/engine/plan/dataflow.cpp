@@ -160,7 +160,8 @@ class DataflowBuilder {
       case Family::Reinterpretation:
       case Family::Selection:
       case Family::Product:
-      case Family::Mixing: break;
+      case Family::Mixing:
+      case Family::Loop: break;
     }
     Operation node{.slot = slot, .primitive = primitive};
     if (sinksViews_) chooseOrder(node, instruction);

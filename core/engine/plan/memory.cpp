@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/plan/loop_runner.h"
+
 namespace opscope::plan {
 namespace {
 
@@ -20,6 +22,7 @@ double paddingBytes(const Operation& head) {
 
 // What a kernel holds while it runs: narrow types widened, and weights repacked.
 double workspaceBytes(const Schedule& schedule, const Operation& head) {
+  if (const auto* loop = std::get_if<prim::Loop>(&head.primitive)) return loopWorkspaceBytes(*loop);
   const bool isProduct = familyOf(head.primitive) == Family::Product;
   if (!isProduct && familyOf(head.primitive) != Family::Mixing) return 0;
   const auto widenedBytes = [](const Operation& node) {

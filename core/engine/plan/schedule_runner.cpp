@@ -4,6 +4,7 @@
 
 #include "engine/cpu/compute.h"
 #include "engine/cpu/cpu_device.h"
+#include "engine/plan/loop_runner.h"
 #include "engine/plan/memory.h"
 
 namespace opscope::plan {
@@ -31,6 +32,7 @@ std::string kernelName(const Operation& node) {
 }  // namespace
 
 Error atOrigin(const Program& program, Slot slot, const Error& error) {
+  if (holds<prim::Loop>(program.producer(slot).primitive) && !error.node.empty()) return error;
   const StepNumber origin = program.producer(slot).origin;
   return program.blame && origin >= 0 ? program.blame(origin, error) : error;
 }
@@ -136,6 +138,7 @@ Tensor ScheduleRunner::compute(size_t index) {
     const Tensor loaded = std::get<prim::Constant>(node.primitive).data.load();
     return staysOnHost(loaded) ? loaded : device_.upload(loaded);
   }
+  if (holds<prim::Loop>(node.primitive)) return computeLoop(launch);
   Tensor result = device_.allocate(node.dtype, node.shape);
   if (result.size() == 0) return result;
   KernelGroup group = schedule_.group(launch);
@@ -151,6 +154,21 @@ Tensor ScheduleRunner::compute(size_t index) {
   runsOnDevice(group) ? device_.run(group, std::move(inputs), result.reshaped(group.shape))
                       : runOnHost(launch, group, inputs, result);
   return result;
+}
+
+Tensor ScheduleRunner::computeLoop(const Launch& launch) {
+  if (buffers_[launch.result()].valid()) return buffers_[launch.result()];
+  const auto packedOperand = [&](size_t operand, const Ints& form, const std::function<Tensor()>& pack) {
+    const Operation& weights = schedule_.node(launch.inputs[operand]);
+    if (!weights.constant || !weights.isAsWritten) return pack();
+    Tensor packed = weights_.find(weights, form);
+    if (packed.valid()) return packed;
+    packed = pack();
+    if (weights_.keep) weights_.keep(weights, form, packed);
+    return packed;
+  };
+  LoopRunner(program_, schedule_, launch, device_).run(buffers_, packedOperand);
+  return buffers_[launch.result()];
 }
 
 bool ScheduleRunner::runsOnDevice(const KernelGroup& group) const {
@@ -199,6 +217,12 @@ RunPlan ScheduleRunner::describe() const {
     const Operation& result = schedule_.node(step.result());
     described.device = result.size() == 0 || runsOnDevice(schedule_.group(step)) ? device_.name() : "cpu";
     described.resultBytes = whole(result.bytes());
+    if (const auto* loop = std::get_if<prim::Loop>(&result.primitive)) {
+      const LoopRunner runner(program_, schedule_, step, device_);
+      described.device = runner.device().name();
+      described.parts[0].flops = 0;
+      if (runner.isFirstResult()) addLoopParts(*loop, 1, described.parts);
+    }
   }
   return plan;
 }

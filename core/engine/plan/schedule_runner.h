@@ -41,6 +41,7 @@ class ScheduleRunner {
   const Ints& formOf(size_t launch, size_t input) const;
   std::vector<bool> takePrepared();
   Tensor compute(size_t index);
+  Tensor computeLoop(const Launch& launch);
   Tensor packedWeights(size_t index, const KernelGroup& group);
   bool runsOnDevice(const KernelGroup& group) const;
   void runOnHost(const Launch& launch, const KernelGroup& group, const std::vector<Tensor>& inputs,

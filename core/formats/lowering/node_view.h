@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -75,6 +76,8 @@ class NodeView {
   // Lowers another graph on raw arguments, and gives its raw results. The outer values that it captures
   // are added to the arguments here. Its writes to variables are seen by whatever follows.
   virtual Values call(GraphId graph, const Values& arguments) const = 0;
+  // For `rollLoop`. False if the work was not tried or has failed, and then its calls count for nothing.
+  virtual bool tryRolling(const std::function<void()>& /*work*/) const { return false; }
 
   // Variables. A handle is the raw value of a ValueInfo with a variableKey.
   virtual void assign(Value handle, Value value) const = 0;

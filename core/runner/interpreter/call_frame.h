@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "base/error.h"
 #include "engine/value.h"
@@ -55,6 +56,7 @@ struct NodeOutcome {
   int32_t step = -1;
   double flops = 0;
   int64_t iterations = 0;  // For a node in a loop: in how many it ran.
+  bool isRolled = false;   // Its loop is one primitive, and its graphs have no frames.
 };
 
 // What all instances of one Scope share.
@@ -63,6 +65,7 @@ struct Place {
   std::map<ValueId, Weight> feeds;
   std::map<ValueId, Value> fedValues;
   std::map<NodeId, int64_t> repetitions;
+  std::set<NodeId> unrolled;  // Loops that are not to be rolled.
   std::map<Call, std::unique_ptr<Place>> inner;
 
   Place& inside(Call call);

@@ -36,12 +36,17 @@ class Interpreter {
   void lowerValue(CallFrame& frame, ValueId value);
   void lowerNode(CallFrame& frame, NodeId node);
   void lowerEverything(CallFrame& frame);
+  // Gives a lowered node's graphs their frames, if its loop was rolled.
+  void unrollNode(CallFrame& frame, NodeId id);
 
   // The writes that whoever reads a lowered value has seen.
   static Writes writesAt(const CallFrame& frame, ValueId value);
   // The tensor or object that a raw value stands for. Throws UpstreamFailure.
   Value read(Value raw, const Writes& writes);
   Value failure(const Error& error);
+
+  bool rollsGraphs = true;
+  bool hasTriedRolling = false;
 
  private:
   friend class NodeLowering;
@@ -72,6 +77,10 @@ class Interpreter {
   Values lowerEnter(const NodeView& node, const Iteration& iteration);
   void runLoop(CallFrame& frame, LoopId id);
 
+  // rolling.cpp
+  bool tryRolling(CallFrame& frame, NodeId id, const std::function<void()>& work);
+  void requireUnrolled() const;  // For what makes one iteration differ from the next.
+
   // sources.cpp
   void placeFeeds();
   Value rounded(Value value);
@@ -96,6 +105,7 @@ class Interpreter {
   std::deque<Step> steps_;
   WorkBudget work_;
   int64_t writeCount_ = 0;
+  int attempts_ = 0;  // At rolling a loop, one inside the other.
 
   std::map<std::string, Weight> fedVariables_;
   std::map<std::string, Weight> storedVariables_;

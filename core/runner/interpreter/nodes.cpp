@@ -29,7 +29,14 @@ class NodeLowering : public NodeView {
     return results;
   }
 
+  bool tryRolling(const std::function<void()>& work) const override {
+    const bool isRolled = interpreter_.tryRolling(frame_, id_, work);
+    interpreter_.builder_.setOrigin(origin_);
+    return isRolled;
+  }
+
   void assign(Value handle, Value value) const override {
+    interpreter_.requireUnrolled();
     Builder& builder = interpreter_.builder_;
     // Shape inference lowers both sides of a branch, so it must not believe what one of them writes.
     if (!builder.running() && value.object() == nullptr) value = builder.unknown(value.type());
@@ -51,6 +58,7 @@ class NodeLowering : public NodeView {
   }
 
   int64_t repetition() const override {
+    interpreter_.requireUnrolled();
     if (!repetition_) repetition_ = frame_.place.repetitions[id_]++;
     return *repetition_;
   }
@@ -84,9 +92,10 @@ class NodeLowering : public NodeView {
 
 namespace {
 
-bool addsUnknown(const Program& program, size_t firstInstruction) {
-  for (size_t i = firstInstruction; i < program.instructions.size(); ++i) {
-    if (std::holds_alternative<prim::Unknown>(program.instructions[i].primitive)) return true;
+bool addsUnknown(const ProgramWriter& writer, size_t firstInstruction) {
+  for (size_t i = firstInstruction; i < writer.program().instructions.size(); ++i) {
+    const Instruction& instruction = writer.program().instructions[i];
+    if (holds<prim::Unknown>(instruction.primitive) && !writer.variesInLoop(instruction.results[0])) return true;
   }
   return false;
 }
@@ -153,7 +162,7 @@ Values Interpreter::compute(CallFrame& frame, NodeId id, Iteration& iteration) {
   Values results = (*rule)(builder_, view);
   const std::string unread = firstUnread(node, view.reads(), rules_.hasNoEffect());
   // A rule that only tells the shape of its result need not have read what the values depend on.
-  if (!unread.empty() && !addsUnknown(program_, firstInstruction))
+  if (!unread.empty() && !addsUnknown(builder_.writer(), firstInstruction))
     unsupported("{} is not implemented", unread);
   return results;
 }
@@ -228,8 +237,9 @@ void Interpreter::finishNode(CallFrame& frame, NodeId id, Iteration& iteration) 
   }
   outcome.flops = 0;
   for (size_t i = firstInstruction; i < program_.instructions.size(); ++i) {
-    if (program_.instructions[i].origin == origin)
-      outcome.flops += countFlops(program_, program_.instructions[i]);
+    const Instruction& instruction = program_.instructions[i];
+    if (instruction.origin == origin && !builder_.writer().variesInLoop(instruction.results[0]))
+      outcome.flops += countFlops(program_, instruction);
   }
 }
 

@@ -171,7 +171,8 @@ Values Interpreter::call(CallFrame& caller, Call call, Values arguments, Writes&
     frame.given[graph.inputs[i]] = true;
   }
 
-  if (!builder_.running()) lowerEverything(frame);
+  // Later, a node that the outputs do not need could be lowered only in the last iteration.
+  if (!builder_.running() || options_.iteration > 0) lowerEverything(frame);
   Values results;
   for (const ValueId output : graph.outputs) {
     lowerValue(frame, output);

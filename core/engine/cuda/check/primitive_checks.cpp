@@ -1,4 +1,5 @@
 #include "engine/cuda/check/device_check.h"
+#include "engine/loop_tracer.h"
 
 // Sizes are chosen to fall on both sides of a pack, a warp, a tile and a block.
 namespace opscope::cuda {
@@ -227,6 +228,21 @@ void pools(Workload& w) {
   }
 }
 
+// Rows of 5 and 3 elements start at every alignment.
+void loops(Workload& w) {
+  for (const DType dtype : floatTypes) {
+    LoopTracer loop(w.b);
+    const Value row = loop.rowOf(w.input(dtype, {7, 1, 5}));
+    const Value state = loop.carry(w.input(dtype, {1, 5})), older = loop.carry(w.input(dtype, {1, 5}));
+    const Value next = w.b.unary(UnaryKind::Tanh, w.b.matMul(state, w.input(dtype, {5, 5}, -0.3, 0.3)) + row);
+    loop.setNext(state, next);
+    loop.setNext(older, state);
+    const auto [last, stacked] = loop.finish(7, {{next}, {w.b.narrow(older, 1, 1, 3)}}, dtype == Float32);
+    w.add(last[0]);
+    w.add(stacked[0]);
+  }
+}
+
 void leftToCpu(Workload& w) {
   const Value x = w.input(Float32, {6, 8, 2}) + 1;
   w.add(w.b.argSort(x, 1, true, 3));
@@ -268,6 +284,7 @@ std::vector<Check> primitiveChecks() {
           {"matrix products", matrixProducts, 50},
           {"convolutions", convolutions, 20},
           {"pooling", pools},
+          {"loops", loops, 50},
           {.name = "primitives that run on the CPU", .build = leftToCpu, .usesCpu = true},
           {.name = "bad indices and division by zero", .build = faults, .fails = true}};
 }

@@ -63,14 +63,16 @@ Values lowerBranches(Builder& b, const NodeView& node, std::optional<size_t> cho
   return results;
 }
 
+void refuseEndlessLoop() {
+  overLimit("the loop has not ended after {} iterations, which is the limit", limits::loopIterations);
+}
+
 Values lowerLoop(Builder& b, Values state, const std::function<std::optional<bool>(const Values&)>& proceed,
                  const std::function<Values(const Values&)>& step) {
   for (int64_t iteration = 0;; ++iteration) {
     const std::optional<bool> again = proceed(state);
     if (b.running() && !again.value_or(false)) return state;
-    if (iteration == limits::loopIterations) {
-      overLimit("the loop has not ended after {} iterations, which is the limit", limits::loopIterations);
-    }
+    if (iteration == limits::loopIterations) refuseEndlessLoop();
     Values next = step(state);
     if (!b.running()) {
       // Each round can only forget something, so a state that holds for every iteration is soon found.

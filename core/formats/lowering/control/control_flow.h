@@ -6,7 +6,7 @@
 #include "formats/lowering/node_view.h"
 
 // Branches and loops for every format. When running, the condition is evaluated and only the path taken
-// is lowered, once for each iteration. When only shapes are wanted, both branches or one iteration are
+// is lowered, once for each iteration; but see rolled_loop.h. When only shapes are wanted, both branches or one iteration are
 // lowered, and the dimensions that agree are kept.
 namespace opscope {
 
@@ -26,6 +26,8 @@ std::optional<bool> truthOf(Builder& b, Value condition);
 // Calls branches[choice] on raw arguments. With no choice, joins the results of all.
 Values lowerBranches(Builder& b, const NodeView& node, std::optional<size_t> choice,
                      const std::vector<GraphId>& branches, const Values& arguments);
+
+[[noreturn]] void refuseEndlessLoop();
 
 // while (proceed(state)) state = step(state), up to limits::loopIterations. Without running, `step` sees
 // only states that hold for every iteration.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/lowering/control/rolled_loop.h"
+
 namespace opscope {
 namespace {
 
@@ -108,6 +110,41 @@ TensorList splitIntoList(Builder& b, Value x, Value lengths) {
   const TensorType type = {x.dtype(), withFirstAxis(Dim::unknown(), withoutFirstAxis(x.shape()))};
   return b.running() ? TensorList::of(b.split(x, 0, b.dims(lengths)), type)
                      : TensorList::ofLength(lengths.size(), type);
+}
+
+Value storeInList(Builder& b, Value list, Value index, Value element, bool grows) {
+  if (list.as<ListInLoop>() == nullptr) {
+    const TensorList& known = TensorList::from(list);
+    return storeElement(known, scalarDim(b, index), element, grows).toValue(b);
+  }
+  const auto apply = [&b, grows](Value first, const Ints& places, Value rows, Value last) {
+    TensorList filled = TensorList::from(first);
+    const int64_t count = std::ssize(places);
+    if (std::ranges::count(places, places[0]) == count)
+      return storeElement(filled, places[0], last, grows).toValue(b);
+    const bool coversAll = filled.length().is(count) || (grows && filled.length().value() < count);
+    if (coversAll && places == axisRange(0, count)) return filled.withRows(rows).toValue(b);
+    for (int64_t row = 0; row < count; ++row)
+      filled = storeElement(filled, places[row], b.pick(rows, 0, row), grows);
+    return filled.toValue(b);
+  };
+  return b.object(std::make_shared<Deposit>(list, b.reshape(index, {}), element, apply));
+}
+
+Value appendToList(Builder& b, Value list, Value element) {
+  if (list.as<ListInLoop>() == nullptr) return TensorList::from(list).append(element).toValue(b);
+  const auto apply = [&b](Value first, const Ints& /*places*/, Value rows, Value /*last*/) {
+    TensorList filled = TensorList::from(first);
+    if (filled.length().is(0)) return filled.withRows(rows).toValue(b);
+    for (int64_t row = 0; row < rows.dim(0).value(); ++row) filled = filled.append(b.pick(rows, 0, row));
+    return filled.toValue(b);
+  };
+  return b.object(std::make_shared<Deposit>(list, Value(), element, apply));
+}
+
+Value elementInLoop(Builder& b, const TensorList& list, Value index, bool wrap) {
+  if (!list.elementType().isConcrete()) throw NotRollable();
+  return b.gather(list.stack(b), b.reshape(index, {}), 0, 0, wrap);
 }
 
 }  // namespace opscope

@@ -24,4 +24,12 @@ TensorList storeElement(const TensorList& list, Dim index, Value element, bool g
 TensorList scatterRows(Builder& b, TensorList list, Value indices, Value rows, bool grows);
 TensorList splitIntoList(Builder& b, Value x, Value lengths);
 
+// These also work in the body of a rolled loop, where the index may differ between iterations and the list may
+// be one that the loop fills.
+
+Value storeInList(Builder& b, Value list, Value index, Value element, bool grows);
+Value appendToList(Builder& b, Value list, Value element);
+// For an index that variesInLoop. With `wrap`, -1 is the last.
+Value elementInLoop(Builder& b, const TensorList& list, Value index, bool wrap);
+
 }  // namespace opscope

@@ -53,6 +53,13 @@ TensorList TensorList::unstack(Value tensor) {
   return list;
 }
 
+TensorList TensorList::withRows(Value rows) const {
+  TensorList list = unstack(rows);
+  list.written_ = commonType(written_.value_or(list.declared_), list.declared_);
+  list.declared_ = declared_;
+  return list;
+}
+
 const TensorList& TensorList::from(Value value) {
   if (const auto* list = value.as<TensorList>()) return *list;
   if (value.object() != nullptr) malformed("expected a tensor list, but got {}", value.object()->kind());

@@ -33,6 +33,8 @@ class TensorList : public JoinableObject {
   Value get(Builder& b, Dim index) const;
   TensorList set(Dim index, Value element) const;
   TensorList append(Value element) const { return resize(length_ + 1).set(length_, element); }
+  // With the slices of a tensor along its first axis in place of all its elements.
+  TensorList withRows(Value rows) const;
   TensorList resize(Dim length) const;
   // Throws NotKnown if shape inference no longer follows each element.
   Values elements(Builder& b) const;

@@ -1,6 +1,6 @@
 #include "formats/lowering/layers/recurrent.h"
 
-#include "base/limits.h"
+#include "formats/lowering/control/scan_rows.h"
 
 namespace opscope {
 namespace {
@@ -14,12 +14,12 @@ Value activate(const RecurrentLayer::Activation& activation, UnaryKind byDefault
 }
 
 // Walks one layer over its sequence. A cell says how a step's input and the state give the next state.
-class Unroller {
+class Recurrence {
  public:
   // Gives the new state, the hidden one first, followed by whatever else is to be kept of each step.
   using Cell = std::function<Values(Value projectedInput, const Values& state)>;
 
-  Unroller(Builder& b, Value x, const RecurrentLayer& layer, std::string gateOrder)
+  Recurrence(Builder& b, Value x, const RecurrentLayer& layer, std::string gateOrder)
       : b_(b), x_(x), layer_(layer), gateOrder_(std::move(gateOrder)) {
     if (x.rank() != 3) malformed("a sequence needs 3 axes, but has the shape {}", toString(x.shape()));
     if (layer.inputWeights.rank() != 2 || layer.recurrentWeights.rank() != 2) {
@@ -60,25 +60,24 @@ class Unroller {
     const Value projected = plus(b_.matMul(x_, layer_.inputWeights, false, true), bias);
     const Dim length = x_.dim(0);
     if (!length.isInteger() || length.is(0)) return shapesOnly(projected, state, cell);
-    const int64_t steps = length.value();
-    if (steps > limits::loopIterations) {
-      overLimit("the sequence has {} steps; the limit is {}", steps, limits::loopIterations);
+    Values sequences = {projected};
+    if (const Value lengths = unevenLengths(length.value())) {
+      const Value times = b_.reshape(b_.iota(lengths.dtype(), length), {length, 1, 1});
+      sequences.push_back(b_.compare(CompareKind::Greater, lengths, times));
     }
-    const Value lengths = unevenLengths(steps);
-    std::vector<Values> history;
-    for (int64_t i = 0; i < steps; ++i) {
-      const int64_t time = layer_.reverse ? steps - 1 - i : i;
-      const Values results = cell(b_.pick(projected, 0, time), state);
-      const Value live = lengths ? b_.compare(CompareKind::Greater, lengths, time) : Value();
-      history.resize(results.size(), Values(steps));
-      for (size_t k = 0; k < results.size(); ++k) {
-        history[k][time] = live ? b_.select(live, results[k], b_.scalarLike(x_, 0)) : results[k];
-        if (k < state.size()) state[k] = live ? b_.select(live, results[k], state[k]) : results[k];
-      }
-    }
-    Values sequences;
-    for (const Values& all : history) sequences.push_back(b_.stack(all, 0));
-    return sequences;
+    ScannedRows scanned =
+        scanRows(b_, sequences, state, layer_.reverse, [&](const Values& rows, const Values& old) {
+          const Values results = cell(rows[0], old);
+          const auto ifLive = [&](Value result, Value otherwise) {
+            return rows.size() > 1 ? b_.select(rows[1], result, otherwise) : result;
+          };
+          Values next = old;
+          for (size_t k = 0; k < old.size(); ++k) next[k] = ifLive(results[k], old[k]);
+          for (const Value result : results) next.push_back(ifLive(result, b_.scalarLike(x_, 0)));
+          return next;
+        });
+    state = std::move(scanned.state);
+    return std::move(scanned.stacks);
   }
 
  private:
@@ -124,21 +123,21 @@ Value bothBiases(const RecurrentLayer& layer) {
   return layer.inputBias ? plus(layer.inputBias, layer.recurrentBias) : layer.recurrentBias;
 }
 
-LstmInternals lstmStep(const Unroller& unroller, const LstmOptions& options, Value sums, Value oldCell) {
+LstmInternals lstmStep(const Recurrence& recurrence, const LstmOptions& options, Value sums, Value oldCell) {
   const auto enter = [&](char gate, Value peephole, Value cell) {
-    Value sum = unroller.block(sums, gate);
+    Value sum = recurrence.block(sums, gate);
     if (peephole) sum = sum + peephole * cell;
     if (gate == 'f' && options.forgetBias != 0) sum = sum + options.forgetBias;
     return options.adjustGate ? options.adjustGate(gate, sum) : sum;
   };
   LstmInternals step;
-  if (unroller.hasGate('i')) step.inputGate = unroller.gate(enter('i', options.inputPeephole, oldCell));
-  step.forgetGate = unroller.hasGate('f') ? unroller.gate(enter('f', options.forgetPeephole, oldCell))
+  if (recurrence.hasGate('i')) step.inputGate = recurrence.gate(enter('i', options.inputPeephole, oldCell));
+  step.forgetGate = recurrence.hasGate('f') ? recurrence.gate(enter('f', options.forgetPeephole, oldCell))
                                           : 1.0 - step.inputGate;
   if (!step.inputGate) step.inputGate = 1.0 - step.forgetGate;
-  step.candidate = unroller.candidate(enter('c', {}, {}));
+  step.candidate = recurrence.candidate(enter('c', {}, {}));
   step.cell = bounded(step.forgetGate * oldCell + step.inputGate * step.candidate, options.cellClip);
-  step.outputGate = unroller.gate(enter('o', options.outputPeephole, step.cell));
+  step.outputGate = recurrence.gate(enter('o', options.outputPeephole, step.cell));
   step.activatedCell = activate(options.cellActivation, UnaryKind::Tanh, step.cell);
   return step;
 }
@@ -146,41 +145,41 @@ LstmInternals lstmStep(const Unroller& unroller, const LstmOptions& options, Val
 }  // namespace
 
 RecurrentResult simpleRnn(Builder& b, Value x, const RecurrentLayer& layer) {
-  const Unroller unroller(b, x, layer, "h");
-  Values state = {unroller.firstHidden()};
-  const Values sequences = unroller.run(bothBiases(layer), state, [&](Value input, const Values& old) {
-    return Values{unroller.candidate(input + unroller.recur(old[0]))};
+  const Recurrence recurrence(b, x, layer, "h");
+  Values state = {recurrence.firstHidden()};
+  const Values sequences = recurrence.run(bothBiases(layer), state, [&](Value input, const Values& old) {
+    return Values{recurrence.candidate(input + recurrence.recur(old[0]))};
   });
   return {sequences[0], state[0]};
 }
 
 RecurrentResult gru(Builder& b, Value x, const RecurrentLayer& layer, const GruOptions& options) {
-  const Unroller unroller(b, x, layer, options.gateOrder);
-  const Value candidateWeights = unroller.block(layer.recurrentWeights, 'h', 0);
+  const Recurrence recurrence(b, x, layer, options.gateOrder);
+  const Value candidateWeights = recurrence.block(layer.recurrentWeights, 'h', 0);
   const Value bias = options.resetAfter ? layer.inputBias : bothBiases(layer);
-  Values state = {unroller.firstHidden()};
-  const Values sequences = unroller.run(bias, state, [&](Value input, const Values& old) {
+  Values state = {recurrence.firstHidden()};
+  const Values sequences = recurrence.run(bias, state, [&](Value input, const Values& old) {
     const Value hidden = old[0];
-    const Value recurred = plus(unroller.recur(hidden), options.resetAfter ? layer.recurrentBias : Value());
+    const Value recurred = plus(recurrence.recur(hidden), options.resetAfter ? layer.recurrentBias : Value());
     const Value sums = input + recurred;
-    const Value update = unroller.gate(unroller.block(sums, 'z'));
-    const Value reset = unroller.gate(unroller.block(sums, 'r'));
-    const Value remembered = options.resetAfter ? reset * unroller.block(recurred, 'h')
+    const Value update = recurrence.gate(recurrence.block(sums, 'z'));
+    const Value reset = recurrence.gate(recurrence.block(sums, 'r'));
+    const Value remembered = options.resetAfter ? reset * recurrence.block(recurred, 'h')
                                                 : b.matMul(reset * hidden, candidateWeights, false, true);
-    const Value candidate = unroller.candidate(unroller.block(input, 'h') + remembered);
+    const Value candidate = recurrence.candidate(recurrence.block(input, 'h') + remembered);
     return Values{(1.0 - update) * candidate + update * hidden};
   });
   return {sequences[0], state[0]};
 }
 
 LstmResult lstm(Builder& b, Value x, const RecurrentLayer& layer, const LstmOptions& options) {
-  const Unroller unroller(b, x, layer, options.gateOrder);
-  Values state = {unroller.firstHidden(), unroller.firstCell(options.initialCell)};
-  const Values sequences = unroller.run(bothBiases(layer), state, [&](Value input, const Values& old) {
-    const LstmInternals step = lstmStep(unroller, options, input + unroller.recur(old[0]), old[1]);
+  const Recurrence recurrence(b, x, layer, options.gateOrder);
+  Values state = {recurrence.firstHidden(), recurrence.firstCell(options.initialCell)};
+  const Values sequences = recurrence.run(bothBiases(layer), state, [&](Value input, const Values& old) {
+    const LstmInternals step = lstmStep(recurrence, options, input + recurrence.recur(old[0]), old[1]);
     Value hidden = step.outputGate * step.activatedCell;
     if (options.projectionWeights) {
-      hidden = plus(unroller.weigh(hidden, options.projectionWeights), options.projectionBias);
+      hidden = plus(recurrence.weigh(hidden, options.projectionWeights), options.projectionBias);
       hidden = bounded(hidden, options.projectionClip);
     }
     if (!options.keepInternals) return Values{hidden, step.cell};

@@ -5,8 +5,9 @@
 
 #include "engine/builder.h"
 
-// Recurrent layers in one direction, unrolled over x: [time, batch, input]. With a symbolic length only the
-// shapes are given. Every Value but the two weight matrices may be left out.
+// Recurrent layers in one direction, over x: [time, batch, input]. With a symbolic length only the
+// shapes are given. Every Value but the two weight matrices may be left out. The functions in
+// the options may be called just once, for all steps.
 namespace opscope {
 
 struct RecurrentLayer {

@@ -1,6 +1,9 @@
 #include "formats/lowering/control/control_flow.h"
 
+#include <utility>
+
 #include "formats/lowering/arrays/indexing.h"
+#include "formats/lowering/control/rolled_loop.h"
 #include "formats/onnx/rules/counted_loops.h"
 #include "formats/onnx/rules/rules.h"
 
@@ -31,6 +34,13 @@ class Body {
 
   const Graph& graph() const { return graph_; }
   size_t pileCount() const { return piles_.size(); }
+
+  // Gives the next state and what piles up.
+  Values call(const Values& arguments) const {
+    Values results = node_.call(node_.subgraph("body"), arguments);
+    for (size_t i = stateCount_; i < results.size(); ++i) results[i] = node_.read(results[i]);
+    return results;
+  }
 
   Values step(const Values& arguments) {
     Values results = node_.call(node_.subgraph("body"), arguments);
@@ -82,6 +92,18 @@ Values loop(Builder& b, const NodeView& node) {
     return limit.isInteger() && iteration >= limit.value() ? false : truthOfRaw(b, node, current[0]);
   };
   state[0] = asDeclared(state[0], 1);
+  // Here the count is a part of the state.
+  GraphLoop rolling{state, [&](const Values& current) { return node.read(current[1]); },
+                    [&](Values current) {
+                      const Value count = std::exchange(current[0], asDeclared(current[0], 0));
+                      Values next = body.call(current);
+                      next[0] = asDeclared(node.read(next[0]), 1);
+                      next.insert(next.begin(), count + 1);
+                      return next;
+                    },
+                    limit.isInteger() ? limit.value() : INT64_MAX};
+  rolling.state.insert(rolling.state.begin(), b.fromDim(0));
+  if (const auto rolled = rollLoop(b, node, rolling)) return {rolled->begin() + 2, rolled->end()};
   state = lowerLoop(b, state, proceed, [&](Values current) {
     current.insert(current.begin(), asDeclared(b.fromDim(b.running() ? iteration++ : Dim::unknown()), 0));
     Values next = body.step(current);
@@ -102,6 +124,36 @@ int64_t entryOf(const NodeView& node, std::string_view attribute, size_t index) 
   return entries[index];
 }
 
+// Gives the last state and the piles.
+Values scanAlong(Builder& b, const NodeView& node, Body& body, Values state, const Values& sequences) {
+  const Dim steps = sequences[0].dim(0);
+  // Here the time is a part of the state.
+  GraphLoop rolling{state, nullptr,
+                    [&](const Values& current) {
+                      Values arguments(current.begin() + 1, current.end());
+                      for (const Value sequence : sequences)
+                        arguments.push_back(b.gather(sequence, current[0], 0));
+                      Values next = body.call(arguments);
+                      next.insert(next.begin(), current[0] + 1);
+                      return next;
+                    },
+                    steps.isInteger() ? steps.value() : 0};
+  rolling.state.insert(rolling.state.begin(), b.fromDim(0));
+  if (const auto rolled = rollLoop(b, node, rolling)) return {rolled->begin() + 1, rolled->end()};
+  int64_t time = 0;
+  const auto proceed = [&](const Values&) { return std::optional(!steps.is(time)); };
+  state = lowerLoop(b, state, proceed, [&](Values arguments) {
+    for (const Value sequence : sequences) {
+      const TensorType slice{sequence.dtype(), Dims(sequence.shape().begin() + 1, sequence.shape().end())};
+      arguments.push_back(b.running() ? b.pick(sequence, 0, time) : b.unknown(slice));
+    }
+    ++time;
+    return body.step(arguments);
+  });
+  for (size_t i = 0; i < body.pileCount(); ++i) state.push_back(body.stacked(i, steps));
+  return state;
+}
+
 // `inputs` are the first state, then the sequences.
 Values scanOnce(Builder& b, const NodeView& node, const Values& inputs) {
   const int64_t sequenceCount = positiveInteger(node, "num_scan_inputs");
@@ -114,24 +166,14 @@ Values scanOnce(Builder& b, const NodeView& node, const Values& inputs) {
     sequences.push_back(backward ? reverseAxes(sequence, {0}) : sequence);
     if (sequence.dim(0).differsFrom(sequences[0].dim(0))) malformed("the scanned inputs differ in length");
   }
-  const Dim steps = sequences[0].dim(0);
   Body body(b, node, state.size());
-  int64_t time = 0;
-  const auto proceed = [&](const Values&) { return std::optional(!steps.is(time)); };
-  state = lowerLoop(b, state, proceed, [&](Values arguments) {
-    for (const Value sequence : sequences) {
-      const TensorType slice{sequence.dtype(), Dims(sequence.shape().begin() + 1, sequence.shape().end())};
-      arguments.push_back(b.running() ? b.pick(sequence, 0, time) : b.unknown(slice));
-    }
-    ++time;
-    return body.step(arguments);
-  });
+  Values results = scanAlong(b, node, body, state, sequences);
   for (size_t i = 0; i < body.pileCount(); ++i) {
-    Value pile = body.stacked(i, steps);
+    Value& pile = results[state.size() + i];
     if (entryOf(node, "scan_output_directions", i) != 0) pile = reverseAxes(pile, {0});
-    state.push_back(b.moveAxis(pile, 0, entryOf(node, "scan_output_axes", i)));
+    pile = b.moveAxis(pile, 0, entryOf(node, "scan_output_axes", i));
   }
-  return state;
+  return results;
 }
 
 // In set 8 every input and output has a batch axis in front.

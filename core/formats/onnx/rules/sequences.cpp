@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "formats/lowering/control/tensor_list.h"
+#include "engine/loop_tracer.h"
+#include "formats/lowering/control/list_ops.h"
 #include "formats/onnx/rules/rules.h"
 
 // Sequences are tensor lists. An optional that holds something is just that thing.
@@ -28,9 +29,10 @@ void checkPosition(Dim position, size_t count) {
 }
 
 Value insert(Builder& b, const NodeView& node) {
+  if (!node.hasInput(2)) return appendToList(b, node.input(0), node.input(1));
   const TensorList& list = listOf(node);
-  const Dim position = positionOf(b, node, 2, list.length());
-  if (!node.hasInput(2) || position.sameAs(list.length())) return list.append(node.input(1)).toValue(b);
+  const Dim position = positionOf(b, node, 2);
+  if (position.sameAs(list.length())) return list.append(node.input(1)).toValue(b);
   Values elements = list.elements(b);
   checkPosition(position, elements.size());
   elements.insert(elements.begin() + position.value(), node.input(1));
@@ -112,6 +114,7 @@ void addSequences(RuleTable& rules) {
             [](Builder& b, const NodeView& node) { return b.fromDim(listOf(node).length()); });
   rules.add("SequenceAt", [](Builder& b, const NodeView& node) {
     if (!node.hasInput(1)) malformed("the position is missing");
+    if (variesInLoop(node.input(1))) return elementInLoop(b, listOf(node), node.input(1), true);
     return listOf(node).get(b, positionOf(b, node, 1));
   });
   rules.add("SequenceInsert", insert);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "formats/lowering/control/list_ops.h"
+#include "formats/lowering/control/rolled_loop.h"
 #include "formats/tensorflow/state/state_rules.h"
 
 namespace opscope::tensorflow {
@@ -87,12 +88,18 @@ Values lowerCaseOp(Builder& b, const NodeView& node) {
 
 Values lowerWhile(Builder& b, const NodeView& node) {
   const GraphId body = node.subgraph("body");
-  const auto proceed = [&](const Values& state) {
+  const auto condition = [&](const Values& state) {
     const Values results = node.call(node.subgraph("cond"), state);
     if (results.size() != 1) malformed("the condition gives {} values", results.size());
-    return toBool(b, node.read(results[0]));
+    return node.read(results[0]);
   };
-  return lowerLoop(b, node.rawInputs(), proceed, [&](const Values& state) { return node.call(body, state); });
+  const auto step = [&](const Values& state) { return node.call(body, state); };
+  const auto scalarCondition = [&](const Values& state) {
+    const Value x = condition(state);
+    return x.rank() == 0 ? x : throw NotRollable();
+  };
+  if (const auto rolled = rollLoop(b, node, {node.rawInputs(), scalarCondition, step})) return *rolled;
+  return lowerLoop(b, node.rawInputs(), [&](const Values& state) { return toBool(b, condition(state)); }, step);
 }
 
 // Keras chooses between a cuDNN layer and a portable one with this.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/loop_tracer.h"
 #include "formats/lowering/control/list_ops.h"
 #include "formats/tensorflow/state/state_rules.h"
 
@@ -81,12 +82,12 @@ void addListMakers(RuleTable& rules) {
   rules.add("TensorListScatterIntoExistingList", makingList([](Builder& b, const NodeView& node) {
               return scatterRows(b, listOf(node), node.input(2), node.input(1), true);
             }));
-  rules.add("TensorListSetItem", makingList([](Builder& b, const NodeView& node) {
-              return storeElement(listOf(node), scalarDim(b, node.input(1)), node.input(2),
-                                  node.flag("resize_if_index_out_of_bounds"));
-            }));
+  rules.add("TensorListSetItem", [](Builder& b, const NodeView& node) {
+    return storeInList(b, node.input(0), node.input(1), node.input(2),
+                       node.flag("resize_if_index_out_of_bounds"));
+  });
   rules.add("TensorListPushBack",
-            makingList([](Builder&, const NodeView& node) { return listOf(node).append(node.input(1)); }));
+            [](Builder& b, const NodeView& node) { return appendToList(b, node.input(0), node.input(1)); });
   rules.add("TensorListResize", makingList([](Builder& b, const NodeView& node) {
               return listOf(node).resize(scalarDim(b, node.input(1)));
             }));
@@ -99,7 +100,10 @@ void addListReaders(RuleTable& rules) {
   rules.add("TensorListLength",
             [](Builder& b, const NodeView& node) { return b.fromDim(listOf(node).length(), DType::Int32); });
   rules.add("TensorListGetItem", [](Builder& b, const NodeView& node) {
-    return elementAt(b, listOf(node), scalarDim(b, node.input(1)), partialShape(b, node.input(2)));
+    const TensorList& list = listOf(node);
+    const Shape hint = partialShape(b, node.input(2));
+    if (variesInLoop(node.input(1))) return elementInLoop(b, list, node.input(1), false);
+    return elementAt(b, list, scalarDim(b, node.input(1)), hint);
   });
   rules.add("TensorListGather", [](Builder& b, const NodeView& node) {
     return gatherList(b, listOf(node), node.input(1), partialShape(b, node.input(2)));

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "formats/lowering/arrays/arrays.h"
+#include "formats/lowering/control/rolled_loop.h"
 #include "formats/lowering/layers/activations.h"
 #include "formats/lowering/layers/elementwise.h"
 #include "formats/tflite/rules/integer_math.h"
@@ -186,7 +187,12 @@ void addElementwiseRules(RuleTable& rules) {
   rules.add("QUANTIZE", lowerQuantize);
   rules.add("DEQUANTIZE", lowerDequantize);
   rules.add("FAKE_QUANT", lowerFakeQuant);
-  rules.add("CAST", [](Builder& b, const NodeView& node) { return b.cast(node.input(0), outputType(node)); });
+  rules.add("CAST", [](Builder& b, const NodeView& node) {
+    // The converter may cast a tensor list that it has made a tensor of, to the type that it has.
+    const auto* deposit = node.input(0).as<Deposit>();
+    if (deposit != nullptr && deposit->target.type().dtype == outputType(node)) return node.input(0);
+    return b.cast(node.input(0), outputType(node));
+  });
   rules.add("BITCAST",
             [](Builder& b, const NodeView& node) { return b.bitcast(node.input(0), outputType(node)); });
 }

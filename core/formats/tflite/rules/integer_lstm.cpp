@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/limits.h"
+#include "formats/lowering/control/scan_rows.h"
 #include "formats/lowering/quantized/fixed_functions.h"
 
 namespace opscope::tflite {
@@ -48,9 +48,10 @@ class Gate {
                                      quantizedInput(node, inputs.inputWeights(gate)),
                                      node.optionalInput(inputs.bias(gate))))) {}
 
-  // Before its activation.
-  Value at(Builder& b, int64_t time, const Quantized& hidden) const {
-    return saturated(b.pick(fromInput_, 0, time) + weighed(b, hidden, weights_, {}));
+  Value fromInput() const { return fromInput_; }
+  // Before its activation, for one row of `fromInput`.
+  Value at(Builder& b, Value row, const Quantized& hidden) const {
+    return saturated(row + weighed(b, hidden, weights_, {}));
   }
 
  private:
@@ -79,9 +80,7 @@ LstmResult integerLstm(Builder& b, const NodeView& node, Value x, const LstmInpu
     return {{b.unknown({DType::Int8, Dims{x.dim(0), shape[0], shape[1]}}), like(inputs.state)},
             like(inputs.state + 1)};
   }
-  const int64_t steps = x.dim(0).value();
-  if (steps > limits::loopIterations)
-    overLimit("the sequence has {} steps; the limit is {}", steps, limits::loopIterations);
+  if (x.dim(0).is(0)) malformed("the sequence has no steps");
 
   std::optional<Gate> inputGate;
   if (node.hasInput(inputs.inputWeights(0))) inputGate.emplace(b, node, x, inputs, 0);
@@ -97,23 +96,25 @@ LstmResult integerLstm(Builder& b, const NodeView& node, Value x, const LstmInpu
   const QuantizedResult hiddenResult{DType::Int8,
                                      {{node.number("hidden_scale")}, {node.integer("hidden_zero_point")}}};
 
-  Quantized hidden{b.reshape(node.input(inputs.state), shape), node.inputInfo(inputs.state).quantization};
-  Value cell = b.cast(b.reshape(node.input(inputs.state + 1), shape), DType::Float64);
-  Values sequence;
-  for (int64_t time = 0; time < steps; ++time) {
-    const Value forget = sigmoid(forgetGate.at(b, time, hidden));
-    const Value admit = inputGate ? sigmoid(inputGate->at(b, time, hidden)) : (one - 1) - forget;
-    const Value candidate = tanh(cellGate.at(b, time, hidden));
-    cell =
-        saturated(saturated(forget * cell / one) + saturated(admit * candidate / std::ldexp(one, cellBits)));
+  const Values first = {b.reshape(node.input(inputs.state), shape),
+                        b.cast(b.reshape(node.input(inputs.state + 1), shape), DType::Float64)};
+  Values sequences = {forgetGate.fromInput(), cellGate.fromInput(), outputGate.fromInput()};
+  if (inputGate) sequences.push_back(inputGate->fromInput());
+  const ScannedRows scanned = scanRows(b, sequences, first, false, [&](const Values& rows, const Values& old) {
+    const Quantized hidden{old[0], node.inputInfo(inputs.state).quantization};
+    const Value forget = sigmoid(forgetGate.at(b, rows[0], hidden));
+    const Value admit = inputGate ? sigmoid(inputGate->at(b, rows[3], hidden)) : (one - 1) - forget;
+    const Value candidate = tanh(cellGate.at(b, rows[1], hidden));
+    Value cell =
+        saturated(saturated(forget * old[1] / one) + saturated(admit * candidate / std::ldexp(one, cellBits)));
     if (cellClip > 0) cell = b.clamp(cell, -cellClip, cellClip);
-    const Value product = sigmoid(outputGate.at(b, time, hidden)) * cellTanh(cell);
+    const Value product = sigmoid(outputGate.at(b, rows[2], hidden)) * cellTanh(cell);
     const Value rescaled = multiplyFixed(b, b.cast(product, DType::Int32),
                                          {static_cast<float>(1 / (one * one * hiddenResult.scale()))});
-    hidden.stored = storeCentered(b, rescaled, hiddenResult);
-    sequence.push_back(hidden.stored);
-  }
-  return {{b.stack(sequence, 0), hidden.stored}, b.cast(cell, DType::Int16)};
+    const Value stored = storeCentered(b, rescaled, hiddenResult);
+    return Values{stored, cell, stored};
+  });
+  return {{scanned.stacks[0], scanned.state[0]}, b.cast(scanned.state[1], DType::Int16)};
 }
 
 }  // namespace opscope::tflite

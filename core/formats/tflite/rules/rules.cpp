@@ -1,6 +1,7 @@
 #include "formats/tflite/rules/rules.h"
 
 #include "formats/lowering/control/control_flow.h"
+#include "formats/lowering/control/rolled_loop.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/select_tf.h"
 
@@ -18,12 +19,14 @@ Values lowerIf(Builder& b, const NodeView& node) {
 Values lowerWhile(Builder& b, const NodeView& node) {
   const GraphId condition = node.subgraph("cond_subgraph_index");
   const GraphId body = node.subgraph("body_subgraph_index");
-  const auto proceed = [&](const Values& state) {
+  const auto goesOn = [&](const Values& state) {
     const Values results = node.call(condition, state);
     if (results.size() != 1) malformed("the loop's condition has {} outputs", results.size());
-    return truthOf(b, node.read(results[0]));
+    return node.read(results[0]);
   };
-  return lowerLoop(b, node.rawInputs(), proceed, [&](const Values& state) { return node.call(body, state); });
+  const auto step = [&](const Values& state) { return node.call(body, state); };
+  if (const auto rolled = rollLoop(b, node, {node.rawInputs(), goesOn, step})) return *rolled;
+  return lowerLoop(b, node.rawInputs(), [&](const Values& state) { return truthOf(b, goesOn(state)); }, step);
 }
 
 Values lowerCallOnce(Builder& /*b*/, const NodeView& node) {

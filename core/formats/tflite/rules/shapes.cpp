@@ -5,6 +5,7 @@
 #include "formats/lowering/arrays/strided_slice.h"
 #include "formats/tflite/rules/operands.h"
 #include "formats/tflite/rules/rules.h"
+#include "formats/tflite/rules/spliced_lists.h"
 
 // Operators that make, reshape, cut or join tensors. Quantized values are moved as they are stored.
 namespace opscope::tflite {
@@ -18,6 +19,7 @@ Values lowerReshape(Builder& b, const NodeView& node) {
 }
 
 Values lowerConcatenation(Builder& b, const NodeView& node) {
+  if (const Value spliced = spliceInLoop(b, node)) return {spliced};
   const int64_t axis = node.integer("axis");
   if (!isQuantized(node, 0)) return {finish(node, b.concat(node.inputs(), axis))};
   // This kernel neither rescales nor checks the scales.
@@ -115,6 +117,7 @@ void addMoves(RuleTable& rules) {
   rules.add("PACK",
             [](Builder& b, const NodeView& node) { return b.stack(node.inputs(), node.integer("axis")); });
   rules.add("SLICE", [](Builder& b, const NodeView& node) {
+    if (const Value moving = sliceInLoop(b, node)) return moving;
     return sliceBySize(node.input(0), b.dims(node.input(1)), b.dims(node.input(2)));
   });
   rules.add("REVERSE_V2", [](Builder& b, const NodeView& node) {

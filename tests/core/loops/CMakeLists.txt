@@ -1,0 +1,1 @@
+opscope_test(loops opscope_analysis opscope_cuda_test_support)
