@@ -33,7 +33,9 @@ def load(kind: Any, repository: str, **settings: Any) -> Any:
 
 
 def tokens(repository: str, sentences: list[str]) -> dict[str, Any]:
-    batch = transformers.AutoTokenizer.from_pretrained(repository)(sentences, padding=True, return_tensors="pt")
+    batch = transformers.AutoTokenizer.from_pretrained(repository)(
+        sentences, padding=True, return_tensors="pt"
+    )
     return {name: batch[name] for name in ("input_ids", "attention_mask")}
 
 
@@ -107,7 +109,7 @@ SOURCES: dict[str, Callable[[], Source]] = {
 
 
 def write(name: str, folder: Path) -> None:
-    """Leaves model.pt2, model.onnx, inputs.npz, and in expected.npz what the module itself gives, in order."""
+    """Leaves model.pt2, model.onnx, inputs.npz, and expected.npz: what the module gives, in order."""
     torch.manual_seed(0)
     source = SOURCES[name]()
     program = source.export()
