@@ -171,14 +171,15 @@ void runModel(const Arguments& arguments, const ModelPtr& model) {
 }  // namespace
 
 Command runCommand() {
-  return {
-      "run", "Compute tensors and print their statistics",
-      withRunOptions({modelOption(), {"--iteration", "N", "Of a tensor in a loop, counted from 1; by default the last"}, {"--save", "FILE.npz", "Save the tensors, each under the name given"}}),
-      [](const Arguments& arguments) {
-        const ModelPtr model = openForRunning(arguments.text("MODEL"));
-        withContext(arguments.text("MODEL"), [&] { runModel(arguments, model); });
-        return exitSuccess;
-      }};
+  return {"run", "Compute tensors and print their statistics",
+          withRunOptions({modelOption(),
+                          {"--iteration", "N", "Of a tensor in a loop, counted from 1; by default the last"},
+                          {"--save", "FILE.npz", "Save the tensors, each under the name given"}}),
+          [](const Arguments& arguments) {
+            const ModelPtr model = openForRunning(arguments.text("MODEL"));
+            withContext(arguments.text("MODEL"), [&] { runModel(arguments, model); });
+            return exitSuccess;
+          }};
 }
 
 }  // namespace opscope::cli

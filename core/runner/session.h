@@ -67,8 +67,8 @@ struct RunNote {
 
 // Which loops are lowered once for each iteration, rather than as one primitive. Each includes those before.
 enum class Unrolling : uint8_t {
-  AsNeeded,  // Those that do not fit the primitive, or hold a tensor that was asked for.
-  Graphs,    // All whose bodies are graphs of the model, so that each tensor has a slot for each iteration.
+  AsNeeded,    // Those that do not fit the primitive, or hold a tensor that was asked for.
+  Graphs,      // All whose bodies are graphs of the model, so that each tensor has a slot for each iteration.
   Everything,  // Recurrent ops too.
 };
 

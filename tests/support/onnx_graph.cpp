@@ -42,7 +42,12 @@ std::string OnnxGraph::node(const std::string& name, const std::string& op, cons
     if (const auto* integer = std::get_if<int64_t>(&value)) attribute.integer(3, *integer).integer(20, 2);
     if (const auto* list = std::get_if<Ints>(&value)) attribute.packed(8, *list).integer(20, 7);
     if (const auto* text = std::get_if<std::string>(&value)) attribute.text(4, *text).integer(20, 3);
-    if (const auto* body = std::get_if<const OnnxGraph*>(&value)) attribute.message(6, (*body)->graph_).integer(20, 5);
+    if (const auto* texts = std::get_if<Names>(&value)) {
+      for (const std::string& text : *texts) attribute.text(9, text);
+      attribute.integer(20, 8);
+    }
+    if (const auto* body = std::get_if<const OnnxGraph*>(&value))
+      attribute.message(6, (*body)->graph_).integer(20, 5);
     node.message(5, attribute);
   }
   graph_.message(1, node);

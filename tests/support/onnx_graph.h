@@ -11,7 +11,8 @@ namespace opscope::test {
 class OnnxGraph {
  public:
   using Names = std::vector<std::string>;
-  using Attributes = std::vector<std::pair<std::string, std::variant<int64_t, double, Ints, std::string, const OnnxGraph*>>>;
+  using Attributes = std::vector<
+      std::pair<std::string, std::variant<int64_t, double, Ints, std::string, Names, const OnnxGraph*>>>;
 
   // An op of another domain is written "com.microsoft:Gelu". `moreOutputs` follow the first result.
   std::string node(const std::string& name, const std::string& op, const Names& inputs,

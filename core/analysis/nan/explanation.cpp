@@ -19,6 +19,7 @@ std::string wordsFor(const Model& model, const NanOrigin& origin) {
   if (figures.nan > 0) counts.push_back(fmt::format("{} NaN", figures.nan));
   if (figures.inf > 0) counts.push_back(fmt::format("{} Inf", figures.inf));
   std::string amount = fmt::format("{} in {} elements", joined(counts, " and "), figures.count);
+  if (counts.empty()) amount = "NaN or Inf on the way to a finite result";
   if (origin.unrounded > 0)
     amount += fmt::format(", as it reaches {:.4g} and {} ends at {:.5g}", origin.unrounded,
                           dtypeName(origin.narrowType), highestValue(origin.narrowType));

@@ -20,8 +20,10 @@ constexpr double nearLimitShare = 0.25;
 
 class Hunt {
  public:
-  Hunt(Session& session, const std::vector<TensorRef>& outputs, const Task& task)
-      : session_(session), outputs_(outputs), task_(task) {
+  // `recurrent` collects the nodes that are loops, for a second hunt in which they are unrolled.
+  Hunt(Session& session, const std::vector<TensorRef>& outputs, std::set<NodeRef>& recurrent,
+       const Task& task)
+      : session_(session), outputs_(outputs), recurrent_(recurrent), task_(task) {
     for (const TensorRef& output : outputs) ends_.push_back(session.lower(output, task));
     ends_.insert(ends_.end(), session.decidingSlots().begin(), session.decidingSlots().end());
     report_.roundedTo = session.options().roundTo;
@@ -49,7 +51,7 @@ class Hunt {
       if (loopChecks_.contains(slot) && device.download(walk.value(slot).buffer).at(0) == 0)
         throw NonFiniteInLoop();
       const Statistics figures = scan(walk.value(slot).buffer, device);
-      tracker.follow(slot, figures.nan + figures.inf > 0,
+      tracker.follow(slot, figures.nan + figures.inf > 0 || hasUnrolledSteps(slot),
                      places_.contains(slot) && !places_.at(slot).computed);
       if (worstAtEnd.contains(slot)) worstAtEnd[slot] = tracker.worstMark(slot);
       note(slot, figures);
@@ -77,13 +79,26 @@ class Hunt {
     return nodeAt(session_.model(), session_.step(instruction.origin).node).role != Role::Constant;
   }
 
+  // NaN may come and go between the steps of a recurrent op, and leave a finite result that is wrong.
+  bool hasUnrolledSteps(Slot slot) const {
+    const StepNumber origin = program().producer(slot).origin;
+    return loopChecks_.empty() && !recurrent_.empty() && origin >= 0 &&
+           recurrent_.contains(session_.step(origin).node);
+  }
+
+  void findLoops(const std::vector<bool>& needed) {
+    for (Slot slot = 0; slot < std::ssize(needed); ++slot) {
+      const Instruction& instruction = program().producer(slot);
+      if (!needed[slot] || !holds<prim::Loop>(instruction.primitive)) continue;
+      loopChecks_.insert(instruction.results.back());
+      recurrent_.insert(session_.step(instruction.origin).node);
+    }
+  }
+
   // The slots that are tensors of the model, as opposed to steps of one node's rule.
   void findPlaces() {
     const std::vector<bool> needed = ancestorsOf(program(), ends_);
-    for (Slot slot = 0; slot < std::ssize(needed); ++slot) {
-      const Instruction& instruction = program().producer(slot);
-      if (needed[slot] && holds<prim::Loop>(instruction.primitive)) loopChecks_.insert(instruction.results.back());
-    }
+    findLoops(needed);
     const auto add = [&](Slot slot, const TensorRef& tensor, const NodeRef& node) {
       if (slot < 0 || !needed[slot] || places_.contains(slot) || !isReal(program().type(slot).dtype)) return;
       if (!isFloat(program().type(slot).dtype) && !isComputed(slot)) return;
@@ -192,6 +207,7 @@ class Hunt {
 
   Session& session_;
   const std::vector<TensorRef>& outputs_;
+  std::set<NodeRef>& recurrent_;
   const Task& task_;
   std::vector<Slot> ends_;  // The outputs, then all that decided which nodes run.
   std::map<Slot, NanOrigin> places_;
@@ -207,11 +223,12 @@ NanReport huntNan(Session& session, const std::vector<TensorRef>& outputs, const
   const ThreadCount threads(session.options().execution.threads);
   const BufferReuse reuse;
   session.unroll(Unrolling::Graphs, task);
+  std::set<NodeRef> recurrent;
   try {
-    return Hunt(session, outputs, task).run();
+    return Hunt(session, outputs, recurrent, task).run();
   } catch (const NonFiniteInLoop&) {
     session.unroll(Unrolling::Everything, task);
-    return Hunt(session, outputs, task).run();
+    return Hunt(session, outputs, recurrent, task).run();
   }
 }
 

@@ -19,7 +19,8 @@ struct TrackedOrigin {
   Slot hiddenAt = -1;
 };
 
-// NaN or Inf is in or at a prim::Loop. Only the unrolled program can tell where it begins and what it reaches.
+// NaN or Inf is in or at a prim::Loop. Only the unrolled program can tell where it begins and what it
+// reaches.
 struct NonFiniteInLoop {};
 
 // Follows the influence of NaN and Inf through the pieces of a walk. It computes a piece again, primitive by

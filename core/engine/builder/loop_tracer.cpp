@@ -25,7 +25,8 @@ class LoopTracer::Extraction {
     findNeeded(results);
     addOperands();
     for (const int32_t index : instructions_) addInstruction(program_.instructions[index]);
-    for (const Slot state : states_) body_->next.push_back(inBody_.at(tracer.standIns_.at(state).next.slot()));
+    for (const Slot state : states_)
+      body_->next.push_back(inBody_.at(tracer.standIns_.at(state).next.slot()));
     for (const LoopBody::Result& result : results)
       body_->results.push_back({result.kind, inBody_.at(result.slot)});
     body_->results.push_back({LoopResultKind::AllFinite});
@@ -60,8 +61,8 @@ class LoopTracer::Extraction {
     const auto end = static_cast<Slot>(program_.slots.size());
     first_ = tracer_.standIns_.empty() ? end : tracer_.standIns_.begin()->first;
     for (Slot slot = first_; slot < end; ++slot) {
-      const bool follows =
-          std::ranges::any_of(program_.producer(slot).operands, [&](Slot operand) { return varies(operand); });
+      const bool follows = std::ranges::any_of(program_.producer(slot).operands,
+                                               [&](Slot operand) { return varies(operand); });
       varies_.push_back(follows || tracer_.standIns_.contains(slot));
     }
   }
@@ -171,7 +172,8 @@ LoopTracer::Results LoopTracer::finish(int64_t count, const Results& wanted, boo
 int64_t LoopTracer::countWhile(Value condition, int64_t most) {
   const Extraction body(*this, {{LoopResultKind::Count, condition.slot()}});
   double& allowance = b_.writer().loopAllowance;
-  const auto affordable = static_cast<int64_t>(std::min(allowance / body.primitives(), static_cast<double>(most)));
+  const auto affordable =
+      static_cast<int64_t>(std::min(allowance / body.primitives(), static_cast<double>(most)));
   if (affordable < 1) throw NotRollable();
   const int64_t count = b_.integer(body.addLoop(affordable, false)[0]);
   allowance -= static_cast<double>(count) * body.primitives();

@@ -58,8 +58,9 @@ Values ProgramWriter::append(Primitive primitive, const Values& operands, std::v
     program_.slots.push_back({std::move(type), static_cast<int32_t>(program_.instructions.size())});
   }
   isConstant_.resize(program_.slots.size());
-  variesInLoop_.resize(program_.slots.size(),
-                       std::ranges::any_of(instruction.operands, [&](Slot slot) { return variesInLoop(slot); }));
+  variesInLoop_.resize(program_.slots.size(), std::ranges::any_of(instruction.operands, [&](Slot slot) {
+                         return variesInLoop(slot);
+                       }));
   known_.noteAdded(program_.instructions.emplace_back(std::move(instruction)));
   return results;
 }

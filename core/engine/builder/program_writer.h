@@ -56,8 +56,8 @@ class ProgramWriter {
   std::vector<std::pair<Dim, Dim>> expectedEqual_;
   std::unordered_map<Slot, std::shared_ptr<const Object>> objects_;
   std::vector<bool> variesInLoop_;
-  // An unrolled loop lowers its body again for each iteration. Weights, and what is derived from weights alone, are
-  // added once.
+  // An unrolled loop lowers its body again for each iteration. Weights, and what is derived from weights
+  // alone, are added once.
   std::vector<bool> isConstant_;
   std::unordered_map<const void*, Value> weights_;
   std::unordered_map<Fingerprint, Value, Fingerprint::Hash> derivedConstants_;

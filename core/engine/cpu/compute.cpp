@@ -37,8 +37,8 @@ void computeInto(const Primitive& primitive, Operands operands, Tensor& result) 
         } else {
           constexpr Family family = primitiveTraits<Kind>.family;
           static_assert(family == Family::Placeholder || family == Family::Load ||
-                            family == Family::Selection || family == Family::Elementwise || family == Family::Loop ||
-                            std::is_same_v<Kind, prim::Reshape>,
+                            family == Family::Selection || family == Family::Elementwise ||
+                            family == Family::Loop || std::is_same_v<Kind, prim::Reshape>,
                         "this primitive has no kernel in cpu/kernels.h");
           unsupported("a value of the kind {} cannot be computed", primitiveName(primitive));
         }

@@ -95,7 +95,8 @@ namespace {
 bool addsUnknown(const ProgramWriter& writer, size_t firstInstruction) {
   for (size_t i = firstInstruction; i < writer.program().instructions.size(); ++i) {
     const Instruction& instruction = writer.program().instructions[i];
-    if (holds<prim::Unknown>(instruction.primitive) && !writer.variesInLoop(instruction.results[0])) return true;
+    if (holds<prim::Unknown>(instruction.primitive) && !writer.variesInLoop(instruction.results[0]))
+      return true;
   }
   return false;
 }

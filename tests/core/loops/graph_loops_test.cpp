@@ -7,6 +7,7 @@
 #include "engine/cuda/cuda_device.h"
 #include "model/describe.h"
 #include "rolling.h"
+#include "runner/inputs.h"
 #include "tensor/npy.h"
 
 namespace opscope::test {
@@ -32,8 +33,10 @@ class GraphLoops : public Rolling {
   std::string number(const std::string& name, double value) { return graph.constant(name, {}, {value}); }
 
   // The node is "loop", as is its first result.
-  void addLoop(const OnnxGraph& body, double count, OnnxGraph::Names state, const OnnxGraph::Names& more = {}) {
-    state.insert(state.begin(), {graph.constant("count", {}, {count}, Int64), graph.constant("yes", {}, {1}, Bool)});
+  void addLoop(const OnnxGraph& body, double count, OnnxGraph::Names state,
+               const OnnxGraph::Names& more = {}) {
+    state.insert(state.begin(),
+                 {graph.constant("count", {}, {count}, Int64), graph.constant("yes", {}, {1}, Bool)});
     graph.node("loop", "Loop", state, {{"body", &body}}, more);
   }
 
@@ -132,7 +135,8 @@ TEST_F(GraphLoops, RandomNumbersDifferBetweenIterations) {
 
 TEST_F(GraphLoops, AnErrorNamesTheNodeInTheBody) {
   OnnxGraph body = loopBody({{}});
-  giveAll(body, {"go", body.node("sum", "Add", {"a", body.node("read", "Gather", {weights("table", {7}), "i"})})});
+  giveAll(body,
+          {"go", body.node("sum", "Add", {"a", body.node("read", "Gather", {weights("table", {7}), "i"})})});
   addLoop(body, 9, {number("zero", 0)});
   Session session(model(), options);
   const Error error = session.tryRun({ref("loop")})[0].error.value();
@@ -175,9 +179,27 @@ TEST_F(GraphLoops, NanNamesTheNodeInALoopThatHasRunRolled) {
   EXPECT_EQ(report.causes.at(0).value, 0x1p127);
 }
 
+// The root of -1 in the eleventh iteration fails a comparison, so the sum is finite and one short.
+TEST_F(GraphLoops, NanFindsWhatComesAndGoesInAMiddleIteration) {
+  std::vector<double> values(20, 4);
+  values[10] = -1;
+  OnnxGraph body = loopBody({{}});
+  body.node("root", "Sqrt", {body.node("item", "Gather", {graph.constant("table", {20}, values), "i"})});
+  body.cast("one", body.node("isLarge", "Greater", {"root", number("zero", 0)}), Float32);
+  giveAll(body, {"go", body.node("sum", "Add", {"a", "one"})});
+  addLoop(body, 20, {"zero"});
+  Session session(model(), options);
+  EXPECT_EQ(session.run({ref("loop")})[0].at(0), 19);
+  EXPECT_EQ(countLoops(session), 1);
+  const NanReport report = huntNan(session, {ref("loop")});
+  EXPECT_EQ(report.culprit.value().tensor, inBody("root"));
+  EXPECT_TRUE(report.outputsAreFinite);
+}
+
 TEST_F(GraphLoops, ThePlanSaysThatTheGpuLeavesALoopToTheCpu) {
   OnnxGraph body = loopBody({{4}});
-  body.node("sorted", "TopK", {body.node("minus", "Neg", {"a"}), graph.constant("k", {1}, {4}, Int64)}, {}, {"at"});
+  body.node("sorted", "TopK", {body.node("minus", "Neg", {"a"}), graph.constant("k", {1}, {4}, Int64)}, {},
+            {"at"});
   giveAll(body, {"go", "sorted"});
   addLoop(body, 5, {graph.input("x", {4})});
   const Tensor expected = Session(model(), options).run({ref("loop")})[0];

@@ -105,16 +105,28 @@ TEST_F(Recurrent, NanFollowsOneElementThroughTheSteps) {
   EXPECT_EQ(report.result.value().index, (Ints{13, 1, 0}));
 }
 
-// The sum overflows in the second step, and the tanh of that is 1.
-TEST_F(Recurrent, NanLooksAtValuesThatNeverLeaveAStep) {
+// The sum overflows in the second step, and the tanh of that is 1, as is that of any large number.
+TEST_F(Recurrent, NanAcceptsAnOverflowThatAStepAbsorbs) {
   graph.node("y", "RNN",
              {graph.constant("x", {3, 1, 1}, {1, 3e38, 1}), graph.constant("w", {1, 1, 1}, {1}),
               graph.constant("r", {1, 1, 1}, {3e38})});
   Session session(model(), options);
-  EXPECT_EQ(session.run({ref("y")})[0].at(1), 1);
-  EXPECT_EQ(countLoops(session), 1);
-  huntNan(session, {ref("y")});
-  EXPECT_EQ(countLoops(session), 0);
+  EXPECT_FALSE(huntNan(session, {ref("y")}).culprit);
+}
+
+// The second step adds Inf to -Inf, and the activation makes 0 of that.
+TEST_F(Recurrent, NanFindsWhatComesAndGoesInAMiddleStep) {
+  graph.node("y", "RNN",
+             {graph.constant("x", {4, 1, 1}, {1e30, 2e38, 1, 1}), graph.constant("w", {1, 1, 1}, {2}),
+              graph.constant("r", {1, 1, 1}, {-1e30})},
+             {{"activations", OnnxGraph::Names{"ThresholdedRelu"}}});
+  Session session(model(), options);
+  EXPECT_TRUE(isClose(session.run({ref("y")})[0], floats({4, 1, 1, 1}, {2e30, 0, 2, 0})));
+  const NanReport report = huntNan(session, {ref("y")});
+  EXPECT_EQ(report.culprit.value().tensor, ref("y"));
+  EXPECT_TRUE(report.outputsAreFinite);
+  EXPECT_THAT(findingsOf(report, *model())[0].headline.text,
+              testing::HasSubstr("on the way to a finite result"));
 }
 
 }  // namespace

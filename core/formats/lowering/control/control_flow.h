@@ -6,8 +6,8 @@
 #include "formats/lowering/node_view.h"
 
 // Branches and loops for every format. When running, the condition is evaluated and only the path taken
-// is lowered, once for each iteration; but see rolled_loop.h. When only shapes are wanted, both branches or one iteration are
-// lowered, and the dimensions that agree are kept.
+// is lowered, once for each iteration; but see rolled_loop.h. When only shapes are wanted, both branches or
+// one iteration are lowered, and the dimensions that agree are kept.
 namespace opscope {
 
 // An object that shape inference can carry through a branch or a loop. Others become unknown there.

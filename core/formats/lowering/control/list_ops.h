@@ -24,8 +24,8 @@ TensorList storeElement(const TensorList& list, Dim index, Value element, bool g
 TensorList scatterRows(Builder& b, TensorList list, Value indices, Value rows, bool grows);
 TensorList splitIntoList(Builder& b, Value x, Value lengths);
 
-// These also work in the body of a rolled loop, where the index may differ between iterations and the list may
-// be one that the loop fills.
+// These also work in the body of a rolled loop, where the index may differ between iterations and the list
+// may be one that the loop fills.
 
 Value storeInList(Builder& b, Value list, Value index, Value element, bool grows);
 Value appendToList(Builder& b, Value list, Value element);

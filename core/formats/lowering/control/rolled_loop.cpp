@@ -21,7 +21,8 @@ class Roller {
     if (!holdsFor(next_)) throw NotRollable();
     findChanges();
     for (size_t i = 0; i < next_.size(); ++i) {
-      if (changes_[i] && next_[i].object() != nullptr && next_[i].as<TensorList>() == nullptr) throw NotRollable();
+      if (changes_[i] && next_[i].object() != nullptr && next_[i].as<TensorList>() == nullptr)
+        throw NotRollable();
     }
     do trace();
     while (findChanges());
@@ -57,8 +58,8 @@ class Roller {
       const Value first = loop_.state[i];
       if (!changes_[i]) continue;
       if (!first) throw NotRollable();
-      inside_[i] =
-          first.as<TensorList>() != nullptr ? b_.object(std::make_shared<ListInLoop>()) : tracer_->carry(first);
+      inside_[i] = first.as<TensorList>() != nullptr ? b_.object(std::make_shared<ListInLoop>())
+                                                     : tracer_->carry(first);
     }
     step();
     for (size_t i = 0; i < inside_.size(); ++i) {
@@ -96,8 +97,9 @@ class Roller {
     for (size_t i = 0; i < next_.size(); ++i) {
       if (!changes_[i]) continue;
       const auto* deposit = next_[i].as<Deposit>();
-      values[i] = deposit != nullptr ? deposit->apply(values[i], placesOf(*deposit, count), *elements++, *last)
-                                     : *last;
+      values[i] = deposit != nullptr
+                      ? deposit->apply(values[i], placesOf(*deposit, count), *elements++, *last)
+                      : *last;
       ++last;
     }
     values.insert(values.end(), results.stacked.begin(), endOfStacks);

@@ -6,7 +6,8 @@
 namespace opscope {
 namespace {
 
-ScannedRows scanRolled(Builder& b, const Values& sequences, Values state, bool reverse, const ScanStep& step) {
+ScannedRows scanRolled(Builder& b, const Values& sequences, Values state, bool reverse,
+                       const ScanStep& step) {
   LoopTracer tracer(b);
   Values rows = sequences;
   for (Value& row : rows) row = tracer.rowOf(row);

@@ -133,7 +133,7 @@ LstmInternals lstmStep(const Recurrence& recurrence, const LstmOptions& options,
   LstmInternals step;
   if (recurrence.hasGate('i')) step.inputGate = recurrence.gate(enter('i', options.inputPeephole, oldCell));
   step.forgetGate = recurrence.hasGate('f') ? recurrence.gate(enter('f', options.forgetPeephole, oldCell))
-                                          : 1.0 - step.inputGate;
+                                            : 1.0 - step.inputGate;
   if (!step.inputGate) step.inputGate = 1.0 - step.forgetGate;
   step.candidate = recurrence.candidate(enter('c', {}, {}));
   step.cell = bounded(step.forgetGate * oldCell + step.inputGate * step.candidate, options.cellClip);

@@ -99,7 +99,8 @@ Values lowerWhile(Builder& b, const NodeView& node) {
     return x.rank() == 0 ? x : throw NotRollable();
   };
   if (const auto rolled = rollLoop(b, node, {node.rawInputs(), scalarCondition, step})) return *rolled;
-  return lowerLoop(b, node.rawInputs(), [&](const Values& state) { return toBool(b, condition(state)); }, step);
+  return lowerLoop(
+      b, node.rawInputs(), [&](const Values& state) { return toBool(b, condition(state)); }, step);
 }
 
 // Keras chooses between a cuDNN layer and a portable one with this.

@@ -100,20 +100,21 @@ LstmResult integerLstm(Builder& b, const NodeView& node, Value x, const LstmInpu
                         b.cast(b.reshape(node.input(inputs.state + 1), shape), DType::Float64)};
   Values sequences = {forgetGate.fromInput(), cellGate.fromInput(), outputGate.fromInput()};
   if (inputGate) sequences.push_back(inputGate->fromInput());
-  const ScannedRows scanned = scanRows(b, sequences, first, false, [&](const Values& rows, const Values& old) {
-    const Quantized hidden{old[0], node.inputInfo(inputs.state).quantization};
-    const Value forget = sigmoid(forgetGate.at(b, rows[0], hidden));
-    const Value admit = inputGate ? sigmoid(inputGate->at(b, rows[3], hidden)) : (one - 1) - forget;
-    const Value candidate = tanh(cellGate.at(b, rows[1], hidden));
-    Value cell =
-        saturated(saturated(forget * old[1] / one) + saturated(admit * candidate / std::ldexp(one, cellBits)));
-    if (cellClip > 0) cell = b.clamp(cell, -cellClip, cellClip);
-    const Value product = sigmoid(outputGate.at(b, rows[2], hidden)) * cellTanh(cell);
-    const Value rescaled = multiplyFixed(b, b.cast(product, DType::Int32),
-                                         {static_cast<float>(1 / (one * one * hiddenResult.scale()))});
-    const Value stored = storeCentered(b, rescaled, hiddenResult);
-    return Values{stored, cell, stored};
-  });
+  const ScannedRows scanned =
+      scanRows(b, sequences, first, false, [&](const Values& rows, const Values& old) {
+        const Quantized hidden{old[0], node.inputInfo(inputs.state).quantization};
+        const Value forget = sigmoid(forgetGate.at(b, rows[0], hidden));
+        const Value admit = inputGate ? sigmoid(inputGate->at(b, rows[3], hidden)) : (one - 1) - forget;
+        const Value candidate = tanh(cellGate.at(b, rows[1], hidden));
+        Value cell = saturated(saturated(forget * old[1] / one) +
+                               saturated(admit * candidate / std::ldexp(one, cellBits)));
+        if (cellClip > 0) cell = b.clamp(cell, -cellClip, cellClip);
+        const Value product = sigmoid(outputGate.at(b, rows[2], hidden)) * cellTanh(cell);
+        const Value rescaled = multiplyFixed(b, b.cast(product, DType::Int32),
+                                             {static_cast<float>(1 / (one * one * hiddenResult.scale()))});
+        const Value stored = storeCentered(b, rescaled, hiddenResult);
+        return Values{stored, cell, stored};
+      });
   return {{scanned.stacks[0], scanned.state[0]}, b.cast(scanned.state[1], DType::Int16)};
 }
 

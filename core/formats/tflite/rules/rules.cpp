@@ -26,7 +26,8 @@ Values lowerWhile(Builder& b, const NodeView& node) {
   };
   const auto step = [&](const Values& state) { return node.call(body, state); };
   if (const auto rolled = rollLoop(b, node, {node.rawInputs(), goesOn, step})) return *rolled;
-  return lowerLoop(b, node.rawInputs(), [&](const Values& state) { return truthOf(b, goesOn(state)); }, step);
+  return lowerLoop(
+      b, node.rawInputs(), [&](const Values& state) { return truthOf(b, goesOn(state)); }, step);
 }
 
 Values lowerCallOnce(Builder& /*b*/, const NodeView& node) {
