@@ -39,6 +39,12 @@ class LoopTracer::Extraction {
 
   double primitives() const { return body_->primitives; }
 
+  double flops() const {
+    double sum = 0;
+    for (const int32_t index : instructions_) sum += countFlops(program_, program_.instructions[index]);
+    return sum;
+  }
+
   Values addLoop(int64_t count, bool reverse) const {
     std::vector<TensorType> types;
     types.reserve(body_->results.size());
@@ -170,7 +176,11 @@ LoopTracer::Results LoopTracer::finish(int64_t count, const Results& wanted, boo
 }
 
 int64_t LoopTracer::countWhile(Value condition, int64_t most) {
+  constexpr double flopsOfUnrolling =
+      1e5;  // What could be computed while one primitive is lowered and planned.
   const Extraction body(*this, {{LoopResultKind::Count, condition.slot()}});
+  // What is run to count must be run again for the results.
+  if (body.flops() > flopsOfUnrolling * body.primitives()) throw NotRollable();
   double& allowance = b_.writer().loopAllowance;
   const auto affordable =
       static_cast<int64_t>(std::min(allowance / body.primitives(), static_cast<double>(most)));

@@ -75,6 +75,14 @@ TEST_F(GraphLoops, DataMayEndTheLoop) {
   EXPECT_EQ(results[1].shape(), Ints{46});
 }
 
+TEST_F(GraphLoops, AHeavyBodyIsNotRunTwiceToCountItsIterations) {
+  OnnxGraph body = loopBody({{200, 200}});
+  body.node("largest", "ReduceMax", {body.node("square", "MatMul", {"a", "a"})}, {{"keepdims", int64_t{0}}});
+  giveAll(body, {body.node("more", "Less", {"largest", number("bound", 1e9)}), "square"});
+  addLoop(body, 50, {graph.constant("ones", {200, 200}, std::vector<double>(40000, 1))});
+  EXPECT_NEAR(expectAsUnrolled({"loop"}, false)[0].at(0) / 1.28e16, 1, 1e-4);
+}
+
 TEST_F(GraphLoops, ALoopThatNeverEndsIsRefused) {
   OnnxGraph body = loopBody({{}});
   giveAll(body, {body.node("more", "Equal", {"a", "a"}), body.node("other", "Neg", {"a"})});

@@ -129,4 +129,10 @@ std::optional<Values> rollLoop(Builder& b, const NodeView& node, const GraphLoop
   return results;
 }
 
+Values lowerWhileLoop(Builder& b, const NodeView& node, const GraphLoop& loop) {
+  if (std::optional<Values> rolled = rollLoop(b, node, loop)) return std::move(*rolled);
+  return lowerLoop(
+      b, loop.state, [&](const Values& state) { return truthOf(b, loop.condition(state)); }, loop.step);
+}
+
 }  // namespace opscope

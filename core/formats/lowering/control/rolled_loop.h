@@ -23,6 +23,9 @@ struct GraphLoop {
 // running, for a single iteration, or where a shape, a branch or a variable changes from one to the next.
 std::optional<Values> rollLoop(Builder& b, const NodeView& node, const GraphLoop& loop);
 
+// while (condition(state)) state = step(state), rolled if it can be.
+Values lowerWhileLoop(Builder& b, const NodeView& node, const GraphLoop& loop);
+
 // In the body of a rolled loop, a tensor list from its state. It can take one Deposit, and not be read.
 struct ListInLoop : Object {
   std::string kind() const override { return "a tensor list that a loop fills"; }

@@ -1,6 +1,7 @@
 #include "formats/lowering/control/control_flow.h"
 
 #include "base/text.h"
+#include "formats/lowering/control/rolled_loop.h"
 #include "formats/pt2/rules/rules.h"
 
 // Branches, loops, calls and assertions.
@@ -33,10 +34,10 @@ Values whileLoop(const Operator& op) {
   };
   const GraphId test = op.node.subgraph("cond_graph");
   const GraphId body = op.node.subgraph("body_graph");
-  return lowerLoop(
-      op.b, rawOperands(op, "carried"),
-      [&](const Values& state) { return truthOf(op.b, op.node.read(call(test, state, 1)[0])); },
-      [&](const Values& state) { return call(body, state, state.size()); });
+  return lowerWhileLoop(
+      op.b, op.node,
+      {rawOperands(op, "carried"), [&](const Values& state) { return op.node.read(call(test, state, 1)[0]); },
+       [&](const Values& state) { return call(body, state, state.size()); }});
 }
 
 // What autocast does is in the declared types of the body's results.

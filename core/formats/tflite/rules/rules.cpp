@@ -25,9 +25,7 @@ Values lowerWhile(Builder& b, const NodeView& node) {
     return node.read(results[0]);
   };
   const auto step = [&](const Values& state) { return node.call(body, state); };
-  if (const auto rolled = rollLoop(b, node, {node.rawInputs(), goesOn, step})) return *rolled;
-  return lowerLoop(
-      b, node.rawInputs(), [&](const Values& state) { return truthOf(b, goesOn(state)); }, step);
+  return lowerWhileLoop(b, node, {node.rawInputs(), goesOn, step});
 }
 
 Values lowerCallOnce(Builder& /*b*/, const NodeView& node) {
