@@ -52,8 +52,9 @@ class Runs {
  private:
   void runSample(const Sample& sample) {
     const bool takesAll = arguments_.has("--all");
-    const RunRequest request =
+    RunRequest request =
         runRequestFrom(takesAll ? sample.arguments.with("--node", {"*"}) : sample.arguments, *model_);
+    request.options.iteration = arguments_.integer("--iteration", 0, 1, INT32_MAX);
     results_.beginSample(sample.name);
     const ThreadCount threads(request.options.execution.threads);  // For the statistics too.
     Session session(model_, request.options);
@@ -97,6 +98,7 @@ class Runs {
 Command runCommand() {
   std::vector<Option> options = {modelOption(),
                                  {.name = "--all", .help = "Every tensor, in place of the outputs"},
+                                 {"--iteration", "N", "Of a tensor in a loop, counted from 1; by default the last"},
                                  {"--save", "FILE.npz", "Save the tensors, each under the name given"}};
   for (const Option& option : TopValues::options()) options.push_back(option);
   return {"run", "Compute tensors and print their statistics", withRunOptions(std::move(options)),

@@ -11,11 +11,12 @@ namespace opscope::test {
 class OnnxGraph {
  public:
   using Names = std::vector<std::string>;
-  using Attributes = std::vector<std::pair<std::string, std::variant<int64_t, double, Ints>>>;
+  using Attributes = std::vector<
+      std::pair<std::string, std::variant<int64_t, double, Ints, std::string, Names, const OnnxGraph*>>>;
 
-  // An op of another domain is written "com.microsoft:Gelu".
+  // An op of another domain is written "com.microsoft:Gelu". `moreOutputs` follow the first result.
   std::string node(const std::string& name, const std::string& op, const Names& inputs,
-                   const Attributes& attributes = {});
+                   const Attributes& attributes = {}, const Names& moreOutputs = {});
   void add(const wire::Writer& node) { graph_.message(1, node); }
   std::string cast(const std::string& name, const std::string& input, DType to);
   std::string input(const std::string& name, const Ints& shape, DType dtype = DType::Float32);

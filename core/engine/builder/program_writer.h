@@ -3,6 +3,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/limits.h"
 #include "engine/builder.h"
 #include "engine/builder/known_values.h"
 #include "engine/fingerprint.h"
@@ -26,6 +27,8 @@ class ProgramWriter {
   Value addConstant(const Weight& data);
   Value addScalar(DType dtype, double value);
   Value addObject(std::shared_ptr<const Object> object);
+  Value addStandIn(TensorType type);  // For a value of any iteration of a loop.
+  Values append(Primitive primitive, const Values& operands, std::vector<TensorType> types);
 
   // Notes that the model means two sizes to be equal, where the instructions do not show it.
   void expectEqual(Dim a, Dim b) {
@@ -34,11 +37,16 @@ class ProgramWriter {
   const std::vector<std::pair<Dim, Dim>>& expectedEqual() const { return expectedEqual_; }
 
   bool isConstant(Slot slot) const { return isConstant_[slot]; }
+  bool variesInLoop(Slot slot) const { return variesInLoop_[slot]; }
   const Object* object(Slot slot) const;
   std::optional<Tensor> evaluate(Value x);
 
+  // How many more primitives the iterations of prim::Loops may come to. With none, every loop is unrolled.
+  double loopAllowance = limits::primitivesInLoops;
+  bool hasTracedLoops = false;
+
  private:
-  Values append(Primitive primitive, const Values& operands, std::vector<TensorType> types);
+  Tensor run(Slot slot) const;
 
   Builder& builder_;
   Program& program_;
@@ -47,8 +55,9 @@ class ProgramWriter {
   StepNumber origin_ = -1;
   std::vector<std::pair<Dim, Dim>> expectedEqual_;
   std::unordered_map<Slot, std::shared_ptr<const Object>> objects_;
-  // A loop lowers its body again for each iteration. Weights, and what is derived from weights alone, are
-  // added once.
+  std::vector<bool> variesInLoop_;
+  // An unrolled loop lowers its body again for each iteration. Weights, and what is derived from weights
+  // alone, are added once.
   std::vector<bool> isConstant_;
   std::unordered_map<const void*, Value> weights_;
   std::unordered_map<Fingerprint, Value, Fingerprint::Hash> derivedConstants_;
