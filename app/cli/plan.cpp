@@ -24,6 +24,9 @@ void printListing(const Session& session, const ExecutionPlan& plan) {
     printMessage(fmt::format("nodes that need no kernel are left out: {} (constants, views and duplicates)",
                              plan.eliminated.size()));
   }
+  if (plan.expandingProducts > 0) {
+    printMessage(fmt::format("products whose narrow weights this device expands in memory: {}", plan.expandingProducts));
+  }
 }
 
 Json planJson(const Model& model, const ExecutionPlan& plan, const std::string& mode) {
@@ -33,6 +36,7 @@ Json planJson(const Model& model, const ExecutionPlan& plan, const std::string& 
   report["eliminated"] = Json::array();
   for (const NodeRef& node : plan.eliminated) report["eliminated"].push_back(nodeJson(model, node));
   report["peak_bytes"] = plan.peakBytes;
+  report["expanding_products"] = plan.expandingProducts;
   return report;
 }
 

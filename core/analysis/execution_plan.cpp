@@ -146,7 +146,7 @@ std::vector<Slot> lowerAll(Session& session, const std::vector<TensorRef>& tenso
 }
 
 ExecutionPlan groupSteps(const Session& session, const RunPlan& run) {
-  ExecutionPlan plan{.peakBytes = run.peakBytes};
+  ExecutionPlan plan{.peakBytes = run.peakBytes, .expandingProducts = run.expandingProducts};
   std::map<std::vector<NodeRef>, size_t> groupOf;
   std::set<NodeRef> listed;
   for (const Stretch& stretch : findStretches(run)) {

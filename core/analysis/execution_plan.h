@@ -19,6 +19,7 @@ struct ExecutionPlan {
   // Operations that need no kernel: constant, only another view of their input, or the same as another.
   std::vector<NodeRef> eliminated;
   int64_t peakBytes = 0;
+  int64_t expandingProducts = 0;  // As in RunPlan.
 };
 
 // With Fusion::All, what the engine runs for those tensors; a node that takes several kernels may then be in

@@ -3,15 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 
-// Compiles a function, with all that it calls, once for each level of x86 vector instructions; the loader
-// picks one for the processor at hand. Such a function must not throw.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define OPSCOPE_VECTORIZED \
-  __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define OPSCOPE_VECTORIZED
-#endif
-
 namespace opscope {
 
 // Sets how many threads the calling thread's parallel work uses, for as long as it lives.

@@ -28,6 +28,10 @@ std::optional<int64_t> Device::nonFinite(const Tensor& buffer, int64_t start, co
   return findNonFinite(download(buffer), start, task);
 }
 
+Device::Kernel Device::prepare(KernelGroup group) {
+  return [this, group = std::move(group)](std::vector<Tensor>& inputs, Tensor& result) { run(group, inputs, result); };
+}
+
 std::shared_ptr<Device> openDevice(const std::string& name) {
   if (name == "cpu") return cpu::device();
   if (name != "cuda") unsupported("there is no device {}; there are 'cpu' and 'cuda'", inQuotes(name));

@@ -9,6 +9,7 @@
 #include "base/task.h"
 #include "engine/chain.h"
 #include "engine/tensor_cache.h"
+#include "engine/weight_encoding.h"
 #include "tensor/statistics.h"
 
 namespace opscope {
@@ -28,7 +29,10 @@ struct KernelGroup {
   std::optional<Primitive> head;
   size_t headOperands = 0;
   DType headType = DType::Unknown;
-  bool isPacked = false;  // The second input is given as Device::pack made it.
+  // Of a product whose operands from the second on are what its weights are decoded from.
+  std::shared_ptr<const WeightEncoding> encoding;
+  // The second input is what Device::pack made of those operands, and the others of them have no elements.
+  bool isPacked = false;
 
   // Without reads, the head gives the result. With one read and no steps, the chain copies that read, whose
   // elements may be of any type. A read whose source is inputs.size() walks the head's result, densely.
@@ -71,11 +75,17 @@ class Device {
   virtual bool supports(const KernelGroup& group) const = 0;
   // Computes the group, or queues it behind those that came before. `result` overlaps no input.
   virtual void run(const KernelGroup& group, std::vector<Tensor> inputs, Tensor result) = 0;
+  // The same for a group that may run many times: what follows from the group alone is done once. A kernel
+  // leaves its inputs as they were, and one thread calls it at a time.
+  using Kernel = std::function<void(std::vector<Tensor>& inputs, Tensor& result)>;
+  virtual Kernel prepare(KernelGroup group);
 
+  // Whether its products take a WeightEncoding. Otherwise narrow weights are expanded before them.
+  virtual bool decodesWeights() const { return false; }
   // A product may read its weights faster in an order of its own. The form is equal for groups that pack the
   // same weights alike, and empty for one that gains nothing.
   virtual Ints packedForm(const KernelGroup& /*group*/) const { return {}; }
-  virtual Tensor pack(const KernelGroup& /*group*/, const Tensor& weights) { return weights; }
+  virtual Tensor pack(const KernelGroup& /*group*/, std::span<const Tensor> weights) { return weights[0]; }
 
   // Waits for the queued kernels.
   virtual void finish() = 0;

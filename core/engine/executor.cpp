@@ -24,19 +24,28 @@ struct Executor::State {
   size_t counted = 0;
   double uncheckedBytes = 0;
 
+  struct Request {
+    std::vector<Slot> slots;
+    plan::ScheduleRunner runner;
+    plan::MemoryNeed need = estimateMemory(runner.schedule());
+  };
+  // Where no result is kept, the same request has the same plan.
+  std::unique_ptr<Request> lastRequest;
+
   plan::PreparedWeights preparedWeights(bool keeps) {
-    const auto keyOf = [this](const plan::Operation& operation, const Ints& form) {
-      return prints.of(operation.slot).add(operation.order).add(operation.shape).add(form);
-    };
-    plan::PreparedWeights weights{[this, keyOf](const plan::Operation& operation, const Ints& form) {
-      return device->cache.find(Shelf::Weights, keyOf(operation, form)).value_or(StoredResult()).buffer;
-    }};
+    plan::PreparedWeights weights{
+        [this](const plan::Operation& operation) {
+          return prints.of(operation.slot).add(operation.order).add(operation.shape);
+        },
+        [this](const Fingerprint& key) {
+          return device->cache.find(Shelf::Weights, key).value_or(StoredResult()).buffer;
+        }};
     if (!keeps) return weights;
-    weights.keep = [this, keyOf](const plan::Operation& operation, const Ints& form, const Tensor& buffer) {
+    weights.keep = [this](const plan::Operation& operation, const Fingerprint& key, const Tensor& buffer) {
       // What was fed is of no use to another session.
       const auto* input = std::get_if<prim::Input>(&program.producer(operation.slot).primitive);
       const bool wasFed = input != nullptr && input->data.heldTensor().valid();
-      device->cache.insert(Shelf::Weights, keyOf(operation, form), {buffer},
+      device->cache.insert(Shelf::Weights, key, {buffer},
                            wasFed || weightsOwner.expired() ? resultsOwner : weightsOwner);
     };
     return weights;
@@ -44,8 +53,9 @@ struct Executor::State {
 
   plan::ScheduleRunner runnerFor(std::span<const Slot> slots, const plan::History* history, bool keepsWeights,
                                  plan::ResultOrder order = plan::ResultOrder::RowMajor) {
+    const plan::Weights weights = device->decodesWeights() ? plan::Weights::Encoded : plan::Weights::Expanded;
     return {program, *device,
-            makeSchedule(buildDataflow(program, slots, options.fusion, history, order), options.fusion),
+            makeSchedule(buildDataflow(program, slots, options.fusion, history, order, weights), options.fusion),
             preparedWeights(keepsWeights)};
   }
 
@@ -57,9 +67,10 @@ struct Executor::State {
   }
 
   // The cache gives way to the run, and takes at most a third of what that leaves.
-  void makeRoom(const plan::Schedule& schedule) {
+  void makeRoom(const plan::Schedule& schedule) { makeRoom(schedule, estimateMemory(schedule)); }
+
+  void makeRoom(const plan::Schedule& schedule, const plan::MemoryNeed& need) {
     constexpr double worthAsking = 8 << 20;  // Asking the system takes longer than a small run.
-    const plan::MemoryNeed need = estimateMemory(schedule);
     if ((uncheckedBytes += need.peakBytes) < worthAsking) return;
     uncheckedBytes = 0;
     auto available = static_cast<double>(device->availableBytes());
@@ -90,27 +101,37 @@ struct Executor::State {
 
   void remember(const plan::Operation& node, const Tensor& buffer) {
     // The one element that stands for a repeated constant is not that constant.
-    if (node.kind == plan::Operation::Kind::Cached || node.shape.size() != node.order.size()) return;
+    if (node.kind == plan::Operation::Kind::Cached || node.isPart || node.shape.size() != node.order.size()) return;
     // Weights have a shelf of their own.
     if ((node.constant || node.kind == plan::Operation::Kind::Load) && !node.kept) return;
     keepResult(node.slot, {buffer, node.order, node.constant});
   }
 
-  std::vector<Tensor> run(std::span<const Slot> slots, bool keepsWeights, const Task& task) {
+  std::unique_ptr<Request> planRequest(std::span<const Slot> slots, bool keepsWeights) {
+    std::unique_ptr<Request> last = std::move(lastRequest);
+    if (last && keepsWeights && std::ranges::equal(last->slots, slots)) return last;
     countReaders();
     std::optional<StoredResult> found;
     const plan::History history{[&](Slot slot) { return (found = findResult(slot)) ? &*found : nullptr; },
                                 readers, true};
-    plan::ScheduleRunner runner = runnerFor(slots, options.cacheBytes > 0 ? &history : nullptr, keepsWeights);
+    return std::unique_ptr<Request>(new Request{{slots.begin(), slots.end()},
+        runnerFor(slots, options.cacheBytes > 0 ? &history : nullptr, keepsWeights)});
+  }
+
+  std::vector<Tensor> run(std::span<const Slot> slots, bool keepsWeights, const Task& task) {
+    std::unique_ptr<Request> request = planRequest(slots, keepsWeights);
+    plan::ScheduleRunner& runner = request->runner;
     const plan::Schedule& schedule = runner.schedule();
-    makeRoom(schedule);
+    makeRoom(schedule, request->need);
     task.report("Running", 0);
     runner.run([&](size_t launch) {
       const plan::OperationId result = schedule.steps[launch].result();
-      remember(schedule.node(result), runner.buffer(result));
+      if (options.cacheBytes > 0) remember(schedule.node(result), runner.buffer(result));
       task.report("Running", static_cast<double>(launch + 1) / static_cast<double>(schedule.steps.size()));
     });
-    return runner.resultBuffers();
+    std::vector<Tensor> results = runner.takeResults();
+    if (options.cacheBytes == 0 && keepsWeights) lastRequest = std::move(request);
+    return results;
   }
 
   // A result whose size nobody knows yet cannot be planned.
@@ -175,6 +196,7 @@ Executor::~Executor() {
 }
 
 void Executor::forgetProgram() {
+  state_->lastRequest.reset();
   state_->prints.forget();
   state_->readers.clear();
   state_->counted = 0;
@@ -199,14 +221,20 @@ StoredResult Executor::evaluateFrom(Slot slot, const KnownResults& known, const 
     state_->makeRoom(runner.schedule());
     runner.run([&](size_t /*launch*/) { task.throwIfCancelled(); });
     const plan::Dataflow& flow = runner.schedule().flow;
-    return StoredResult{runner.resultBuffers()[0], flow.orders[0], flow.nodes[flow.results[0].node].constant};
+    return StoredResult{runner.takeResults()[0], flow.orders[0], flow.nodes[flow.results[0].node].constant};
   });
 }
 
 const std::shared_ptr<Device>& Executor::device() const { return state_->device; }
 
 RunPlan Executor::plan(std::span<const Slot> slots) const {
-  return state_->runnerFor(slots, nullptr, false).describe();
+  RunPlan described = state_->runnerFor(slots, nullptr, false).describe();
+  if (state_->device->decodesWeights()) return described;
+  const plan::Dataflow encoded = buildDataflow(state_->program, slots, state_->options.fusion, nullptr,
+                                               plan::ResultOrder::RowMajor, plan::Weights::Encoded);
+  described.expandingProducts =
+      std::ranges::count_if(encoded.nodes, [](const plan::Operation& node) { return node.encoding != nullptr; });
+  return described;
 }
 
 std::vector<RunTimes> Executor::time(std::span<const Slot> slots, int repeats, const Task& task) {
@@ -222,7 +250,7 @@ std::vector<RunTimes> Executor::time(std::span<const Slot> slots, int repeats, c
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
     secondsForRun();  // It prepares the weights, and pays for cold caches and untouched memory.
-    const double estimate = secondsForRun();
+    const double estimate = secondsForRun();  // This one prepares the kernels.
     std::vector<RunTimes> runs(repeats > 0 ? repeats
                                            : static_cast<int>(std::clamp(0.5 / estimate, 3.0, 100.0)));
     for (size_t i = 0; i < runs.size(); ++i) {

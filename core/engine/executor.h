@@ -30,6 +30,7 @@ struct RunPlan {
 
   std::vector<Launch> steps;  // In order, without those that load data or compute constants.
   int64_t peakBytes = 0;      // With every tensor freed after its last use.
+  int64_t expandingProducts = 0;  // Their narrow weights are expanded, as the device cannot decode them.
 };
 
 struct RunTimes {

@@ -25,6 +25,15 @@ Block allocateBlock(size_t bytes) {
   return block;
 }
 
+// The C library has no quick path for aligned memory, so this takes a little more and aligns it.
+std::shared_ptr<void> allocateSmall(size_t bytes) {
+  size_t room = bytes + alignment;
+  void* const memory = std::malloc(room);
+  if (memory == nullptr) return nullptr;
+  void* aligned = memory;
+  return {std::align(alignment, bytes, aligned, room), [memory](void* /*aligned*/) { std::free(memory); }};
+}
+
 thread_local std::shared_ptr<BufferReuse::Spares> spares;
 
 }  // namespace
@@ -51,6 +60,7 @@ BufferReuse::BufferReuse() : previous_(std::exchange(spares, std::make_shared<Sp
 BufferReuse::~BufferReuse() { spares = std::move(previous_); }
 
 std::shared_ptr<void> allocateBuffer(size_t bytes) {
+  if (bytes < hugePage) return allocateSmall(bytes);
   if (!spares || bytes < leastReused) return allocateBlock(bytes);
   Block block = spares->take(bytes);
   if (!block) return nullptr;

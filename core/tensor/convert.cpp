@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "tensor/cast_element.h"
+#include "tensor/half_floats.h"
 #include "tensor/small_float.h"
 
 // Elements pass in blocks through one of four wide types, so that N types need 8 N loops, not N squared.
@@ -49,6 +48,9 @@ void widen(DType from, const void* source, Wide* wide, int64_t count) {
     case DType::Float64: return castElements<double, Wide>(source, wide, count);
     default: break;
   }
+  if constexpr (std::is_same_v<Wide, float>) {
+    if (isHalf(from)) return widenHalves(from, static_cast<const uint16_t*>(source), wide, count);
+  }
   const auto lookUp = [values = smallFloatValues(from)](uint16_t code) { return values[code]; };
   if (elementSize(from) == 1) return mapElements<uint8_t, Wide>(source, wide, count, lookUp);
   mapElements<uint16_t, Wide>(source, wide, count, lookUp);
@@ -60,30 +62,6 @@ void narrowToBits(const Wide* wide, DType to, void* target, int64_t count) {
   const int half = isSignedInteger(to) ? range / 2 : 0;
   mapElements<Wide, int8_t>(wide, target, count,
                             [=](Wide v) { return ((castElement<uint8_t>(v) + half) & (range - 1)) - half; });
-}
-
-// These two give what encodeSmallFloat does, in a form that vectorises.
-
-OPSCOPE_VECTORIZED void roundToFloat16(const float* values, uint16_t* codes, int64_t count) {
-  constexpr uint32_t infinity = 0x7f800000, smallestNormal = 0x38800000, rebias = 0x38000000;
-  for (int64_t i = 0; i < count; ++i) {
-    const auto bits = std::bit_cast<uint32_t>(values[i]);
-    const uint32_t size = bits & 0x7fffffff;
-    const uint32_t normal = std::min((size - rebias + 0xfff + (size >> 13 & 1)) >> 13, 0x7c00U);
-    // Beside 0.5, float32's last bit is float16's smallest step, so the addition does the rounding.
-    const uint32_t subnormal =
-        std::bit_cast<uint32_t>(std::bit_cast<float>(size) + 0.5F) - std::bit_cast<uint32_t>(0.5F);
-    codes[i] =
-        size > infinity ? 0x7e00 : (bits >> 16 & 0x8000) | (size < smallestNormal ? subnormal : normal);
-  }
-}
-
-OPSCOPE_VECTORIZED void roundToBFloat16(const float* values, uint16_t* codes, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    const auto bits = std::bit_cast<uint32_t>(values[i]);
-    const bool isNan = (bits & 0x7fffffff) > 0x7f800000;
-    codes[i] = isNan ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  }
 }
 
 template <class Wide>
@@ -107,8 +85,7 @@ void narrow(const Wide* wide, DType to, void* target, int64_t count) {
     default: break;
   }
   if constexpr (std::is_same_v<Wide, float>) {
-    if (to == DType::Float16) return roundToFloat16(wide, static_cast<uint16_t*>(target), count);
-    if (to == DType::BFloat16) return roundToBFloat16(wide, static_cast<uint16_t*>(target), count);
+    if (isHalf(to)) return roundToHalves(to, wide, static_cast<uint16_t*>(target), count);
   }
   const auto encode = [to](Wide v) { return encodeSmallFloat(to, static_cast<double>(v)); };
   if (elementSize(to) == 1) return mapElements<Wide, uint8_t>(wide, target, count, encode);

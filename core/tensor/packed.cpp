@@ -20,9 +20,10 @@ Tensor unpackNarrow(DType dtype, const Ints& shape, Bytes packed) {
   const int signBit = isSignedInteger(dtype) ? 1 << (bits - 1) : 0;
   Tensor tensor = Tensor::uninitialized(dtype, shape);
   const std::span<uint8_t> elements = tensor.mutableValues<uint8_t>();
-  for (size_t i = 0; i < count; ++i) {
-    const int code = std::to_integer<int>(packed[i / perByte] >> (i % perByte * bits)) & ((1 << bits) - 1);
-    elements[i] = static_cast<uint8_t>((code ^ signBit) - signBit);
+  for (size_t first = 0, byte = 0; first < count; first += perByte, ++byte) {
+    int codes = std::to_integer<int>(packed[byte]);
+    for (size_t i = first; i < std::min(first + perByte, count); ++i, codes >>= bits)
+      elements[i] = static_cast<uint8_t>(((codes & ((1 << bits) - 1)) ^ signBit) - signBit);
   }
   return tensor;
 }

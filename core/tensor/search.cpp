@@ -6,6 +6,7 @@
 #include <queue>
 
 #include "base/parallel.h"
+#include "base/simd.h"
 #include "tensor/convert.h"
 
 namespace opscope {
@@ -28,7 +29,7 @@ void scan(const Tensor& tensor, int64_t first, int64_t end, const Task& task, Vi
 
 // An IEEE float is NaN or Inf if all the bits of its exponent are set.
 template <class Bits>
-OPSCOPE_VECTORIZED bool hasFullExponent(const Bits* elements, int64_t count, Bits exponent) {
+bool hasFullExponent(const Bits* elements, int64_t count, Bits exponent) {
   Bits found = 0;
   for (int64_t i = 0; i < count; ++i) found |= (elements[i] & exponent) == exponent ? 1 : 0;
   return found != 0;
@@ -38,7 +39,7 @@ template <class Bits>
 bool lacksFullExponent(const Tensor& tensor, Bits exponent) {
   std::atomic<bool> found = false;
   parallelFor(tensor.size(), 1, [&](int64_t first, int64_t end) {
-    if (hasFullExponent(tensor.values<Bits>().data() + first, end - first, exponent)) found = true;
+    if (vectorized<hasFullExponent<Bits>>()(tensor.values<Bits>().data() + first, end - first, exponent)) found = true;
   });
   return !found;
 }

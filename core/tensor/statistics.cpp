@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/simd.h"
 #include "tensor/bins.h"
 #include "tensor/convert.h"
 
@@ -54,7 +55,7 @@ bool isFinite(T x) {
 }
 
 template <class T>
-OPSCOPE_VECTORIZED Summary summarize(const T* values, int count) {
+Summary summarize(const T* values, int count) {
   constexpr T top = std::numeric_limits<T>::infinity();
   int finite = 0, nan = 0, zeros = 0;
   T min = top, max = -top;
@@ -92,7 +93,7 @@ OPSCOPE_VECTORIZED Summary summarize(const T* values, int count) {
 
 // Elements that belong in no bin get the index past the last.
 template <class T>
-OPSCOPE_VECTORIZED void findBins(const T* values, int count, Bins bins, int32_t* indices) {
+void findBins(const T* values, int count, Bins bins, int32_t* indices) {
 #pragma omp simd
   for (int i = 0; i < count; ++i) indices[i] = bins.indexOf(values[i]);
 }
@@ -128,7 +129,7 @@ Statistics computeStatistics(const Tensor& tensor) {
   parallelFor(std::ssize(chunks), blockSize * blocksPerChunk, [&](int64_t begin, int64_t end) {
     for (int64_t chunk = begin; chunk < end; ++chunk) {
       visitBlocks(tensor, chunk * blocksPerChunk, (chunk + 1) * blocksPerChunk,
-                  [&](const auto* values, int count) { chunks[chunk].add(summarize(values, count)); });
+                  [&]<class T>(const T* values, int count) { chunks[chunk].add(vectorized<summarize<T>>()(values, count)); });
     }
   });
   Summary all;
@@ -154,8 +155,8 @@ std::vector<int64_t> computeHistogram(const Tensor& tensor, double lowest, doubl
     constexpr int copies = 4;
     std::vector<int64_t> own((bins + int64_t{1}) * copies);
     std::array<int32_t, blockSize> indices;
-    visitBlocks(tensor, begin, end, [&](const auto* values, int count) {
-      findBins(values, count, {lowest, highest, bins}, indices.data());
+    visitBlocks(tensor, begin, end, [&]<class T>(const T* values, int count) {
+      vectorized<findBins<T>>()(values, count, {lowest, highest, bins}, indices.data());
 #pragma GCC unroll 4
       for (int i = 0; i < count; ++i) ++own[int64_t{indices[i]} * copies + (i & (copies - 1))];
     });

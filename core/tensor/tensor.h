@@ -45,6 +45,8 @@ class Tensor {
   const void* data() const { return data_.get(); }
   void* mutableData() { return data_.get(); }
   const std::shared_ptr<void>& storage() const { return data_; }
+  // Takes other elements of the same type and shape, which spares a copy of the shape.
+  void setStorage(std::shared_ptr<void> data) { data_ = std::move(data); }
   Bytes bytes() const { return {static_cast<const std::byte*>(data()), byteSize()}; }
 
   template <class T>

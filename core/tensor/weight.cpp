@@ -6,7 +6,10 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/file_part.h"
 #include "base/limits.h"
+#include "base/parallel.h"
+#include "tensor/packed.h"
 
 namespace opscope {
 namespace {
@@ -27,6 +30,30 @@ Tensor filled(const Tensor& element, const Ints& shape) {
     std::memcpy(bytes + done, bytes, std::min(done, result.byteSize() - done));
   }
   return result;
+}
+
+FilePart openWhole(const std::function<FilePart()>& open, DType dtype, const Ints& shape) {
+  FilePart part = open();
+  if (const size_t needed = checkedByteSize(dtype, shape); part.bytes.size() != needed) {
+    malformed("{}{} needs {} bytes, but the file holds {}", dtypeName(dtype), toString(shape), needed,
+              part.bytes.size());
+  }
+  return part;
+}
+
+Tensor readWhole(const FilePart& part, DType dtype, const Ints& shape) {
+  constexpr int64_t bytesAtOnce = 256 << 10;
+  Tensor tensor = Tensor::uninitialized(dtype, shape);
+  const auto size = static_cast<int64_t>(part.bytes.size());
+  parallelFor(size / bytesAtOnce + 1, bytesAtOnce, [&](int64_t begin, int64_t end) {
+    const int64_t first = begin * bytesAtOnce;
+    part.file->read(part.bytes.subspan(first, std::min(end * bytesAtOnce, size) - first),
+                    static_cast<std::byte*>(tensor.mutableData()) + first);
+  });
+  if (dtype == DType::Bool) {
+    for (uint8_t& value : tensor.mutableValues<uint8_t>()) value = value != 0 ? 1 : 0;
+  }
+  return tensor;
 }
 
 }  // namespace
@@ -51,19 +78,25 @@ Weight Weight::seeded(DType dtype, Ints shape, uint64_t seed, std::function<Tens
 }
 
 Weight Weight::inFile(DType dtype, const Ints& shape, FilePtr file, Bytes bytes) {
-  return {dtype, shape, [dtype, shape, file = std::move(file), bytes] {
-            const size_t needed = checkedByteSize(dtype, shape);
-            if (bytes.size() != needed) {
-              malformed("{}{} needs {} bytes, but the file holds {}", dtypeName(dtype), toString(shape),
-                        needed, bytes.size());
-            }
-            Tensor tensor = Tensor::uninitialized(dtype, shape);
-            file->read(bytes, tensor.mutableData());
-            if (dtype == DType::Bool) {
-              for (uint8_t& value : tensor.mutableValues<uint8_t>()) value = value != 0 ? 1 : 0;
-            }
-            return tensor;
-          }};
+  return inFile(dtype, shape, [part = FilePart{std::move(file), bytes}] { return part; });
+}
+
+Weight Weight::inFile(DType dtype, const Ints& shape, std::function<FilePart()> open) {
+  Weight weight(dtype, shape, nullptr);
+  Source* source = weight.source_.get();
+  source->open = std::move(open);
+  source->load = [source] {
+    return readWhole(openWhole(source->open, source->dtype, source->shape), source->dtype, source->shape);
+  };
+  return weight;
+}
+
+Weight Weight::packed(DType dtype, const Ints& shape, const Weight& bytes) {
+  Weight weight(dtype, shape, [=] { return unpackNarrow(dtype, shape, bytes.load().bytes()); });
+  // With too few bytes it can only be loaded whole, which says so.
+  if (bytes.size() > (weight.size() - 1) / elementsPerByte(dtype))
+    weight.source_->bytes = std::make_shared<Weight>(bytes);
+  return weight;
 }
 
 Weight Weight::repeated(const Tensor& element, const Ints& shape) {
@@ -78,6 +111,27 @@ Tensor Weight::load() const {
   if (tensor.dtype() != dtype() || tensor.shape() != shape()) {
     malformed("the stored tensor is {}, but the model declares {}", tensor.type().toString(),
               type().toString());
+  }
+  return tensor;
+}
+
+bool Weight::hasRowsOf(int64_t length) const {
+  if (const Weight* bytes = packedBytes())
+    return length % elementsPerByte(dtype()) == 0 && bytes->hasRowsOf(length / elementsPerByte(dtype()));
+  return source_->open && dtype() != DType::Bool && elementSize(dtype()) > 0;
+}
+
+Tensor Weight::loadRows(const Ints& rows, int64_t length) const {
+  const Ints sizes{std::ssize(rows), length};
+  if (const Weight* bytes = packedBytes())
+    return unpackNarrow(dtype(), sizes, bytes->loadRows(rows, length / elementsPerByte(dtype())).bytes());
+  const FilePart part = openWhole(source_->open, dtype(), shape());
+  Tensor tensor = Tensor::uninitialized(dtype(), sizes);
+  const size_t rowBytes = length * elementSize(dtype());
+  for (size_t first = 0, end = 0; first < rows.size(); first = end) {
+    while (++end < rows.size() && rows[end] == rows[end - 1] + 1) continue;
+    part.file->read(part.slice(rows[first] * rowBytes, (end - first) * rowBytes),
+                    static_cast<std::byte*>(tensor.mutableData()) + first * rowBytes);
   }
   return tensor;
 }

@@ -7,6 +7,8 @@
 
 namespace opscope {
 
+struct FilePart;
+
 // A tensor that a model stores. Its type is known at once; its elements are read and decoded only by
 // `load`, so opening a model costs the same at any size, and a missing data file fails only a run.
 class Weight {
@@ -17,6 +19,10 @@ class Weight {
 
   // Little-endian elements at `bytes`, a span of `file`.
   static Weight inFile(DType dtype, const Ints& shape, FilePtr file, Bytes bytes);
+  // The same in a file that is open only while it is read. `open` gives just the weight's bytes.
+  static Weight inFile(DType dtype, const Ints& shape, std::function<FilePart()> open);
+  // Elements of 2 or 4 bits, as unpackNarrow takes them from the UInt8 weight `bytes`.
+  static Weight packed(DType dtype, const Ints& shape, const Weight& bytes);
   // One element that fills the whole shape. It stays that small until someone loads it.
   static Weight repeated(const Tensor& element, const Ints& shape);
   // Data that follows from its type and `seed` alone.
@@ -35,7 +41,14 @@ class Weight {
   // Equal for copies of one weight.
   const void* identity() const { return source_.get(); }
 
+  // The bytes of a packed weight; otherwise null.
+  const Weight* packedBytes() const { return source_->bytes.get(); }
+
   Tensor load() const;
+  // Whether `loadRows` can read parts of so many elements, and nothing else.
+  bool hasRowsOf(int64_t length) const;
+  // Gives [rows, length], where row i starts at the element rows[i] * length.
+  Tensor loadRows(const Ints& rows, int64_t length) const;
 
  private:
   struct Source {
@@ -46,6 +59,8 @@ class Weight {
     uint64_t serial;
     Tensor repeated;
     Tensor held;
+    std::function<FilePart()> open;
+    std::shared_ptr<const Weight> bytes;
   };
 
   std::shared_ptr<Source> source_;

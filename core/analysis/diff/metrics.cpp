@@ -7,6 +7,7 @@
 
 #include "analysis/masks.h"
 #include "base/parallel.h"
+#include "base/simd.h"
 #include "tensor/convert.h"
 
 namespace opscope {
@@ -45,7 +46,7 @@ struct Sums {
   }
 };
 
-OPSCOPE_VECTORIZED Sums sumFloats(const float* a, const float* b, int count) {
+Sums sumFloats(const float* a, const float* b, int count) {
   float signal = 0, error = 0, along = 0, largest = 0, lowest = HUGE_VALF, highest = -HUGE_VALF;
   int changed = 0, nonZero = 0, vanished = 0;
 #pragma omp simd reduction(+ : signal, error, along, changed, nonZero, vanished) reduction(max : largest, highest) \
@@ -113,7 +114,7 @@ bool fitsFloat32(DType dtype) { return dtype == DType::Float32 || elementSize(dt
 Sums sumBlock(const Tensor& a, const Tensor& b, int64_t start, int count, bool roundMasks) {
   if (fitsFloat32(a.dtype()) && fitsFloat32(b.dtype())) {
     std::array<float, blockSize> roomA, roomB;
-    const Sums sums = sumFloats(blockOf(a, start, count, roomA), blockOf(b, start, count, roomB), count);
+    const Sums sums = vectorized<sumFloats>()(blockOf(a, start, count, roomA), blockOf(b, start, count, roomB), count);
     if (floatsSuffice(sums)) return sums;
   }
   std::array<double, blockSize> roomA, roomB;

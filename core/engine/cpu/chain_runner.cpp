@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/cpu/kernels.h"
+#include "engine/cpu/saturation.h"
 
 namespace opscope::cpu {
 namespace {
@@ -88,23 +89,33 @@ void logicalNot(const ElementLoop&, const void* const* operands, void* result, i
 
 }  // namespace
 
+HeadResult::HeadResult(std::vector<Tensor>& sources, DType dtype, const Tensor& result) : sources_(sources) {
+  sources.push_back(elementSize(dtype) == elementSize(result.dtype()) ? Tensor(dtype, result.shape(), result.storage())
+                                                                      : Tensor::uninitialized(dtype, result.shape()));
+}
+
 ChainRunner::ChainRunner(const Chain& chain) : reads_(chain.reads) {
   std::vector<int> renumbered;
   for (const Chain::Read& read : reads_) {
     renumbered.push_back(static_cast<int>(types_.size()));
     types_.push_back(read.dtype);
   }
-  for (const Chain::Link& step : chain.steps) {
-    std::vector<int> operands = step.operands;
+  for (size_t next = 0; next < chain.steps.size();) {
+    const std::optional<Saturation> joined = findSaturation(chain, next);
+    std::vector<int> operands = joined ? joined->operands : chain.steps[next].operands;
     for (int& operand : operands) operand = renumbered[operand];
-    renumbered.push_back(addPrimitive(step, std::move(operands)));
+    next += joined ? joined->steps : 1;
+    const Chain::Link& last = chain.steps[next - 1];
+    renumbered.resize(reads_.size() + next, joined ? addStep(joined->loop, operands, last.dtype)
+                                                   : addPrimitive(last, std::move(operands)));
   }
   for (const DType type : types_) widestElement_ = std::max(widestElement_, elementSize(type));
   assignBuffers();
 }
 
 int ChainRunner::addStep(const ElementLoop& loop, const std::vector<int>& operands, DType result) {
-  steps_.push_back({loop, {operands[0], operands[operands.size() / 2], operands.back()}});
+  Loop& step = steps_.emplace_back(Loop{loop});
+  for (size_t i = 0; i < mostOperands; ++i) step.operands[i] = operands[std::min(i, operands.size() - 1)];
   types_.push_back(result);
   return static_cast<int>(types_.size()) - 1;
 }
@@ -121,9 +132,14 @@ int ChainRunner::addPrimitive(const Chain::Link& step, std::vector<int> operands
   if (unary != nullptr && unary->kind == UnaryKind::Not && step.dtype == DType::Bool) {
     return addStep({logicalNot}, operands, DType::Bool);
   }
-  const DType wide = computeType(types_[operands[0]]);
+  const auto* binary = std::get_if<prim::Binary>(&step.primitive);
+  const bool wrapsAlike = step.dtype == DType::Int16 && binary != nullptr && binary->kind <= BinaryKind::Sub;
+  const DType wide = wrapsAlike ? DType::Int16 : computeType(types_[operands[0]]);
   for (int& operand : operands) {
-    if (types_[operand] != wide) operand = addCast(operand, wide);
+    if (types_[operand] == wide) continue;
+    const auto [entry, isNew] = widened_.try_emplace({operand, wide});
+    if (isNew) entry->second = addCast(operand, wide);
+    operand = entry->second;
   }
   const DType produced = holds<prim::Compare>(step.primitive) ? DType::Bool : wide;
   const int value = addStep(elementLoop(step.primitive, wide), operands, produced);
@@ -174,8 +190,8 @@ std::function<void(int64_t, int64_t)> ChainRunner::rangeRunner(std::span<const T
       size_t next = 0;
       for (BlockReader& reader : readers) values[next++] = reader.block(start, count);
       for (const Loop& step : steps_) {
-        const std::array operands{values[step.operands[0]], values[step.operands[1]],
-                                  values[step.operands[2]]};
+        std::array<const void*, mostOperands> operands;
+        for (size_t i = 0; i < mostOperands; ++i) operands[i] = values[step.operands[i]];
         void* target =
             &step == &steps_.back() ? results + start * resultBytes : scratch + step.buffer * blockBytes;
         step.loop.function(step.loop, operands.data(), target, count);

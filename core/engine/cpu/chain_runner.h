@@ -1,12 +1,26 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 
 #include "engine/chain.h"
 #include "engine/cpu/element_loops.h"
 
 namespace opscope::cpu {
+
+// For as long as it lives, the sources end with a place for the result of a group's head. That is where the
+// chain will put its own result, if their elements have one size.
+class HeadResult {
+ public:
+  HeadResult(std::vector<Tensor>& sources, DType dtype, const Tensor& result);
+  HeadResult(const HeadResult&) = delete;
+  HeadResult& operator=(const HeadResult&) = delete;
+  ~HeadResult() { sources_.pop_back(); }
+
+ private:
+  std::vector<Tensor>& sources_;
+};
 
 // Computes a chain block by block, so that the values between its steps never leave the first-level cache.
 class ChainRunner {
@@ -21,10 +35,12 @@ class ChainRunner {
                                                               Tensor& result) const;
 
  private:
+  static constexpr size_t mostOperands = 5;
+
   struct Loop {
     ElementLoop loop;
-    std::array<int, 3> operands{};  // Values: the reads, then the steps. Spare places repeat the last.
-    int buffer = 0;                 // Where the result goes, among the scratch blocks.
+    std::array<int, mostOperands> operands{};  // Values: the reads, then the steps. Spare places repeat the last.
+    int buffer = 0; // Where the result goes, among the scratch blocks.
   };
 
   int addStep(const ElementLoop& loop, const std::vector<int>& operands, DType result);
@@ -35,6 +51,7 @@ class ChainRunner {
   std::vector<Chain::Read> reads_;
   std::vector<Loop> steps_;
   std::vector<DType> types_;  // Of each value.
+  std::map<std::pair<int, DType>, int> widened_;  // So that a value is widened once for all its readers.
   int bufferCount_ = 0;
   size_t widestElement_ = 1;
 };

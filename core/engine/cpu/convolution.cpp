@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "engine/cpu/gemm/gemm.h"
+#include "engine/cpu/gemm/product_kernel.h"
 #include "engine/cpu/image_rows.h"
 #include "engine/math/functors.h"
 
@@ -9,7 +9,13 @@ namespace {
 
 void runProduct(const Primitive& primitive, const Tensor& x, const Tensor& weights, Tensor& result) {
   if (x.size() == 0 || weights.size() == 0) return fill(result, Tensor::scalar(result.dtype(), 0));
-  Gemm(primitive, result.dtype(), x.shape(), weights.shape(), result.shape()).run(x, weights, false, result);
+  std::vector<Tensor> inputs{x, weights};
+  ProductKernel({.inputs = {{x.dtype(), x.shape()}, {weights.dtype(), weights.shape()}},
+                 .head = primitive,
+                 .headOperands = inputs.size(),
+                 .headType = result.dtype(),
+                 .dtype = result.dtype(),
+                 .shape = result.shape()})(inputs, result);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "engine/cpu/kernels.h"
 #include "engine/math/functors.h"
 #include "tensor/convert.h"
+#include "tensor/half_floats.h"
 
 // Only the loops that networks spend time in are compiled for each kind and each vector width.
 namespace opscope::cpu {
@@ -29,7 +30,7 @@ void mapTwo(Pointers operands, void* result, int64_t count, Apply apply) {
 }
 
 template <class T, UnaryKind kind>
-OPSCOPE_VECTORIZED void fastUnary(const ElementLoop&, Pointers operands, void* result, int64_t count) {
+void fastUnary(const ElementLoop&, Pointers operands, void* result, int64_t count) {
   mapOne<T>(operands, result, count, [](T x) { return math::unary(kind, x); });
 }
 
@@ -40,8 +41,13 @@ void anyUnary(const ElementLoop& loop, Pointers operands, void* result, int64_t 
 }
 
 template <class T, BinaryKind kind>
-OPSCOPE_VECTORIZED void fastBinary(const ElementLoop&, Pointers operands, void* result, int64_t count) {
+void fastBinary(const ElementLoop&, Pointers operands, void* result, int64_t count) {
   mapTwo<T>(operands, result, count, [](T a, T b) { return math::binary(kind, a, b); });
+}
+
+template <BinaryKind kind>
+void shortBinary(const ElementLoop&, Pointers operands, void* result, int64_t count) {
+  mapTwo<int16_t>(operands, result, count, [](int32_t a, int32_t b) { return math::binary(kind, a, b); });
 }
 
 template <class T>
@@ -55,7 +61,7 @@ void anyBinary(const ElementLoop& loop, Pointers operands, void* result, int64_t
 }
 
 // Variances square and GELU cubes, far more often than anything takes another power.
-OPSCOPE_VECTORIZED void floatPower(const ElementLoop&, Pointers operands, void* result, int64_t count) {
+void floatPower(const ElementLoop&, Pointers operands, void* result, int64_t count) {
   const auto* exponents = static_cast<const float*>(operands[1]);
   int others = 0;
   for (int64_t i = 0; i < count; ++i) others += exponents[i] != 2 && exponents[i] != 3;
@@ -66,42 +72,47 @@ OPSCOPE_VECTORIZED void floatPower(const ElementLoop&, Pointers operands, void* 
 }
 
 template <class T, CompareKind kind>
-OPSCOPE_VECTORIZED void fastCompare(const ElementLoop&, Pointers operands, void* result, int64_t count) {
+void fastCompare(const ElementLoop&, Pointers operands, void* result, int64_t count) {
   mapTwo<T, uint8_t>(operands, result, count, [](T a, T b) { return math::compare(kind, a, b); });
 }
 
 template <class T, CompareKind kind>
 void swappedCompare(const ElementLoop& loop, Pointers operands, void* result, int64_t count) {
   const std::array swapped{operands[1], operands[0]};
-  fastCompare<T, kind>(loop, swapped.data(), result, count);
+  vectorized<fastCompare<T, kind>>()(loop, swapped.data(), result, count);
 }
 
 template <class T>
-OPSCOPE_VECTORIZED void choose(const ElementLoop&, Pointers operands, void* result, int64_t count) {
+void choose(const ElementLoop&, Pointers operands, void* result, int64_t count) {
   mapPointers([](uint8_t condition, T a, T b) { return condition != 0 ? a : b; }, static_cast<T*>(result),
               count, static_cast<const uint8_t*>(operands[0]), static_cast<const T*>(operands[1]),
               static_cast<const T*>(operands[2]));
 }
 
 template <Rounding rounding>
-OPSCOPE_VECTORIZED void requantize(const ElementLoop&, Pointers operands, void* result, int64_t count) {
+void requantize(const ElementLoop&, Pointers operands, void* result, int64_t count) {
   const auto operand = [&](int index) { return static_cast<const int32_t*>(operands[index]); };
   mapPointers([](auto... values) { return math::requantize(rounding, values...); },
               static_cast<int32_t*>(result), count, operand(0), operand(1), operand(2));
 }
 
 template <class From, class To>
-OPSCOPE_VECTORIZED void fastCast(const ElementLoop&, Pointers operands, void* result, int64_t count) {
+void fastCast(const ElementLoop&, Pointers operands, void* result, int64_t count) {
   mapOne<From, To>(operands, result, count, [](From x) {
     if constexpr (std::is_floating_point_v<From>) {
-      const From bounded = x > -0x1p31F ? x : -0x1p31F;
-      const auto whole = static_cast<int32_t>(bounded < 0x1p31F ? bounded : 0);
-      const int32_t clamped = x >= 0x1p31F ? INT32_MAX : whole;
-      return math::isNan(x) ? 0 : clamped;
+      return truncatedWithoutBranches(x);
     } else {
       return x + 0;  // Promotes int8_t as a number, not as a character.
     }
   });
+}
+
+void fromHalves(const ElementLoop& loop, Pointers operands, void* result, int64_t count) {
+  widenHalves(loop.from, static_cast<const uint16_t*>(operands[0]), static_cast<float*>(result), count);
+}
+
+void toHalves(const ElementLoop& loop, Pointers operands, void* result, int64_t count) {
+  roundToHalves(loop.to, static_cast<const float*>(operands[0]), static_cast<uint16_t*>(result), count);
 }
 
 void anyCast(const ElementLoop& loop, Pointers operands, void* result, int64_t count) {
@@ -113,14 +124,14 @@ void anyCast(const ElementLoop& loop, Pointers operands, void* result, int64_t c
 template <class T, UnaryKind... fast>
 Function unaryAmong(UnaryKind kind) {
   Function function = anyUnary<T>;
-  ((function = kind == fast ? fastUnary<T, fast> : function), ...);
+  ((function = kind == fast ? vectorized<fastUnary<T, fast>>() : function), ...);
   return function;
 }
 
 template <class T, BinaryKind... fast>
 Function binaryAmong(BinaryKind kind) {
   Function function = anyBinary<T>;
-  ((function = kind == fast ? fastBinary<T, fast> : function), ...);
+  ((function = kind == fast ? vectorized<fastBinary<T, fast>>() : function), ...);
   return function;
 }
 
@@ -136,9 +147,10 @@ Function binaryFunction(BinaryKind kind, DType dtype) {
   using enum BinaryKind;
   switch (dtype) {
     case DType::Float32:
-      return kind == Pow ? floatPower : binaryAmong<float, Add, Sub, Mul, Div, Min, Max>(kind);
+      return kind == Pow ? vectorized<floatPower>() : binaryAmong<float, Add, Sub, Mul, Div, Min, Max>(kind);
     case DType::Float64: return binaryAmong<double, Add, Sub, Mul, Div>(kind);
-    case DType::Int32: return binaryAmong<int32_t, Add, Sub, Mul, Min, Max, And, Or>(kind);
+    case DType::Int32: return binaryAmong<int32_t, Add, Sub, Mul, Min, Max, And, Or, ShiftRight>(kind);
+    case DType::Int16: return kind == Add ? vectorized<shortBinary<Add>>() : vectorized<shortBinary<Sub>>();
     case DType::Int64: return anyBinary<int64_t>;
     default: return anyBinary<uint64_t>;
   }
@@ -148,10 +160,10 @@ template <class T>
 Function compareFunction(CompareKind kind) {
   using enum CompareKind;
   switch (kind) {
-    case Equal: return fastCompare<T, Equal>;
-    case NotEqual: return fastCompare<T, NotEqual>;
-    case Less: return fastCompare<T, Less>;
-    case LessEqual: return fastCompare<T, LessEqual>;
+    case Equal: return vectorized<fastCompare<T, Equal>>();
+    case NotEqual: return vectorized<fastCompare<T, NotEqual>>();
+    case Less: return vectorized<fastCompare<T, Less>>();
+    case LessEqual: return vectorized<fastCompare<T, LessEqual>>();
     case Greater: return swappedCompare<T, Less>;
     default: return swappedCompare<T, LessEqual>;
   }
@@ -170,10 +182,10 @@ ElementLoop elementLoop(const Primitive& primitive, DType operands) {
     return {withComputeType(operands, [&]<class T>(T) { return compareFunction<T>(compare->kind); })};
   }
   if (const auto* scaling = std::get_if<prim::Requantize>(&primitive)) {
-    return {scaling->rounding == Rounding::Single ? requantize<Rounding::Single>
-                                                  : requantize<Rounding::Double>};
+    return {scaling->rounding == Rounding::Single ? vectorized<requantize<Rounding::Single>>()
+                                                  : vectorized<requantize<Rounding::Double>>()};
   }
-  return {withElementSize(elementSize(operands), []<class T>(T) -> Function { return choose<T>; })};
+  return {withElementSize(elementSize(operands), []<class T>(T) -> Function { return vectorized<choose<T>>(); })};
 }
 
 ElementLoop castLoop(DType from, DType to) {
@@ -181,26 +193,29 @@ ElementLoop castLoop(DType from, DType to) {
   struct Row {
     DType from;
     DType to;
-    Function function;
+    Function (*best)();
   };
-  static const std::array<Row, 15> rows{{{Int8, Int32, fastCast<int8_t, int32_t>},
-                                         {UInt8, Int32, fastCast<uint8_t, int32_t>},
-                                         {Bool, Int32, fastCast<uint8_t, int32_t>},
-                                         {Int16, Int32, fastCast<int16_t, int32_t>},
-                                         {Int32, Int8, fastCast<int32_t, uint8_t>},
-                                         {Int32, UInt8, fastCast<int32_t, uint8_t>},
-                                         {Int32, Int16, fastCast<int32_t, int16_t>},
-                                         {Int8, Int16, fastCast<int8_t, int16_t>},
-                                         {UInt8, Int16, fastCast<uint8_t, int16_t>},
-                                         {Int32, Float32, fastCast<int32_t, float>},
-                                         {UInt8, Float32, fastCast<uint8_t, float>},
-                                         {Bool, Float32, fastCast<uint8_t, float>},
-                                         {Float32, Int32, fastCast<float, int32_t>},
-                                         {Float32, Int8, fastCast<float, uint8_t>},
-                                         {Float32, UInt8, fastCast<float, uint8_t>}}};
+  static const std::array<Row, 16> rows{{{Int8, Int32, vectorized<fastCast<int8_t, int32_t>>},
+                                         {UInt8, Int32, vectorized<fastCast<uint8_t, int32_t>>},
+                                         {Bool, Int32, vectorized<fastCast<uint8_t, int32_t>>},
+                                         {Int16, Int32, vectorized<fastCast<int16_t, int32_t>>},
+                                         {Int32, Int8, vectorized<fastCast<int32_t, uint8_t>>},
+                                         {Int32, UInt8, vectorized<fastCast<int32_t, uint8_t>>},
+                                         {Int32, Int16, vectorized<fastCast<int32_t, int16_t>>},
+                                         {Int8, Int16, vectorized<fastCast<int8_t, int16_t>>},
+                                         {UInt8, Int16, vectorized<fastCast<uint8_t, int16_t>>},
+                                         {Int32, Float32, vectorized<fastCast<int32_t, float>>},
+                                         {Int8, Float32, vectorized<fastCast<int8_t, float>>},
+{UInt8, Float32, vectorized<fastCast<uint8_t, float>>},
+                                         {Bool, Float32, vectorized<fastCast<uint8_t, float>>},
+                                         {Float32, Int32, vectorized<fastCast<float, int32_t>>},
+                                         {Float32, Int8, vectorized<fastCast<float, uint8_t>>},
+                                         {Float32, UInt8, vectorized<fastCast<float, uint8_t>>}}};
   for (const Row& row : rows) {
-    if (row.from == from && row.to == to) return {row.function};
+    if (row.from == from && row.to == to) return {row.best()};
   }
+  if (isHalf(from) && to == Float32) return {.function = fromHalves, .from = from};
+  if (from == Float32 && isHalf(to)) return {.function = toHalves, .to = to};
   return {.function = anyCast, .from = from, .to = to};
 }
 

@@ -15,9 +15,18 @@ struct ElementLoop {
   BinaryKind binary{};
   DType from{};
   DType to{};
+  unsigned given = 0;  // A bit for each of the operands that may be left out.
 };
 
-// For operands of a compute type; a Select takes any type.
+// As castElement<int32_t>, in a form that vectorises.
+inline int32_t truncatedWithoutBranches(float x) {
+  const float bounded = x > -0x1p31F ? x : -0x1p31F;
+  const auto whole = static_cast<int32_t>(bounded < 0x1p31F ? bounded : 0);
+  const int32_t clamped = x >= 0x1p31F ? INT32_MAX : whole;
+  return x == x ? clamped : 0;
+}
+
+// For operands of a compute type; a Select takes any type, and Add and Sub take Int16.
 ElementLoop elementLoop(const Primitive& primitive, DType operands);
 ElementLoop castLoop(DType from, DType to);
 

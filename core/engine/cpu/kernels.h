@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/simd.h"
 #include "engine/strided_layout.h"
 
 // The CPU's kernels. Each fills a result that the caller has allocated and that is not empty.

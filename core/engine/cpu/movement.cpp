@@ -1,43 +1,62 @@
 #include <cstring>
+#include <utility>
 
 #include "engine/cpu/kernels.h"
 
 namespace opscope::cpu {
 namespace {
 
-// The source has consecutive rows and the target consecutive columns, at least four of each. The last blocks
-// overlap the ones before.
-void transposeWords(const uint32_t* source, uint32_t* target, const Plane& plane) {
-  using Words [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = uint32_t;
-  constexpr int64_t strip = 16;
+// Transposes as many vectors as each has lanes: every round interleaves the first half with the second.
+template <class Vector, size_t... lane>
+void transposeVectors(Vector* vectors, std::index_sequence<lane...> /*lanes*/) {
+  constexpr size_t count = sizeof...(lane), half = count / 2;
+#pragma GCC unroll 4
+  for (size_t round = 1; round < count; round *= 2) {
+    Vector mixed[count];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < half; ++i) {
+      const Vector a = vectors[i], b = vectors[i + half];
+      mixed[2 * i] = __builtin_shufflevector(a, b, (lane / 2 + lane % 2 * count)...);
+      mixed[2 * i + 1] = __builtin_shufflevector(a, b, (half + lane / 2 + lane % 2 * count)...);
+    }
+    ((vectors[lane] = mixed[lane]), ...);
+  }
+}
+
+// The source has consecutive rows and the target consecutive columns, at least 16 bytes of each. The last
+// blocks overlap the ones before.
+template <class T>
+void transposePlane(const T* source, T* target, const Plane& plane) {
+  using Vector [[gnu::vector_size(16)]] = T;
+  constexpr int64_t side = 16 / sizeof(T), strip = 16;
   const auto [rows, columns, sourceRow, sourceColumn, targetRow, targetColumn] = plane;
   for (int64_t first = 0; first < columns; first += strip) {
-    for (int64_t nextRow = 0; nextRow < rows; nextRow += 4) {
-      for (int64_t next = first; next < std::min(first + strip, columns); next += 4) {
-        const int64_t row = std::min(nextRow, rows - 4), column = std::min(next, columns - 4);
-        Words in[4];
-        for (int i = 0; i < 4; ++i)
-          in[i] = *reinterpret_cast<const Words*>(source + (column + i) * sourceColumn + row);
-        const Words ab = __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5),
-                    abHigh = __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7);
-        const Words cd = __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5),
-                    cdHigh = __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7);
-        const Words out[4] = {__builtin_shufflevector(ab, cd, 0, 1, 4, 5),
-                              __builtin_shufflevector(ab, cd, 2, 3, 6, 7),
-                              __builtin_shufflevector(abHigh, cdHigh, 0, 1, 4, 5),
-                              __builtin_shufflevector(abHigh, cdHigh, 2, 3, 6, 7)};
-        for (int i = 0; i < 4; ++i)
-          *reinterpret_cast<Words*>(target + (row + i) * targetRow + column) = out[i];
+    for (int64_t nextRow = 0; nextRow < rows; nextRow += side) {
+      for (int64_t next = first; next < std::min(first + strip, columns); next += side) {
+        const int64_t row = std::min(nextRow, rows - side), column = std::min(next, columns - side);
+        Vector block[side];
+#pragma GCC unroll 8
+        for (int i = 0; i < side; ++i) std::memcpy(&block[i], source + (column + i) * sourceColumn + row, 16);
+        transposeVectors(block, std::make_index_sequence<side>());
+#pragma GCC unroll 8
+        for (int i = 0; i < side; ++i) std::memcpy(target + (row + i) * targetRow + column, &block[i], 16);
       }
     }
   }
 }
 
 template <class T>
+void copyStrided(const T* from, int64_t stride, T* to, int64_t count) {
+  if (stride == 0) return std::fill(to, to + count, T{*from});
+  for (int64_t i = 0; i < count; ++i) to[i] = from[i * stride];
+}
+
+template <class T>
 void copyTypedPlane(const T* source, T* target, Plane plane) {
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
     const bool transposes = plane.sourceRow == 1 && plane.targetColumn == 1;
-    if (transposes && plane.rows >= 4 && plane.columns >= 4) return transposeWords(source, target, plane);
+    if (transposes && std::min(plane.rows, plane.columns) * sizeof(T) >= 16)
+      return transposePlane(source, target, plane);
   }
   if (plane.sourceColumn == 1 && plane.targetColumn == 1 && plane.columns * sizeof(T) >= 32) {
     for (int64_t row = 0; row < plane.rows; ++row) {
@@ -138,17 +157,13 @@ void copyPlane(size_t elementBytes, const void* source, void* target, const Plan
   });
 }
 
-OPSCOPE_VECTORIZED void copyRun(size_t elementBytes, const void* source, int64_t stride, void* target,
-                                int64_t count) {
+void copyRun(size_t elementBytes, const void* source, int64_t stride, void* target, int64_t count) {
   if (stride == 1) {
     std::memcpy(target, source, count * elementBytes);
     return;
   }
   withElementSize(elementBytes, [&]<class T>(T) {
-    const auto* from = static_cast<const T*>(source);
-    auto* to = static_cast<T*>(target);
-    if (stride == 0) return std::fill(to, to + count, T{*from});
-    for (int64_t i = 0; i < count; ++i) to[i] = from[i * stride];
+    vectorized<copyStrided<T>>()(static_cast<const T*>(source), stride, static_cast<T*>(target), count);
   });
 }
 

@@ -14,7 +14,7 @@ double sumOver(const T* x, int64_t length, Term term) {
 
 // A NaN is left out of the maximum, but it reaches the sum, and through that the whole row.
 template <class T>
-OPSCOPE_VECTORIZED void softmaxRows(const T* x, int64_t rows, int64_t length, bool logarithm, T* result) {
+void softmaxRows(const T* x, int64_t rows, int64_t length, bool logarithm, T* result) {
   const auto forEachRow = [&](auto work) {
     for (int64_t row = 0; row < rows; ++row) work(x + row * length, result + row * length);
   };
@@ -39,7 +39,7 @@ OPSCOPE_VECTORIZED void softmaxRows(const T* x, int64_t rows, int64_t length, bo
 }
 
 template <class T>
-OPSCOPE_VECTORIZED void normalizeRow(const T* x, int64_t length, const prim::Normalize& rule, T* result) {
+void normalizeRow(const T* x, int64_t length, const prim::Normalize& rule, T* result) {
   const auto count = static_cast<double>(length);
   const double mean = rule.center ? sumOver(x, length, [](T v) { return v; }) / count : 0;
   const double variance = sumOver(x, length, [=](T v) { return (v - mean) * (v - mean); }) / count;
@@ -65,7 +65,7 @@ void runWide(const prim::Softmax& softmax, Operands operands, Tensor& result) {
   withFloatType(x.dtype(), [&]<class T>(T) {
     parallelFor(split.outer, split.length * 8, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; row += rowsAtOnce) {
-        softmaxRows(elements<T>(x) + row * split.length, std::min(rowsAtOnce, end - row), split.length,
+        vectorized<softmaxRows<T>>()(elements<T>(x) + row * split.length, std::min(rowsAtOnce, end - row), split.length,
                     softmax.logarithm, mutableElements<T>(result) + row * split.length);
       }
     });
@@ -77,7 +77,7 @@ void runWide(const prim::Normalize& normalize, Operands operands, Tensor& result
   withFloatType(result.dtype(), [&]<class T>(T) {
     parallelFor(split.outer, split.length * 4, [&](int64_t begin, int64_t end) {
       for (int64_t at = begin * split.length; at < end * split.length; at += split.length) {
-        normalizeRow(elements<T>(operands[0]) + at, split.length, normalize, mutableElements<T>(result) + at);
+        vectorized<normalizeRow<T>>()(elements<T>(operands[0]) + at, split.length, normalize, mutableElements<T>(result) + at);
       }
     });
   });

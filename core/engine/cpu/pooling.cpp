@@ -67,13 +67,9 @@ void poolRow(PoolKind kind, const PoolRow<T>& in, T* result) {
   takeSums(kind, in, result);
 }
 
-OPSCOPE_VECTORIZED void poolRow(PoolKind kind, const PoolRow<float>& in, float* result) {
-  poolRow<float>(kind, in, result);
-}
-
 // Lines [begin, end) of the result, each of `split.inner` elements.
 template <class T>
-OPSCOPE_VECTORIZED void resampleLines(const T* x, const AxisSplit& split, const int64_t* positions,
+void resampleLines(const T* x, const AxisSplit& split, const int64_t* positions,
                                       const T* weights, int64_t outputs, int64_t taps, T* result,
                                       int64_t begin, int64_t end) {
   for (int64_t line = begin; line < end; ++line) {
@@ -103,7 +99,11 @@ void runWide(const prim::Pool& pool, Operands operands, Tensor& result) {
                           channels};
       const int64_t offset = row.firstPixel * channels;
       if (pool.kind == PoolKind::ArgMax) return findMaxima(in, mutableElements<int64_t>(result) + offset);
-      poolRow(pool.kind, in, mutableElements<T>(result) + offset);
+      if constexpr (sizeof(T) == 4) {
+        vectorized<poolRow<T>>()(pool.kind, in, mutableElements<T>(result) + offset);
+      } else {
+        poolRow(pool.kind, in, mutableElements<T>(result) + offset);
+      }
     });
   });
 }
@@ -118,7 +118,7 @@ void runWide(const prim::Resample& resample, Operands operands, Tensor& result) 
   }
   withFloatType(result.dtype(), [&]<class T>(T) {
     parallelFor(split.outer * outputs, split.inner * taps, [&](int64_t begin, int64_t end) {
-      resampleLines(elements<T>(operands[0]), split, elements<int64_t>(operands[1]), elements<T>(operands[2]),
+      vectorized<resampleLines<T>>()(elements<T>(operands[0]), split, elements<int64_t>(operands[1]), elements<T>(operands[2]),
                     outputs, taps, mutableElements<T>(result), begin, end);
     });
   });

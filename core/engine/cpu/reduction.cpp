@@ -71,17 +71,11 @@ void reduceStrips(const T* x, const AxisSplit& split, bool mean, T* result, int6
   }
 }
 
-template <BinaryKind kind>
-OPSCOPE_VECTORIZED void reduceFloatStrips(const float* x, const AxisSplit& split, bool mean, float* result,
-                                          int64_t begin, int64_t end) {
-  reduceStrips<kind>(x, split, mean, result, begin, end);
-}
-
 template <class T>
 auto stripReducer(ReduceKind kind) {
   const auto pick = []<BinaryKind combiner>() {
     if constexpr (std::is_same_v<T, float>)
-      return &reduceFloatStrips<combiner>;
+      return vectorized<reduceStrips<combiner, T>>();
     else
       return &reduceStrips<combiner, T>;
   };

@@ -230,11 +230,13 @@ OPSCOPE_HOST_DEVICE inline int32_t requantize(Rounding rounding, int32_t x, int3
     return static_cast<int32_t>(right == 0 ? product : rounded);
   }
   const auto shifted = static_cast<int32_t>(static_cast<uint32_t>(x) << minimum(maximum(shift, 0), 31));
-  const int64_t high = minimum<int64_t>((int64_t{shifted} * multiplier + (1 << 30)) >> 31, INT32_MAX);
-  const int64_t right = -maximum(minimum(shift, 0), -62);
-  const int64_t twice = (high < 0 ? -high : high) * 2;
-  const int64_t magnitude = ((twice >> right) + 1) >> 1;
-  return static_cast<int32_t>(high < 0 ? -magnitude : magnitude);
+  // All but the product fits in 32 bits, of which a vector holds twice as many.
+  const auto wrapped = static_cast<int32_t>((int64_t{shifted} * multiplier + (1 << 30)) >> 31);
+  const int32_t high = wrapped == INT32_MIN ? INT32_MAX : wrapped;  // Only an overflow gives that.
+  const uint32_t right = 0U - static_cast<uint32_t>(minimum(shift, 0));
+  const uint32_t twice = static_cast<uint32_t>(high < 0 ? -high : high) * 2;
+  const auto magnitude = static_cast<int32_t>(((right > 31 ? 0 : twice >> right) + 1) >> 1);
+  return high < 0 ? -magnitude : magnitude;
 }
 
 }  // namespace opscope::math

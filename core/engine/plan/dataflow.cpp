@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "engine/chain.h"
 #include "engine/default_input.h"
+#include "engine/plan/encoded_weights.h"
+#include "engine/plan/gathered_rows.h"
 
 namespace opscope::plan {
 namespace {
@@ -34,10 +36,15 @@ std::optional<Primitive> inOrder(Primitive primitive, const Ints& order) {
   return primitive;
 }
 
+// Kept as a result, it would be read whole, whatever its readers need.
+bool isLargeWeight(const Operation& node) {
+  return node.kind == Operation::Kind::Load && node.constant && node.size() > 32768;
+}
+
 class DataflowBuilder {
  public:
-  DataflowBuilder(const Program& program, Fusion fusion, const History* history)
-      : program_(program), sinksViews_(fusion == Fusion::All), history_(history) {}
+  DataflowBuilder(const Program& program, Fusion fusion, const History* history, Weights weights)
+      : program_(program), sinksViews_(fusion == Fusion::All), weights_(weights), history_(history) {}
 
   Dataflow build(std::span<const Slot> slots, ResultOrder order) {
     for (const Slot slot : findNeeded(slots)) {
@@ -45,7 +52,8 @@ class DataflowBuilder {
       value.view = translate(slot);
       if (!sinksViews_) value.view = dense(slot);
       // Otherwise a loop's state, fused into its condition, would be computed from the start each time.
-      if (isReadElsewhere(slot)) flow_.nodes[value.view.node].kept = true;
+      Operation& node = flow_.nodes[value.view.node];
+      if (isReadElsewhere(slot) && !isLargeWeight(node)) node.kept = true;
     }
     for (const Slot slot : slots) {
       const StridedLayout& layout = values_[slot].view.layout;
@@ -163,10 +171,35 @@ class DataflowBuilder {
       case Family::Mixing: break;
     }
     Operation node{.slot = slot, .primitive = primitive};
-    if (sinksViews_) chooseOrder(node, instruction);
+    if (sinksViews_) {
+      if (std::optional<View> rows = gatherRows(node, instruction)) return std::move(*rows);
+      if (holds<prim::MatMul, prim::Conv>(primitive)) return addProduct(std::move(node), instruction);
+      chooseOrder(node, instruction);
+    }
     for (size_t i = node.operands.size(); i < instruction.operands.size(); ++i) {
       node.operands.push_back(dense(instruction.operands[i]));
     }
+    return add(std::move(node));
+  }
+
+  std::optional<View> gatherRows(Operation& node, const Instruction& instruction) {
+    const auto* gather = std::get_if<prim::Gather>(&node.primitive);
+    if (gather == nullptr || gather->axis != 0 || gather->batchAxes > 0) return std::nullopt;
+    const View& table = values_[instruction.operands[0]].view;
+    if (!flow_.nodes[table.node].isFixed()) return std::nullopt;
+    node.shape = shapeOf(node.slot);
+    node.order = identityOrder(node.shape.size());
+    const std::optional<OperationId> rows =
+        gatherStoredRows(flow_.nodes, node, table, dense(instruction.operands[1]));
+    return rows ? std::optional(View{*rows, StridedLayout::dense(node.shape)}) : std::nullopt;
+  }
+
+  View addProduct(Operation node, const Instruction& instruction) {
+    const Slot x = instruction.operands[0], weights = instruction.operands[1];
+    auto* matMul = std::get_if<prim::MatMul>(&node.primitive);
+    node.operands = {matMul != nullptr ? matrices(x, matMul->transposeA) : dense(x)};
+    if (weights_ == Weights::Expanded || !takeEncodedWeights(flow_.nodes, node, values_[weights].view))
+      node.operands.push_back(matMul != nullptr ? matrices(weights, matMul->transposeB) : dense(weights));
     return add(std::move(node));
   }
 
@@ -235,11 +268,6 @@ class DataflowBuilder {
   // Lets the node take leading operands in the order in which they lie, if its primitive can.
   void chooseOrder(Operation& node, const Instruction& instruction) {
     const std::vector<Slot>& operands = instruction.operands;
-    if (auto* product = std::get_if<prim::MatMul>(&node.primitive)) {
-      node.operands = {matrices(operands[0], product->transposeA),
-                       matrices(operands[1], product->transposeB)};
-      return;
-    }
     const auto* gather = std::get_if<prim::Gather>(&node.primitive);
     if (operands.empty() ||
         (gather != nullptr && (gather->batchAxes > 0 || shapeOf(operands[1]).size() != 1)))
@@ -267,6 +295,7 @@ class DataflowBuilder {
 
   const Program& program_;
   bool sinksViews_;
+  Weights weights_;
   const History* history_;
   std::unordered_map<Slot, Value> values_;
   Dataflow flow_;
@@ -275,8 +304,8 @@ class DataflowBuilder {
 }  // namespace
 
 Dataflow buildDataflow(const Program& program, std::span<const Slot> slots, Fusion fusion,
-                       const History* history, ResultOrder order) {
-  return DataflowBuilder(program, fusion, history).build(slots, order);
+                       const History* history, ResultOrder order, Weights weights) {
+  return DataflowBuilder(program, fusion, history, weights).build(slots, order);
 }
 
 }  // namespace opscope::plan

@@ -18,7 +18,7 @@ double paddingBytes(const Operation& head) {
   return bytes;
 }
 
-// What a kernel holds while it runs: narrow types widened, and weights repacked.
+// What a kernel holds while it runs: narrow types widened, and weights repacked but not decoded.
 double workspaceBytes(const Schedule& schedule, const Operation& head) {
   const bool isProduct = familyOf(head.primitive) == Family::Product;
   if (!isProduct && familyOf(head.primitive) != Family::Mixing) return 0;
@@ -26,8 +26,12 @@ double workspaceBytes(const Schedule& schedule, const Operation& head) {
     return elementSize(node.dtype) < 4 ? 4 * static_cast<double>(node.size()) : 0;
   };
   double bytes = widenedBytes(head) + paddingBytes(head);
-  for (const View& view : head.operands) bytes += widenedBytes(schedule.node(view.node));
-  return isProduct ? bytes + schedule.node(head.operands[1].node).bytes() : bytes;
+  for (size_t i = 0; i < head.operands.size(); ++i) {
+    const Operation& operand = schedule.node(head.operands[i].node);
+    const bool isWeights = isProduct && i > 0;
+    bytes += (isWeights && head.encoding ? 0 : widenedBytes(operand)) + (isWeights ? operand.bytes() : 0);
+  }
+  return bytes;
 }
 
 }  // namespace

@@ -169,6 +169,7 @@ KernelGroup Schedule::group(const Launch& step) const {
     group.head = first.primitive;
     group.headOperands = first.operands.size();
     group.headType = first.dtype;
+    group.encoding = first.encoding;
     group.shape = first.shape;
     for (size_t i = 0; i < group.headOperands; ++i) group.inputs[i].shape = first.operands[i].layout.sizes;
   }

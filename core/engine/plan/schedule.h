@@ -21,7 +21,7 @@ struct Schedule {
 
   const Operation& node(OperationId id) const { return flow.nodes[id]; }
   bool isFixed(const Launch& step) const { return node(step.result()).isFixed(); }
-  // Not for a step that loads or is cached.
+  // Not for a step whose result is read.
   KernelGroup group(const Launch& step) const;
 };
 

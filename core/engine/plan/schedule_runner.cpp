@@ -1,9 +1,12 @@
 #include "engine/plan/schedule_runner.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "engine/cpu/compute.h"
 #include "engine/cpu/cpu_device.h"
+#include "engine/plan/gathered_rows.h"
 #include "engine/plan/memory.h"
 
 namespace opscope::plan {
@@ -16,8 +19,27 @@ KernelGroup copyGroup(const Tensor& tensor) {
           .shape = tensor.shape()};
 }
 
+// `which` picks among the results of a primitive that decides their sizes.
+void runOnHost(Device& device, const KernelGroup& group, size_t which, const std::vector<Tensor>& inputs,
+               const Tensor& result) {
+  std::vector<Tensor> operands;
+  operands.reserve(inputs.size());
+  for (const Tensor& input : inputs) operands.push_back(device.download(input));
+  Tensor computed;
+  if (group.head && decidesSizes(*group.head)) {
+    computed = cpu::compute(*group.head, operands, {})[which];
+    if (computed.size() != result.size())
+      unsupported("the size of the result differs from one run to the next");
+  } else {
+    computed = Tensor::uninitialized(group.dtype, group.shape);
+    cpu::device()->run(group, std::move(operands), computed);
+  }
+  device.run(copyGroup(result), {device.upload(computed.reshaped(result.shape()))}, result);
+}
+
 std::string kernelName(const Operation& node) {
   if (node.kind == Operation::Kind::Copy) return "Copy";
+  if (node.encoding) return fmt::format("{}({})", primitiveName(node.primitive), dtypeName(node.encoding->codeType));
   if (const auto* binary = std::get_if<prim::Binary>(&node.primitive)) {
     constexpr auto names =
         std::to_array({"Add", "Sub", "Mul", "Div", "FloorDiv", "Mod", "FloorMod", "Pow", "Min", "Max",
@@ -38,149 +60,200 @@ Error atOrigin(const Program& program, Slot slot, const Error& error) {
 ScheduleRunner::ScheduleRunner(const Program& program, Device& device, Schedule schedule,
                                PreparedWeights weights)
     : program_(program), device_(device), schedule_(std::move(schedule)), weights_(std::move(weights)) {
-  choosePackedForms();
+  buffers_.resize(schedule_.flow.nodes.size());
+  choosePackings();
 }
 
 // Packing repays itself when the weights are read again: by a later run, or by a loop's next iteration.
-void ScheduleRunner::choosePackedForms() {
-  std::unordered_map<OperationId, std::vector<size_t>> products;  // By their weights.
+void ScheduleRunner::choosePackings() {
+  packingOf_.assign(schedule_.steps.size(), -1);
+  std::map<std::vector<OperationId>, std::vector<size_t>> products;  // By what their weights come from.
   for (size_t i = 0; i < schedule_.steps.size(); ++i) {
     const Launch& launch = schedule_.steps[i];
     const Operation& head = schedule_.node(launch.members[0]);
-    if (head.kind == Operation::Kind::Other && familyOf(head.primitive) == Family::Product &&
-        head.size() > 0 && !schedule_.isFixed(launch) && schedule_.node(launch.inputs[1]).constant)
-      products[launch.inputs[1]].push_back(i);
+    if (head.kind != Operation::Kind::Other || familyOf(head.primitive) != Family::Product ||
+        head.size() == 0 || schedule_.isFixed(launch))
+      continue;
+    const std::vector sources(launch.inputs.begin() + 1, launch.inputs.begin() + std::ssize(head.operands));
+    if (std::ranges::all_of(sources, [&](OperationId id) { return schedule_.node(id).constant; }))
+      products[sources].push_back(i);
   }
-  for (const auto& [weights, launches] : products) {
-    if (launches.size() == 1 && !(weights_.keep && schedule_.node(weights).isAsWritten)) continue;
+  for (const auto& [sources, launches] : products) {
+    const bool isAsWritten =
+        std::ranges::all_of(sources, [&](OperationId id) { return schedule_.node(id).isAsWritten; });
+    const bool isKept = weights_.keep && isAsWritten;
+    if (launches.size() == 1 && !isKept) continue;
+    std::map<Ints, int32_t> byForm;
     for (const size_t i : launches) {
       const KernelGroup group = schedule_.group(schedule_.steps[i]);
-      if (Ints form = runsOnDevice(group) ? device_.packedForm(group) : Ints(); !form.empty())
-        forms_[i] = std::move(form);
+      const Ints form = runsOnDevice(group) ? device_.packedForm(group) : Ints();
+      if (form.empty()) continue;
+      const auto [entry, isNew] = byForm.try_emplace(form, static_cast<int32_t>(packings_.size()));
+      if (isNew) packings_.push_back({sources, form, i, {.isWorthKeeping = isAsWritten}});
+      packingOf_[i] = entry->second;
+      packings_[entry->second].lastLaunch = i;
     }
   }
 }
 
-const Ints& ScheduleRunner::formOf(size_t launch, size_t input) const {
-  static const Ints plain;
-  const auto found = input == 1 ? forms_.find(launch) : forms_.end();
-  return found != forms_.end() ? found->second : plain;
+Fingerprint ScheduleRunner::keyOf(const Packing& packing) const {
+  Fingerprint key;
+  for (const OperationId id : packing.sources) key.add(weights_.keyOf(schedule_.node(id)));
+  return key.add(packing.form);
 }
 
-// Gives, by operation, whether it must be computed.
-std::vector<bool> ScheduleRunner::takePrepared() {
-  std::vector<bool> needed(buffers_.size());
-  const auto take = [&](OperationId id, const Ints& form) {
-    const Operation& operation = schedule_.node(id);
-    Tensor& place = form.empty() ? buffers_[id] : packed_[id][form];
-    const bool canBeKept =
-        operation.isFixed() && operation.isAsWritten && operation.kind != Operation::Kind::Cached;
-    if (form.empty()) isWorthKeeping_[id] = canBeKept;
-    if (!place.valid() && (canBeKept || (!form.empty() && operation.isAsWritten)))
-      place = weights_.find(operation, form);
-    if (!place.valid()) needed[id] = true;
-  };
+void ScheduleRunner::take(OperationId id) {
+  Buffer& buffer = buffers_[id];
+  const Operation& operation = schedule_.node(id);
+  if (buffer.isReady || buffer.isWorthKeeping) return;
+  buffer.isWorthKeeping = operation.isFixed() && operation.isAsWritten && !operation.isPart &&
+                          operation.kind != Operation::Kind::Cached;
+  if (buffer.isWorthKeeping) {
+    buffer.storage = buffer.inCache.lock();
+    if (!buffer.storage) buffer.inCache = buffer.storage = weights_.find(weights_.keyOf(operation)).storage();
+    buffer.isReady = buffer.storage != nullptr;
+  }
+  buffer.isNeeded = true;
+}
+
+void ScheduleRunner::take(Packing& packing) {
+  Buffer& buffer = packing.buffer;
+  if (!buffer.storage && buffer.isWorthKeeping) {
+    buffer.storage = buffer.inCache.lock();
+    if (!buffer.storage) {
+      packing.type = weights_.find(keyOf(packing));
+      buffer.inCache = buffer.storage = packing.type.storage();
+      packing.type.setStorage(nullptr);
+    }
+  }
+  if (buffer.storage) return;
+  for (const OperationId id : packing.sources) buffers_[id].isNeeded = true;
+}
+
+// Also marks what must be computed.
+void ScheduleRunner::takePrepared() {
+  for (Buffer& buffer : buffers_) {
+    buffer.storage = nullptr;
+    buffer.isReady = buffer.isNeeded = buffer.isWorthKeeping = false;
+  }
   for (size_t i = schedule_.steps.size(); i-- > 0;) {
     const Launch& launch = schedule_.steps[i];
-    const OperationId result = launch.result();
+    Buffer& result = buffers_[launch.result()];
     const bool isFixed = schedule_.isFixed(launch);
-    if (!isFixed) needed[result] = true;
-    if (isFixed && schedule_.node(result).kept) take(result, {});
-    if (buffers_[result].valid()) needed[result] = false;
-    for (size_t k = 0; needed[result] && k < launch.inputs.size(); ++k)
-      isFixed ? void(needed[launch.inputs[k]] = true) : take(launch.inputs[k], formOf(i, k));
+    if (isFixed && schedule_.node(launch.result()).kept) take(launch.result());
+    result.isNeeded = (result.isNeeded || !isFixed) && !result.isReady;
+    if (!result.isNeeded) continue;
+    const size_t packed = packingOf_[i] < 0 ? 0 : packings_[packingOf_[i]].sources.size();
+    if (packed > 0) take(packings_[packingOf_[i]]);
+    for (size_t k = 0; k < launch.inputs.size(); ++k) {
+      if (k == 0 || k > packed) isFixed ? void(buffers_[launch.inputs[k]].isNeeded = true) : take(launch.inputs[k]);
+    }
   }
-  return needed;
 }
 
 void ScheduleRunner::run(const std::function<void(size_t)>& after) {
-  buffers_.assign(schedule_.flow.nodes.size(), {});
-  isWorthKeeping_.assign(buffers_.size(), false);
-  packed_.clear();
-  const std::vector<bool> needed = takePrepared();
+  if (std::exchange(hasRun_, true)) launches_.resize(schedule_.steps.size());
+  takePrepared();
   for (size_t i = 0; i < schedule_.steps.size(); ++i) {
     const Launch& launch = schedule_.steps[i];
-    const OperationId result = launch.result();
-    if (needed[result]) {
+    const Operation& node = schedule_.node(launch.result());
+    Buffer& result = buffers_[launch.result()];
+    if (result.isNeeded) {
       try {
-        buffers_[result] = compute(i);
+        result.storage = compute(i);
       } catch (const Error& error) {
-        throw atOrigin(program_, schedule_.node(result).slot, error);
+        throw atOrigin(program_, node.slot, error);
       }
-      if (isWorthKeeping_[result] && weights_.keep)
-        weights_.keep(schedule_.node(result), {}, buffers_[result]);
+      result.isReady = true;
+      if (result.isWorthKeeping && weights_.keep) weights_.keep(node, weights_.keyOf(node), buffer(launch.result()));
     }
-    if (buffers_[result].valid()) after(i);
-    for (const OperationId id : launch.expired) {
-      buffers_[id] = {};
-      packed_.erase(id);
-    }
+    if (result.isReady) after(i);
+    for (const OperationId id : launch.expired) buffers_[id].storage = nullptr;
+    if (packingOf_[i] >= 0 && packings_[packingOf_[i]].lastLaunch == i)
+      packings_[packingOf_[i]].buffer.storage = nullptr;
   }
 }
 
-Tensor ScheduleRunner::packedWeights(size_t index, const KernelGroup& group) {
-  const OperationId id = schedule_.steps[index].inputs[1];
-  const Ints& form = formOf(index, 1);
-  Tensor& packed = packed_[id][form];
-  if (packed.valid()) return packed;
-  packed = device_.pack(group, buffers_[id].reshaped(group.inputs[1].shape));
-  if (weights_.keep && schedule_.node(id).isAsWritten) weights_.keep(schedule_.node(id), form, packed);
-  return packed;
+Tensor ScheduleRunner::buffer(OperationId id) const {
+  return {schedule_.node(id).dtype, schedule_.node(id).shape, buffers_[id].storage};
 }
 
-Tensor ScheduleRunner::compute(size_t index) {
-  const Launch& launch = schedule_.steps[index];
+void ScheduleRunner::pack(Packing& packing, const KernelGroup& group) {
+  std::vector<Tensor> sources;
+  sources.reserve(packing.sources.size());
+  for (const OperationId id : packing.sources)
+    sources.push_back(buffer(id).reshaped(group.inputs[sources.size() + 1].shape));
+  packing.type = device_.pack(group, sources);
+  packing.buffer.storage = packing.type.storage();
+  if (weights_.keep && packing.buffer.isWorthKeeping)
+    weights_.keep(schedule_.node(packing.sources[0]), keyOf(packing), packing.type);
+  packing.type.setStorage(nullptr);
+}
+
+Tensor ScheduleRunner::load(const Launch& launch) {
   Operation& node = schedule_.flow.nodes[launch.result()];
   if (node.kind == Operation::Kind::Cached) return std::move(node.cached);
-  if (node.kind == Operation::Kind::Load) {
-    const Tensor loaded = std::get<prim::Constant>(node.primitive).data.load();
-    return staysOnHost(loaded) ? loaded : device_.upload(loaded);
-  }
-  Tensor result = device_.allocate(node.dtype, node.shape);
-  if (result.size() == 0) return result;
+  const Tensor loaded = node.kind == Operation::Kind::Rows
+                            ? readRows(node, device_.download(buffer(launch.inputs[0])))
+                            : std::get<prim::Constant>(node.primitive).data.load();
+  return staysOnHost(loaded) ? loaded : device_.upload(loaded);
+}
+
+ScheduleRunner::PreparedLaunch ScheduleRunner::prepare(size_t index) const {
+  const Launch& launch = schedule_.steps[index];
   KernelGroup group = schedule_.group(launch);
-  group.isPacked = !formOf(index, 1).empty();
-  std::vector<Tensor> inputs;
-  inputs.reserve(launch.inputs.size() + 1);
-  for (size_t i = 0; i < launch.inputs.size(); ++i) {
-    if (elementSize(group.inputs[i].dtype) == 0)
-      unsupported("cannot compute with {} tensors", dtypeName(group.inputs[i].dtype));
-    inputs.push_back(i == 1 && group.isPacked ? packedWeights(index, group)
-                                              : buffers_[launch.inputs[i]].reshaped(group.inputs[i].shape));
+  group.isPacked = packingOf_[index] >= 0;
+  PreparedLaunch prepared{.result = {group.dtype, group.shape, nullptr}};
+  prepared.inputs.reserve(group.inputs.size() + 1);
+  for (const KernelGroup::Input& input : group.inputs) {
+    if (elementSize(input.dtype) == 0) unsupported("cannot compute with {} tensors", dtypeName(input.dtype));
+    prepared.inputs.emplace_back(input.dtype, input.shape, nullptr);
   }
-  runsOnDevice(group) ? device_.run(group, std::move(inputs), result.reshaped(group.shape))
-                      : runOnHost(launch, group, inputs, result);
-  return result;
+  if (group.isPacked) prepared.inputs[1] = packings_[packingOf_[index]].type;
+  if (runsOnDevice(group)) {
+    prepared.kernel = device_.prepare(std::move(group));
+    return prepared;
+  }
+  const Slot slot = schedule_.node(launch.result()).slot;
+  prepared.kernel = [&device = device_, group = std::move(group), which = slot - program_.producer(slot).results[0]](
+                        std::vector<Tensor>& inputs, Tensor& result) { runOnHost(device, group, which, inputs, result); };
+  return prepared;
+}
+
+std::shared_ptr<void> ScheduleRunner::compute(size_t index) {
+  const Launch& launch = schedule_.steps[index];
+  const Operation& node = schedule_.node(launch.result());
+  if (node.isRead()) return load(launch).storage();
+  const Tensor result = device_.allocate(node.dtype, node.shape);
+  if (result.size() == 0) return result.storage();
+  Packing* packing = packingOf_[index] < 0 ? nullptr : &packings_[packingOf_[index]];
+  if (packing != nullptr && !packing->buffer.storage) pack(*packing, schedule_.group(launch));
+  // It is put back only if all goes well, and then without the elements.
+  PreparedLaunch prepared = !launches_.empty() && launches_[index].kernel
+                                ? std::exchange(launches_[index], {})
+                                : prepare(index);
+  for (size_t i = 0; i < launch.inputs.size(); ++i) prepared.inputs[i].setStorage(buffers_[launch.inputs[i]].storage);
+  if (packing != nullptr) prepared.inputs[1].setStorage(packing->buffer.storage);
+  prepared.result.setStorage(result.storage());
+  prepared.kernel(prepared.inputs, prepared.result);
+  if (!launches_.empty()) {
+    for (Tensor& input : prepared.inputs) input.setStorage(nullptr);
+    prepared.result.setStorage(nullptr);
+    launches_[index] = std::move(prepared);
+  }
+  return result.storage();
 }
 
 bool ScheduleRunner::runsOnDevice(const KernelGroup& group) const {
   return !(group.head && decidesSizes(*group.head)) && device_.supports(group);
 }
 
-void ScheduleRunner::runOnHost(const Launch& launch, const KernelGroup& group,
-                               const std::vector<Tensor>& inputs, const Tensor& result) {
-  std::vector<Tensor> operands;
-  operands.reserve(inputs.size());
-  for (const Tensor& input : inputs) operands.push_back(device_.download(input));
-  Tensor computed;
-  if (group.head && decidesSizes(*group.head)) {
-    const Slot slot = schedule_.node(launch.result()).slot;
-    computed = cpu::compute(*group.head, operands, {})[slot - program_.producer(slot).results[0]];
-    if (computed.size() != result.size())
-      unsupported("the size of the result differs from one run to the next");
-  } else {
-    computed = Tensor::uninitialized(group.dtype, group.shape);
-    cpu::device()->run(group, std::move(operands), computed);
-  }
-  device_.run(copyGroup(result), {device_.upload(computed.reshaped(result.shape()))}, result);
-}
-
-std::vector<Tensor> ScheduleRunner::resultBuffers() const {
-  std::vector<Tensor> buffers;
-  buffers.reserve(schedule_.flow.results.size());
-  for (const View& view : schedule_.flow.results)
-    buffers.push_back(buffers_[view.node].reshaped(view.layout.sizes));
-  return buffers;
+std::vector<Tensor> ScheduleRunner::takeResults() {
+  std::vector<Tensor> results;
+  results.reserve(schedule_.flow.results.size());
+  for (const View& view : schedule_.flow.results) results.push_back(buffer(view.node).reshaped(view.layout.sizes));
+  for (const View& view : schedule_.flow.results) buffers_[view.node].storage = nullptr;
+  return results;
 }
 
 RunPlan ScheduleRunner::describe() const {
@@ -197,7 +270,8 @@ RunPlan ScheduleRunner::describe() const {
       described.kernel += (described.kernel.empty() ? "" : "+") + kernelName(node);
     }
     const Operation& result = schedule_.node(step.result());
-    described.device = result.size() == 0 || runsOnDevice(schedule_.group(step)) ? device_.name() : "cpu";
+    const bool isOnDevice = result.size() == 0 || (!result.isRead() && runsOnDevice(schedule_.group(step)));
+    described.device = isOnDevice ? device_.name() : "cpu";
     described.resultBytes = whole(result.bytes());
   }
   return plan;

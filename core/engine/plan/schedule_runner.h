@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "base/error.h"
 #include "engine/executor.h"
 #include "engine/plan/schedule.h"
@@ -14,46 +12,75 @@ inline bool staysOnHost(const Tensor& tensor) { return elementSize(tensor.dtype(
 // Puts the name of the slot's node before an error.
 Error atOrigin(const Program& program, Slot slot, const Error& error);
 
-// Where a run finds the weights that earlier ones have read, decoded and packed, and leaves its own. `form`
-// is a device's packedForm, or empty for the operation's plain buffer.
+// Where a run finds the weights that earlier ones have read, decoded and packed, and leaves its own.
 struct PreparedWeights {
-  std::function<Tensor(const Operation&, const Ints& form)> find;  // Not valid() if it is not there.
-  std::function<void(const Operation&, const Ints& form, const Tensor&)> keep;  // Null to keep nothing.
+  std::function<Fingerprint(const Operation&)> keyOf;
+  std::function<Tensor(const Fingerprint&)> find;                                 // Not valid() if it is not there.
+  std::function<void(const Operation&, const Fingerprint&, const Tensor&)> keep;  // Null to keep nothing.
 };
 
-// Carries out one schedule on a device, as often as it is asked to.
+// Carries out one schedule on a device, as often as it is asked to. From the second run on, it holds on to
+// the kernels that it has prepared.
 class ScheduleRunner {
  public:
   ScheduleRunner(const Program& program, Device& device, Schedule schedule, PreparedWeights weights);
 
   const Schedule& schedule() const { return schedule_; }
-  const Tensor& buffer(OperationId id) const { return buffers_[id]; }
+  Tensor buffer(OperationId id) const;
 
   // Calls `after` on each launch that it has made, while the result is still there. It leaves out those that
   // only lead to weights which are prepared.
   void run(const std::function<void(size_t launch)>& after);
 
-  std::vector<Tensor> resultBuffers() const;
+  // Of the last run. They can be taken once.
+  std::vector<Tensor> takeResults();
   RunPlan describe() const;
 
  private:
-  void choosePackedForms();
-  const Ints& formOf(size_t launch, size_t input) const;
-  std::vector<bool> takePrepared();
-  Tensor compute(size_t index);
-  Tensor packedWeights(size_t index, const KernelGroup& group);
+  // The elements of an operation, or packed weights, during a run.
+  struct Buffer {
+    std::shared_ptr<void> storage;
+    bool isReady = false;
+    bool isNeeded = false;
+    bool isWorthKeeping = false;
+    std::weak_ptr<void> inCache;  // Spares later runs the search.
+  };
+
+  // Weights in one of the device's packed forms.
+  struct Packing {
+    std::vector<OperationId> sources;
+    Ints form;
+    size_t lastLaunch = 0;
+    Buffer buffer;
+    Tensor type;  // Without elements.
+  };
+
+  struct PreparedLaunch {
+    Device::Kernel kernel;
+    std::vector<Tensor> inputs;  // Between runs, these and the result have no elements.
+    Tensor result;
+  };
+
+  void choosePackings();
+  Fingerprint keyOf(const Packing& packing) const;
+  void takePrepared();
+  void take(OperationId id);
+  void take(Packing& packing);
+  void pack(Packing& packing, const KernelGroup& group);
+  Tensor load(const Launch& launch);
+  std::shared_ptr<void> compute(size_t index);
+  PreparedLaunch prepare(size_t index) const;
   bool runsOnDevice(const KernelGroup& group) const;
-  void runOnHost(const Launch& launch, const KernelGroup& group, const std::vector<Tensor>& inputs,
-                 const Tensor& result);
 
   const Program& program_;
   Device& device_;
   Schedule schedule_;
   PreparedWeights weights_;
-  std::unordered_map<size_t, Ints> forms_;  // By launch, where it takes its second input packed.
-  std::vector<Tensor> buffers_;
-  std::unordered_map<OperationId, std::map<Ints, Tensor>> packed_;  // By form.
-  std::vector<bool> isWorthKeeping_;  // By operation: what changes reads its plain buffer.
+  std::vector<Buffer> buffers_;  // By operation.
+  std::vector<Packing> packings_;
+  std::vector<int32_t> packingOf_;         // By launch; -1 where it takes its weights as they are.
+  std::vector<PreparedLaunch> launches_;  // Empty in the first run.
+  bool hasRun_ = false;
 };
 
 }  // namespace opscope::plan

@@ -24,18 +24,28 @@ size_t storedSize(DType dtype, const Ints& shape) {
   return (checkedByteSize(dtype, shape) + elementsPerByte(dtype) - 1) / elementsPerByte(dtype);
 }
 
-Tensor unpack(DType dtype, const Ints& shape, std::string_view packed) {
-  if (packed.size() != storedSize(dtype, shape)) {
+void requireStoredSize(DType dtype, const Ints& shape, Bytes bytes) {
+  if (dtype == DType::String) malformed("strings cannot be stored as raw data");
+  if (bytes.size() != storedSize(dtype, shape)) {
     malformed("{}{} needs {} bytes, but the file holds {}", dtypeName(dtype), toString(shape),
-              storedSize(dtype, shape), packed.size());
+              storedSize(dtype, shape), bytes.size());
   }
-  return unpackNarrow(dtype, shape, asBytes(packed));
+}
+
+Weight storedWeight(DType dtype, const Ints& shape, std::function<FilePart()> open) {
+  const int perByte = elementsPerByte(dtype);
+  if (perByte == 1) return Weight::inFile(dtype, shape, std::move(open));
+  const int64_t count = product(shape), bytes = count / perByte + (count % perByte > 0 ? 1 : 0);
+  return Weight::packed(dtype, shape, Weight::inFile(DType::UInt8, {bytes}, std::move(open)));
 }
 
 Weight rawWeight(DType dtype, const Ints& shape, const FilePtr& file, Bytes bytes) {
   if (dtype == DType::String) malformed("strings cannot be stored as raw data");
   if (elementsPerByte(dtype) == 1) return Weight::inFile(dtype, shape, file, bytes);
-  return {dtype, shape, [=] { return unpack(dtype, shape, file->read(bytes)); }};
+  return storedWeight(dtype, shape, [=] {
+    requireStoredSize(dtype, shape, bytes);
+    return FilePart{file, bytes};
+  });
 }
 
 uint32_t listFieldOf(DType dtype) {
@@ -105,13 +115,15 @@ Weight externalWeight(DType dtype, const Ints& shape, DataFiles& files, const Ex
   } catch (const Error&) {  // The model still opens, and a run through this weight says why it fails.
     end = 0;
   }
-  return {dtype, shape, [=, source = files.add(data.location, end)] {
-            const FilePart part = source->open();
-            return withContext("external data " + inQuotes(data.location), [&] {
-              const auto [offset, length] = placeOf(dtype, shape, data);
-              return rawWeight(dtype, shape, part.file, part.slice(offset, length)).load();
-            });
-          }};
+  return storedWeight(dtype, shape, [=, source = files.add(data.location, end)] {
+    const FilePart part = source->open();
+    return withContext("external data " + inQuotes(data.location), [&] {
+      const auto [offset, length] = placeOf(dtype, shape, data);
+      const Bytes bytes = part.slice(offset, length);
+      requireStoredSize(dtype, shape, bytes);
+      return FilePart{part.file, bytes};
+    });
+  });
 }
 
 void readExternalEntry(const wire::Message& entry, ExternalData& data) {

@@ -117,6 +117,7 @@ bool listsFewValues(wire::Message tensor, DType dtype) {
 }
 
 Weight packedWeight(const FilePtr& file, DType dtype, const Ints& shape, Bytes content) {
+  if (isFloat(dtype) && elementSize(dtype) > 1) return Weight::inFile(dtype, shape, file, content);
   return {dtype, shape, [=] {
             if (dtype == DType::String) return unpackStrings(shape, asBytes(file->read(content)), 0);
             requirePlainElements(dtype);

@@ -39,9 +39,8 @@ Tensor decodeStrings(const Ints& shape, const std::string& data) {
 
 Weight denseWeight(DType dtype, const Ints& shape, const FilePtr& file, Bytes bytes) {
   if (dtype == DType::String) return {dtype, shape, [=] { return decodeStrings(shape, file->read(bytes)); }};
-  if (elementsPerByte(dtype) > 1) {
-    return {dtype, shape, [=] { return unpackNarrow(dtype, shape, asBytes(file->read(bytes))); }};
-  }
+  if (elementsPerByte(dtype) > 1)
+    return Weight::packed(dtype, shape, Weight::inFile(DType::UInt8, {std::ssize(bytes)}, file, bytes));
   // Some writers pad their buffers, and TFLite allows that.
   const size_t size = elementSize(dtype);
   const auto count = static_cast<size_t>(product(shape));

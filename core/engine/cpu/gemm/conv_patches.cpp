@@ -45,14 +45,14 @@ ConvPatches::Patch ConvPatches::at(int64_t index) const {
           std::min(columns_, width - x),  (plane * height + y) * width + x};
 }
 
-void ConvPatches::findStarts(const Patch& patch, Ints& starts) const {
-  starts.resize(patch.rows * patch.columns);
-  const int64_t step = geometry_.width.stride * channels_;
+Ints ConvPatches::starts() const {
+  Ints starts(rows_ * columns_);
   int64_t* next = starts.data();
-  for (int64_t y = 0, rows = patch.rows, columns = patch.columns; y < rows; ++y) {
-    const int64_t row = y * geometry_.height.stride * rowStride_;
-    for (int64_t x = 0; x < columns; ++x) *next++ = row + x * step;
+  for (int64_t y = 0; y < rows_; ++y) {
+    for (int64_t x = 0; x < columns_; ++x)
+      *next++ = y * geometry_.height.stride * rowStride_ + x * geometry_.width.stride * channels_;
   }
+  return starts;
 }
 
 Ints ConvPatches::tapOffsets() const {
@@ -65,19 +65,19 @@ Ints ConvPatches::tapOffsets() const {
 }
 
 // `first` may lie in the padding, and `row` is null if all of it does.
-void ConvPatches::copyRow(const std::byte* row, int64_t first, int64_t count, int64_t bytes,
+void ConvPatches::copyRow(const std::byte* row, int64_t first, int64_t count, int64_t bytes, uint8_t padding,
                           std::byte* target) const {
   const int64_t before = row == nullptr ? count : std::clamp<int64_t>(-first, 0, count);
   const int64_t real = std::clamp<int64_t>(geometry_.width.input - first - before, 0, count - before);
   const int64_t pixelBytes = channels_ * bytes;
-  std::memset(target, 0, before * pixelBytes);
-  std::memset(target + (before + real) * pixelBytes, 0, (count - before - real) * pixelBytes);
+  std::memset(target, padding, before * pixelBytes);
+  std::memset(target + (before + real) * pixelBytes, padding, (count - before - real) * pixelBytes);
   if (real == 0) return;
   const std::byte* from = row + (first + before) * channels_ * bytes;
   std::memcpy(target + before * pixelBytes, from, real * pixelBytes);
 }
 
-const std::byte* ConvPatches::read(const Patch& patch, const std::byte* image, DType dtype,
+const std::byte* ConvPatches::read(const Patch& patch, const std::byte* image, DType dtype, uint8_t padding,
                                    Tensor& scratch) const {
   const auto& [depth, height, width] = geometry_;
   const auto bytes = static_cast<int64_t>(elementSize(dtype));
@@ -91,7 +91,7 @@ const std::byte* ConvPatches::read(const Patch& patch, const std::byte* image, D
     for (int64_t i = 0; i < spanOf(height, patch.rows); ++i) {
       const bool isReal = z >= 0 && z < depth.input && top + i >= 0 && top + i < height.input;
       copyRow(isReal ? image + (z * height.input + top + i) * rowBytes : nullptr, left,
-              spanOf(width, patch.columns), bytes,
+              spanOf(width, patch.columns), bytes, padding,
               mutableElements<std::byte>(scratch) + (layer * layerStride_ + i * rowStride_) * bytes);
     }
   }

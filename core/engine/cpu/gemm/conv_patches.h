@@ -22,15 +22,16 @@ class ConvPatches {
   int64_t count() const { return images_ * geometry_.depth.output * down_ * across_; }
   Patch at(int64_t index) const;
 
-  // Where the windows of a patch start in what `read` gives, and where each tap lies from there.
-  void findStarts(const Patch& patch, Ints& starts) const;
+  // Where the windows of a patch start in what `read` gives, and where each tap lies from there. A patch at
+  // the edge has the first of these starts, since it either lacks rows or has just one.
+  Ints starts() const;
   Ints tapOffsets() const;
 
-  // `scratch` is allocated when it is first needed.
-  const std::byte* read(const Patch& patch, const std::byte* image, DType dtype, Tensor& scratch) const;
+  // Each byte of the padding is `padding`. `scratch` is allocated when it is first needed.
+  const std::byte* read(const Patch& patch, const std::byte* image, DType dtype, uint8_t padding, Tensor& scratch) const;
 
  private:
-  void copyRow(const std::byte* row, int64_t first, int64_t count, int64_t bytes, std::byte* target) const;
+  void copyRow(const std::byte* row, int64_t first, int64_t count, int64_t bytes, uint8_t padding, std::byte* target) const;
 
   math::WindowGeometry geometry_;
   int64_t images_ = 0, channels_ = 0;

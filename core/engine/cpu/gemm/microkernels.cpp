@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/cpu/gemm/vectors.h"
+
 // The shape of a tile depends on the width and the number of the registers, so these loops are written in the
 // compiler's vector types, once, and inlined into one entry point for each instruction set.
-#define OPSCOPE_INLINE __attribute__((always_inline)) inline
-
 namespace opscope::cpu {
 namespace {
 
-template <class T, int lanes>
-struct VectorOf {
-  using Type [[gnu::vector_size(lanes * sizeof(T))]] = T;
-  using InMemory [[gnu::vector_size(lanes * sizeof(T)), gnu::aligned(sizeof(T)), gnu::may_alias]] = T;
+// Moves through what will be read next, by `step` bytes for each term.
+struct Prefetcher {
+  const char* next;
+  int64_t step;
 };
 
 // Copies fewer than 2 * `most` elements in pieces of fixed sizes, which is quicker than calling memcpy.
@@ -25,8 +25,9 @@ OPSCOPE_INLINE void copyFew(const T* from, T* to, int64_t count) {
 }
 
 // Rows past the end repeat the last row's work, and are not stored.
-template <class T, int lanes, int height, int width>
-OPSCOPE_INLINE void multiplyTile(const PanelProduct& product, int64_t row) {
+template <class Terms, int lanes, int height, int width, bool prefetches>
+OPSCOPE_INLINE void multiplyTile(const PanelProduct& product, int64_t row, Prefetcher& ahead) {
+  using T = typename Terms::Element;
   using Vector = typename VectorOf<T, lanes>::Type;
   using InMemory = typename VectorOf<T, lanes>::InMemory;
   const int64_t rows = std::min<int64_t>(height, std::ssize(product.starts) - row),
@@ -35,17 +36,24 @@ OPSCOPE_INLINE void multiplyTile(const PanelProduct& product, int64_t row) {
 #pragma GCC unroll 8
   for (int i = 0; i < height; ++i)
     starts[i] = static_cast<const T*>(product.x) + product.starts[row + std::min<int64_t>(i, rows - 1)];
-  Vector sums[height][width] = {};
+  Vector sums[height][width];
+#pragma GCC unroll 4
+  for (int j = 0; j < width; ++j) {
+    const Vector initial = product.initial == nullptr ? Vector{} : Vector(static_cast<const InMemory*>(product.initial)[j]);
+#pragma GCC unroll 8
+    for (int i = 0; i < height; ++i) sums[i][j] = initial;
+  }
   const T* weights = static_cast<const T*>(product.weights);
   for (const Segment segment : product.segments) {
     for (int64_t k = segment.offset; k < segment.offset + segment.length; ++k, weights += stride) {
+      if constexpr (prefetches) __builtin_prefetch(ahead.next += ahead.step, 0, 2);
       Vector factors[width];
 #pragma GCC unroll 4
       for (int j = 0; j < width; ++j) factors[j] = *reinterpret_cast<const InMemory*>(weights + j * lanes);
 #pragma GCC unroll 8
       for (int i = 0; i < height; ++i) {
 #pragma GCC unroll 4
-        for (int j = 0; j < width; ++j) sums[i][j] += starts[i][k] * factors[j];
+        for (int j = 0; j < width; ++j) Terms::add(sums[i][j], starts[i][k], factors[j]);
       }
     }
   }
@@ -72,16 +80,30 @@ OPSCOPE_INLINE void multiplyTile(const PanelProduct& product, int64_t row) {
 }
 
 // A panel is `width` vectors wide, or less at the edge of the result.
-template <class T, int lanes, int widest, int width = widest>
+template <class Terms, int lanes, int widest, int width = widest>
 OPSCOPE_INLINE void multiplyPanel(const PanelProduct& product) {
   if constexpr (width > 1) {
-    if (product.columns <= (width - 1) * lanes) return multiplyPanel<T, lanes, widest, width - 1>(product);
+    if (product.columns <= (width - 1) * lanes) return multiplyPanel<Terms, lanes, widest, width - 1>(product);
+  } else if constexpr (lanes == 16) {
+    if (product.columns <= 8) return multiplyPanel<Terms, 8, widest, 1>(product);
   }
-  constexpr int height = width == widest ? 6 : 8;
+  constexpr bool isWhole = width == widest;
+  constexpr int height = isWhole || (Terms::rows < 6 && width > 1) ? Terms::rows : 8;
+  const int64_t rows = std::ssize(product.starts);
+  Prefetcher ahead{static_cast<const char*>(product.weights), 0};
+  if (isWhole && product.upcomingBytes > 0) {
+    int64_t terms = 0;
+    for (const Segment segment : product.segments) terms += segment.length;
+    const int64_t steps = (rows + height - 1) / height * terms;
+    ahead = {static_cast<const char*>(product.upcoming), std::min<int64_t>((product.upcomingBytes + steps - 1) / steps, 64)};
+  }
   int64_t row = 0;
-  for (; row + 2 < std::ssize(product.starts); row += height)
-    multiplyTile<T, lanes, height, width>(product, row);
-  if (row < std::ssize(product.starts)) multiplyTile<T, lanes, 2, width>(product, row);
+  for (; row + (isWhole && height > 4 ? 4 : 2) < rows; row += height)
+    multiplyTile<Terms, lanes, height, width, isWhole>(product, row, ahead);
+  if constexpr (isWhole && height > 4) {
+    if (row + 2 < rows) return multiplyTile<Terms, lanes, 4, width, isWhole>(product, row, ahead);
+  }
+  if (row < rows) multiplyTile<Terms, lanes, 2, width, isWhole>(product, row, ahead);
 }
 
 // The last rows and the last channels overlap the ones before, so that no tile is partly filled.
@@ -122,54 +144,37 @@ OPSCOPE_INLINE void multiplyDepthwise(const DepthwiseProduct& product) {
   multiplyDepthwiseTiles<T, lanes, 1>(product);
 }
 
-template <class T>
-Tiles baselineTiles() {
-  constexpr int lanes = 16 / sizeof(T);
-  return {lanes, 2 * lanes, [](const PanelProduct& product) { multiplyPanel<T, lanes, 2>(product); },
-          [](const DepthwiseProduct& product) { multiplyDepthwise<T, lanes>(product); }};
+template <class Terms, int lanes, int widest>
+void panelEntry(const PanelProduct& product) {
+  multiplyPanel<Terms, lanes, widest>(product);
 }
 
-#ifdef __x86_64__
-template <class T>
-struct Avx2 {
-  [[gnu::target("avx2,fma")]] static void panel(const PanelProduct& product) {
-    multiplyPanel<T, 8, 2>(product);
-  }
-  [[gnu::target("avx2,fma")]] static void depthwise(const DepthwiseProduct& product) {
-    multiplyDepthwise<T, 8>(product);
-  }
-};
+template <class T, int lanes>
+void depthwiseEntry(const DepthwiseProduct& product) {
+  multiplyDepthwise<T, lanes>(product);
+}
 
-template <class T>
-struct Avx512 {
-  [[gnu::target("avx512f,fma")]] static void panel(const PanelProduct& product) {
-    multiplyPanel<T, 16, 4>(product);
-  }
-  [[gnu::target("avx512f,fma")]] static void depthwise(const DepthwiseProduct& product) {
-    multiplyDepthwise<T, 16>(product);
-  }
-};
-#endif
-
-template <class T>
-Tiles widestTiles([[maybe_unused]] int mostBytes) {
-#ifdef __x86_64__
-  if (mostBytes >= 64 && __builtin_cpu_supports("avx512f"))
-    return {16, 64, Avx512<T>::panel, Avx512<T>::depthwise};
-  if (mostBytes >= 32 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return {8, 16, Avx2<T>::panel, Avx2<T>::depthwise};
-  }
-#endif
-  return baselineTiles<T>();
+template <Simd level, class Terms>
+Tiles tilesOf() {
+  using T = typename Terms::Element;
+  constexpr int lanes = vectorBytes(level) / sizeof(T), widest = level >= Simd::Avx512 ? 4 : 2;
+  Tiles tiles{lanes, int64_t{widest} * lanes, compiledFor<level, panelEntry<Terms, lanes, widest>>(), nullptr};
+  if constexpr (std::is_same_v<Terms, PlainTerms<T>>) tiles.multiplyDepthwise = compiledFor<level, depthwiseEntry<T, lanes>>();
+  return tiles;
 }
 
 }  // namespace
 
 // Signed and unsigned integers of one width have the same wrapping sums of products.
-Tiles tilesFor(DType dtype, int mostBytes) {
-  if (dtype == DType::Float32) return widestTiles<float>(mostBytes);
-  if (dtype == DType::Int32) return widestTiles<uint32_t>(mostBytes);
-  return dtype == DType::Float64 ? baselineTiles<double>() : baselineTiles<uint64_t>();
+Tiles tilesFor(DType dtype) {
+  if (dtype == DType::Float32) return pickBySimd([]<Simd level>() { return tilesOf<level, PlainTerms<float>>(); });
+  if (dtype == DType::Int32) return pickBySimd([]<Simd level>() { return tilesOf<level, PlainTerms<uint32_t>>(); });
+  return dtype == DType::Float64 ? tilesOf<Simd::Baseline, PlainTerms<double>>()
+                                 : tilesOf<Simd::Baseline, PlainTerms<uint64_t>>();
+}
+
+Tiles byteTiles() {
+  return pickBySimd<Simd::Avx512Vnni>([]<Simd level>() { return tilesOf<level, ByteTerms<level>>(); });
 }
 
 }  // namespace opscope::cpu

@@ -30,7 +30,15 @@ Value parameter(Builder& b, Value values, Value x, const LinearQuantization& qua
     malformed("quantization parameters of the shape {} do not fit blocks of {} in the shape {}",
               toString(values.shape()), block, toString(x.shape()));
   }
-  return b.gather(values, b.iota(DType::Int64, size) / static_cast<double>(block), quantization.axis);
+  if (!values.type().isConcrete() || !size.isInteger() || size.is(0))
+    return b.gather(values, b.iota(DType::Int64, size) / static_cast<double>(block), quantization.axis);
+  // As views, through which a product finds the parameters of its weights.
+  const int axis = x.axis(quantization.axis);
+  const int64_t repeats = std::min(block, size.value());
+  Dims spread = values.shape(), joined = values.shape();
+  spread.insert(spread.begin() + axis + 1, repeats);
+  joined[axis] = joined[axis] * repeats;
+  return b.narrow(b.reshape(b.broadcast(b.unsqueeze(values, {axis + 1}), spread), joined), axis, 0, size);
 }
 
 Value saturate(Builder& b, Value x, DType dtype) {
