@@ -79,6 +79,10 @@ class Device {
   // leaves its inputs as they were, and one thread calls it at a time.
   using Kernel = std::function<void(std::vector<Tensor>& inputs, Tensor& result)>;
   virtual Kernel prepare(KernelGroup group);
+  // Gives what runs the group on these same buffers, as a loop does again and again. The elements of an input
+  // that `isFixed` stay as they are.
+  virtual std::function<void()> bind(KernelGroup group, std::vector<Tensor> inputs,
+                                        const std::vector<bool>& isFixed, Tensor result);
 
   // Whether its products take a WeightEncoding. Otherwise narrow weights are expanded before them.
   virtual bool decodesWeights() const { return false; }

@@ -89,9 +89,9 @@ void logicalNot(const ElementLoop&, const void* const* operands, void* result, i
 
 }  // namespace
 
-HeadResult::HeadResult(std::vector<Tensor>& sources, DType dtype, const Tensor& result) : sources_(sources) {
-  sources.push_back(elementSize(dtype) == elementSize(result.dtype()) ? Tensor(dtype, result.shape(), result.storage())
-                                                                      : Tensor::uninitialized(dtype, result.shape()));
+Tensor placeForHead(DType dtype, const Tensor& result) {
+  if (elementSize(dtype) != elementSize(result.dtype())) return Tensor::uninitialized(dtype, result.shape());
+  return {dtype, result.shape(), result.storage()};
 }
 
 ChainRunner::ChainRunner(const Chain& chain) : reads_(chain.reads) {

@@ -9,11 +9,15 @@
 
 namespace opscope::cpu {
 
-// For as long as it lives, the sources end with a place for the result of a group's head. That is where the
-// chain will put its own result, if their elements have one size.
+// Where the head of a group puts its result: where the chain will put its own, if their elements have one size.
+Tensor placeForHead(DType dtype, const Tensor& result);
+
+// For as long as it lives, the sources end with that place.
 class HeadResult {
  public:
-  HeadResult(std::vector<Tensor>& sources, DType dtype, const Tensor& result);
+  HeadResult(std::vector<Tensor>& sources, DType dtype, const Tensor& result) : sources_(sources) {
+    sources.push_back(placeForHead(dtype, result));
+  }
   HeadResult(const HeadResult&) = delete;
   HeadResult& operator=(const HeadResult&) = delete;
   ~HeadResult() { sources_.pop_back(); }
@@ -33,6 +37,10 @@ class ChainRunner {
   // Gives a function that computes any range of the result. A thread may use one such function at a time.
   std::function<void(int64_t begin, int64_t end)> rangeRunner(std::span<const Tensor> sources,
                                                               Tensor& result) const;
+
+  // Gives what runs the chain on these same buffers, as Device::bind. Sources past `isFixed` are not.
+  std::function<void()> bind(std::span<const Tensor> sources, const std::vector<bool>& isFixed,
+                             Tensor result) const;
 
  private:
   static constexpr size_t mostOperands = 5;

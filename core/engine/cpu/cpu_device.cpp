@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <chrono>
+#include <utility>
 
 #include "base/system_limits.h"
 #include "engine/cpu/chain_runner.h"
@@ -50,6 +51,22 @@ class CpuDevice : public Device {
     if (group.head) return headKernel(group);
     if (group.chain.steps.empty()) return copyKernel(group.chain.reads[0].layout);
     return [chain = ChainRunner(group.chain)](std::vector<Tensor>& inputs, Tensor& result) { chain.run(inputs, result); };
+  }
+
+  std::function<void()> bind(KernelGroup group, std::vector<Tensor> inputs, const std::vector<bool>& isFixed,
+                             Tensor result) override {
+    if (group.chain.steps.empty() || (group.head && computeType(group.headType) != group.headType))
+      return Device::bind(std::move(group), std::move(inputs), isFixed, result);
+    const ChainRunner chain(std::exchange(group.chain, {}));
+    if (!group.head) return chain.bind(inputs, isFixed, result);
+    group.dtype = group.headType;
+    const Tensor sums = placeForHead(group.headType, result);
+    std::function<void()> head = Device::bind(std::move(group), inputs, isFixed, sums);
+    inputs.push_back(sums);
+    return [head = std::move(head), tail = chain.bind(inputs, isFixed, result)] {
+      head();
+      tail();
+    };
   }
 
   bool decodesWeights() const override { return true; }

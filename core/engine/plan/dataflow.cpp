@@ -168,7 +168,8 @@ class DataflowBuilder {
       case Family::Reinterpretation:
       case Family::Selection:
       case Family::Product:
-      case Family::Mixing: break;
+      case Family::Mixing:
+      case Family::Loop: break;
     }
     Operation node{.slot = slot, .primitive = primitive};
     if (sinksViews_) {

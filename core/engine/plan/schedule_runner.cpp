@@ -7,6 +7,7 @@
 #include "engine/cpu/compute.h"
 #include "engine/cpu/cpu_device.h"
 #include "engine/plan/gathered_rows.h"
+#include "engine/plan/loop_runner.h"
 #include "engine/plan/memory.h"
 
 namespace opscope::plan {
@@ -53,6 +54,7 @@ std::string kernelName(const Operation& node) {
 }  // namespace
 
 Error atOrigin(const Program& program, Slot slot, const Error& error) {
+  if (holds<prim::Loop>(program.producer(slot).primitive) && !error.node.empty()) return error;
   const StepNumber origin = program.producer(slot).origin;
   return program.blame && origin >= 0 ? program.blame(origin, error) : error;
 }
@@ -224,6 +226,7 @@ std::shared_ptr<void> ScheduleRunner::compute(size_t index) {
   const Launch& launch = schedule_.steps[index];
   const Operation& node = schedule_.node(launch.result());
   if (node.isRead()) return load(launch).storage();
+  if (holds<prim::Loop>(node.primitive)) return computeLoop(launch);
   const Tensor result = device_.allocate(node.dtype, node.shape);
   if (result.size() == 0) return result.storage();
   Packing* packing = packingOf_[index] < 0 ? nullptr : &packings_[packingOf_[index]];
@@ -242,6 +245,29 @@ std::shared_ptr<void> ScheduleRunner::compute(size_t index) {
     launches_[index] = std::move(prepared);
   }
   return result.storage();
+}
+
+std::shared_ptr<void> ScheduleRunner::computeLoop(const Launch& launch) {
+  if (buffers_[launch.result()].isReady) return buffers_[launch.result()].storage;
+  const auto packedOperand = [&](size_t operand, const Ints& form, const std::function<Tensor()>& pack) {
+    const Operation& weights = schedule_.node(launch.inputs[operand]);
+    if (!weights.constant || !weights.isAsWritten) return pack();
+    const Fingerprint key = Fingerprint().add(weights_.keyOf(weights)).add(form);
+    Tensor packed = weights_.find(key);
+    if (packed.valid()) return packed;
+    packed = pack();
+    if (weights_.keep) weights_.keep(weights, key, packed);
+    return packed;
+  };
+  std::vector<Tensor> operands;
+  operands.reserve(launch.inputs.size());
+  for (const OperationId id : launch.inputs) operands.push_back(buffer(id));
+  for (const auto& [id, value] : LoopRunner(program_, schedule_, launch, device_).run(operands, packedOperand)) {
+    if (!buffers_[id].isNeeded) continue;
+    buffers_[id].storage = value.storage();
+    buffers_[id].isReady = true;
+  }
+  return buffers_[launch.result()].storage;
 }
 
 bool ScheduleRunner::runsOnDevice(const KernelGroup& group) const {
@@ -273,6 +299,12 @@ RunPlan ScheduleRunner::describe() const {
     const bool isOnDevice = result.size() == 0 || (!result.isRead() && runsOnDevice(schedule_.group(step)));
     described.device = isOnDevice ? device_.name() : "cpu";
     described.resultBytes = whole(result.bytes());
+    if (const auto* loop = std::get_if<prim::Loop>(&result.primitive)) {
+      const LoopRunner runner(program_, schedule_, step, device_);
+      described.device = runner.device().name();
+      described.parts[0].flops = 0;
+      if (runner.isFirstResult()) addLoopParts(*loop, 1, described.parts);
+    }
   }
   return plan;
 }

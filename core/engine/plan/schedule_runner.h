@@ -70,6 +70,7 @@ class ScheduleRunner {
   Tensor load(const Launch& launch);
   std::shared_ptr<void> compute(size_t index);
   PreparedLaunch prepare(size_t index) const;
+  std::shared_ptr<void> computeLoop(const Launch& launch);
   bool runsOnDevice(const KernelGroup& group) const;
 
   const Program& program_;
