@@ -25,7 +25,8 @@ void printListing(const Session& session, const ExecutionPlan& plan) {
                              plan.eliminated.size()));
   }
   if (plan.expandingProducts > 0) {
-    printMessage(fmt::format("products whose narrow weights this device expands in memory: {}", plan.expandingProducts));
+    printMessage(fmt::format("products whose narrow weights this device expands in memory: {}",
+                             plan.expandingProducts));
   }
 }
 

@@ -28,8 +28,8 @@ struct RunPlan {
     int64_t resultBytes = 0;
   };
 
-  std::vector<Launch> steps;  // In order, without those that load data or compute constants.
-  int64_t peakBytes = 0;      // With every tensor freed after its last use.
+  std::vector<Launch> steps;      // In order, without those that load data or compute constants.
+  int64_t peakBytes = 0;          // With every tensor freed after its last use.
   int64_t expandingProducts = 0;  // Their narrow weights are expanded, as the device cannot decode them.
 };
 

@@ -20,8 +20,8 @@ struct WeightEncoding {
     int64_t block;  // So many consecutive terms share a value.
   };
 
-  Ints shape;      // Of the weights, as the primitive takes them.
-  DType codeType;  // Codes of 2 or 4 bits are packed, the first in a byte's lowest bits.
+  Ints shape;        // Of the weights, as the primitive takes them.
+  DType codeType;    // Codes of 2 or 4 bits are packed, the first in a byte's lowest bits.
   MatrixWalk codes;  // Counted in codes.
   std::optional<Parameter> zeroPoints;
   std::optional<Parameter> scales;

@@ -120,12 +120,14 @@ void roundToFloat16With(const float* values, uint16_t* codes, int64_t count) {
 
 void widenHalves(DType type, const uint16_t* codes, float* values, int64_t count) {
   if (type == DType::BFloat16) return vectorized<widenBFloat16>()(codes, values, count);
-  pickBySimd([]<Simd level>() { return compiledFor<level, widenFloat16With<level>>(); })(codes, values, count);
+  pickBySimd([]<Simd level>() { return compiledFor<level, widenFloat16With<level>>(); })(codes, values,
+                                                                                         count);
 }
 
 void roundToHalves(DType type, const float* values, uint16_t* codes, int64_t count) {
   if (type == DType::BFloat16) return vectorized<roundToBFloat16>()(values, codes, count);
-  pickBySimd([]<Simd level>() { return compiledFor<level, roundToFloat16With<level>>(); })(values, codes, count);
+  pickBySimd([]<Simd level>() { return compiledFor<level, roundToFloat16With<level>>(); })(values, codes,
+                                                                                           count);
 }
 
 }  // namespace opscope

@@ -39,7 +39,8 @@ template <class Bits>
 bool lacksFullExponent(const Tensor& tensor, Bits exponent) {
   std::atomic<bool> found = false;
   parallelFor(tensor.size(), 1, [&](int64_t first, int64_t end) {
-    if (vectorized<hasFullExponent<Bits>>()(tensor.values<Bits>().data() + first, end - first, exponent)) found = true;
+    if (vectorized<hasFullExponent<Bits>>()(tensor.values<Bits>().data() + first, end - first, exponent))
+      found = true;
   });
   return !found;
 }

@@ -129,7 +129,9 @@ Statistics computeStatistics(const Tensor& tensor) {
   parallelFor(std::ssize(chunks), blockSize * blocksPerChunk, [&](int64_t begin, int64_t end) {
     for (int64_t chunk = begin; chunk < end; ++chunk) {
       visitBlocks(tensor, chunk * blocksPerChunk, (chunk + 1) * blocksPerChunk,
-                  [&]<class T>(const T* values, int count) { chunks[chunk].add(vectorized<summarize<T>>()(values, count)); });
+                  [&]<class T>(const T* values, int count) {
+                    chunks[chunk].add(vectorized<summarize<T>>()(values, count));
+                  });
     }
   });
   Summary all;

@@ -13,7 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
+from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 TENSORFLOW_OUTPUTS = {
@@ -41,8 +41,14 @@ class Row:
     theirs: Measurement
 
 
-def launch(command: list[str]) -> tuple[Any, float, float]:
-    """Gives the JSON that a command prints, the milliseconds until it began to, and its peak megabytes."""
+class Process(NamedTuple):
+    printed: Any  # As JSON.
+    milliseconds: float  # Until it began to print.
+    peak_mb: float
+    processor_ms: float
+
+
+def launch(command: list[str]) -> Process:
     start = time.perf_counter()
     with tempfile.TemporaryFile() as messages:
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages)
@@ -54,12 +60,12 @@ def launch(command: list[str]) -> tuple[Any, float, float]:
         if status != 0:
             messages.seek(0)
             sys.exit(f"{' '.join(command)} failed:\n{messages.read().decode(errors='replace')}")
-    return json.loads(output), elapsed, usage.ru_maxrss / 1024
+    return Process(json.loads(output), elapsed, usage.ru_maxrss / 1024, 1000 * (usage.ru_utime + usage.ru_stime))
 
 
 def measure(once: list[str], warm: list[str], starts: int) -> Measurement:
-    figures = launch(warm)[0]  # This also brings the files into the page cache.
-    start_ms, peak_mb = min(launch(once)[1:] for _ in range(starts))
+    figures = launch(warm).printed  # This also brings the files into the page cache.
+    start_ms, peak_mb = min(launch(once)[1:3] for _ in range(starts))
     return Measurement(start_ms, peak_mb, figures)
 
 
@@ -133,19 +139,24 @@ def print_requests(rows: list[Row]) -> None:
 
 
 def statistics_speedup(opscope: Path) -> float:
-    ours = launch([str(opscope.with_name("statistics_bench")), "--benchmark_format=json"])[0]
-    theirs = launch(peer_command(peer="numpy", inputs={}, warm=True))[0]
+    ours = launch([str(opscope.with_name("statistics_bench")), "--benchmark_format=json"]).printed
+    theirs = launch(peer_command(peer="numpy", inputs={}, warm=True)).printed
     return theirs["total_ms"] / ours["benchmarks"][0]["real_time"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_arguments(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("opscope", type=Path)
     parser.add_argument("shared", type=Path, help="the folder that holds corpus/")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    opscope, corpus = arguments.opscope.resolve(), arguments.shared / "corpus"
     os.environ["OMP_NUM_THREADS"] = str(arguments.threads)
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments(__doc__)
+    opscope, corpus = arguments.opscope.resolve(), arguments.shared / "corpus"
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([sys.executable, str(HERE / "engine_models.py"), scratch], check=True)
         cases = [(corpus / "tf" / name, "TensorFlow") for name in TENSORFLOW_OUTPUTS]

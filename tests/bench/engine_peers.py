@@ -86,14 +86,15 @@ def main() -> None:
         "TFLite": tflite_run,
         "numpy": numpy_statistics,
     }
-    if job["warm"] and job["peer"] != "numpy":
+    if job["peer"] != "numpy":
         __import__("onnxruntime" if job["peer"] == "ONNX Runtime" else "tensorflow")
-    start = time.perf_counter()
+    start, processor_start = time.perf_counter(), time.process_time()
     run = runtimes[job["peer"]](job, {name: np.load(path) for name, path in job["inputs"].items()})
     run()
     loaded_ms = 1000 * (time.perf_counter() - start)
+    processor_ms = 1000 * (time.process_time() - processor_start)
     warm_ms = median_milliseconds(run) if job["warm"] else None
-    print(json.dumps({"loaded_ms": loaded_ms, "total_ms": warm_ms}), flush=True)
+    print(json.dumps({"loaded_ms": loaded_ms, "processor_ms": processor_ms, "total_ms": warm_ms}), flush=True)
 
 
 if __name__ == "__main__":

@@ -114,7 +114,8 @@ bool fitsFloat32(DType dtype) { return dtype == DType::Float32 || elementSize(dt
 Sums sumBlock(const Tensor& a, const Tensor& b, int64_t start, int count, bool roundMasks) {
   if (fitsFloat32(a.dtype()) && fitsFloat32(b.dtype())) {
     std::array<float, blockSize> roomA, roomB;
-    const Sums sums = vectorized<sumFloats>()(blockOf(a, start, count, roomA), blockOf(b, start, count, roomB), count);
+    const Sums sums =
+        vectorized<sumFloats>()(blockOf(a, start, count, roomA), blockOf(b, start, count, roomB), count);
     if (floatsSuffice(sums)) return sums;
   }
   std::array<double, blockSize> roomA, roomB;

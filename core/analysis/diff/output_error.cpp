@@ -118,8 +118,7 @@ bool areProbabilities(const float* row, int64_t count) {
 }
 
 // Of two rows of logits with these largest values.
-double divergenceOf(const float* a, const float* b, int64_t count, float topA,
-                                       float topB) {
+double divergenceOf(const float* a, const float* b, int64_t count, float topA, float topB) {
   double sumA = 0, sumB = 0, weighted = 0;
 #pragma omp simd reduction(+ : sumA, sumB, weighted)
   for (int64_t i = 0; i < count; ++i) {
@@ -175,7 +174,8 @@ std::optional<OutputError::Logits> compareAsLogits(const std::string& name, cons
     for (int64_t row = first; row < end; ++row) {
       const float *x = &both[0].values<float>()[row * classes], *y = &both[1].values<float>()[row * classes];
       const float *topA = std::max_element(x, x + classes), *topB = std::max_element(y, y + classes);
-      byRow[row] = {topA - x == topB - y ? 1.0 : 0.0, vectorized<divergenceOf>()(x, y, classes, *topA, *topB)};
+      byRow[row] = {topA - x == topB - y ? 1.0 : 0.0,
+                    vectorized<divergenceOf>()(x, y, classes, *topA, *topB)};
     }
   });
   OutputError::Logits sum{0, 0};

@@ -185,7 +185,8 @@ ElementLoop elementLoop(const Primitive& primitive, DType operands) {
     return {scaling->rounding == Rounding::Single ? vectorized<requantize<Rounding::Single>>()
                                                   : vectorized<requantize<Rounding::Double>>()};
   }
-  return {withElementSize(elementSize(operands), []<class T>(T) -> Function { return vectorized<choose<T>>(); })};
+  return {
+      withElementSize(elementSize(operands), []<class T>(T) -> Function { return vectorized<choose<T>>(); })};
 }
 
 ElementLoop castLoop(DType from, DType to) {
@@ -206,7 +207,7 @@ ElementLoop castLoop(DType from, DType to) {
                                          {UInt8, Int16, vectorized<fastCast<uint8_t, int16_t>>},
                                          {Int32, Float32, vectorized<fastCast<int32_t, float>>},
                                          {Int8, Float32, vectorized<fastCast<int8_t, float>>},
-{UInt8, Float32, vectorized<fastCast<uint8_t, float>>},
+                                         {UInt8, Float32, vectorized<fastCast<uint8_t, float>>},
                                          {Bool, Float32, vectorized<fastCast<uint8_t, float>>},
                                          {Float32, Int32, vectorized<fastCast<float, int32_t>>},
                                          {Float32, Int8, vectorized<fastCast<float, uint8_t>>},

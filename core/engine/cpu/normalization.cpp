@@ -65,8 +65,9 @@ void runWide(const prim::Softmax& softmax, Operands operands, Tensor& result) {
   withFloatType(x.dtype(), [&]<class T>(T) {
     parallelFor(split.outer, split.length * 8, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; row += rowsAtOnce) {
-        vectorized<softmaxRows<T>>()(elements<T>(x) + row * split.length, std::min(rowsAtOnce, end - row), split.length,
-                    softmax.logarithm, mutableElements<T>(result) + row * split.length);
+        vectorized<softmaxRows<T>>()(elements<T>(x) + row * split.length, std::min(rowsAtOnce, end - row),
+                                     split.length, softmax.logarithm,
+                                     mutableElements<T>(result) + row * split.length);
       }
     });
   });
@@ -77,7 +78,8 @@ void runWide(const prim::Normalize& normalize, Operands operands, Tensor& result
   withFloatType(result.dtype(), [&]<class T>(T) {
     parallelFor(split.outer, split.length * 4, [&](int64_t begin, int64_t end) {
       for (int64_t at = begin * split.length; at < end * split.length; at += split.length) {
-        vectorized<normalizeRow<T>>()(elements<T>(operands[0]) + at, split.length, normalize, mutableElements<T>(result) + at);
+        vectorized<normalizeRow<T>>()(elements<T>(operands[0]) + at, split.length, normalize,
+                                      mutableElements<T>(result) + at);
       }
     });
   });

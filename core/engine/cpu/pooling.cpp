@@ -69,9 +69,8 @@ void poolRow(PoolKind kind, const PoolRow<T>& in, T* result) {
 
 // Lines [begin, end) of the result, each of `split.inner` elements.
 template <class T>
-void resampleLines(const T* x, const AxisSplit& split, const int64_t* positions,
-                                      const T* weights, int64_t outputs, int64_t taps, T* result,
-                                      int64_t begin, int64_t end) {
+void resampleLines(const T* x, const AxisSplit& split, const int64_t* positions, const T* weights,
+                   int64_t outputs, int64_t taps, T* result, int64_t begin, int64_t end) {
   for (int64_t line = begin; line < end; ++line) {
     const T* lines = x + line / outputs * split.length * split.inner;
     T* sums = result + line * split.inner;
@@ -118,8 +117,9 @@ void runWide(const prim::Resample& resample, Operands operands, Tensor& result) 
   }
   withFloatType(result.dtype(), [&]<class T>(T) {
     parallelFor(split.outer * outputs, split.inner * taps, [&](int64_t begin, int64_t end) {
-      vectorized<resampleLines<T>>()(elements<T>(operands[0]), split, elements<int64_t>(operands[1]), elements<T>(operands[2]),
-                    outputs, taps, mutableElements<T>(result), begin, end);
+      vectorized<resampleLines<T>>()(elements<T>(operands[0]), split, elements<int64_t>(operands[1]),
+                                     elements<T>(operands[2]), outputs, taps, mutableElements<T>(result),
+                                     begin, end);
     });
   });
 }

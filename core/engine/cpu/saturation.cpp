@@ -24,7 +24,8 @@ void saturate(const ElementLoop& loop, const void* const* operands, void* result
   const auto* x = static_cast<const T*>(operands[0]);
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) {
-    const T bounded = math::minimum(math::maximum(math::binary(BinaryKind::Add, x[i], addend), lowest), highest);
+    const T bounded =
+        math::minimum(math::maximum(math::binary(BinaryKind::Add, x[i], addend), lowest), highest);
     int32_t whole = 0;
     if constexpr (std::is_integral_v<T>) {
       whole = bounded;
@@ -97,9 +98,11 @@ std::optional<Saturation> findSaturation(const Chain& chain, size_t firstStep) {
                                 steps.takeBinary(BinaryKind::Max), steps.takeBinary(BinaryKind::Min), -1}};
   if (steps.taken() == 0 || !steps.takeCast(DType::Int8, DType::UInt8)) return std::nullopt;
   found.loop.to = steps.type();
-  if (steps.takeCast(DType::Int16, DType::Float32)) found.operands[Subtrahend] = steps.takeBinary(BinaryKind::Sub);
+  if (steps.takeCast(DType::Int16, DType::Float32))
+    found.operands[Subtrahend] = steps.takeBinary(BinaryKind::Sub);
   found.steps = steps.taken();
-  found.loop.function = from == DType::Int32 ? saturationTo<int32_t>(steps.type()) : saturationTo<float>(steps.type());
+  found.loop.function =
+      from == DType::Int32 ? saturationTo<int32_t>(steps.type()) : saturationTo<float>(steps.type());
   for (size_t i = 1; i < found.operands.size(); ++i) {
     if (found.operands[i] >= 0) found.loop.given |= 1U << i;
     if (found.operands[i] < 0) found.operands[i] = found.operands[0];

@@ -7,8 +7,8 @@
 
 namespace opscope::cpu {
 
-// The steps that end nearly every quantized layer, as one loop: add a zero point, clamp, and narrow to a byte;
-// and perhaps widen again, and subtract a zero point, for the next layer. Each constant is a scalar.
+// The steps that end nearly every quantized layer, as one loop: add a zero point, clamp, and narrow to a
+// byte; and perhaps widen again, and subtract a zero point, for the next layer. Each constant is a scalar.
 struct Saturation {
   ElementLoop loop;
   std::vector<int> operands;  // Values of the chain.

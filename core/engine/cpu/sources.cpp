@@ -9,8 +9,7 @@ namespace {
 
 constexpr int64_t groupsAtOnce = 64;
 
-void fillUniform(math::PhiloxStream stream, int64_t firstGroup, int mantissaBits,
-                                    float* values) {
+void fillUniform(math::PhiloxStream stream, int64_t firstGroup, int mantissaBits, float* values) {
   for (int64_t i = 0; i < groupsAtOnce; ++i) {
     math::uniforms(math::philoxBlock(stream, firstGroup + i), values + 4 * i, mantissaBits);
   }
@@ -54,8 +53,9 @@ void run(const prim::Random& random, Operands, Tensor& result) {
   const int mantissaBits = result.dtype() == DType::Float16 ? 10 : result.dtype() == DType::BFloat16 ? 7 : 23;
   withWideResult(result, [&](Tensor& wide) {
     if (wide.dtype() == DType::Float32 && random.distribution == Distribution::Uniform) {
-      return fillGroups<float>(
-          wide, [&](int64_t first, float* values) { vectorized<fillUniform>()(stream, first, mantissaBits, values); });
+      return fillGroups<float>(wide, [&](int64_t first, float* values) {
+        vectorized<fillUniform>()(stream, first, mantissaBits, values);
+      });
     }
     withFloatType(wide.dtype(), [&]<class T>(T) {
       fillGroups<T>(wide, [&](int64_t first, T* values) {

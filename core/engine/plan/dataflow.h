@@ -76,6 +76,6 @@ enum class Weights : uint8_t { Expanded, Encoded };
 // Takes time in proportion to the instructions that are needed and not cached.
 Dataflow buildDataflow(const Program& program, std::span<const Slot> slots, Fusion fusion,
                        const History* history, ResultOrder order = ResultOrder::RowMajor,
- Weights weights = Weights::Expanded);
+                       Weights weights = Weights::Expanded);
 
 }  // namespace opscope::plan

@@ -10,8 +10,9 @@
 namespace opscope::plan {
 namespace {
 
-constexpr int64_t mostFloatsExpanded = 32768;  // So few are quicker to expand once than to decode on each run.
-constexpr int64_t leastBlock = 16;             // Parameters of shorter blocks would outweigh the codes.
+constexpr int64_t mostFloatsExpanded =
+    32768;                          // So few are quicker to expand once than to decode on each run.
+constexpr int64_t leastBlock = 16;  // Parameters of shorter blocks would outweigh the codes.
 
 // The weights, or something that they are computed from element by element.
 struct Matrix {
@@ -26,7 +27,8 @@ class EncodingFinder {
   EncodingFinder(std::vector<Operation>& nodes, int64_t terms) : nodes_(nodes), terms_(terms) {}
 
   bool findFloats(Matrix weights) {
-    if (const Found narrow = castFrom(weights); narrow && isHalf(typeOf(*narrow))) weights = *narrow;
+    const Found narrow = typeOf(weights) == DType::Float32 ? castFrom(weights) : std::nullopt;
+    if (narrow && isHalf(typeOf(*narrow))) weights = *narrow;
     if (!isHalf(typeOf(weights))) return findScaled(weights);
     const Found wide = castFrom(weights);
     if (wide && findScaled(*wide)) {
@@ -43,6 +45,16 @@ class EncodingFinder {
     const Found codes = castFrom(zeroPoints ? operandIf(BinaryKind::Sub, weights, 0) : weights);
     if (zeroPoints && (blockOf(*zeroPoints) < terms_ || !cannotWrap(*zeroPoints))) return false;
     return codes && isByte(typeOf(*codes)) && take(*codes, zeroPoints, {});
+  }
+
+  Matrix uncopied(Matrix matrix) const {
+    while (nodes_[matrix.node].kind == Operation::Kind::Copy && !nodes_[matrix.node].input) {
+      const View& view = nodes_[matrix.node].operands[0];
+      std::optional<MatrixWalk> walk = walkThrough(matrix.walk, view.layout);
+      if (!walk) break;
+      matrix = {view.node, std::move(*walk)};
+    }
+    return matrix;
   }
 
   WeightEncoding encoding;
@@ -62,22 +74,9 @@ class EncodingFinder {
     const View& view = nodes_[result.node].operands[index];
     std::optional<MatrixWalk> walk = walkThrough(result.walk, view.layout);
     if (!walk) return std::nullopt;
-    const Matrix matrix{view.node, std::move(*walk)};
-    return uncopied(matrix);
+    return uncopied({view.node, std::move(*walk)});
   }
 
- public:
-  Matrix uncopied(Matrix matrix) const {
-    while (nodes_[matrix.node].kind == Operation::Kind::Copy && !nodes_[matrix.node].input) {
-      const View& view = nodes_[matrix.node].operands[0];
-      std::optional<MatrixWalk> walk = walkThrough(matrix.walk, view.layout);
-      if (!walk) break;
-      matrix = {view.node, std::move(*walk)};
-    }
-    return matrix;
-  }
-
- private:
   Found operandIf(BinaryKind kind, const Found& result, int index) const {
     return result && isBinary(result->node, kind) ? operand(*result, index) : std::nullopt;
   }
@@ -156,7 +155,8 @@ class EncodingFinder {
     const View* bytes = nullptr;
     for (int i = 0; i < perByte; ++i) {
       const View* shifted = combinedWith(node.operands[i], BinaryKind::And, (1 << bits) - 1);
-      const View* own = shifted != nullptr ? combinedWith(*shifted, BinaryKind::ShiftRight, i * bits) : nullptr;
+      const View* own =
+          shifted != nullptr ? combinedWith(*shifted, BinaryKind::ShiftRight, i * bits) : nullptr;
       if (own == nullptr || product(own->layout.sizes) * perByte != node.size()) return false;
       if (i > 0 && (own->node != bytes->node || own->layout != bytes->layout)) return false;
       bytes = own;
@@ -209,8 +209,9 @@ bool takeEncodedWeights(std::vector<Operation>& nodes, Operation& product, const
   if (conv != nullptr && conv->groups > 1 && weights.layout.sizes.back() / conv->groups < 4) return false;
   if (conv != nullptr && conv->groups > 1 && weights.layout.sizes[rank - 2] == 1) return false;
 
-  const StridedLayout layout =
-      matMul != nullptr && matMul->transposeB ? weights.layout.transposed(lastTwoSwapped(rank)) : weights.layout;
+  const StridedLayout layout = matMul != nullptr && matMul->transposeB
+                                   ? weights.layout.transposed(lastTwoSwapped(rank))
+                                   : weights.layout;
   EncodingFinder finder(nodes, size / layout.sizes.back());
   const Matrix matrix = finder.uncopied({weights.node, matrixWalk(layout)});
   if (!(isFloats ? finder.findFloats(matrix) : finder.findIntegers(matrix))) return false;

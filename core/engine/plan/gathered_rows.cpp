@@ -23,7 +23,8 @@ class RowGatherer {
     constexpr int64_t costOfRead = 2048;  // As bytes that could be copied in that time.
     const auto* constant = std::get_if<prim::Constant>(&node.primitive);
     return constant != nullptr && constant->data.hasRowsOf(node.size() / rows_) &&
-           static_cast<double>(count_) * (node.bytes() / static_cast<double>(rows_) + costOfRead) < node.bytes();
+           static_cast<double>(count_) * (node.bytes() / static_cast<double>(rows_) + costOfRead) <
+               node.bytes();
   }
 
   // Whether each of its rows is computed from the same row of its operands, or from what all rows share.
@@ -31,7 +32,8 @@ class RowGatherer {
     const bool maps = node.kind == Operation::Kind::Elementwise || node.kind == Operation::Kind::Copy;
     const auto differs = [](const View& view) { return view.layout.strides[0] != 0; };
     const auto fits = [&](const View& view) {
-      return !view.layout.sizes.empty() && view.layout.sizes[0] == rows_ && (!differs(view) || keepsRows(view));
+      return !view.layout.sizes.empty() && view.layout.sizes[0] == rows_ &&
+             (!differs(view) || keepsRows(view));
     };
     return maps && node.constant && std::ranges::all_of(node.operands, fits) &&
            std::ranges::any_of(node.operands, differs);

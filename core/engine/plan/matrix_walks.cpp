@@ -8,7 +8,8 @@ class WalkFollower {
  public:
   WalkFollower(const StridedLayout& inner, int64_t start)
       : inner_(inner.merged()), units_(StridedLayout::dense(inner_.sizes).strides), reach_(units_.size()) {
-    for (size_t axis = 0; axis < units_.size(); ++axis) reach_[axis] = start / units_[axis] % inner_.sizes[axis];
+    for (size_t axis = 0; axis < units_.size(); ++axis)
+      reach_[axis] = start / units_[axis] % inner_.sizes[axis];
   }
 
   std::optional<StridedLayout> follow(const StridedLayout& walk) {

@@ -72,18 +72,18 @@ int64_t endOfView(const Ints& shape, const Ints& strides, int64_t offset) {
 Weight stridedWeight(DType dtype, const Ints& shape, const Ints& strides, int64_t offset,
                      std::function<FilePart()> storage) {
   const int64_t end = endOfView(shape, strides, offset);
-  return {dtype, shape, [=, storage = std::move(storage)] {
-            if (end == 0) return Tensor::uninitialized(dtype, shape);
-            const FilePart part = storage();
-            const uint64_t width = elementSize(dtype);
-            if (end * width > part.bytes.size()) {
-              malformed("{}{} needs a storage of {} bytes, but the file holds {}", dtypeName(dtype),
-                        toString(shape), end * width, part.bytes.size());
-            }
-            const Bytes bytes = part.slice(offset * width, (end - offset) * width);
-            if (isDense(shape, strides)) return Weight::inFile(dtype, shape, part.file, bytes).load();
-            return viewOf(Weight::inFile(dtype, {end - offset}, part.file, bytes).load(), shape, strides);
-          }};
+  if (end == 0) return {dtype, shape, [=] { return Tensor::uninitialized(dtype, shape); }};
+  const auto open = [=, storage = std::move(storage)] {
+    const FilePart part = storage();
+    const uint64_t width = elementSize(dtype);
+    if (end * width > part.bytes.size()) {
+      malformed("{}{} needs a storage of {} bytes, but the file holds {}", dtypeName(dtype), toString(shape),
+                end * width, part.bytes.size());
+    }
+    return FilePart{part.file, part.slice(offset * width, (end - offset) * width)};
+  };
+  if (isDense(shape, strides)) return Weight::inFile(dtype, shape, open);
+  return {dtype, shape, [=] { return viewOf(Weight::inFile(dtype, {end - offset}, open).load(), shape, strides); }};
 }
 
 }  // namespace opscope

@@ -1,1 +1,1 @@
-opscope_test(execution opscope_engine)
+opscope_test(execution opscope_engine opscope_lowering)

@@ -1,7 +1,4 @@
-#include <cstring>
-
 #include "engine/cpu/gemm/microkernels.h"
-#include "engine/cpu/gemm/onednn.h"
 #include "workbench.h"
 
 // The paths that small products never take on the machine at hand. kernels_test.cpp holds the usual path
@@ -15,7 +12,8 @@ TEST(Tiles, EveryVectorWidthGivesTheSameSums) {
   Dice dice(1);
   for (int round = 0; round < 90; ++round) {
     const DType dtype = round % 2 == 0 ? Float32 : Int32;
-    const cpu::Tiles tiles = cpu::tilesFor(dtype, 16 << (round % 3));
+    const SimdLimit limit(simdLevels[round % 3]);
+    const cpu::Tiles tiles = cpu::tilesFor(dtype);
     const int64_t rows = dice.between(1, 20), columns = dice.between(1, tiles.panelWidth);
     Ints starts = identityOrder(rows);
     for (int64_t& start : starts) start *= 3;
@@ -44,13 +42,13 @@ TEST(Tiles, EveryVectorWidthGivesTheSameSums) {
 }
 
 // Large enough for several bands, strips and blocks of terms.
-Value largerProduct(Workbench& w, Dice& dice) {
+Value largerProduct(Workbench& w, Dice& dice, DType dtype) {
   const auto input = [&](const Ints& shape) {
     Tensor x = dice.tensor(Float32, shape);
     x.mutableValues<float>()[x.size() / 3] = NAN;
-    return w.input(x);
+    return w.b.cast(w.input(x), dtype);
   };
-  const auto weights = [&](const Ints& shape) { return w.b.constant(dice.tensor(Float32, shape)); };
+  const auto weights = [&](const Ints& shape) { return w.b.constant(dice.tensor(dtype, shape)); };
   if (dice.oneIn(3)) {
     const int64_t rows = dice.among<int64_t>({3, 300}), terms = dice.among<int64_t>({40, 500}),
                   columns = rows == 3 ? 1100 : 70;
@@ -71,36 +69,19 @@ Value largerProduct(Workbench& w, Dice& dice) {
                   weights({size, size, inputs, groups * outputs}), window);
 }
 
-TEST(Products, OneDnnAndOurOwnLoopsAgree) {
+// Float64 has other tiles, and the sums of these small whole numbers are exact in both.
+TEST(Products, LargerOnesAreTheSamePackedUnpackedAndInFloat64) {
   Dice dice(2);
-  int compared = 0;
   for (int round = 0; round < 40; ++round) {
     Workbench w({.threads = 1 + round % 3});
-    const Slot slot = largerProduct(w, dice).slot();
-    const Instruction& instruction = w.program.producer(slot);
-    const Tensor x = w.run(instruction.operands[0]), weights = w.run(instruction.operands[1]),
-                 ours = Executor(w.program, {.threads = 1 + round % 3, .keepsWeights = false})
-                            .evaluateOnDevice({&slot, 1}, Task::none())[0]
-                            .download();
-    ASSERT_TRUE(std::memcmp(w.run(slot).data(), ours.data(), ours.byteSize()) == 0) << round;  // Packed.
-    const auto compiled =
-        cpu::DnnGemm::find(instruction.primitive, x.shape(), weights.shape(), ours.shape(), round % 2 == 0);
-    if (!compiled) continue;
-    Tensor theirs = Tensor::zeros(Float32, ours.shape());
-    compiled->run(x, compiled->pack(weights), theirs);
-    ASSERT_TRUE(isClose(ours, theirs, 0, 0)) << round;
-    ++compared;
+    Dice same = dice;
+    const Slot slot = largerProduct(w, dice, Float32).slot();
+    const Tensor unpacked = Executor(w.program, {.threads = 1 + round % 3, .keepsWeights = false})
+                                .evaluateOnDevice({&slot, 1}, Task::none())[0]
+                                .download();
+    ASSERT_TRUE(isClose(w.run(slot), unpacked, 0, 0)) << round;
+    ASSERT_TRUE(isClose(w.run(w.b.cast(largerProduct(w, same, Float64), Float32)), unpacked, 0, 0)) << round;
   }
-  EXPECT_GE(compared, 20);
-}
-
-TEST(Products, ALargeOneRunsItsChainAfterOneDnn) {
-  Workbench w;
-  const Value sums =
-      w.b.matMul(w.input(Tensor::fromDoubles(Float32, {1, 1}, {2})) * w.b.full(Float32, {800, 800}, 1),
-                 w.b.full(Float32, {800, 800}, 3));
-  const Value y = sums + w.b.iota(Float32, 800);
-  EXPECT_EQ(w.run(y).at(800 * 800 - 1), 2 * 3 * 800 + 799);
 }
 
 TEST(Products, ANarrowFloatIsRoundedBeforeItsChain) {

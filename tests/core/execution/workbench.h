@@ -2,12 +2,16 @@
 
 #include <cmath>
 
+#include "base/simd.h"
 #include "engine/builder.h"
 #include "engine/executor.h"
 #include "engine/strided_layout.h"
 #include "support/testing.h"
 
 namespace opscope::test {
+
+// A SimdLimit above what the processor has changes nothing.
+constexpr std::array simdLevels{Simd::Baseline, Simd::Avx2, Simd::Avx512, Simd::Avx512Vnni};
 
 // A small seeded generator (SplitMix64), the same with every standard library.
 class Dice {

@@ -50,7 +50,8 @@ uint32_t maskOfTerms(int64_t count) { return count >= 4 ? ~0U : (1U << (8 * coun
 
 }  // namespace
 
-ByteGemm::ByteGemm(const Primitive& primitive, const Ints& x, const WeightEncoding& weights, const Ints& result)
+ByteGemm::ByteGemm(const Primitive& primitive, const Ints& x, const WeightEncoding& weights,
+                   const Ints& result)
     : encoding_(weights),
       groups_(holds<prim::Conv>(primitive) ? std::get<prim::Conv>(primitive).groups : 1),
       columns_(result.back()),
@@ -79,10 +80,12 @@ Ints ByteGemm::packedForm() const {
 
 ByteGemm::Corrections ByteGemm::correctionsIn(const Tensor& packed) const {
   int32_t* totals = static_cast<int32_t*>(packed.storage().get()) + gemm_->packedBytes() / 4;
-  return {totals, totals + columns_, totals + 2 * columns_, reinterpret_cast<uint32_t*>(totals + 2 * columns_ + 1)};
+  return {totals, totals + columns_, totals + 2 * columns_,
+          reinterpret_cast<uint32_t*>(totals + 2 * columns_ + 1)};
 }
 
-void ByteGemm::packPanel(const void* codes, const int16_t* zeroPoints, const Panel& panel, Tensor& packed) const {
+void ByteGemm::packPanel(const void* codes, const int16_t* zeroPoints, const Panel& panel,
+                         Tensor& packed) const {
   const bool isUnsigned = encoding_.codeType == DType::UInt8;
   const uint32_t flip = isUnsigned ? 0x80808080 : 0;
   std::array<uint32_t, widestPanel> totals{};
@@ -96,10 +99,12 @@ void ByteGemm::packPanel(const void* codes, const int16_t* zeroPoints, const Pan
   const Corrections corrections = correctionsIn(packed);
   for (int64_t i = 0, column = panel.first; i < panel.columns; ++i, ++column) {
     const auto& given = encoding_.zeroPoints;
-    const int offset = (isUnsigned ? 128 : 0) -
-                       (given ? zeroPoints[given->walk.terms.offset + given->walk.columns.offsetOf(column)] : 0);
+    const int offset =
+        (isUnsigned ? 128 : 0) -
+        (given ? zeroPoints[given->walk.terms.offset + given->walk.columns.offsetOf(column)] : 0);
     corrections.offsets[column] = offset;
-    corrections.totals[column] = static_cast<int32_t>(totals[i] + static_cast<uint32_t>(offset * taps_ * channels_));
+    corrections.totals[column] =
+        static_cast<int32_t>(totals[i] + static_cast<uint32_t>(offset * taps_ * channels_));
   }
 }
 
@@ -111,11 +116,13 @@ Tensor ByteGemm::pack(const void* codes, const int16_t* zeroPoints) const {
     for (const Panel& panel : panels.subspan(begin, end - begin)) packPanel(codes, zeroPoints, panel, packed);
   });
   const Corrections corrections = correctionsIn(packed);
-  *corrections.hasOffsets = std::count(corrections.offsets, corrections.offsets + columns_, 0) < columns_ ? 1 : 0;
+  *corrections.hasOffsets =
+      std::count(corrections.offsets, corrections.offsets + columns_, 0) < columns_ ? 1 : 0;
   if (*corrections.hasOffsets == 0) return packed;
   const int64_t width = windowSums_->panels()[0].width;
   for (int64_t row = 0; row < ones / width; ++row)
-    std::fill_n(corrections.ones + row * width, width, 0x01010101 & maskOfTerms(channels_ - row % words_ * 4));
+    std::fill_n(corrections.ones + row * width, width,
+                0x01010101 & maskOfTerms(channels_ - row % words_ * 4));
   return packed;
 }
 
@@ -125,7 +132,8 @@ Tensor ByteGemm::bytesOf(const Tensor& x, int lowest, int shift) const {
   Tensor bytes = Tensor::uninitialized(DType::UInt8, {runs * stride});
   parallelFor(runs, channels / 16 + 1, [&](int64_t begin, int64_t end) {
     uint8_t* target = mutableElements<uint8_t>(bytes) + begin * stride;
-    vectorized<takeBytes>()(elements<int16_t>(x) + begin * channels, lowest, shift, target, (end - begin) * channels);
+    vectorized<takeBytes>()(elements<int16_t>(x) + begin * channels, lowest, shift, target,
+                            (end - begin) * channels);
     if (channels == stride) return;
     // Spread out in place, from the back.
     for (int64_t run = end - begin; run-- > 0;) {
@@ -149,7 +157,9 @@ void ByteGemm::sum(const Tensor& bytes, const Tensor& packed, Gemm::Operands ope
   Tensor windows;
   if (*corrections.hasOffsets != 0) {
     windows = Tensor::uninitialized(DType::UInt32, {pixels_, groups_});
-    windowSums_->run({operands.x, {reinterpret_cast<const std::byte*>(corrections.ones)}, windows.mutableData(),
+    windowSums_->run({operands.x,
+                      {reinterpret_cast<const std::byte*>(corrections.ones)},
+                      windows.mutableData(),
                       operands.padding});
   }
   gemm_->run(operands, [&]() -> Finisher {
@@ -167,13 +177,14 @@ void ByteGemm::sum(const Tensor& bytes, const Tensor& packed, Gemm::Operands ope
   });
 }
 
-void ByteGemm::run(const Tensor& x, const Tensor& packed, Tensor& result, const FinisherMaker& makeFinisher) const {
+void ByteGemm::run(const Tensor& x, const Tensor& packed, Tensor& result,
+                   const FinisherMaker& makeFinisher) const {
   const auto [lowest, highest] = vectorized<rangeOf>()(elements<int16_t>(x), x.size());
   Tensor high;
   if (highest - lowest > 255) {
     high = Tensor::uninitialized(DType::Int32, result.shape());
-    sum(bytesOf(x, lowest, 8), packed, {.result = high.mutableData(), .padding = static_cast<uint8_t>(-lowest >> 8)},
-        nullptr, {});
+    sum(bytesOf(x, lowest, 8), packed,
+        {.result = high.mutableData(), .padding = static_cast<uint8_t>(-lowest >> 8)}, nullptr, {});
   }
   std::vector<uint32_t> initial(columns_ + widestPanel);
   vectorized<addMultiples>()(initial.data(), correctionsIn(packed).totals, lowest, columns_);

@@ -6,9 +6,9 @@
 
 namespace opscope::cpu {
 
-// A MatMul or a Conv of integers whose weights are bytes less a zero point for each column, by dot products of
-// four bytes. The first operand is Int16. It is shifted into the range of a byte, and the sums are corrected
-// for both shifts, so they are exact. A first operand with a wider range takes two passes.
+// A MatMul or a Conv of integers whose weights are bytes less a zero point for each column, by dot products
+// of four bytes. The first operand is Int16. It is shifted into the range of a byte, and the sums are
+// corrected for both shifts, so they are exact. A first operand with a wider range takes two passes.
 class ByteGemm {
  public:
   ByteGemm(const Primitive& primitive, const Ints& x, const WeightEncoding& weights, const Ints& result);

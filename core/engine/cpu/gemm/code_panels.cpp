@@ -35,7 +35,8 @@ void packElements(const T* codes, const MatrixWalk& walk, TermRange terms, const
   }
 }
 
-// Where each column's codes are consecutive, whole words only need transposing. Gives how many terms that did.
+// Where each column's codes are consecutive, whole words only need transposing. Gives how many terms that
+// did.
 int64_t transposeWords(const uint8_t* codes, const MatrixWalk& walk, int bits, TermRange terms,
                        const Panel& panel, uint32_t* target) {
   const int64_t perWord = termsInRow(bits);
@@ -67,7 +68,8 @@ void gatherWords(const uint8_t* codes, const MatrixWalk& walk, TermRange terms, 
       const uint8_t* row = codes + (start + offsets[0]) / perByte;
 #pragma omp simd simdlen(16)
       for (int64_t i = 0; i < columns / perByte; ++i) {
-        for (int k = 0; k < perByte; ++k) words[i * perByte + k] |= (uint32_t{row[i]} >> (k * bits) & mask) << shift;
+        for (int k = 0; k < perByte; ++k)
+          words[i * perByte + k] |= (uint32_t{row[i]} >> (k * bits) & mask) << shift;
       }
       continue;
     }
@@ -123,7 +125,8 @@ void decodeWith(const ScaledCodes& codes, float* target) {
   int64_t column = 0;
   for (; column + most * lanes <= codes.width; column += most * lanes)
     decodeColumns<Field, lanes, most>(codes, column, target);
-  for (; column + lanes <= codes.width; column += lanes) decodeColumns<Field, lanes, 1>(codes, column, target);
+  for (; column + lanes <= codes.width; column += lanes)
+    decodeColumns<Field, lanes, 1>(codes, column, target);
   for (; column < codes.width; column += 4) decodeColumns<Field, 4, 1>(codes, column, target);
 }
 
@@ -147,7 +150,8 @@ void packCodes(const void* codes, const MatrixWalk& walk, int bits, TermRange te
   const auto gather = bits == 8   ? vectorized<gatherWords<8>>()
                       : bits == 4 ? vectorized<gatherWords<4>>()
                                   : gatherWords<2>;
-  gather(bytes, walk, {terms.first + done, terms.count - done}, panel, words + done / termsInRow(bits) * panel.width);
+  gather(bytes, walk, {terms.first + done, terms.count - done}, panel,
+         words + done / termsInRow(bits) * panel.width);
 }
 
 void decodeCodes(const ScaledCodes& codes, float* target) {

@@ -34,7 +34,8 @@ struct ParameterRows {
   int64_t block;
 };
 
-// Codes in words, to be decoded as (code - zero point) * scale. `words` starts with the row of the first term.
+// Codes in words, to be decoded as (code - zero point) * scale. `words` starts with the row of the first
+// term.
 struct ScaledCodes {
   const uint32_t* words;
   DType codeType;

@@ -28,10 +28,12 @@ class ConvPatches {
   Ints tapOffsets() const;
 
   // Each byte of the padding is `padding`. `scratch` is allocated when it is first needed.
-  const std::byte* read(const Patch& patch, const std::byte* image, DType dtype, uint8_t padding, Tensor& scratch) const;
+  const std::byte* read(const Patch& patch, const std::byte* image, DType dtype, uint8_t padding,
+                        Tensor& scratch) const;
 
  private:
-  void copyRow(const std::byte* row, int64_t first, int64_t count, int64_t bytes, uint8_t padding, std::byte* target) const;
+  void copyRow(const std::byte* row, int64_t first, int64_t count, int64_t bytes, uint8_t padding,
+               std::byte* target) const;
 
   math::WindowGeometry geometry_;
   int64_t images_ = 0, channels_ = 0;

@@ -53,7 +53,8 @@ class Gemm::Worker {
     patch_ = p_.patches_.at(index);
     patchIndex_ = index;
     starts_ = std::span(p_.starts_).first(patch_.rows * patch_.columns);
-    const std::byte* image = static_cast<const std::byte*>(operands_.x) + p_.images_.offsetOf(patch_.image) * p_.bytes_;
+    const std::byte* image =
+        static_cast<const std::byte*>(operands_.x) + p_.images_.offsetOf(patch_.image) * p_.bytes_;
     source_ = p_.patches_.read(patch_, image, p_.dtype_, operands_.padding, padded_);
   }
 
@@ -82,7 +83,8 @@ class Gemm::Worker {
     const auto* initial = static_cast<const std::byte*>(blockIndex == 0 ? operands_.initial : nullptr);
     WeightPanels::Bytes upcoming;
     if (operands_.weights.packed != nullptr)
-      upcoming = p_.weights_.codesOf(operands_.weights.packed, p_.panels_[nextPanel], p_.blocks_[nextBlock].terms);
+      upcoming =
+          p_.weights_.codesOf(operands_.weights.packed, p_.panels_[nextPanel], p_.blocks_[nextBlock].terms);
     p_.tiles_.multiply({source_ + panel.group * (p_.channels_ / p_.groups_) * p_.bytes_, starts_,
                         block.segments, weights, stride, target(panel.first), p_.columns_, panel.columns,
                         blockIndex > 0, initial != nullptr ? initial + panel.first * p_.bytes_ : nullptr,
@@ -150,7 +152,8 @@ math::WindowGeometry Gemm::readMatMul(const Ints& x, const Ints& weights, const 
 math::WindowGeometry Gemm::readConv(const prim::Conv& conv, const Ints& x, const Ints& result) {
   groups_ = conv.groups;
   channels_ = x.back();
-  isDepthwise_ = groups_ > 1 && groups_ == channels_ && groups_ == columns_ && tiles_.multiplyDepthwise != nullptr;
+  isDepthwise_ =
+      groups_ > 1 && groups_ == channels_ && groups_ == columns_ && tiles_.multiplyDepthwise != nullptr;
   const math::WindowGeometry geometry = windowGeometry(conv.window, x, result);
   const auto isIdentity = [](const math::WindowAxis& axis) {
     return axis.taps == 1 && axis.stride == 1 && axis.before == 0 && axis.input == axis.output;
@@ -200,7 +203,8 @@ void Gemm::cutIntoPanels() {
 bool Gemm::packs() const {
   if (isDepthwise_ || !matrices_.sizes.empty()) return false;
   // Panels of a few columns are mostly filling, which would take many times the memory of the weights.
-  return (panels_.back().start + panels_.back().width) * terms_ <= std::max(2 * terms_ * columns_, smallWeights);
+  return (panels_.back().start + panels_.back().width) * terms_ <=
+         std::max(2 * terms_ * columns_, smallWeights);
 }
 
 bool Gemm::rereadsWeights() const { return patches_.count() > 2 && packs(); }

@@ -24,8 +24,8 @@ class Gemm {
     const void* initial = nullptr;  // What the sums of each column start from, readable up to whole vectors.
   };
 
-  Gemm(const Primitive& primitive, DType dtype, const Tiles& tiles, const Ints& x, const WeightEncoding& weights,
-       const Ints& result);
+  Gemm(const Primitive& primitive, DType dtype, const Tiles& tiles, const Ints& x,
+       const WeightEncoding& weights, const Ints& result);
 
   std::span<const Panel> panels() const { return panels_; }
 
@@ -33,7 +33,9 @@ class Gemm {
   bool packs() const;
   // Whether that holds even for one run.
   bool rereadsWeights() const;
-  int64_t packedBytes() const { return (panels_.back().start + panels_.back().width) * weights_.bytesInColumn(); }
+  int64_t packedBytes() const {
+    return (panels_.back().start + panels_.back().width) * weights_.bytesInColumn();
+  }
   Tensor pack(const WeightSource& source) const;
   // Equal for products that pack the same weights alike.
   Ints packedForm() const;

@@ -39,7 +39,8 @@ OPSCOPE_INLINE void multiplyTile(const PanelProduct& product, int64_t row, Prefe
   Vector sums[height][width];
 #pragma GCC unroll 4
   for (int j = 0; j < width; ++j) {
-    const Vector initial = product.initial == nullptr ? Vector{} : Vector(static_cast<const InMemory*>(product.initial)[j]);
+    const Vector initial =
+        product.initial == nullptr ? Vector{} : Vector(static_cast<const InMemory*>(product.initial)[j]);
 #pragma GCC unroll 8
     for (int i = 0; i < height; ++i) sums[i][j] = initial;
   }
@@ -83,7 +84,8 @@ OPSCOPE_INLINE void multiplyTile(const PanelProduct& product, int64_t row, Prefe
 template <class Terms, int lanes, int widest, int width = widest>
 OPSCOPE_INLINE void multiplyPanel(const PanelProduct& product) {
   if constexpr (width > 1) {
-    if (product.columns <= (width - 1) * lanes) return multiplyPanel<Terms, lanes, widest, width - 1>(product);
+    if (product.columns <= (width - 1) * lanes)
+      return multiplyPanel<Terms, lanes, widest, width - 1>(product);
   } else if constexpr (lanes == 16) {
     if (product.columns <= 8) return multiplyPanel<Terms, 8, widest, 1>(product);
   }
@@ -95,7 +97,8 @@ OPSCOPE_INLINE void multiplyPanel(const PanelProduct& product) {
     int64_t terms = 0;
     for (const Segment segment : product.segments) terms += segment.length;
     const int64_t steps = (rows + height - 1) / height * terms;
-    ahead = {static_cast<const char*>(product.upcoming), std::min<int64_t>((product.upcomingBytes + steps - 1) / steps, 64)};
+    ahead = {static_cast<const char*>(product.upcoming),
+             std::min<int64_t>((product.upcomingBytes + steps - 1) / steps, 64)};
   }
   int64_t row = 0;
   for (; row + (isWhole && height > 4 ? 4 : 2) < rows; row += height)
@@ -158,8 +161,10 @@ template <Simd level, class Terms>
 Tiles tilesOf() {
   using T = typename Terms::Element;
   constexpr int lanes = vectorBytes(level) / sizeof(T), widest = level >= Simd::Avx512 ? 4 : 2;
-  Tiles tiles{lanes, int64_t{widest} * lanes, compiledFor<level, panelEntry<Terms, lanes, widest>>(), nullptr};
-  if constexpr (std::is_same_v<Terms, PlainTerms<T>>) tiles.multiplyDepthwise = compiledFor<level, depthwiseEntry<T, lanes>>();
+  Tiles tiles{lanes, int64_t{widest} * lanes, compiledFor<level, panelEntry<Terms, lanes, widest>>(),
+              nullptr};
+  if constexpr (std::is_same_v<Terms, PlainTerms<T>>)
+    tiles.multiplyDepthwise = compiledFor<level, depthwiseEntry<T, lanes>>();
   return tiles;
 }
 
@@ -167,8 +172,10 @@ Tiles tilesOf() {
 
 // Signed and unsigned integers of one width have the same wrapping sums of products.
 Tiles tilesFor(DType dtype) {
-  if (dtype == DType::Float32) return pickBySimd([]<Simd level>() { return tilesOf<level, PlainTerms<float>>(); });
-  if (dtype == DType::Int32) return pickBySimd([]<Simd level>() { return tilesOf<level, PlainTerms<uint32_t>>(); });
+  if (dtype == DType::Float32)
+    return pickBySimd([]<Simd level>() { return tilesOf<level, PlainTerms<float>>(); });
+  if (dtype == DType::Int32)
+    return pickBySimd([]<Simd level>() { return tilesOf<level, PlainTerms<uint32_t>>(); });
   return dtype == DType::Float64 ? tilesOf<Simd::Baseline, PlainTerms<double>>()
                                  : tilesOf<Simd::Baseline, PlainTerms<uint64_t>>();
 }

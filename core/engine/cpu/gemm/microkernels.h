@@ -25,8 +25,8 @@ struct PanelProduct {
   int64_t weightStride;
   void* result;
   int64_t resultStride;
-  int64_t columns;   // At most Tiles::panelWidth.
-  bool accumulates;  // Adds to what the result holds.
+  int64_t columns;                // At most Tiles::panelWidth.
+  bool accumulates;               // Adds to what the result holds.
   const void* initial = nullptr;  // For each column, what its sums start from. Readable up to whole vectors.
   // What will be read next. It is fetched into the cache bit by bit, while the arithmetic goes on.
   const void* upcoming = nullptr;

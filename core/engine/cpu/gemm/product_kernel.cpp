@@ -35,9 +35,11 @@ ProductKernel::ProductKernel(const KernelGroup& group)
     : encoding_(group.encoding),
       operands_(group.headOperands),
       isPacked_(group.isPacked),
-      chainReadsWeights_(std::ranges::any_of(group.chain.reads, [&](const Chain::Read& read) {
-        return read.source > 0 && read.source < static_cast<int>(operands_);
-      })),
+      chainReadsWeights_(std::ranges::any_of(group.chain.reads,
+                                             [&](const Chain::Read& read) {
+                                               return read.source > 0 &&
+                                                      read.source < static_cast<int>(operands_);
+                                             })),
       wide_(computeType(group.headType)),
       weightType_(group.inputs[1].dtype) {
   Primitive head = *group.head;
@@ -56,7 +58,8 @@ ProductKernel::ProductKernel(const KernelGroup& group)
   } else {
     const int64_t terms = matMul != nullptr ? x.back() : product(shape) / columns;
     gemm_.emplace(head, wide_, tilesFor(wide_), x,
-                  denseEncoding(codeType_, shape, terms, columns, matMul != nullptr && matMul->transposeB), group.shape);
+                  denseEncoding(codeType_, shape, terms, columns, matMul != nullptr && matMul->transposeB),
+                  group.shape);
   }
   if (wide_ != group.headType) {
     chain_.emplace(afterRounding(group.chain, static_cast<int>(group.inputs.size()), wide_, group.headType,
@@ -79,11 +82,14 @@ WeightSource ProductKernel::sourceOf(std::span<const Tensor> weights, Tensor& wi
     return parameter ? elements<float>(weights[parameter->input - 1]) : nullptr;
   };
   return {nullptr, elements<std::byte>(widensWeights() ? widenedCodes : weights[0]),
-          encoding_ ? valuesOf(encoding_->zeroPoints) : nullptr, encoding_ ? valuesOf(encoding_->scales) : nullptr};
+          encoding_ ? valuesOf(encoding_->zeroPoints) : nullptr,
+          encoding_ ? valuesOf(encoding_->scales) : nullptr};
 }
 
 Tensor ProductKernel::pack(std::span<const Tensor> weights) const {
-  if (byteGemm_) return byteGemm_->pack(weights[0].data(), encoding_->zeroPoints ? elements<int16_t>(weights[1]) : nullptr);
+  if (byteGemm_)
+    return byteGemm_->pack(weights[0].data(),
+                           encoding_->zeroPoints ? elements<int16_t>(weights[1]) : nullptr);
   Tensor wide;
   const WeightSource source = sourceOf(weights, wide);
   return gemm_->packs() ? gemm_->pack(source) : wide;
@@ -116,7 +122,8 @@ void ProductKernel::multiply(std::span<const Tensor> operands, Tensor& sums,
 void ProductKernel::operator()(std::vector<Tensor>& inputs, Tensor& result) const {
   if (!chain_) return multiply(std::span(inputs).first(operands_), result, {});
   const HeadResult head(inputs, wide_, result);
-  multiply(std::span(inputs).first(operands_), inputs.back(), [&] { return chain_->rangeRunner(inputs, result); });
+  multiply(std::span(inputs).first(operands_), inputs.back(),
+           [&] { return chain_->rangeRunner(inputs, result); });
 }
 
 }  // namespace opscope::cpu

@@ -71,7 +71,8 @@ struct ByteTerms {
   [[OPSCOPE_AVX512_VNNI]] static void addQuads(Words<8>& sums, const Words<8>& x, const Words<8>& weights) {
     sums = Words<8>(_mm256_dpbusd_epi32(__m256i(sums), __m256i(x), __m256i(weights)));
   }
-  [[OPSCOPE_AVX512_VNNI]] static void addQuads(Words<16>& sums, const Words<16>& x, const Words<16>& weights) {
+  [[OPSCOPE_AVX512_VNNI]] static void addQuads(Words<16>& sums, const Words<16>& x,
+                                               const Words<16>& weights) {
     sums = Words<16>(_mm512_dpbusd_epi32(__m512i(sums), __m512i(x), __m512i(weights)));
   }
 #endif

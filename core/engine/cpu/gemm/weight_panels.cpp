@@ -31,7 +31,8 @@ void describeWalk(const MatrixWalk& walk, Ints& form) {
 
 }  // namespace
 
-WeightEncoding denseEncoding(DType dtype, const Ints& shape, int64_t terms, int64_t columns, bool isTransposed) {
+WeightEncoding denseEncoding(DType dtype, const Ints& shape, int64_t terms, int64_t columns,
+                             bool isTransposed) {
   return {shape, dtype, {{{terms}, {isTransposed ? 1 : columns}}, {{columns}, {isTransposed ? terms : 1}}}};
 }
 
@@ -47,7 +48,8 @@ void describeEncoding(const WeightEncoding& encoding, Ints& form) {
 WeightPanels::WeightPanels(const WeightEncoding& encoding, int64_t terms, int64_t mostTerms)
     : encoding_(encoding), bits_(bitsOf(encoding.codeType)), terms_(terms), mostTerms_(mostTerms) {
   whole_ = placesInScratch({0, terms});
-  bytesInColumn_ = bits_ > 8 ? whole_.zeroPoints : whole_.scales + 4 * divideUp(terms, blockOf(encoding_.scales));
+  bytesInColumn_ =
+      bits_ > 8 ? whole_.zeroPoints : whole_.scales + 4 * divideUp(terms, blockOf(encoding_.scales));
 }
 
 void WeightPanels::describe(Ints& form) const { describeEncoding(encoding_, form); }
@@ -82,7 +84,8 @@ void WeightPanels::packRange(const WeightSource& source, const Panel& panel, Ter
   const int64_t early = terms.first % termsInRow(bits_);
   packCodes(source.codes, encoding_.codes, bits_, {terms.first - early, terms.count + early}, panel, target);
   if (bits_ > 8) return;
-  packParameter(encoding_.zeroPoints, source.zeroPoints, 0, panel, terms, target + places.zeroPoints * panel.width);
+  packParameter(encoding_.zeroPoints, source.zeroPoints, 0, panel, terms,
+                target + places.zeroPoints * panel.width);
   packParameter(encoding_.scales, source.scales, 1, panel, terms, target + places.scales * panel.width);
 }
 
@@ -112,10 +115,12 @@ const void* WeightPanels::block(const WeightSource& source, const Panel& panel, 
   }
   const auto at = [&](int64_t place) -> const void* { return base + place * panel.width; };
   if (isPlain()) return at(places.codes);
-  if (!scratch.values.valid()) scratch.values = Tensor::uninitialized(DType::Float32, {mostTerms_, widestPanel});
+  if (!scratch.values.valid())
+    scratch.values = Tensor::uninitialized(DType::Float32, {mostTerms_, widestPanel});
   auto* values = mutableElements<float>(scratch.values);
   if (bits_ == 16) {
-    widenHalves(encoding_.codeType, static_cast<const uint16_t*>(at(places.codes)), values, terms.count * panel.width);
+    widenHalves(encoding_.codeType, static_cast<const uint16_t*>(at(places.codes)), values,
+                terms.count * panel.width);
     return values;
   }
   decodeCodes({static_cast<const uint32_t*>(at(places.codes)),
@@ -125,7 +130,8 @@ const void* WeightPanels::block(const WeightSource& source, const Panel& panel, 
                {static_cast<const float*>(at(places.zeroPoints)), blockOf(encoding_.zeroPoints)},
                {static_cast<const float*>(at(places.scales)), blockOf(encoding_.scales)}},
               values);
-  if (encoding_.roundedTo != DType::Float32) roundThrough(encoding_.roundedTo, values, terms.count * panel.width);
+  if (encoding_.roundedTo != DType::Float32)
+    roundThrough(encoding_.roundedTo, values, terms.count * panel.width);
   return values;
 }
 

@@ -68,7 +68,8 @@ class WeightPanels {
 };
 
 // Of weights that lie densely, as [terms, columns] or transposed.
-WeightEncoding denseEncoding(DType dtype, const Ints& shape, int64_t terms, int64_t columns, bool isTransposed);
+WeightEncoding denseEncoding(DType dtype, const Ints& shape, int64_t terms, int64_t columns,
+                             bool isTransposed);
 
 // Adds all that decides what is packed.
 void describeEncoding(const WeightEncoding& encoding, Ints& form);
