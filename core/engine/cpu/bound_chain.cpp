@@ -26,7 +26,7 @@ std::function<void()> ChainRunner::bind(std::span<const Tensor> sources, const s
   };
   struct Call {
     ElementLoop loop;
-    std::array<const void*, 3> operands;
+    std::array<const void*, mostOperands> operands;
     void* target;
   };
   std::vector<Tensor> held(sources.begin(), sources.end());
@@ -52,8 +52,8 @@ std::function<void()> ChainRunner::bind(std::span<const Tensor> sources, const s
   std::vector<Call> calls;
   for (const Loop& step : steps_) {
     void* target = &step == &steps_.back() ? result.mutableData() : newBuffer(types_[values.size()]);
-    calls.push_back(
-        {step.loop, {values[step.operands[0]], values[step.operands[1]], values[step.operands[2]]}, target});
+    Call& call = calls.emplace_back(Call{step.loop, {}, target});
+    for (size_t i = 0; i < mostOperands; ++i) call.operands[i] = values[step.operands[i]];
     values.push_back(target);
   }
   held.push_back(std::move(result));

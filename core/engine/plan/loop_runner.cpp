@@ -152,21 +152,21 @@ std::function<void()> LoopRunner::prepareKernel(const Launch& launch, const Pack
   }
   if (group.head && familyOf(*group.head) == Family::Product && isFixed[1]) {
     if (const Ints form = device_->packedForm(group); !form.empty()) {
-      const auto pack = [&] { return device_->pack(group, inputs[1]); };
+      const auto pack = [&] { return device_->pack(group, {&inputs[1], 1}); };
       inputs[1] = packed ? packed(schedule_.node(launch.inputs[1]).slot, form, pack) : pack();
       group.isPacked = true;
     }
   }
   const Tensor result = buffers_[launch.result()].reshaped(group.shape);
-  return device_->prepare(std::move(group), std::move(inputs), isFixed, result);
+  return device_->bind(std::move(group), std::move(inputs), isFixed, result);
 }
 
 void LoopRunner::runInnerLoop(const Launch& launch) {
-  LoopRunner inner(body_.program, schedule_, launch, *device_);
-  const std::vector<Tensor> values = inner.compute(buffers_, {});
-  for (size_t i = 0; i < values.size(); ++i) {
-    const Tensor& place = buffers_[inner.results_[i].operation];
-    if (place.valid()) copy(values[i], 0, place, 0, place.size());
+  std::vector<Tensor> operands;
+  operands.reserve(launch.inputs.size());
+  for (const OperationId id : launch.inputs) operands.push_back(buffers_[id]);
+  for (const auto& [id, value] : LoopRunner(body_.program, schedule_, launch, *device_).run(operands, {})) {
+    if (buffers_[id].valid()) copy(value, 0, buffers_[id], 0, value.size());
   }
 }
 
@@ -242,22 +242,19 @@ std::vector<Tensor> LoopRunner::iterate(const std::vector<Tensor>& operands) {
   return values;
 }
 
-std::vector<Tensor> LoopRunner::compute(const std::vector<Tensor>& buffers, const PackedOperands& packed) {
+std::vector<std::pair<OperationId, Tensor>> LoopRunner::run(std::vector<Tensor> operands,
+                                                            const PackedOperands& packed) {
   const bool fallsBack = device_ != &givenDevice_;
-  std::vector<Tensor> operands;
-  for (const View& view : outer_.node(operation_).operands) {
-    operands.push_back(fallsBack ? givenDevice_.download(buffers[view.node]) : buffers[view.node]);
-    if (scans_) scan(operands.back());
+  for (Tensor& operand : operands) {
+    if (fallsBack) operand = givenDevice_.download(operand);
+    if (scans_) scan(operand);
   }
   prepareKernels(operands, fallsBack ? PackedOperands() : packed);
-  std::vector<Tensor> values = iterate(operands);
-  for (Tensor& value : values) value = fallsBack ? givenDevice_.upload(value) : value;
+  std::vector<std::pair<OperationId, Tensor>> values;
+  values.reserve(results_.size());
+  for (const Tensor& value : iterate(operands))
+    values.emplace_back(results_[values.size()].operation, fallsBack ? givenDevice_.upload(value) : value);
   return values;
-}
-
-void LoopRunner::run(std::vector<Tensor>& buffers, const PackedOperands& packed) {
-  const std::vector<Tensor> values = compute(buffers, packed);
-  for (size_t i = 0; i < values.size(); ++i) buffers[results_[i].operation] = values[i];
 }
 
 void addLoopParts(const prim::Loop& loop, double times, std::vector<RunPlan::Part>& parts) {

@@ -19,8 +19,8 @@ class LoopRunner {
   const Device& device() const { return *device_; }
   bool isFirstResult() const { return results_[0].operation == operation_; }
 
-  // Takes the operands from `buffers`, which go by operation, and leaves the results there.
-  void run(std::vector<Tensor>& buffers, const PackedOperands& packed);
+  // Gives the value of each of those operations.
+  std::vector<std::pair<OperationId, Tensor>> run(std::vector<Tensor> operands, const PackedOperands& packed);
 
  private:
   struct Result {
@@ -45,7 +45,6 @@ class LoopRunner {
   void runInnerLoop(const Launch& launch);
   void scan(const Tensor& buffer);
   std::vector<Tensor> iterate(const std::vector<Tensor>& operands);
-  std::vector<Tensor> compute(const std::vector<Tensor>& buffers, const PackedOperands& packed);
 
   const Schedule& outer_;
   OperationId operation_;
