@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "cli/origins.h"
 #include "cli/output.h"
-#include "model/origin.h"
 #include "formats/formats.h"
+#include "model/origin.h"
 
 namespace opscope::cli {
 namespace {

@@ -96,10 +96,11 @@ class Runs {
 }  // namespace
 
 Command runCommand() {
-  std::vector<Option> options = {modelOption(),
-                                 {.name = "--all", .help = "Every tensor, in place of the outputs"},
-                                 {"--iteration", "N", "Of a tensor in a loop, counted from 1; by default the last"},
-                                 {"--save", "FILE.npz", "Save the tensors, each under the name given"}};
+  std::vector<Option> options = {
+      modelOption(),
+      {.name = "--all", .help = "Every tensor, in place of the outputs"},
+      {"--iteration", "N", "Of a tensor in a loop, counted from 1; by default the last"},
+      {"--save", "FILE.npz", "Save the tensors, each under the name given"}};
   for (const Option& option : TopValues::options()) options.push_back(option);
   return {"run", "Compute tensors and print their statistics", withRunOptions(std::move(options)),
           [](const Arguments& arguments) {

@@ -29,14 +29,15 @@ std::optional<int64_t> Device::nonFinite(const Tensor& buffer, int64_t start, co
 }
 
 Device::Kernel Device::prepare(KernelGroup group) {
-  return [this, group = std::move(group)](std::vector<Tensor>& inputs, Tensor& result) { run(group, inputs, result); };
+  return [this, group = std::move(group)](std::vector<Tensor>& inputs, Tensor& result) {
+    run(group, inputs, result);
+  };
 }
 
 std::function<void()> Device::bind(KernelGroup group, std::vector<Tensor> inputs,
                                    const std::vector<bool>& /*isFixed*/, Tensor result) {
-  return [kernel = prepare(std::move(group)), inputs = std::move(inputs), result = std::move(result)]() mutable {
-    kernel(inputs, result);
-  };
+  return [kernel = prepare(std::move(group)), inputs = std::move(inputs),
+          result = std::move(result)]() mutable { kernel(inputs, result); };
 }
 
 std::shared_ptr<Device> openDevice(const std::string& name) {

@@ -82,7 +82,7 @@ class Device {
   // Gives what runs the group on these same buffers, as a loop does again and again. The elements of an input
   // that `isFixed` stay as they are.
   virtual std::function<void()> bind(KernelGroup group, std::vector<Tensor> inputs,
-                                        const std::vector<bool>& isFixed, Tensor result);
+                                     const std::vector<bool>& isFixed, Tensor result);
 
   // Whether its products take a WeightEncoding. Otherwise narrow weights are expanded before them.
   virtual bool decodesWeights() const { return false; }

@@ -55,9 +55,10 @@ struct Executor::State {
   plan::ScheduleRunner runnerFor(std::span<const Slot> slots, const plan::History* history, bool keepsWeights,
                                  plan::ResultOrder order = plan::ResultOrder::RowMajor) {
     const plan::Weights weights = device->decodesWeights() ? plan::Weights::Encoded : plan::Weights::Expanded;
-    return {program, *device,
-            makeSchedule(buildDataflow(program, slots, options.fusion, history, order, weights), options.fusion),
-            preparedWeights(keepsWeights)};
+    return {
+        program, *device,
+        makeSchedule(buildDataflow(program, slots, options.fusion, history, order, weights), options.fusion),
+        preparedWeights(keepsWeights)};
   }
 
   void countReaders() {
@@ -102,7 +103,8 @@ struct Executor::State {
 
   void remember(const plan::Operation& node, const Tensor& buffer) {
     // The one element that stands for a repeated constant is not that constant.
-    if (node.kind == plan::Operation::Kind::Cached || node.isPart || node.shape.size() != node.order.size()) return;
+    if (node.kind == plan::Operation::Kind::Cached || node.isPart || node.shape.size() != node.order.size())
+      return;
     // Weights have a shelf of their own.
     if ((node.constant || node.kind == plan::Operation::Kind::Load) && !node.kept) return;
     keepResult(node.slot, {buffer, node.order, node.constant});
@@ -115,8 +117,9 @@ struct Executor::State {
     std::optional<StoredResult> found;
     const plan::History history{[&](Slot slot) { return (found = findResult(slot)) ? &*found : nullptr; },
                                 readers, true};
-    return std::unique_ptr<Request>(new Request{{slots.begin(), slots.end()},
-        runnerFor(slots, options.cacheBytes > 0 ? &history : nullptr, keepsWeights)});
+    return std::unique_ptr<Request>(
+        new Request{{slots.begin(), slots.end()},
+                    runnerFor(slots, options.cacheBytes > 0 ? &history : nullptr, keepsWeights)});
   }
 
   std::vector<Tensor> run(std::span<const Slot> slots, bool keepsWeights, const Task& task) {
@@ -234,8 +237,8 @@ RunPlan Executor::plan(std::span<const Slot> slots) const {
   if (state_->device->decodesWeights()) return described;
   const plan::Dataflow encoded = buildDataflow(state_->program, slots, state_->options.fusion, nullptr,
                                                plan::ResultOrder::RowMajor, plan::Weights::Encoded);
-  described.expandingProducts =
-      std::ranges::count_if(encoded.nodes, [](const plan::Operation& node) { return node.encoding != nullptr; });
+  described.expandingProducts = std::ranges::count_if(
+      encoded.nodes, [](const plan::Operation& node) { return node.encoding != nullptr; });
   return described;
 }
 

@@ -9,7 +9,8 @@
 
 namespace opscope::cpu {
 
-// Where the head of a group puts its result: where the chain will put its own, if their elements have one size.
+// Where the head of a group puts its result: where the chain will put its own, if their elements have one
+// size.
 Tensor placeForHead(DType dtype, const Tensor& result);
 
 // For as long as it lives, the sources end with that place.
@@ -47,8 +48,9 @@ class ChainRunner {
 
   struct Loop {
     ElementLoop loop;
-    std::array<int, mostOperands> operands{};  // Values: the reads, then the steps. Spare places repeat the last.
-    int buffer = 0; // Where the result goes, among the scratch blocks.
+    std::array<int, mostOperands>
+        operands{};  // Values: the reads, then the steps. Spare places repeat the last.
+    int buffer = 0;  // Where the result goes, among the scratch blocks.
   };
 
   int addStep(const ElementLoop& loop, const std::vector<int>& operands, DType result);
@@ -58,7 +60,7 @@ class ChainRunner {
 
   std::vector<Chain::Read> reads_;
   std::vector<Loop> steps_;
-  std::vector<DType> types_;  // Of each value.
+  std::vector<DType> types_;                      // Of each value.
   std::map<std::pair<int, DType>, int> widened_;  // So that a value is widened once for all its readers.
   int bufferCount_ = 0;
   size_t widestElement_ = 1;

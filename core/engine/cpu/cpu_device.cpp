@@ -14,11 +14,13 @@ namespace opscope::cpu {
 namespace {
 
 Device::Kernel headKernel(const KernelGroup& group) {
-  auto head = [primitive = *group.head, count = group.headOperands](std::vector<Tensor>& inputs, Tensor& result) {
+  auto head = [primitive = *group.head, count = group.headOperands](std::vector<Tensor>& inputs,
+                                                                    Tensor& result) {
     computeInto(primitive, Operands(inputs).first(count), result);
   };
   if (group.chain.steps.empty()) return head;
-  return [head = std::move(head), dtype = group.headType, chain = ChainRunner(group.chain)](std::vector<Tensor>& inputs, Tensor& result) {
+  return [head = std::move(head), dtype = group.headType, chain = ChainRunner(group.chain)](
+             std::vector<Tensor>& inputs, Tensor& result) {
     const HeadResult place(inputs, dtype, result);
     head(inputs, inputs.back());
     chain.run(inputs, result);
@@ -50,7 +52,9 @@ class CpuDevice : public Device {
     if (ProductKernel::takes(group)) return ProductKernel(group);
     if (group.head) return headKernel(group);
     if (group.chain.steps.empty()) return copyKernel(group.chain.reads[0].layout);
-    return [chain = ChainRunner(group.chain)](std::vector<Tensor>& inputs, Tensor& result) { chain.run(inputs, result); };
+    return [chain = ChainRunner(group.chain)](std::vector<Tensor>& inputs, Tensor& result) {
+      chain.run(inputs, result);
+    };
   }
 
   std::function<void()> bind(KernelGroup group, std::vector<Tensor> inputs, const std::vector<bool>& isFixed,

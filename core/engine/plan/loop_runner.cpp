@@ -228,7 +228,8 @@ std::vector<Tensor> LoopRunner::iterate(const std::vector<Tensor>& operands) {
     for (const auto& [from, to] : rows) copy(from, row, to, 0, to.size());
     runKernels();
     for (const auto& [from, to] : stacks) copy(from, 0, to, row, from.size());
-    goesOn = ++done < loop_.count && (!condition.valid() || device_->download(condition).values<uint8_t>()[0] != 0);
+    goesOn = ++done < loop_.count &&
+             (!condition.valid() || device_->download(condition).values<uint8_t>()[0] != 0);
     for (size_t i = 0; goesOn && i < handOvers.size(); ++i)
       copy(handOvers[i].first, 0, handOvers[i].second, 0, handOvers[i].second.size());
   }
@@ -236,8 +237,10 @@ std::vector<Tensor> LoopRunner::iterate(const std::vector<Tensor>& operands) {
   for (size_t i = 0; i < values.size(); ++i) {
     const LoopResultKind kind = results_[i].kind;
     if (kind == LoopResultKind::Last) copy(bufferOf(results_[i].slot), 0, values[i], 0, values[i].size());
-    if (kind == LoopResultKind::Count) values[i] = device_->upload(Tensor::fromInts(DType::Int64, {}, {done}));
-    if (kind == LoopResultKind::AllFinite) values[i] = device_->upload(Tensor::scalar(DType::Bool, allFinite_));
+    if (kind == LoopResultKind::Count)
+      values[i] = device_->upload(Tensor::fromInts(DType::Int64, {}, {done}));
+    if (kind == LoopResultKind::AllFinite)
+      values[i] = device_->upload(Tensor::scalar(DType::Bool, allFinite_));
   }
   return values;
 }

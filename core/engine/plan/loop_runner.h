@@ -54,7 +54,7 @@ class LoopRunner {
   Device* device_;
   bool isOnHost_ = false;
   std::vector<Result> results_;
-  std::vector<Slot> roots_;   // What the schedule computes.
+  std::vector<Slot> roots_;  // What the schedule computes.
   Schedule schedule_;
   std::vector<Tensor> buffers_;
   std::vector<Kernel> kernels_;

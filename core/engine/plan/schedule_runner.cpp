@@ -40,7 +40,8 @@ void runOnHost(Device& device, const KernelGroup& group, size_t which, const std
 
 std::string kernelName(const Operation& node) {
   if (node.kind == Operation::Kind::Copy) return "Copy";
-  if (node.encoding) return fmt::format("{}({})", primitiveName(node.primitive), dtypeName(node.encoding->codeType));
+  if (node.encoding)
+    return fmt::format("{}({})", primitiveName(node.primitive), dtypeName(node.encoding->codeType));
   if (const auto* binary = std::get_if<prim::Binary>(&node.primitive)) {
     constexpr auto names =
         std::to_array({"Add", "Sub", "Mul", "Div", "FloorDiv", "Mod", "FloorMod", "Pow", "Min", "Max",
@@ -148,7 +149,8 @@ void ScheduleRunner::takePrepared() {
     const size_t packed = packingOf_[i] < 0 ? 0 : packings_[packingOf_[i]].sources.size();
     if (packed > 0) take(packings_[packingOf_[i]]);
     for (size_t k = 0; k < launch.inputs.size(); ++k) {
-      if (k == 0 || k > packed) isFixed ? void(buffers_[launch.inputs[k]].isNeeded = true) : take(launch.inputs[k]);
+      if (k == 0 || k > packed)
+        isFixed ? void(buffers_[launch.inputs[k]].isNeeded = true) : take(launch.inputs[k]);
     }
   }
 }
@@ -167,7 +169,8 @@ void ScheduleRunner::run(const std::function<void(size_t)>& after) {
         throw atOrigin(program_, node.slot, error);
       }
       result.isReady = true;
-      if (result.isWorthKeeping && weights_.keep) weights_.keep(node, weights_.keyOf(node), buffer(launch.result()));
+      if (result.isWorthKeeping && weights_.keep)
+        weights_.keep(node, weights_.keyOf(node), buffer(launch.result()));
     }
     if (result.isReady) after(i);
     for (const OperationId id : launch.expired) buffers_[id].storage = nullptr;
@@ -217,8 +220,9 @@ ScheduleRunner::PreparedLaunch ScheduleRunner::prepare(size_t index) const {
     return prepared;
   }
   const Slot slot = schedule_.node(launch.result()).slot;
-  prepared.kernel = [&device = device_, group = std::move(group), which = slot - program_.producer(slot).results[0]](
-                        std::vector<Tensor>& inputs, Tensor& result) { runOnHost(device, group, which, inputs, result); };
+  prepared.kernel =
+      [&device = device_, group = std::move(group), which = slot - program_.producer(slot).results[0]](
+          std::vector<Tensor>& inputs, Tensor& result) { runOnHost(device, group, which, inputs, result); };
   return prepared;
 }
 
@@ -232,10 +236,10 @@ std::shared_ptr<void> ScheduleRunner::compute(size_t index) {
   Packing* packing = packingOf_[index] < 0 ? nullptr : &packings_[packingOf_[index]];
   if (packing != nullptr && !packing->buffer.storage) pack(*packing, schedule_.group(launch));
   // It is put back only if all goes well, and then without the elements.
-  PreparedLaunch prepared = !launches_.empty() && launches_[index].kernel
-                                ? std::exchange(launches_[index], {})
-                                : prepare(index);
-  for (size_t i = 0; i < launch.inputs.size(); ++i) prepared.inputs[i].setStorage(buffers_[launch.inputs[i]].storage);
+  PreparedLaunch prepared =
+      !launches_.empty() && launches_[index].kernel ? std::exchange(launches_[index], {}) : prepare(index);
+  for (size_t i = 0; i < launch.inputs.size(); ++i)
+    prepared.inputs[i].setStorage(buffers_[launch.inputs[i]].storage);
   if (packing != nullptr) prepared.inputs[1].setStorage(packing->buffer.storage);
   prepared.result.setStorage(result.storage());
   prepared.kernel(prepared.inputs, prepared.result);
@@ -262,7 +266,8 @@ std::shared_ptr<void> ScheduleRunner::computeLoop(const Launch& launch) {
   std::vector<Tensor> operands;
   operands.reserve(launch.inputs.size());
   for (const OperationId id : launch.inputs) operands.push_back(buffer(id));
-  for (const auto& [id, value] : LoopRunner(program_, schedule_, launch, device_).run(operands, packedOperand)) {
+  for (const auto& [id, value] :
+       LoopRunner(program_, schedule_, launch, device_).run(operands, packedOperand)) {
     if (!buffers_[id].isNeeded) continue;
     buffers_[id].storage = value.storage();
     buffers_[id].isReady = true;
@@ -277,7 +282,8 @@ bool ScheduleRunner::runsOnDevice(const KernelGroup& group) const {
 std::vector<Tensor> ScheduleRunner::takeResults() {
   std::vector<Tensor> results;
   results.reserve(schedule_.flow.results.size());
-  for (const View& view : schedule_.flow.results) results.push_back(buffer(view.node).reshaped(view.layout.sizes));
+  for (const View& view : schedule_.flow.results)
+    results.push_back(buffer(view.node).reshaped(view.layout.sizes));
   for (const View& view : schedule_.flow.results) buffers_[view.node].storage = nullptr;
   return results;
 }

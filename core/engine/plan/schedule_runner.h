@@ -15,7 +15,7 @@ Error atOrigin(const Program& program, Slot slot, const Error& error);
 // Where a run finds the weights that earlier ones have read, decoded and packed, and leaves its own.
 struct PreparedWeights {
   std::function<Fingerprint(const Operation&)> keyOf;
-  std::function<Tensor(const Fingerprint&)> find;                                 // Not valid() if it is not there.
+  std::function<Tensor(const Fingerprint&)> find;  // Not valid() if it is not there.
   std::function<void(const Operation&, const Fingerprint&, const Tensor&)> keep;  // Null to keep nothing.
 };
 
@@ -79,7 +79,7 @@ class ScheduleRunner {
   PreparedWeights weights_;
   std::vector<Buffer> buffers_;  // By operation.
   std::vector<Packing> packings_;
-  std::vector<int32_t> packingOf_;         // By launch; -1 where it takes its weights as they are.
+  std::vector<int32_t> packingOf_;        // By launch; -1 where it takes its weights as they are.
   std::vector<PreparedLaunch> launches_;  // Empty in the first run.
   bool hasRun_ = false;
 };

@@ -92,7 +92,8 @@ Weight stridedWeight(DType dtype, const Ints& shape, const Ints& strides, int64_
     return FilePart{part.file, part.slice(offset * width, (end - offset) * width)};
   };
   if (isDense(shape, strides)) return Weight::inFile(dtype, shape, open);
-  return {dtype, shape, [=] { return viewOf(Weight::inFile(dtype, {end - offset}, open).load(), shape, strides); }};
+  return {dtype, shape,
+          [=] { return viewOf(Weight::inFile(dtype, {end - offset}, open).load(), shape, strides); }};
 }
 
 }  // namespace opscope

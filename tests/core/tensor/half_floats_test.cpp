@@ -20,7 +20,8 @@ TEST(HalfFloats, EveryVectorWidthConvertsAsThePlainFunctionsDo) {
     std::vector<float> values{65519.99F, 65520, 3.4e38F, 1e-45F, std::bit_cast<float>(0xff800001)};
     for (size_t code = 0; code + 1 < codes.size(); ++code) {
       const auto tie = static_cast<float>((double{table[code]} + table[code + 1]) / 2);
-      values.insert(values.end(), {table[code], tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)});
+      values.insert(values.end(),
+                    {table[code], tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)});
     }
     for (const Simd level : {Simd::Baseline, Simd::Avx2, Simd::Avx512}) {
       const SimdLimit limit(level);
@@ -30,7 +31,8 @@ TEST(HalfFloats, EveryVectorWidthConvertsAsThePlainFunctionsDo) {
         ASSERT_EQ(std::bit_cast<uint32_t>(wide[code]), std::bit_cast<uint32_t>(table[code])) << code;
       std::vector<uint16_t> rounded(values.size());
       roundToHalves(type, values.data(), rounded.data(), std::ssize(values));
-      for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(rounded[i], encodeSmallFloat(type, values[i])) << values[i];
+      for (size_t i = 0; i < values.size(); ++i)
+        ASSERT_EQ(rounded[i], encodeSmallFloat(type, values[i])) << values[i];
     }
   }
 }
