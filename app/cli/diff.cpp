@@ -92,7 +92,8 @@ Command diffCommand() {
           {{.name = "A", .valueName = "FILE", .help = "The model that is taken as right", .required = true},
            {.name = "B", .valueName = "FILE", .help = "The other model, in any format", .required = true},
            {"--dump-b", "DIR",
-            "Take B's tensors from its real runtime: .npy files, an .npz, or MindSpore Lite dumps"},
+            "Take B's tensors from its real runtime or forward hooks: .npy files, an .npz or .pt, or "
+            "MindSpore Lite dumps"},
            {"--signature-b", "NAME", "B's signature, if it is not that of A"},
            {"--max-error", "R", "The bound on each output's error, as a share of its signal: 0.05 is 5%"},
            {"--rtol", "R", "Relative tolerance; by default it follows from the models' precision"},

@@ -77,7 +77,9 @@ void expandNamed(const Arguments& arguments, const diagram::GroupTree& tree, dia
     }
     std::vector<std::string> keys;
     keys.reserve(tree.groups.size());
-    for (const diagram::Group& other : tree.groups) keys.push_back(other.key);
+    for (const diagram::Group& other : tree.groups) {
+      if (!other.key.empty()) keys.push_back(other.key);
+    }
     std::vector<std::string> nearest = nearestNames(name, keys);
     std::ranges::transform(nearest, nearest.begin(), inQuotes);
     wrongUsage("--expand takes 'all', a depth, a module or a group, and {} is none of them{}", inQuotes(name),

@@ -157,26 +157,27 @@ class InputChooser {
 }  // namespace
 
 std::vector<Option> inputOptions() {
-  return {{.name = "--input",
-           .valueName = "NAME=FILE",
-           .help = "Feed any tensor from .npy, .npz, .pb, .csv, raw .bin, an image, a folder of them, or "
-                   "numbers: 1,2,3",
-           .repeatable = true},
-          {.name = "--fill",
-           .valueName = "NAME=VALUE",
-           .help = "Feed a tensor with one value throughout",
-           .repeatable = true},
-          {"--image-size", "WxH", "Stretch images to this size; by default the input's"},
-          {.name = "--image-order",
-           .valueName = "ORDER",
-           .help = "Order of an image's channels (rgb)",
-           .choices = {"rgb", "bgr"}},
-          {.name = "--image-layout",
-           .valueName = "LAYOUT",
-           .help = "Where the channels go, if the shape does not tell",
-           .choices = {"nhwc", "nchw"}},
-          {"--image-mean", "M[,M,M]", "Subtracted from the pixels (0)"},
-          {"--image-scale", "S[,S,S]", "Multiplies pixels after that; 1/255 is a number too (1)"}};
+  return {
+      {.name = "--input",
+       .valueName = "NAME=FILE",
+       .help = "Feed any tensor from .npy, .npz, .pt, .pb, .csv, raw .bin, an image, a folder of them, or "
+               "numbers: 1,2,3",
+       .repeatable = true},
+      {.name = "--fill",
+       .valueName = "NAME=VALUE",
+       .help = "Feed a tensor with one value throughout",
+       .repeatable = true},
+      {"--image-size", "WxH", "Stretch images to this size; by default the input's"},
+      {.name = "--image-order",
+       .valueName = "ORDER",
+       .help = "Order of an image's channels (rgb)",
+       .choices = {"rgb", "bgr"}},
+      {.name = "--image-layout",
+       .valueName = "LAYOUT",
+       .help = "Where the channels go, if the shape does not tell",
+       .choices = {"nhwc", "nchw"}},
+      {"--image-mean", "M[,M,M]", "Subtracted from the pixels (0)"},
+      {"--image-scale", "S[,S,S]", "Multiplies pixels after that; 1/255 is a number too (1)"}};
 }
 
 std::vector<ChosenInput> chosenInputsFrom(const Arguments& arguments, const Model& model,

@@ -98,13 +98,6 @@ RunRequest runRequestFrom(const Arguments& arguments, const Model& model) {
   return request;
 }
 
-std::vector<TensorRef> refsOf(const std::vector<NamedTensor>& tensors) {
-  std::vector<TensorRef> refs;
-  refs.reserve(tensors.size());
-  for (const NamedTensor& tensor : tensors) refs.push_back(tensor.ref);
-  return refs;
-}
-
 ModelPtr openForRunning(const std::string& path) {
   ModelPtr model = openModel(path, terminalProgress());
   for (const std::string& line : briefProblems(*model)) printMessage(line);

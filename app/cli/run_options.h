@@ -29,8 +29,6 @@ RunRequest unfedRequestFrom(const Arguments& arguments, const Model& model);
 // Also reads the inputs.
 RunRequest runRequestFrom(const Arguments& arguments, const Model& model);
 
-std::vector<TensorRef> refsOf(const std::vector<NamedTensor>& tensors);
-
 // Opens a model that is to be run, and prints its problems on standard error.
 ModelPtr openForRunning(const std::string& path);
 

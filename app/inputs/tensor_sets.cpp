@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/tensor_reader.h"
-#include "tensor/npy.h"
+#include "formats/tensor_files.h"
 
 namespace opscope {
 namespace {
@@ -21,19 +21,17 @@ std::string inputFileIn(const std::string& folder, size_t position) {
   return std::filesystem::exists(path, missing) ? path : "";
 }
 
-// np.savez calls arrays without a name arr_0, arr_1 and so on.
+// np.savez calls arrays without a name arr_0, arr_1 and so on. A saved tuple's are 0, 1 and so on.
 std::optional<size_t> positionIn(std::string_view name) {
-  if (!name.starts_with("arr_")) return std::nullopt;
+  if (name.starts_with("arr_")) name.remove_prefix(4);
   size_t position = 0;
-  const auto [end, error] = std::from_chars(name.data() + 4, name.data() + name.size(), position);
+  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), position);
   return error == std::errc() && end == name.data() + name.size() ? std::optional(position) : std::nullopt;
 }
 
 }  // namespace
 
-bool isTensorSet(const std::string& path) {
-  return lowerExtension(path) == ".npz" || !inputFileIn(path, 0).empty();
-}
+bool isTensorSet(const std::string& path) { return isTensorFile(path) || !inputFileIn(path, 0).empty(); }
 
 std::vector<SetEntry> openTensorSet(const std::string& path) {
   std::vector<SetEntry> entries;
@@ -43,7 +41,7 @@ std::vector<SetEntry> openTensorSet(const std::string& path) {
     if (entries.back().name.empty()) entries.back().name = std::filesystem::path(file).filename();
   }
   if (!entries.empty()) return entries;
-  for (const auto& [name, data] : openNpz(path)) entries.push_back({name, positionIn(name), data});
+  for (const auto& [name, data] : openTensorFile(path)) entries.push_back({name, positionIn(name), data});
   return entries;
 }
 

@@ -6,7 +6,8 @@
 
 #include "tensor/weight.h"
 
-// Several tensors under one path: an .npz, or a folder of ONNX's test data with input_0.pb and so on.
+// Several tensors under one path: an .npz or the like, or a folder of ONNX's test data with input_0.pb and so
+// on.
 namespace opscope {
 
 struct SetEntry {

@@ -76,7 +76,6 @@ ModelPtr readFound(const FilePtr& file, const FoundFile& found, const std::strin
       overLimit("there is not enough memory to open it");
     }
   }
-  refuseByContent(*file);
   refuseByName(file->path());
   if (firstFailure) std::rethrow_exception(firstFailure);
   unsupported("it is not a {} model, nor weights from safetensors or torch.save, or it is damaged",

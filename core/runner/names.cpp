@@ -167,6 +167,13 @@ std::vector<NamedTensor> resolveName(const Model& model, GraphId root, const Sig
   return found;
 }
 
+std::vector<TensorRef> refsOf(const std::vector<NamedTensor>& tensors) {
+  std::vector<TensorRef> refs;
+  refs.reserve(tensors.size());
+  for (const NamedTensor& tensor : tensors) refs.push_back(tensor.ref);
+  return refs;
+}
+
 std::vector<NamedTensor> modelOutputs(const Model& model, GraphId root, const Signature* signature) {
   const Scope scope{.root = root};
   const Graph& graph = model.graphs[root];

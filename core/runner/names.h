@@ -24,4 +24,6 @@ std::vector<NamedTensor> resolveName(const Model& model, GraphId root, const Sig
 // The signature's outputs; with none, those of the graph.
 std::vector<NamedTensor> modelOutputs(const Model& model, GraphId root, const Signature* signature);
 
+std::vector<TensorRef> refsOf(const std::vector<NamedTensor>& tensors);
+
 }  // namespace opscope

@@ -17,7 +17,7 @@ set(uses_formats/tflite ${uses_any_format} formats/tensorflow) # For its Select 
 set(uses_runner ${uses_formats} engine formats)
 set(uses_analysis ${uses_runner} runner diagram)
 set(uses_layout "")
-set(uses_inputs base tensor model runner images formats/onnx) # ONNX's tensor files serve any model.
+set(uses_inputs base tensor model runner images formats formats/onnx) # ONNX's tensor files serve any model.
 set(uses_images base tensor inputs Qt)
 set(uses_paint base diagram Qt)
 set(uses_window base tensor model engine formats runner diagram analysis inputs paint Qt)

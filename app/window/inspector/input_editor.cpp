@@ -182,7 +182,8 @@ void InputEditor::chooseFile(size_t row) {
   InputSource source = choice.source.value_or(InputSource());
   const QString path = QFileDialog::getOpenFileName(
       this, "Feed " + shown(choice.name, 60), QString::fromStdString(source.path),
-      "Tensors and images (*.npy *.npz *.bin *.raw *.pb *.csv *.tsv *.txt *.png *.jpg *.webp *.tif *.tiff "
+      "Tensors and images (*.npy *.npz *.pt *.safetensors *.bin *.raw *.pb *.csv *.tsv *.txt *.png *.jpg "
+      "*.webp *.tif *.tiff "
       "*.jpeg *.bmp *.gif *.ppm *.pgm);;All files (*)");
   source.kind = InputSource::Kind::File;
   if (std::exchange(source.path, path.toStdString()) != path.toStdString()) source.entry.clear();

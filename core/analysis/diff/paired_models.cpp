@@ -115,6 +115,7 @@ PairedModels::PairedModels(const ComparisonRequest& request, std::vector<std::st
     b = std::make_shared<DumpSource>(request.b, request.signatureB, *request.dumpB);
     b->foldEncodings(*request.a);
     feedings = feedFromDump(request);
+    notes.insert(notes.end(), request.dumpB->notes.begin(), request.dumpB->notes.end());
     if (const std::vector<std::string>& unmatched = request.dumpB->unmatched; !unmatched.empty())
       notes.push_back(fmt::format("{} of the dump's tensors match nothing in B, such as {}", unmatched.size(),
                                   inQuotes(unmatched[0])));

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "analysis/sources/hook_dumps.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
@@ -156,10 +157,11 @@ class NameIndex {
 
 class DumpReader {
  public:
-  DumpReader(const Model& model, const Signature* signature) : model_(model), index_(model, signature) {}
+  DumpReader(const Model& model, const Signature* signature)
+      : model_(model), index_(model, signature), hooks_(model, signature) {}
 
   void addArchive(const std::string& path) {
-    for (const auto& [name, data] : openNpz(path)) {
+    for (const auto& [name, data] : openTensorFile(path)) {
       if (!add(path, {name, "", 0, data})) runs_[path].unmatched.push_back(name);
     }
   }
@@ -168,7 +170,7 @@ class DumpReader {
     const fs::recursive_directory_iterator walk(folder);
     for (const fs::path& path : std::set<fs::path>(begin(walk), end(walk))) {
       const std::string extension = lowerExtension(path);
-      if (extension == ".npz") addArchive(path);
+      if (isTensorFile(path)) addArchive(path);
       if (extension == ".npy" && !addNamedByPath(folder, path))
         strays_.push_back(path.lexically_relative(folder));
       if (extension != ".bin") continue;
@@ -179,9 +181,10 @@ class DumpReader {
 
   std::vector<Dump> finish() {
     std::vector<Dump> dumps;
-    for (auto& [location, dump] : runs_) {
+    for (const auto& [location, run] : runs_) {
+      Dump dump{.location = location, .unmatched = run.unmatched};
+      match(run.entries, dump);
       if (dump.tensors.empty()) continue;
-      dump.location = location;
       dump.unmatched.insert(dump.unmatched.end(), strays_.begin(), strays_.end());
       dumps.push_back(std::move(dump));
     }
@@ -189,6 +192,16 @@ class DumpReader {
   }
 
  private:
+  struct Entry {
+    Recorded recorded;
+    std::optional<TensorRef> tensor;  // Its namesake.
+    bool namesModule = false;
+  };
+  struct Run {
+    std::vector<Entry> entries;
+    std::vector<std::string> unmatched;
+  };
+
   // A name with slashes may have been written as folders. The longest end of the path that fits is the name.
   bool addNamedByPath(fs::path run, const fs::path& path) {
     const Weight data = openNpy(path);
@@ -200,22 +213,54 @@ class DumpReader {
   }
 
   bool add(const std::string& run, const Recorded& recorded) {
-    const std::optional<TensorRef> tensor = index_.find(recorded);
-    if (!tensor || !isReal(recorded.data.dtype())) return false;
-    const auto [entry, added] = runs_[run].tensors.try_emplace(*tensor, recorded.data);
-    if (recorded.side == "input") return true;
-    if (!results_.emplace(run, *tensor).second && entry->second.shape() != recorded.data.shape()) {
-      malformed("{} holds {} in two shapes, so it mixes two runs; give each run a folder of its own", run,
-                inQuotes(qualifiedName(model_, *tensor)));
-    }
-    entry->second = recorded.data;
+    Entry entry{recorded, index_.find(recorded), recorded.side.empty() && hooks_.namesModule(recorded.name)};
+    if ((!entry.tensor && !entry.namesModule) || !isReal(recorded.data.dtype())) return false;
+    runs_[run].entries.push_back(std::move(entry));
     return true;
+  }
+
+  bool isPort(const TensorRef& tensor) const {
+    const Graph& graph = model_.graphs[tensor.scope.graph()];
+    return std::ranges::count(graph.inputs, tensor.value) + std::ranges::count(graph.outputs, tensor.value) >
+           0;
+  }
+
+  // "relu" can be a module and another's tensor. The dump's other names tell which kind it uses.
+  void match(const std::vector<Entry>& entries, Dump& dump) const {
+    int64_t modulesAhead = 0;
+    for (const Entry& entry : entries)
+      modulesAhead += !entry.tensor ? 1 : entry.namesModule || isPort(*entry.tensor) ? 0 : -1;
+    NamedWeights hooked;
+    std::set<TensorRef> results;
+    for (const auto& [recorded, tensor, namesModule] : entries) {
+      const bool isInDoubt = modulesAhead > 0 || (modulesAhead == 0 && namesModule);
+      if (namesModule && (!tensor || modulesAhead > 0)) {
+        hooked.emplace_back(recorded.name, recorded.data);
+      } else if (isInDoubt && !isPort(tensor.value())) {
+        dump.unmatched.push_back(recorded.name);
+      } else {
+        keep(recorded, tensor.value(), results, dump);
+      }
+    }
+    if (!hooked.empty()) hooks_.match(hooked, dump);
+  }
+
+  // What a node wrote counts for more than what another read.
+  void keep(const Recorded& recorded, const TensorRef& tensor, std::set<TensorRef>& results,
+            Dump& dump) const {
+    Weight& kept = dump.tensors.try_emplace(tensor, recorded.data).first->second;
+    if (recorded.side == "input") return;
+    if (!results.insert(tensor).second && kept.shape() != recorded.data.shape()) {
+      malformed("{} holds {} in two shapes, so it mixes two runs; give each run a folder of its own",
+                dump.location, inQuotes(qualifiedName(model_, tensor)));
+    }
+    kept = recorded.data;
   }
 
   const Model& model_;
   NameIndex index_;
-  std::map<std::string, Dump> runs_;
-  std::set<std::pair<std::string, TensorRef>> results_;
+  HookNames hooks_;
+  std::map<std::string, Run> runs_;
   std::vector<std::string> strays_;
 };
 
@@ -226,7 +271,7 @@ std::vector<Dump> openDumps(const std::string& location, const Model& model, con
   fs::is_directory(location) ? reader.addFolder(location) : reader.addArchive(location);
   std::vector<Dump> dumps = reader.finish();
   if (dumps.empty())
-    malformed("{}: nothing in it is named after a tensor or node of {}", location, model.path);
+    malformed("{}: nothing in it is named after a tensor, node or module of {}", location, model.path);
   return dumps;
 }
 

@@ -33,8 +33,7 @@ std::string nameOfPosition(const std::string& op, size_t position) {
       {"cond", {"pred", "true_graph", "false_graph", "operands"}},
       {"while_loop", {"cond_graph", "body_graph", "carried", "operands"}},
       {"wrap_with_set_grad_enabled", {"enabled", "body", "operands"}},
-      {"wrap_with_autocast", {"device_type", "dtype", "enabled", "cache_enabled", "body", "operands"}},
-      {"invoke_subgraph", {"body", "identifier", "operands"}}};
+      {"wrap_with_autocast", {"device_type", "dtype", "enabled", "cache_enabled", "body", "operands"}}};
   const auto found = names.find(op);
   if (found == names.end()) return fmt::format("argument{}", position);
   return found->second[std::min(position, found->second.size() - 1)];

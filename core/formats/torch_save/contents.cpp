@@ -59,7 +59,8 @@ class ContentWalk {
     std::string name;
     for (const Part& part : way_) {
       const std::string text = part.key.text.empty() ? plainText(part.key) : std::string(part.key.text);
-      name.append(name.empty() ? "" : ".").append(text.empty() ? std::to_string(part.position) : text);
+      const bool isNamed = !text.empty() || part.key.kind == Pickled::Kind::Text;
+      name.append(name.empty() ? "" : ".").append(isNamed ? text : std::to_string(part.position));
       spend(text.size() + 1);
     }
     return name;

@@ -93,7 +93,7 @@ TEST(Export, AWrongRequestIsRefusedAndWritesNothing) {
       {{"-o", folder.path("out.jpg")}, "must end in"},
       {{model, "-o", out}, "need a folder"},
       {{"-o", out, "--format", "dot"}, "does not agree"},
-      {{"-o", out, "--expand", "some"}, "whole number"},
+      {{"-o", out, "--expand", "some"}, "a depth, a module or a group"},
       {{"-o", out, "--focus", "net/c"}, "the nearest are"},
       {{"-o", out, "--overlay", folder.path("none.csv")}, "none.csv"},
       {{"-o", folder.path("none/out.svg")}, "cannot write"}};

@@ -42,7 +42,7 @@ TEST_F(WeightsWindow, FindsNanAndGivesWayToAGraph) {
   openGraph(fileWith(NAN), "a.safetensors");
   press("Ctrl+Shift+N");
   EXPECT_THAT(rowsOf("tensorFindings"), ElementsAre(HasSubstr("fc.weight")));
-  EXPECT_THAT(shownValues(), ElementsAre("4", "5", "nan"));
+  EXPECT_THAT(shownValues(), ElementsAre("4", "5", "NaN"));
   openGraph(diamondGraph());
   EXPECT_FALSE(part("tensorTree").isVisible());
   click("left");

@@ -159,8 +159,8 @@ TEST_F(Limits, ARunThatIsTooLargeSaysWhatItNeeds) {
 TEST_F(Limits, AnArchiveIsRefusedByTheSizeThatItClaims) {
   writeNpz(folder.path("x.npz"), {{"x", floats({2}, {1, 2})}});
   std::string archive = readFile(folder.path("x.npz"));
-  constexpr size_t topByteOfSize = 27;  // In an entry of the archive's directory.
-  archive[archive.find("PK\1\2") + topByteOfSize] = 0x70;
+  constexpr size_t fourthByteOfSize = 58;  // In the entry of "x.npy" in the archive's directory.
+  archive[archive.find("PK\1\2") + fourthByteOfSize] = 0x70;
   TextGraph graph;
   graph.node("y", "Neg", {graph.input("x", {2})});
   expectRefusal("run", graph.text(), "it unpacks to 1.88 GB", {"--input", folder.write("x.npz", archive)});

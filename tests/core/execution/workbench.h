@@ -11,7 +11,7 @@
 namespace opscope::test {
 
 // A SimdLimit above what the processor has changes nothing.
-constexpr std::array simdLevels{Simd::Baseline, Simd::Avx2, Simd::Avx512, Simd::Avx512Vnni};
+inline constexpr std::array simdLevels{Simd::Baseline, Simd::Avx2, Simd::Avx512, Simd::Avx512Vnni};
 
 // A small seeded generator (SplitMix64), the same with every standard library.
 class Dice {

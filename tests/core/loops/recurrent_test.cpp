@@ -61,7 +61,8 @@ TEST_F(Recurrent, TheProgramDoesNotGrowAndOnlyWhatIsAskedForIsStacked) {
   const auto peakFor = [&](const std::string& name) {
     return planExecution(session, {ref(name)}, Fusion::All).peakBytes;
   };
-  EXPECT_LT(peakFor("h"), peakFor("y") - 500'000);
+  // Beside the gates' inputs, the one holds x, of 0.6 MB, and the other y, of 1 MB.
+  EXPECT_LT(peakFor("h"), peakFor("y") - 300'000);
   EXPECT_LT(session.program().instructions.size(), 100);
 }
 

@@ -11,6 +11,7 @@
 #include "formats/mslite/fields.h"
 #include "formats/protobuf/writer.h"
 #include "formats/tensorflow/sorted_table.h"
+#include "fuzz/programs/program_pieces.h"
 #include "fuzz/targets/targets.h"
 #include "support/testing.h"
 #include "tensor/npy.h"
@@ -30,6 +31,8 @@ class Seeds {
   void take(const fs::path& path) {
     const std::string content = test::readFile(path);
     if (path.extension() == ".index") return takeCheckpoint(path, content);
+    if (content.starts_with(R"({"graph_module")")) return add("pt2", content);
+    if (path.extension() == ".pt2") return takeProgram(*openModel(path));
     if (path.extension() == ".cpp" || path.extension() == ".h" || path.extension() == ".py") return;
     if (refusals_.attempt([&] { takeModel(readModel(MappedFile::inMemory("model", content)), content); }))
       return;
@@ -69,6 +72,10 @@ class Seeds {
     const std::string path = scratchPath("part" + partExtension(*model));
     extractPart({.model = model, .run = {.root = output.scope.root}, .to = {output}, .path = path});
     add(model->formatId, test::readFile(path));
+  }
+
+  void takeProgram(const Model& model) {
+    for (const std::string& program : programsOfOneNode(model)) add("pt2", program);
   }
 
   void takeCompressedWeights(const Model& model) {

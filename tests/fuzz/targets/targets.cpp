@@ -1,6 +1,7 @@
 #include "fuzz/targets/targets.h"
 
 #include <array>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -18,12 +19,21 @@ void exerciseModelFile(std::string_view input, Refusals& refusals) {
     (hasGraph(*model) ? exerciseModel : exerciseWeightFile)(model, refusals);
 }
 
+// The input is the graph of a .pt2, since a change to a ZIP archive would mostly just break its checksum.
+void exerciseProgram(std::string_view input, Refusals& refusals) {
+  writeScratch("program/archive_format", "pt2");
+  writeScratch("program/models/model.json", input);
+  ModelPtr model;
+  if (refusals.attempt([&] { model = openModel(scratchPath("program")); })) exerciseModel(model, refusals);
+}
+
 constexpr auto targets = std::to_array<Target>({
     {"tensorflow", Encoding::Protobuf, exerciseModelFile},
     {"onnx", Encoding::Protobuf, exerciseModelFile},
     {"tflite", Encoding::FlatBuffer, exerciseModelFile},
     {"mslite", Encoding::FlatBuffer, exerciseModelFile},
     {"samediff", Encoding::FlatBuffer, exerciseModelFile},
+    {"pt2", Encoding::Plain, exerciseProgram},
     {"safetensors", Encoding::Plain, exerciseModelFile},
     {"torch_save", Encoding::Plain, exerciseModelFile},
     {"checkpoint", Encoding::Protobuf, exerciseCheckpoint},
@@ -65,6 +75,7 @@ std::string scratchPath(const std::string& name) {
 }
 
 std::string writeScratch(const std::string& name, std::string_view content) {
+  std::filesystem::create_directories(std::filesystem::path(scratchPath(name)).parent_path());
   test::overwrite(scratchPath(name), content);
   return scratchPath(name);
 }

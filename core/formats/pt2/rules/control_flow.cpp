@@ -66,7 +66,7 @@ void addControlFlow(const AtenRules& rules) {
   const AtenRules higherOrder = rules.in("higher_order");
   higherOrder.add("cond", cond);
   higherOrder.add("while_loop", whileLoop);
-  higherOrder.add({"wrap_with_set_grad_enabled", "wrap_with_autocast", "invoke_subgraph"}, callBody);
+  higherOrder.add({"wrap_with_set_grad_enabled", "wrap_with_autocast"}, callBody);
   rules.add({"_assert_scalar", "_assert_async"}, assertTrue);
   rules.add({"_assert_tensor_metadata", "sym_constrain_range", "sym_constrain_range_for_size"},
             assertMetadata);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/formats.h"
+#include "support/seeds.h"
 #include "support/testing.h"
 
 // Writes a small exported program as the folder that a .pt2 unpacks to.
@@ -60,6 +61,7 @@ class ProgramFolder {
 
   ModelPtr open() const { return open(program()); }
   ModelPtr open(const std::string& program) const {
+    keepAsSeed(program);
     folder.write("archive_format", "pt2");
     folder.write("models/model.json", program);
     folder.write("data/weights/model_weights_config.json", R"({"config": {)" + joined(stored_, ",") + "}}");
