@@ -60,7 +60,9 @@ def launch(command: list[str]) -> Process:
         if status != 0:
             messages.seek(0)
             sys.exit(f"{' '.join(command)} failed:\n{messages.read().decode(errors='replace')}")
-    return Process(json.loads(output), elapsed, usage.ru_maxrss / 1024, 1000 * (usage.ru_utime + usage.ru_stime))
+    return Process(
+        json.loads(output), elapsed, usage.ru_maxrss / 1024, 1000 * (usage.ru_utime + usage.ru_stime)
+    )
 
 
 def measure(once: list[str], warm: list[str], starts: int) -> Measurement:
@@ -110,10 +112,11 @@ def print_rows(rows: list[Row]) -> None:
     )
 
 
-def print_ratios(rows: list[Row]) -> None:
-    def summary(ratios: list[float]) -> str:
-        return f"{geometric_mean(ratios):.2g} ({min(ratios):.2g} to {max(ratios):.2g})"
+def summary(ratios: list[float]) -> str:
+    return f"{geometric_mean(ratios):.2g} ({min(ratios):.2g} to {max(ratios):.2g})"
 
+
+def print_ratios(rows: list[Row]) -> None:
     table = []
     for peer in dict.fromkeys(row.peer for row in rows):
         own = [(row.ours, row.theirs) for row in rows if row.peer == peer]

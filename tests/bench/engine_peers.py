@@ -58,6 +58,25 @@ def tflite_run(job: Job, feeds: dict[str, Any]) -> Run:
     return run
 
 
+def pytorch_run(job: Job, _feeds: dict[str, Any]) -> Run:
+    import torch
+
+    torch.set_grad_enabled(False)
+    program = torch.export.load(job["model"])
+    module, (positional, named) = program.module(), program.example_inputs
+    return lambda: module(*positional, **named)
+
+
+def eager_run(job: Job, _feeds: dict[str, Any]) -> Run:
+    import torch
+    from pytorch_models import SOURCES
+
+    torch.set_grad_enabled(False)
+    source = SOURCES[job["model"]]()
+    module = source.module.eval()
+    return lambda: module(**source.inputs)
+
+
 def numpy_statistics(_job: Job, _feeds: dict[str, Any]) -> Run:
     values = np.random.default_rng(0).random(100_000_000, np.float32)
 
@@ -81,15 +100,18 @@ def median_milliseconds(run: Run) -> float:
 def main() -> None:
     job = json.loads(sys.argv[1])
     runtimes = {
-        "TensorFlow": tensorflow_run,
-        "ONNX Runtime": onnxruntime_run,
-        "TFLite": tflite_run,
-        "numpy": numpy_statistics,
+        "TensorFlow": (["tensorflow"], tensorflow_run),
+        "ONNX Runtime": (["onnxruntime"], onnxruntime_run),
+        "TFLite": (["tensorflow"], tflite_run),
+        "PyTorch": (["torch._dynamo"], pytorch_run),
+        "eager PyTorch": ([], eager_run),
+        "numpy": ([], numpy_statistics),
     }
-    if job["peer"] != "numpy":
-        __import__("onnxruntime" if job["peer"] == "ONNX Runtime" else "tensorflow")
+    modules, prepare = runtimes[job["peer"]]
+    for module in modules + job.get("imports", []):
+        __import__(module)
     start, processor_start = time.perf_counter(), time.process_time()
-    run = runtimes[job["peer"]](job, {name: np.load(path) for name, path in job["inputs"].items()})
+    run = prepare(job, {name: np.load(path) for name, path in job["inputs"].items()})
     run()
     loaded_ms = 1000 * (time.perf_counter() - start)
     processor_ms = 1000 * (time.process_time() - processor_start)

@@ -106,7 +106,9 @@ class Decoder(GraphWriter):
             sums = self.add("MatMulInteger", stored, weights, zero_point)
             factor = self.add("Mul", scale, self.store(self.real(gain / 50)))
             return self.add("Mul", self.add("Cast", sums, to=onnx.TensorProto.FLOAT), factor)
-        return self.add("MatMul", x, self.store(many((self.normal * gain).astype(self.real), inputs, outputs)))
+        return self.add(
+            "MatMul", x, self.store(many((self.normal * gain).astype(self.real), inputs, outputs))
+        )
 
     def normalized(self, x: str) -> str:
         power = self.add("ReduceMean", self.add("Mul", x, x), self.store([-1]))
@@ -123,7 +125,9 @@ class Decoder(GraphWriter):
         scores = self.add("MatMul", heads(sizes.heads, [1, 2, 0, 3]), heads(sizes.key_heads, [1, 2, 3, 0]))
         shares = self.add("Softmax", self.add("Mul", scores, self.store(self.real(depth**-0.5))))
         mixed = self.add("MatMul", shares, heads(sizes.key_heads, [1, 2, 0, 3]))
-        rows = self.add("Reshape", self.add("Transpose", mixed, perm=[2, 0, 1, 3]), self.store([sizes.tokens, -1]))
+        rows = self.add(
+            "Reshape", self.add("Transpose", mixed, perm=[2, 0, 1, 3]), self.store([sizes.tokens, -1])
+        )
         return self.linear(rows, sizes.width, sizes.width)
 
     def feed_forward(self, x: str) -> str:

@@ -1,11 +1,11 @@
-"""Pretrained PyTorch models, exported as their users export them."""
+"""Pretrained PyTorch models, exported as their users export them: pytorch_models.py NAME FOLDER"""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import timm
 import torch
 import transformers
@@ -111,17 +111,6 @@ SOURCES: dict[str, Callable[[], Source]] = {
 }
 
 
-def write(name: str, folder: Path) -> None:
-    """Leaves model.pt2, model.onnx, inputs.npz, and expected.npz: what the module gives, in order."""
+if __name__ == "__main__":
     torch.manual_seed(0)
-    source = SOURCES[name]()
-    program = source.export()
-    folder.mkdir(parents=True, exist_ok=True)
-    torch.export.save(program, folder / "model.pt2")
-    torch.onnx.export(program, (), folder / "model.onnx", kwargs=source.inputs, verbose=False)
-    flatten = torch.utils._pytree.tree_leaves
-    fed = zip(program.graph_signature.user_inputs, flatten(source.inputs), strict=True)
-    np.savez(folder / "inputs.npz", **{key: tensor.numpy() for key, tensor in fed})
-    with torch.no_grad():
-        results = flatten(source.module(**source.inputs))
-    np.savez(folder / "expected.npz", *(tensor.numpy() for tensor in results))
+    torch.export.save(SOURCES[sys.argv[1]]().export(), Path(sys.argv[2], "model.pt2"))
