@@ -119,7 +119,7 @@ Tensor typedTensor(std::string_view text, const TensorType& type, bool quantized
   }
   // Doubles would round an integer above 2^53. A quantized input takes any number as a real value.
   const bool isWhole = integers.size() == numbers.size() && isInteger(type.dtype) && !quantized;
-  const Tensor exact = isWhole ? Tensor::of(shape, integers) : Tensor::of(shape, numbers);
+  Tensor exact = isWhole ? Tensor::of(shape, integers) : Tensor::of(shape, numbers);
   if (!isWhole && isInteger(type.dtype) && !quantized &&
       std::ranges::any_of(numbers, [](double number) { return std::abs(number) >= 0x1p53; }))
     unsupported("it holds numbers too large to be read exactly; give them as a .npy file");

@@ -1,4 +1,4 @@
-"""Writes just enough of ONNX, TensorFlow's GraphDef, safetensors and .npy for the examples, with no library."""
+"""Writes just enough of ONNX, GraphDef, safetensors and .npy for the examples, with no library."""
 
 import json
 import struct

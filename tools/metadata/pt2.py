@@ -2,8 +2,8 @@
 
 usage: python -m tools.metadata.pt2
 
-Names, defaults, and what an operator overwrites or gives a view of, come from the installed torch and torchvision;
-categories and summaries from pt2_summaries.txt.
+Names, defaults, and what an operator overwrites or gives a view of, come from the installed torch and
+torchvision; categories and summaries from pt2_summaries.txt.
 """
 
 import math
@@ -51,7 +51,7 @@ def plain(value: Any) -> Any:
 def describe_attributes(schemas: list[Any]) -> list[dict[str, Any]]:
     """A default stands only if every overload that has one agrees, so that no rule is given a wrong one."""
     types: dict[str, str] = {}
-    defaults = defaultdict(list)
+    defaults: dict[str, list[Any]] = defaultdict(list)
     for argument in (argument for schema in schemas for argument in schema.arguments):
         kind = str(argument.type).removeprefix("Optional[").removesuffix("]")
         if "Tensor" in kind:

@@ -87,7 +87,7 @@ TensorFindings compareAsWeights(const Model& a, const Model& b, const Task& task
     found.tensors.push_back({tensor, {}, "only in A", true});
   for (const TensorRef& tensor : comparison.unpairedB)
     found.tensors.push_back({{}, tensor, "only in B", true});
-  std::ranges::stable_partition(found.tensors, &ListedTensor::isAlarming);
+  std::stable_partition(found.tensors.begin(), found.tensors.end(), std::mem_fn(&ListedTensor::isAlarming));
   if (!weights.refusal.empty()) found.summary.push_back({{weights.refusal}});
   for (const std::string& note : comparison.notes) found.summary.push_back({{note}});
   addProblems(a, found);

@@ -151,8 +151,9 @@ std::vector<Renaming> bestRenamings(const NamedSide& a, const NamedSide& b, cons
     }
   }
   // Of a checkpoint's model and its moving average, the model.
-  std::ranges::stable_partition(
-      best, [](const Renaming& one) { return (one.from + one.to).find("ema") == std::string::npos; });
+  std::stable_partition(best.begin(), best.end(), [](const Renaming& one) {
+    return (one.from + one.to).find("ema") == std::string::npos;
+  });
   return best;
 }
 

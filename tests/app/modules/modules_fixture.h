@@ -66,7 +66,8 @@ inline TorchGraph scriptedNet(int blocks) {
     const std::string path = "body." + std::to_string(i), scope = "/body/" + path;
     const std::string y =
         g.scoped(scope + "/fc", "Mul", {x, g.constant(path + ".fc.weight", {4}, {2, 2, 2, 2})});
-    x = g.scoped(scope, "Add", {x, g.scoped(scope + "/act", "Relu", {y})});
+    const std::string active = g.scoped(scope + "/act", "Relu", {y});
+    x = g.scoped(scope, "Add", {x, active});
   }
   g.output(g.node("y", "Identity", {x}));
   return g;

@@ -37,8 +37,10 @@ TEST_F(Modules, WithoutOriginsTheWeightsNamesGiveGroupsButNoResults) {
     std::string y = x;
     for (const char* layer : {"up", "down"}) {
       const std::string id = fmt::format("{}{}", layer, i);
-      y = g.node("product_" + id, "MatMul", {y, g.constant("val_" + id, {1, 1}, {2})});
-      y = g.node("sum_" + id, "Add", {y, g.constant(fmt::format("blocks.{}.{}.bias", i, layer), {1}, {1})});
+      y = g.node(fmt::format("product_{}", id), "MatMul",
+                 {y, g.constant(fmt::format("val_{}", id), {1, 1}, {2})});
+      y = g.node(fmt::format("sum_{}", id), "Add",
+                 {y, g.constant(fmt::format("blocks.{}.{}.bias", i, layer), {1}, {1})});
     }
     x = g.node(fmt::format("skip{}", i), "Add", {x, y});
   }

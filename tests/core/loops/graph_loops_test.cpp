@@ -232,7 +232,8 @@ TEST(KerasLoops, AreRolledAndGiveTheRecordedResults) {
                             Case{"tflite/captcha-ocr-while/", "ocr_dr.tflite", "image", 0.1}}) {
     const ModelPtr model = openModel(corpus + entry.folder + entry.model);
     const Signature* signature = model->signature("");
-    const auto load = [&](const std::string& name) { return readNpy(corpus + entry.folder + name); };
+    const std::string folder = corpus + entry.folder;
+    const auto load = [&](const std::string& name) { return readNpy(folder + name); };
     RunOptions options{.root = rootGraph(signature)};
     options.feeds[resolveName(*model, options.root, signature, entry.input, true)[0].ref] = load("in0.npy");
     const TensorRef output = modelOutputs(*model, options.root, signature)[0].ref;

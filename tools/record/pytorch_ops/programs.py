@@ -92,7 +92,7 @@ region(v) + region(v * 2)
 under_autocast(v[0], True), under_autocast(v[0], False)
 """
 
-ROWS_AND_COLUMNS = {"x": (0, 1)}
+ROWS_AND_COLUMNS: dict[str, tuple[int, ...]] = {"x": (0, 1)}
 FAMILIES = {
     "writes": Family(
         sized, WRITES, ROWS_AND_COLUMNS, helpers={"write_without_gradients": write_without_gradients}
