@@ -42,7 +42,8 @@ struct ByteTerms {
 
   template <class Vector>
   static OPSCOPE_INLINE void add(Vector& sums, uint32_t x, const Vector& weights) {
-    const Vector spread = Vector{} + x;
+    Vector spread;
+    broadcast(spread, x);
     if constexpr (level == Simd::Avx512Vnni) {
       addQuads(sums, spread, weights);
     } else {
@@ -53,6 +54,8 @@ struct ByteTerms {
     }
   }
 
+  static OPSCOPE_INLINE void broadcast(Words<4>& words, uint32_t x) { words = Words<4>{} + x; }
+
   // Each word holds two terms of 16 bits. The product of two bytes fits in as many.
   static OPSCOPE_INLINE void addPairs(Words<4>& sums, const Words<4>& x, const Words<4>& weights) {
     using Halves = VectorOf<uint16_t, 8>::Type;
@@ -62,6 +65,13 @@ struct ByteTerms {
   }
 
 #ifdef __x86_64__
+  // Written as above, GCC 12 would fill these lane by lane.
+  [[OPSCOPE_AVX2]] static void broadcast(Words<8>& words, uint32_t x) {
+    words = Words<8>(_mm256_set1_epi32(static_cast<int>(x)));
+  }
+  [[OPSCOPE_AVX512]] static void broadcast(Words<16>& words, uint32_t x) {
+    words = Words<16>(_mm512_set1_epi32(static_cast<int>(x)));
+  }
   [[OPSCOPE_AVX2]] static void addPairs(Words<8>& sums, const Words<8>& x, const Words<8>& weights) {
     sums += Words<8>(_mm256_madd_epi16(__m256i(x), __m256i(weights)));
   }
