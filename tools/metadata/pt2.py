@@ -2,8 +2,8 @@
 
 usage: python -m tools.metadata.pt2
 
-Names, defaults, and what an operator overwrites or gives a view of, come from the installed torch and
-torchvision; categories and summaries from pt2_summaries.txt.
+Names, defaults, and what an operator overwrites or gives a view of, come from the installed torch,
+torchvision and transformers; categories and summaries from pt2_summaries.txt.
 """
 
 import math
@@ -13,6 +13,7 @@ from typing import Any
 import torch
 import torch.ao.quantization.fx._decomposed  # Declares the operators of PT2E.
 import torchvision  # noqa: F401
+import transformers.integrations.moe  # noqa: F401
 
 from tools.metadata.files import read_summaries, write_catalog
 
@@ -31,7 +32,7 @@ LEFT_OUT = ("_foreach", "_fused", "_sparse", "_nested", "_test", "_amp", "mkldnn
 
 
 def declared_operators() -> dict[tuple[str, str], list[Any]]:
-    spaces = ("aten::", "quantized_decomposed::", "torchvision::")
+    spaces = ("aten::", "quantized_decomposed::", "torchvision::", "transformers::")
     overloads = sorted(
         name.partition(".") for name in torch._C._dispatch_get_all_op_names() if name.startswith(spaces)
     )

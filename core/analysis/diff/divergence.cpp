@@ -38,6 +38,7 @@ class Explainer {
       if (!found.causes.empty()) return found;
       if (!pairs_[*culprit].isLabel) found.causes = findCausesInValues(assessed, a_, inA, b_, inB);
       passBlameOn(*culprit, found);
+      admitGap(inB, endA, endB, found);
     } else {
       found.reason = fmt::format("output {} has the shape {}, but {} has {}",
                                  inQuotes(a_.outputs[*misshapen->a].name), toString(a_.tensors[endA].shape),
@@ -70,6 +71,20 @@ class Explainer {
     if (!pair.effects.empty() && judgement_.verdict == Verdict::Degraded)
       reason += fmt::format("; that alone moves the outputs by {}", percent(std::ranges::max(pair.effects)));
     return reason;
+  }
+
+  // Where a dump lacks the tensors between some nodes, nothing tells them apart. A runtime leaves out what it
+  // has fused into the first; hooks only show that a module's result is wrong.
+  void admitGap(const Suspects& inB, size_t endA, size_t endB, Divergence& found) const {
+    const auto unseen =
+        std::ranges::count_if(inB.tensors, [&](size_t index) { return !b_.tensors[index].isAvailable; });
+    if (unseen == 0) return;
+    found.causes.push_back(fmt::format(
+        "the dump lacks {} of the tensors that lead to {}, so the fault may be in any of their nodes too",
+        unseen, b_.nameOf(endB)));
+    if (!b_.hasOnlyModuleResults) return;
+    found.a = a_.tensors[endA].node().value_or(found.a);
+    found.b = b_.tensors[endB].node().value_or(found.b);
   }
 
   // An output that holds what the other model calls something else.

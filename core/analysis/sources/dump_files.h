@@ -12,6 +12,7 @@ struct Dump {
   std::map<TensorRef, Weight> tensors;
   std::vector<std::string> unmatched;  // Files that name nothing in the model, or that cannot be used.
   std::vector<std::string> notes;
+  bool isFromHooks = false;
 };
 
 // Reads a file of tensors, or a folder of such files, .npy files or MindSpore Lite's raw dumps. Each file of

@@ -39,6 +39,7 @@ std::vector<TensorRef> innerResults(const Model& model, const TensorRef& ref) {
 DumpSource::DumpSource(const ModelPtr& model, const Signature* signature, const Dump& dump)
     : TensorSource(model), recorded_(dump.tensors) {
   hasEveryIteration = false;
+  hasOnlyModuleResults = dump.isFromHooks;
   // What lies in a loop's body comes before what the loop gives.
   for (const auto& [ref, data] : recorded_) {
     if (!ref.scope.calls.empty()) visit(ref);

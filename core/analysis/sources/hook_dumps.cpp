@@ -127,6 +127,7 @@ bool HookNames::listsAllOutputs(const NamedWeights& entries) const {
 }
 
 void HookNames::match(const NamedWeights& entries, Dump& dump) const {
+  dump.isFromHooks = true;
   const bool outputsAreInOrder = listsAllOutputs(entries);
   std::map<TensorRef, Hooked> hooked;
   std::set<TensorRef> contested;

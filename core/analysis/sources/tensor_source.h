@@ -77,6 +77,7 @@ class TensorSource {
   std::vector<SourceOutput> outputs;
   std::vector<std::string> missingOutputs;  // Why each of the others cannot be had.
   bool hasEveryIteration = true;            // If not, only the last.
+  bool hasOnlyModuleResults = false;
 
  protected:
   // With its type, its quantization and what follows from those and from its node.

@@ -22,16 +22,24 @@ std::vector<std::string_view> fieldsOfLevel(std::string_view level) {
   return fields;
 }
 
+// A strict export leaves "L['net']." before each path if `forward` calls its module anything but self.
+std::string_view withoutRootName(std::string_view path) {
+  if (!path.starts_with("L['")) return path;
+  const size_t dot = path.find('.');
+  return dot == std::string_view::npos ? "" : path.substr(dot + 1);
+}
+
 // "key,path,class;key@1,path,class", where @1 marks a module's second call.
 std::vector<ModuleCall> readModuleStack(std::string_view stack) {
   std::vector<ModuleCall> modules;
   for (TextCursor levels(stack); !levels.atEnd();) {
     const std::vector<std::string_view> fields = fieldsOfLevel(levels.until(';'));
-    if (fields.size() != 3 || fields[1].empty() || fields[1].starts_with("_empty_nn_module_stack")) continue;
+    const std::string_view path = fields.size() == 3 ? withoutRootName(fields[1]) : "";
+    if (path.empty()) continue;
     TextCursor key(fields[0]);
     key.until('@');
     const int64_t call = std::clamp<int64_t>(key.integer().value_or(0), 0, INT32_MAX);
-    modules.push_back({std::string(fields[1]), std::string(fields[2]), static_cast<int>(call)});
+    modules.push_back({std::string(path), std::string(fields[2]), static_cast<int>(call)});
   }
   return modules;
 }
@@ -40,16 +48,18 @@ std::vector<ModuleCall> readModuleStack(std::string_view stack) {
 
 void readNodeMetadata(const Json& metadata, Node& node) {
   Origin origin;
+  bool isAddedByPass = false;
   for (const auto& [key, value] : metadata.items()) {
     if (key == "nn_module_stack") {
       origin.modules = readModuleStack(textOf(value));
+      isAddedByPass = textOf(value).starts_with("_empty_nn_module_stack");
     } else if (key == "stack_trace") {
       origin.traceback = textOf(value);
     } else {
       node.metadata.emplace_back(key, textOf(value));
     }
   }
-  if (!origin.modules.empty() || !origin.traceback.empty())
+  if (!isAddedByPass && (!origin.modules.empty() || !origin.traceback.empty()))
     node.origin = std::make_shared<const Origin>(std::move(origin));
 }
 

@@ -54,6 +54,11 @@ TEST_F(Hooks, NameTheModuleThatTheExportGotWrong) {
   request = test::requestOf(model, model);
   request.dumpB = open(saved);
   EXPECT_EQ(modulePathOf(*model, test::compare(request).firstDivergence.value().a), "layers.1.mlp.scale");
+
+  request.dumpB = open({saved[0], saved[3], saved[6], saved[7]});
+  const Divergence coarse = test::compare(request).firstDivergence.value();
+  EXPECT_EQ(modulePathOf(*model, coarse.a), "layers.1");
+  EXPECT_THAT(coarse.causes, testing::Contains(testing::HasSubstr("lacks 2 of the tensors")));
 }
 
 TEST_F(Hooks, TakeTheItemOfATupleThatHasTheResultsShape) {

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 import torch.ao.quantization.fx._decomposed  # Declares the operators of PT2E.
 import torchvision
+import transformers.integrations.moe  # noqa: F401
 
 Tensors = dict[str, torch.Tensor]
 NAMES = {

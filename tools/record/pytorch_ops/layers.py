@@ -35,6 +35,8 @@ torch.addmm(y, x.t(), x), torch.addmm(y, x.t(), x, beta=0.5, alpha=2), \
 torch.einsum("bhqd,bhkd->bhqk", w, key), torch.einsum("...ii->...i", key), \
     torch.einsum("ij,j,bjk->bi", x, y, v)
 x.long() @ (x * 3).long().t(), F.linear(x.half(), x.half()), F.linear(x.bfloat16(), x.bfloat16())
+torch.ops.transformers.grouped_mm_fallback(key.view(-1, 8)[:6], key.view(-1)[:96].view(3, 8, 4), \
+    torch.tensor([2, 2, 5], dtype=torch.int32))
 torch._grouped_mm(key.view(-1, 8)[:6].bfloat16(), key.view(-1)[:192].view(3, 8, 8).bfloat16(), \
     torch.tensor([2, 2, 6], dtype=torch.int32))
 attend(w, key, key), attend(w, key, key, is_causal=True), attend(w, key, key[..., :3], scale=0.7)

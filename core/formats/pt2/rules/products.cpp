@@ -37,10 +37,8 @@ Value einsumOf(const Operator& op) {
 }
 
 // Runs of rows, which end at `offs`, each times a matrix of its own: the experts of a mixture.
-Value groupedProduct(const Operator& op) {
+Value groupedProduct(const Operator& op, Value rows, Value matrices) {
   Builder& b = op.b;
-  const Value rows = op.self();
-  const Value matrices = op.tensor("mat2");
   if (rows.rank() != 2 || matrices.rank() != 3) unsupported("only groups of rows are implemented");
   Values parts;
   int64_t start = 0;
@@ -68,7 +66,11 @@ void addProducts(const AtenRules& rules) {
     return op.b.unsqueeze(factorOf(op, "self"), {1}) * factorOf(op, "vec2");
   });
   rules.add("einsum", einsumOf);
-  rules.add("_grouped_mm", groupedProduct);
+  rules.add("_grouped_mm",
+            [](const Operator& op) { return groupedProduct(op, op.self(), op.tensor("mat2")); });
+  rules.in("transformers").add("grouped_mm_fallback", [](const Operator& op) {
+    return groupedProduct(op, op.tensor("input"), op.tensor("weight"));
+  });
 }
 
 }  // namespace opscope::pt2
