@@ -26,8 +26,13 @@ class Explainer {
     const std::optional<size_t> culprit = judgement_.culprit;
     const size_t endA = culprit ? pairs_[*culprit].match.a : a_.outputs[*misshapen->a].tensor;
     const size_t endB = culprit ? pairs_[*culprit].match.b : b_.outputs[*misshapen->b].tensor;
-    const Suspects inA = suspectsBefore(endA, a_, &Match::a, pairing_, judgement_);
-    const Suspects inB = suspectsBefore(endB, b_, &Match::b, pairing_, judgement_);
+    Suspects inA = suspectsBefore(endA, a_, &Match::a, pairing_, judgement_);
+    Suspects inB = suspectsBefore(endB, b_, &Match::b, pairing_, judgement_);
+    // A runtime leaves out what it has fused into the first node. Hooks only show that a result is wrong.
+    if (b_.hasOnlyModuleResults && a_.tensors[endA].node() && b_.tensors[endB].node()) {
+      inA.first = a_.tensors[endA].node();
+      inB.first = b_.tensors[endB].node();
+    }
     found.a = inA.first.value_or(NodeRef());
     found.b = inB.first.value_or(NodeRef());
     if (culprit) {
@@ -38,7 +43,7 @@ class Explainer {
       if (!found.causes.empty()) return found;
       if (!pairs_[*culprit].isLabel) found.causes = findCausesInValues(assessed, a_, inA, b_, inB);
       passBlameOn(*culprit, found);
-      admitGap(inB, endA, endB, found);
+      admitGap(inB, endB, found);
     } else {
       found.reason = fmt::format("output {} has the shape {}, but {} has {}",
                                  inQuotes(a_.outputs[*misshapen->a].name), toString(a_.tensors[endA].shape),
@@ -73,18 +78,14 @@ class Explainer {
     return reason;
   }
 
-  // Where a dump lacks the tensors between some nodes, nothing tells them apart. A runtime leaves out what it
-  // has fused into the first; hooks only show that a module's result is wrong.
-  void admitGap(const Suspects& inB, size_t endA, size_t endB, Divergence& found) const {
+  // Where a dump lacks the tensors between some nodes, nothing tells them apart.
+  void admitGap(const Suspects& inB, size_t endB, Divergence& found) const {
     const auto unseen =
         std::ranges::count_if(inB.tensors, [&](size_t index) { return !b_.tensors[index].isAvailable; });
     if (unseen == 0) return;
     found.causes.push_back(fmt::format(
         "the dump lacks {} of the tensors that lead to {}, so the fault may be in any of their nodes too",
         unseen, b_.nameOf(endB)));
-    if (!b_.hasOnlyModuleResults) return;
-    found.a = a_.tensors[endA].node().value_or(found.a);
-    found.b = b_.tensors[endB].node().value_or(found.b);
   }
 
   // An output that holds what the other model calls something else.
