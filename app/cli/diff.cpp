@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/diff/error_overlay.h"
+#include "analysis/report/reports.h"
 #include "base/files.h"
 #include "base/output_file.h"
 #include "cli/diff_report.h"
@@ -36,10 +37,10 @@ void drawErrors(const std::string& path, const Comparison& comparison, const Mod
   writeFile(path, errorPictureAsSvg(comparison, model, signature, side, terminalProgress()));
 }
 
-Comparison compareSample(const ComparisonRequest& request) {
+void compareSample(const ComparisonRequest& request, SampleComparisons& samples) {
   std::vector<std::string> notes;
   try {
-    return compareModels(request, notes, terminalProgress());
+    samples.add(request, notes, terminalProgress());
   } catch (const Error&) {
     for (const std::string& note : notes) printMessage(note);
     throw;
@@ -49,6 +50,7 @@ Comparison compareSample(const ComparisonRequest& request) {
 int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr& b) {
   const Policy policy{toleranceFrom(arguments, "--max-error"), toleranceFrom(arguments, "--rtol"),
                       toleranceFrom(arguments, "--atol")};
+  const std::string reportPath = reportPathFrom(arguments, hasGraph(*a) ? *b : *a);
   if (!hasGraph(*a) || !hasGraph(*b)) return reportWeightComparison(arguments, *a, *b, policy);
   const Signature* signatureB = signatureOfB(arguments, *b);
   const std::vector<Sample> inputs = samplesOf(arguments);
@@ -57,14 +59,22 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
   if (inputs.size() > 1 && !dumps.empty() && dumps.size() != inputs.size())
     wrongUsage("--input gives {} samples, but {} holds {} runs", inputs.size(), arguments.text("--dump-b"),
                dumps.size());
-  std::vector<Comparison> samples;
+  SampleComparisons samples{.keepsModels = !reportPath.empty()};
+  std::vector<std::string> inputNotes;
   for (size_t i = 0; i < std::max(inputs.size(), dumps.size()); ++i) {
     const Arguments& ofSample = inputs[inputs.size() > 1 ? i : 0].arguments;
-    const RunRequest run = withContext(a->path, [&] { return runRequestFrom(ofSample, *a); });
-    samples.push_back(compareSample({a, run.signature, run.options, run.tensors, b, signatureB,
-                                     dumps.empty() ? std::nullopt : std::optional(dumps[i]), policy}));
+    const RunRequest run = withContext(a->path, [&] { return runRequestFrom(ofSample, a); });
+    compareSample({a, run.signature, run.options, run.tensors, b, signatureB,
+                   dumps.empty() ? std::nullopt : std::optional(dumps[i]), policy}, samples);
+    if (samples.worst == i) inputNotes = run.notes;
   }
-  const Comparison comparison = combineSamples(samples);
+  const Comparison comparison = combineSamples(samples.all);
+  if (!reportPath.empty()) {
+    Comparison noted = comparison;
+    noted.notes.insert(noted.notes.begin(), inputNotes.begin(), inputNotes.end());
+    const ComparisonRequest both{.a = a, .signatureA = a->signature(arguments.text("--signature")), .b = b, .signatureB = signatureB};
+    writeFile(reportPath, comparisonAsHtml(noted, both, *samples.worstModels, terminalProgress()));
+  }
   drawErrors(arguments.text("--svg"), comparison, a, a->signature(arguments.text("--signature")),
              ModelSide::A);
   drawErrors(arguments.text("--svg-b"), comparison, b, signatureOfB(arguments, *b), ModelSide::B);
@@ -79,6 +89,7 @@ int runDiff(const Arguments& arguments) {
     const ModelPtr a = openForRunning(arguments.text("A"));
     return compareNumbers(arguments, a, openForRunning(arguments.text("B")));
   }
+  if (arguments.has("--report")) wrongUsage("--report is of numbers, so it does not go with --structure");
   const ModelPtr a = openModel(arguments.text("A"), terminalProgress());
   return reportStructure(arguments, *a, *openModel(arguments.text("B"), terminalProgress()));
 }
@@ -98,6 +109,7 @@ Command diffCommand() {
            {"--max-error", "R", "The bound on each output's error, as a share of its signal: 0.05 is 5%"},
            {"--rtol", "R", "Relative tolerance; by default it follows from the models' precision"},
            {"--atol", "A", "Absolute tolerance"},
+           reportOption(),
            {"--svg", "FILE.svg", "Draw A with each node's own error"},
            {"--svg-b", "FILE.svg", "The same for B"},
            {.name = "--all", .help = "List every pair of tensors, or every renamed node"}})),

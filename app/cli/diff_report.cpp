@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/diff/wording.h"
+#include "base/short_names.h"
 #include "base/text.h"
 #include "cli/findings.h"
 #include "cli/origins.h"
@@ -15,11 +16,7 @@
 namespace opscope::cli {
 namespace {
 
-const char* nameOf(Certainty certainty) {
-  return std::array{"sure", "likely", "by position"}.at(static_cast<size_t>(certainty));
-}
-
-Json nameOf(const Model& model, const NodeRef& node) {
+Json nodeName(const Model& model, const NodeRef& node) {
   return node.node == noId ? Json() : Json(qualifiedName(model, node));
 }
 
@@ -60,15 +57,6 @@ std::string decibels(const Difference& difference) {
   return difference.signalToNoise() == HUGE_VAL ? "equal" : fmt::format("{:.1f}", difference.signalToNoise());
 }
 
-std::string shortName(const Model& model, const TensorRef& tensor) {
-  return printable(qualifiedName(model, tensor), 56);
-}
-
-std::string moduleOfPair(const TensorPair& pair, const Model& a, const Model& b) {
-  const std::string inA = pair.nodeA ? moduleLabel(a, *pair.nodeA) : "";
-  return inA.empty() && pair.nodeB ? moduleLabel(b, *pair.nodeB) : inA;
-}
-
 void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, const Model& a,
                 const Model& b) {
   if (pairs.empty()) return;
@@ -79,9 +67,13 @@ void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, 
   const bool namesModules = hasOrigins(a) || hasOrigins(b);
   constexpr int moduleColumn = 3;
   if (namesModules) rows[0].insert(rows[0].begin() + moduleColumn, "module");
+  std::vector<std::string> names;
+  for (const TensorPair& pair : pairs) names.insert(names.end(), {qualifiedName(a, pair.a), qualifiedName(b, pair.b)});
+  names = shortNames(names, 56);
   for (const TensorPair& pair : pairs) {
+    const size_t name = 2 * (rows.size() - 1);
     const auto figure = [&](const std::string& text) { return pair.holdsStrings ? "-" : text; };
-    rows.push_back({pair.ownIsWithin ? "" : "!", shortName(a, pair.a), shortName(b, pair.b),
+    rows.push_back({pair.ownIsWithin ? "" : "!", names[name], names[name + 1],
                     nameOf(pair.certainty) + std::string(pair.permutation.empty() ? "" : ", transposed"),
                     figure(fmt::format("{:.3g}", pair.total.largest)),
                     figure(fmt::format("{:.6f}", pair.total.cosine)), figure(decibels(pair.total)),
@@ -125,7 +117,7 @@ void printSelection(const Comparison& comparison, const Model& a, const Model& b
 }  // namespace
 
 Json comparisonAsJson(const Comparison& comparison, const Model& a, const Model& b) {
-  Json json = {{"verdict", opscope::nameOf(comparison.verdict)},
+  Json json = {{"verdict", nameOf(comparison.verdict)},
                {"first_divergence", nullptr},
                {"outputs", Json::array()},
                {"generated_inputs", comparison.generatedInputs},
@@ -136,8 +128,8 @@ Json comparisonAsJson(const Comparison& comparison, const Model& a, const Model&
                {"unpaired_b", namesOf(b, comparison.unpairedB)},
                {"notes", comparison.notes}};
   if (const auto& found = comparison.firstDivergence) {
-    json["first_divergence"] = {{"a", nameOf(a, found->a)},
-                                {"b", nameOf(b, found->b)},
+    json["first_divergence"] = {{"a", nodeName(a, found->a)},
+                                {"b", nodeName(b, found->b)},
                                 {"reason", found->reason},
                                 {"causes", found->causes}};
     json["first_divergence"].update(originSide(*found, a, b) == ModelSide::A ? originJson(a, found->a)

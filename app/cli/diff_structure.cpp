@@ -59,13 +59,6 @@ void printAsJson(const StructureDiff& diff, const Model& a, const Model& b) {
              {"renamed", renamed}});
 }
 
-std::string detailOf(const StructureChange& change) {
-  const std::string arrow = change.before.empty() || change.after.empty() ? "" : " -> ";
-  std::string text = change.before + arrow + change.after;
-  if (!change.remark.empty()) text += (text.empty() ? "" : "; ") + change.remark;
-  return change.subject.empty() ? text : change.subject + ": " + text;
-}
-
 void printAsText(const StructureDiff& diff, const Model& a, const Model& b, bool withRenamings) {
   std::vector<std::vector<std::string>> rows;
   const bool namesModules = hasOrigins(a) || hasOrigins(b);

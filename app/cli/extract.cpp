@@ -26,7 +26,7 @@ std::vector<TensorRef> tensorsNamed(const std::vector<std::string>& names, const
 ExtractRequest requestFrom(const Arguments& arguments, const ModelPtr& model) {
   std::vector<std::string> ends = arguments.all("--to");
   for (const std::string& name : arguments.all("--node")) ends.push_back(name);
-  const RunRequest run = runRequestFrom(ends.empty() ? arguments : arguments.with("--node", ends), *model);
+  const RunRequest run = runRequestFrom(ends.empty() ? arguments : arguments.with("--node", ends), model);
   ExtractRequest request{.model = model,
                          .run = run.options,
                          .from = tensorsNamed(arguments.all("--from"), *model, run, true),

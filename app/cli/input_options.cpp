@@ -7,6 +7,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "inputs/matching_inputs.h"
 #include "inputs/tensor_sets.h"
 #include "inputs/typed_numbers.h"
 #include "runner/inputs.h"
@@ -32,20 +33,6 @@ InputText splitInput(const std::string& text) {
   if (looksLikeTypedNumbers(text.substr(start))) return {start, true};
   if (start == 0) return {};
   wrongUsage("--input {}: there is no such file, either under that name or after an '='", printable(text));
-}
-
-// Files, and folders of ONNX's test data. Where it has the latter, the files are the model and its papers.
-std::vector<std::string> samplesIn(const std::string& folder) {
-  std::set<std::string> files;
-  std::set<std::string> sets;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().filename().string().starts_with('.')) continue;
-    if (entry.is_regular_file()) files.insert(entry.path());
-    if (entry.is_directory() && isTensorSet(entry.path())) sets.insert(entry.path());
-  }
-  if (!sets.empty()) files = sets;
-  if (files.empty()) wrongUsage("{}: the folder holds no samples", folder);
-  return {files.begin(), files.end()};
 }
 
 ImageOptions imageOptionsFrom(const Arguments& arguments) {
@@ -77,8 +64,13 @@ class InputChooser {
 
   // A set of tensors feeds the inputs that it names, and any other file the model's only input.
   void feedUnnamed(const InputSource& source) {
-    if (source.kind == InputSource::Kind::File && isTensorSet(source.path)) return feedSet(source.path);
-    const std::vector<ModelInput> inputs = neededInputs();
+    InputMatcher matcher(model_, request_.options.root, request_.signature);
+    if (source.kind == InputSource::Kind::File && isTensorSet(source.path)) {
+      for (ChosenInput& input : matcher.inSet(source.path)) chosen.push_back(std::move(input));
+      for (const std::string& note : matcher.notes) printMessage(note);
+      return;
+    }
+    const std::vector<ModelInput>& inputs = matcher.needed();
     if (inputs.size() != 1) {
       wrongUsage("the model has {} inputs, so write --input NAME={}", inputs.size(),
                  printable(source.path + source.numbers));
@@ -87,59 +79,6 @@ class InputChooser {
   }
 
  private:
-  std::vector<ModelInput> neededInputs() const {
-    std::vector<ModelInput> inputs = modelInputs(model_, request_.options.root, request_.signature);
-    if (inputs.size() > 1) std::erase_if(inputs, [](const ModelInput& input) { return input.hasDefault; });
-    return inputs;
-  }
-
-  // People save the expected outputs, or all tensors, beside the inputs. Feeding those would leave nothing to
-  // run.
-  void feedSet(const std::string& path) {
-    const GraphId root = request_.options.root;
-    const Graph& graph = model_.graphs[root];
-    std::map<std::string, ValueId> byName;
-    for (const ModelInput& input : modelInputs(model_, root, request_.signature)) {
-      byName.emplace(input.name, input.value);
-    }
-    for (const ValueId input : graph.inputs) {
-      byName.emplace(graph.valueName(input), input);
-      byName.emplace(std::to_string(input), input);
-      if (const NodeId node = graph.values[input].producer; node != noId)
-        byName.emplace(graph.nodes[node].name, input);
-    }
-    std::vector<std::string> leftOut;
-    const std::vector<SetEntry> entries = openTensorSet(path);
-    const std::vector<ModelInput> needed = neededInputs();
-    const auto placed = std::count_if(entries.begin(), entries.end(), [](const SetEntry& entry) {
-      return entry.position && entry.data.dtype() != DType::Unknown;
-    });
-    for (const SetEntry& entry : entries) {
-      if (const auto input = byName.find(entry.name); input != byName.end()) {
-        chosen.push_back({entry.name, {{.root = root}, input->second}, {.path = path, .entry = entry.name}});
-      } else if (placed == std::ssize(needed) && entry.position && *entry.position < needed.size()) {
-        const ModelInput& next = needed[*entry.position];
-        chosen.push_back({next.name, {{.root = root}, next.value}, {.path = path, .entry = entry.name}});
-        if (placed > 1)
-          printMessage(
-              fmt::format("input {} is {}, by its position", inQuotes(next.name), inQuotes(entry.name)));
-      } else {
-        leftOut.push_back(inQuotes(entry.name));
-      }
-    }
-    if (leftOut.empty()) return;
-    const size_t count = leftOut.size();
-    constexpr size_t mostListed = 4;
-    leftOut.resize(std::min(count, mostListed));
-    const std::string list =
-        joined(leftOut, ", ") + (count > mostListed ? fmt::format(" and {} more", count - mostListed) : "");
-    if (count == entries.size()) {
-      wrongUsage("{} holds no input of the model, only {}; write --input NAME={} to feed one of those", path,
-                 list, path);
-    }
-    printMessage(fmt::format("{}: left out {}, as only the model's inputs are fed", path, list));
-  }
-
   TensorRef resolve(const std::string& name) const {
     const std::vector<NamedTensor> found =
         resolveName(model_, request_.options.root, request_.signature, name, true);
@@ -166,6 +105,18 @@ std::vector<Option> inputOptions() {
       {.name = "--fill",
        .valueName = "NAME=VALUE",
        .help = "Feed a tensor with one value throughout",
+       .repeatable = true},
+      {.name = "--random",
+       .valueName = "NAME=SEED",
+       .help = "Feed a tensor with generated data",
+       .repeatable = true},
+      {.name = "--zero",
+       .valueName = "NAME=PART",
+       .help = "Zero a computed tensor: all of it with NAME=, or a part as in numpy: NAME=:,3",
+       .repeatable = true},
+      {.name = "--clamp",
+       .valueName = "NAME=LOW,HIGH",
+       .help = "Keep a computed tensor within bounds",
        .repeatable = true},
       {"--image-size", "WxH", "Stretch images to this size; by default the input's"},
       {.name = "--image-order",
@@ -197,7 +148,28 @@ std::vector<ChosenInput> chosenInputsFrom(const Arguments& arguments, const Mode
     const auto [name, value] = splitAssignment(text, "NAME=VALUE");
     chooser.feed(name, {.kind = InputSource::Kind::Constant, .value = parseNumber(value, "--fill")});
   }
+  for (const std::string& text : arguments.all("--random")) {
+    const auto [name, seed] = splitAssignment(text, "NAME=SEED");
+    chooser.feed(name, {.kind = InputSource::Kind::Random,
+                        .seed = static_cast<uint64_t>(parseInteger(seed, "--random", 0, INT64_MAX))});
+  }
+  for (const std::string& text : arguments.all("--zero")) {
+    const auto [name, part] = splitAssignment(text, "NAME=PART");
+    chooser.feed(name, {.kind = InputSource::Kind::Zeroed, .numbers = part});
+  }
+  for (const std::string& text : arguments.all("--clamp")) {
+    const auto [name, bounds] = splitAssignment(text, "NAME=LOW,HIGH");
+    chooser.feed(name, {.kind = InputSource::Kind::Clamped, .numbers = bounds});
+  }
   return std::move(chooser.chosen);
+}
+
+Option labelsOption() {
+  return {"--labels", "FILE", "The names of the classes: one on each line, a config.json or a tokenizer.json"};
+}
+
+Labels labelsFrom(const Arguments& arguments) {
+  return arguments.has("--labels") ? readLabels(arguments.text("--labels")) : Labels();
 }
 
 std::vector<Sample> samplesOf(const Arguments& arguments) {

@@ -9,6 +9,9 @@ namespace opscope::cli {
 
 std::vector<Option> inputOptions();
 
+Option labelsOption();
+Labels labelsFrom(const Arguments& arguments);
+
 // What the options feed, and from where. The signature and the root of `request` are set.
 std::vector<ChosenInput> chosenInputsFrom(const Arguments& arguments, const Model& model,
                                           const RunRequest& request);

@@ -3,6 +3,8 @@
 
 #include "analysis/nan/nan_hunt.h"
 #include "analysis/weights/non_finite.h"
+#include "analysis/report/reports.h"
+#include "base/output_file.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "cli/findings.h"
@@ -82,13 +84,17 @@ int huntInWeights(const Arguments& arguments, const Model& model) {
   return found.tensors.empty() ? exitSuccess : exitFinding;
 }
 
-NanReport hunt(const Arguments& arguments, const ModelPtr& model) {
-  RunRequest request = runRequestFrom(arguments, *model);
-  request.options.roundTo = roundingFrom(arguments);
-  Session session(model, request.options);
+struct Hunted {
+  RunRequest request;
   NanReport report;
-  withNotes(session, [&] { report = huntNan(session, refsOf(request.tensors), terminalProgress()); });
-  return report;
+};
+
+Hunted hunt(const Arguments& arguments, const ModelPtr& model) {
+  Hunted hunted{runRequestFrom(arguments, model)};
+  hunted.request.options.roundTo = roundingFrom(arguments);
+  Session session(model, hunted.request.options);
+  withNotes(session, [&] { hunted.report = huntNan(session, refsOf(hunted.request.tensors), terminalProgress()); });
+  return hunted;
 }
 
 double largestMagnitude(const NanReport& report) {
@@ -98,19 +104,27 @@ double largestMagnitude(const NanReport& report) {
 }
 
 // The report is that of the first sample with a culprit, or else of the one that comes nearest to one.
-int huntInSamples(const Arguments& arguments, const ModelPtr& model) {
+int huntInSamples(const Arguments& arguments, const ModelPtr& model, const std::string& reportPath) {
   const std::vector<Sample> samples = samplesOf(arguments);
   std::optional<NanReport> shown;
+  RunRequest shownRequest;
   std::string shownName;
   std::vector<std::string> failing;
   for (const Sample& sample : samples) {
-    NanReport report = withSample(sample, [&] { return hunt(sample.arguments, model); });
+    auto [request, report] = withSample(sample, [&] { return hunt(sample.arguments, model); });
     if (report.culprit) failing.push_back(sample.name);
     if (shown &&
         (shown->culprit || (!report.culprit && largestMagnitude(report) <= largestMagnitude(*shown))))
       continue;
     shown = std::move(report);
+    shownRequest = std::move(request);
     shownName = sample.name;
+  }
+  if (!reportPath.empty()) {
+    if (!shownName.empty())
+      shownRequest.notes.push_back(fmt::format("this is {}; {} of {} samples give NaN or Inf", inQuotes(shownName), failing.size(), samples.size()));
+    writeFile(reportPath, nanReportAsHtml(shown.value(), model, shownRequest.signature, shownRequest.options,
+                                          refsOf(shownRequest.tensors), shownRequest.notes, terminalProgress()));
   }
   if (arguments.has("--json")) {
     Json json = toJson(*model, shown.value());
@@ -132,13 +146,14 @@ int huntInSamples(const Arguments& arguments, const ModelPtr& model) {
 Command nanCommand() {
   return {"nan", "Find the node where NaN or Inf starts",
           withRunOptions(
-              {modelOption(),
+              {modelOption(), reportOption(),
                {.name = "--fp16", .help = "Round every tensor to float16, and find the first overflow"},
                {.name = "--bf16", .help = "The same for bfloat16"}}),
           [](const Arguments& arguments) {
             const ModelPtr model = openForRunning(arguments.text("MODEL"));
             return withContext(arguments.text("MODEL"), [&] {
-              return hasGraph(*model) ? huntInSamples(arguments, model) : huntInWeights(arguments, *model);
+              const std::string reportPath = reportPathFrom(arguments, *model);
+              return hasGraph(*model) ? huntInSamples(arguments, model, reportPath) : huntInWeights(arguments, *model);
             });
           }};
 }

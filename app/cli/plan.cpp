@@ -63,7 +63,7 @@ int withSession(const Arguments& arguments,
   const ModelPtr model = openForRunning(arguments.text("MODEL"));
   requireGraph(*model, "this command");
   withContext(arguments.text("MODEL"), [&] {
-    const RunRequest request = runRequestFrom(arguments, *model);
+    const RunRequest request = runRequestFrom(arguments, model);
     Session session(model, request.options);
     withNotes(session, [&] { report(session, refsOf(request.tensors)); });
   });

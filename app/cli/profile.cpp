@@ -4,6 +4,7 @@
 
 #include "base/output_file.h"
 #include "base/parallel.h"
+#include "base/short_names.h"
 #include "base/text.h"
 #include "cli/plan_report.h"
 #include "model/origin.h"
@@ -48,9 +49,9 @@ Json profileJson(const Session& session, const Profile& profile) {
 }
 
 // A group goes by its first node.
-std::string groupName(const Model& model, const PlanGroup& group, size_t mostCharacters = SIZE_MAX) {
+std::string groupName(const PlanGroup& group, const std::function<std::string(const NodeRef&)>& nameOf) {
   if (group.nodes.empty()) return "(an input)";
-  const std::string first = printable(qualifiedName(model, group.nodes[0]), mostCharacters);
+  const std::string first = nameOf(group.nodes[0]);
   return group.nodes.size() == 1 ? first : fmt::format("{} and {} more", first, group.nodes.size() - 1);
 }
 
@@ -66,7 +67,7 @@ Json traceJson(const Model& model, const Profile& profile) {
   for (size_t step = 0; step < groupOf.size(); ++step) {
     const PlanGroup& group = profile.plan.groups[groupOf[step]];
     const double microseconds = profile.stepSeconds[step] * 1e6;
-    events.push_back({{"name", groupName(model, group)},
+    events.push_back({{"name", groupName(group, [&](const NodeRef& node) { return printable(qualifiedName(model, node)); })},
                       {"cat", "kernel"},
                       {"ph", "X"},
                       {"ts", start},
@@ -108,11 +109,20 @@ void printProfile(const Session& session, const Profile& profile, size_t most) {
     if (namesModules) cells.insert(cells.begin() + 2, std::move(module));
     return cells;
   };
+  std::vector<std::string> names;
+  std::map<NodeRef, size_t> positions;
+  for (const PlanGroup& group : profile.plan.groups) {
+    for (const NodeRef& node : group.nodes) {
+      if (positions.try_emplace(node, names.size()).second) names.push_back(qualifiedName(model, node));
+    }
+  }
+  names = shortNames(names, 64);
+  const auto shortName = [&](const NodeRef& node) { return names[positions.at(node)]; };
   std::vector<std::pair<Cost, Cells>> groups, nodes;
   for (size_t i = 0; i < profile.groups.size(); ++i) {
     const PlanGroup& group = profile.plan.groups[i];
     flops += profile.groups[i].flops;
-    groups.push_back({profile.groups[i], withModule({std::to_string(i + 1), groupName(model, group, 64),
+    groups.push_back({profile.groups[i], withModule({std::to_string(i + 1), groupName(group, shortName),
                                                      printable(joined(group.kernels, ", "), 60)},
                                                     modulesOf(model, group, 1))});
   }

@@ -53,7 +53,7 @@ class Runs {
   void runSample(const Sample& sample) {
     const bool takesAll = arguments_.has("--all");
     RunRequest request =
-        runRequestFrom(takesAll ? sample.arguments.with("--node", {"*"}) : sample.arguments, *model_);
+        runRequestFrom(takesAll ? sample.arguments.with("--node", {"*"}) : sample.arguments, model_);
     request.options.iteration = arguments_.integer("--iteration", 0, 1, INT32_MAX);
     results_.beginSample(sample.name);
     const ThreadCount threads(request.options.execution.threads);  // For the statistics too.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/input_options.h"
 #include "cli/output.h"
@@ -89,13 +90,22 @@ RunRequest unfedRequestFrom(const Arguments& arguments, const Model& model) {
   return request;
 }
 
-RunRequest runRequestFrom(const Arguments& arguments, const Model& model) {
-  RunRequest request = unfedRequestFrom(arguments, model);
+RunRequest runRequestFrom(const Arguments& arguments, const ModelPtr& model) {
+  RunRequest request = unfedRequestFrom(arguments, *model);
   if (request.tensors.empty()) wrongUsage("the model has no outputs; choose a tensor with --node");
-  for (const std::string& note :
-       loadInputs(chosenInputsFrom(arguments, model, request), model, request.options))
-    printMessage(note);
+  request.notes = loadInputs(chosenInputsFrom(arguments, *model, request), model, request.options, terminalProgress());
+  for (const std::string& note : request.notes) printMessage(note);
   return request;
+}
+
+Option reportOption() { return {"--report", "FILE.html", "Also write a report with the graph, a table and pictures"}; }
+
+std::string reportPathFrom(const Arguments& arguments, const Model& model) {
+  std::string path = arguments.text("--report");
+  if (!arguments.has("--report")) return path;
+  requireGraph(model, "a report");
+  if (lowerExtension(path) != ".html") wrongUsage("{}: the report's name must end in .html", path);
+  return path;
 }
 
 ModelPtr openForRunning(const std::string& path) {

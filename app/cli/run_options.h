@@ -22,12 +22,16 @@ struct RunRequest {
   const Signature* signature = nullptr;
   RunOptions options;
   std::vector<NamedTensor> tensors;  // Those named by --node, else the model's outputs.
+  std::vector<std::string> notes;  // On how its inputs were prepared.
 };
 
 // Resolves names. Errors do not name the model's file.
 RunRequest unfedRequestFrom(const Arguments& arguments, const Model& model);
 // Also reads the inputs.
-RunRequest runRequestFrom(const Arguments& arguments, const Model& model);
+RunRequest runRequestFrom(const Arguments& arguments, const ModelPtr& model);
+
+Option reportOption();
+std::string reportPathFrom(const Arguments& arguments, const Model& model);  // Empty if none is wanted.
 
 // Opens a model that is to be run, and prints its problems on standard error.
 ModelPtr openForRunning(const std::string& path);

@@ -7,8 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/labels.h"
-#include "inputs/class_axis.h"
+#include "cli/input_options.h"
 #include "tensor/flat_index.h"
 
 namespace opscope::cli {
@@ -33,7 +32,7 @@ std::vector<Option> TopValues::options() {
 }
 
 TopValues::TopValues(const Arguments& arguments)
-    : labels_(labelsFrom(arguments)), count_(arguments.integer("--top", labels_.empty() ? 0 : 5, 1)) {}
+    : labels_(labelsFrom(arguments)), count_(arguments.integer("--top", labels_.names.empty() ? 0 : 5, 1)) {}
 
 std::vector<TopValues::Element> TopValues::find(const std::string& name, const DeviceTensor& tensor,
                                                 const Quantization& quantization, int64_t mostRows) {
@@ -41,8 +40,8 @@ std::vector<TopValues::Element> TopValues::find(const std::string& name, const D
   const Ints& shape = tensor.shape();
   size_t end = shape.size();  // Just past the axis that is ranked.
   while (end > 1 && shape[end - 1] == 1) --end;
-  if (!labels_.empty()) {
-    const std::optional<size_t> axis = axisOfLabels(shape, labels_.size());
+  if (!labels_.names.empty()) {
+    const std::optional<size_t> axis = labels_.axisIn(shape);
     if (!axis && unsuited_.empty()) unsuited_ = fmt::format("{} is {}", inQuotes(name), toString(shape));
     if (!axis) return {};
     end = *axis + 1;
@@ -62,7 +61,7 @@ std::vector<TopValues::Element> TopValues::find(const std::string& name, const D
     int64_t rank = 0;
     for (const int64_t i : largestFirst(values, count_))
       found.push_back(
-          {++rank, unflatten(shape, first + i * stride), values[i], labels_.empty() ? nullptr : &labels_[i]});
+          {++rank, unflatten(shape, first + i * stride), values[i], labels_.names.empty() ? nullptr : &labels_.names[i]});
   }
   return found;
 }
@@ -80,7 +79,7 @@ void TopValues::addToTable(const std::string& name, const DeviceTensor& tensor,
   constexpr int64_t mostRows = 8;
   for (const Element& element : find(name, tensor, quantization, mostRows)) {
     if (table_.empty())
-      table_.push_back({"tensor", "rank", "index", "value", labels_.empty() ? "" : "label"});
+      table_.push_back({"tensor", "rank", "index", "value", labels_.names.empty() ? "" : "label"});
     const bool isWhole = !isFloat(tensor.dtype()) && quantization.empty();
     table_.push_back({element.rank == 1 ? name : "", std::to_string(element.rank), toString(element.index),
                       isWhole ? fmt::format("{:.0f}", element.value) : fmt::format("{:.6g}", element.value),
@@ -89,8 +88,8 @@ void TopValues::addToTable(const std::string& name, const DeviceTensor& tensor,
 }
 
 void TopValues::checkLabels() const {
-  if (labels_.empty() || hasUsedLabels_) return;
-  wrongUsage("--labels gives {} labels, but no tensor has an axis of that size{}", labels_.size(),
+  if (labels_.names.empty() || hasUsedLabels_) return;
+  wrongUsage("--labels gives {} labels, but no tensor has an axis of that size{}", labels_.names.size(),
              unsuited_.empty() ? "" : ": " + unsuited_);
 }
 

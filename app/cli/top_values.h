@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "engine/device_tensor.h"
+#include "inputs/labels.h"
 
 namespace opscope::cli {
 
@@ -30,7 +31,7 @@ class TopValues {
   std::vector<Element> find(const std::string& name, const DeviceTensor& tensor,
                             const Quantization& quantization, int64_t mostRows);
 
-  std::vector<std::string> labels_;
+  Labels labels_;
   int64_t count_;
   bool hasUsedLabels_ = false;
   std::string unsuited_;  // The first tensor that the labels do not suit.

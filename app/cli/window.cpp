@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "cli/input_options.h"
-#include "cli/labels.h"
 #include "formats/formats.h"
 #include "runner/sizing/ranges.h"
 #include "window/application.h"
@@ -17,7 +16,7 @@ std::vector<Option> windowRunOptions() {
 
 std::shared_ptr<const RunSetup> setUpWindow(const Arguments& arguments, const std::string& path) {
   const ModelPtr model = openModel(path);
-  std::vector<std::string> labels = labelsFrom(arguments);
+  Labels labels = labelsFrom(arguments);
   return withContext(path, [&] {
     RunRequest request = unfedRequestFrom(arguments, *model);
     checkSizes(*model, request.options, request.options.dims);

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "inputs/tensor_edits.h"
 #include "inputs/tensor_sets.h"
+#include "model/node_order.h"
 #include "runner/feeds.h"
 #include "runner/generating/input_plan.h"
 #include "runner/inputs.h"
@@ -70,11 +72,60 @@ class InputLoader {
   std::vector<std::string> notes_;
 };
 
+// The position of each in the order of execution, so that an edit sees those before it.
+void sortByExecution(std::vector<ChosenInput>& edits, const Model& model) {
+  std::map<GraphId, std::vector<int32_t>> ranks;
+  const auto rankOf = [&](GraphId graph, NodeId node) {
+    std::vector<int32_t>& rank = ranks[graph];
+    if (rank.empty()) {
+      rank.resize(model.graphs[graph].nodes.size());
+      int32_t next = 0;
+      for (const NodeId id : executionOrder(model.graphs[graph])) rank[id] = next++;
+    }
+    return node == noId ? -1 : rank[node];
+  };
+  std::ranges::stable_sort(edits, {}, [&](const ChosenInput& edit) {
+    std::vector<int32_t> way;
+    GraphId graph = edit.tensor.scope.root;
+    for (const Call& call : edit.tensor.scope.calls) way.push_back(rankOf(std::exchange(graph, call.graph), call.node));
+    way.push_back(rankOf(graph, valueAt(model, edit.tensor).producer));
+    way.push_back(INT32_MAX);  // A call's result comes after all that is inside it.
+    return way;
+  });
+}
+
+// What is upstream of the edit is not run again, so its notes are passed on.
+void applyEdit(const ChosenInput& edit, const ModelPtr& model, RunOptions& options, std::vector<std::string>& notes,
+               const Task& task) {
+  Session session(model, options);
+  const TensorResult result = session.tryRun({edit.tensor}, task)[0];
+  if (result.error) throw Error(*result.error);
+  if (!result.reached || result.iterations > 1)
+    unsupported("only a tensor that is computed once can be altered, not one in a loop or in a branch that is not taken");
+  if (!isReal(result.tensor.dtype())) unsupported("only real numbers can be altered");
+  const Quantization& quantization = valueAt(*model, edit.tensor).quantization;
+  const Tensor real = quantization.empty() ? result.tensor : dequantize(result.tensor, quantization);
+  const std::string& text = edit.source.numbers;
+  const bool zeroes = edit.source.kind == InputSource::Kind::Zeroed;
+  options.feeds[edit.tensor] = zeroes ? zeroed(real, text) : clamped(real, text);
+  notes.push_back(fmt::format("{} is {}", inQuotes(edit.name),
+                              !zeroes ? "clamped to " + printable(text) : text.empty() ? "zeroed" : "zeroed at [" + printable(text) + "]"));
+  for (const std::string& note : summarizeNotes(session.notes())) {
+    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+  }
+}
+
 }  // namespace
 
-std::vector<std::string> loadInputs(const std::vector<ChosenInput>& inputs, const Model& model,
-                                    RunOptions& options) {
-  return InputLoader(model, options).load(inputs);
+std::vector<std::string> loadInputs(const std::vector<ChosenInput>& inputs, const ModelPtr& model, RunOptions& options,
+                                    const Task& task) {
+  std::vector<ChosenInput> feeds, edits;
+  for (const ChosenInput& input : inputs) (input.source.isEdit() ? edits : feeds).push_back(input);
+  std::vector<std::string> notes = InputLoader(*model, options).load(feeds);
+  sortByExecution(edits, *model);
+  for (const ChosenInput& edit : edits)
+    withContext("tensor " + inQuotes(edit.name), [&] { applyEdit(edit, model, options, notes, task); });
+  return notes;
 }
 
 }  // namespace opscope

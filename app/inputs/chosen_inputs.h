@@ -1,6 +1,7 @@
 #pragma once
 
 #include "inputs/input_source.h"
+#include "inputs/labels.h"
 #include "runner/session.h"
 
 namespace opscope {
@@ -13,8 +14,8 @@ struct ChosenInput {
 
 // Reads them into `options.feeds`, and gives a line for each that was made up or prepared. Those that have no
 // shape of their own get one that suits the others.
-std::vector<std::string> loadInputs(const std::vector<ChosenInput>& inputs, const Model& model,
-                                    RunOptions& options);
+std::vector<std::string> loadInputs(const std::vector<ChosenInput>& inputs, const ModelPtr& model,
+                                    RunOptions& options, const Task& task = Task::none());
 
 // What the command line has set up for the window.
 struct RunSetup {
@@ -23,7 +24,7 @@ struct RunSetup {
   RunOptions options;  // Without feeds.
   std::vector<ChosenInput> inputs;
   std::vector<TensorRef> tensors;  // To select.
-  std::vector<std::string> labels;
+  Labels labels;
 };
 
 }  // namespace opscope

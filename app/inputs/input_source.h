@@ -32,16 +32,20 @@ struct InputSource {
     Constant,
     Random,
     Numbers,  // Typed in place.
+    // What the graph computes, with a part zeroed or within bounds: see tensor_edits.h.
+    Zeroed,
+    Clamped,
   };
 
   Kind kind = Kind::File;
   std::string path;
   std::string entry;  // Of a set of tensors. If empty, the input's name picks one.
-  std::string numbers;
+  std::string numbers;  // Or the part, or the bounds.
   double value = 0;
   uint64_t seed = 0;
   ImageOptions image;
 
+  bool isEdit() const { return kind >= Kind::Zeroed; }
   bool operator==(const InputSource&) const = default;
 };
 

@@ -22,8 +22,9 @@ std::string inputFileIn(const std::string& folder, size_t position) {
 }
 
 // np.savez calls arrays without a name arr_0, arr_1 and so on. A saved tuple's are 0, 1 and so on.
-std::optional<size_t> positionIn(std::string_view name) {
-  if (name.starts_with("arr_")) name.remove_prefix(4);
+std::optional<size_t> positionIn(std::string_view name, std::string_view prefix) {
+  if (!name.starts_with(prefix)) return std::nullopt;
+  name.remove_prefix(prefix.size());
   size_t position = 0;
   const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), position);
   return error == std::errc() && end == name.data() + name.size() ? std::optional(position) : std::nullopt;
@@ -41,7 +42,8 @@ std::vector<SetEntry> openTensorSet(const std::string& path) {
     if (entries.back().name.empty()) entries.back().name = std::filesystem::path(file).filename();
   }
   if (!entries.empty()) return entries;
-  for (const auto& [name, data] : openTensorFile(path)) entries.push_back({name, positionIn(name), data});
+  const std::string_view prefix = lowerExtension(path) == ".npz" ? "arr_" : "";
+  for (const auto& [name, data] : openTensorFile(path)) entries.push_back({name, positionIn(name, prefix), data});
   return entries;
 }
 

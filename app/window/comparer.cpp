@@ -3,74 +3,59 @@
 #include <QScopedValueRollback>
 #include <set>
 
-#include "analysis/diff/error_overlay.h"
-#include "analysis/diff/wording.h"
-#include "base/text.h"
-#include "model/describe.h"
-#include "runner/inputs.h"
-#include "window/models/property_table.h"
-#include "window/models/run_state.h"
+#include "window/models/comparing.h"
 #include "window/weights/weights_page.h"
 
 namespace opscope::gui {
-
-struct Comparer::Outcome {
-  ModelPtr a;
-  ModelPtr b;
-  std::shared_ptr<const PairedModels> models;  // Once compared, only `fetching_` uses them.
-  Comparison comparison;
-  OverlayPtr errorsOfA;
-  OverlayPtr errorsOfB;
-};
-
 namespace {
 
 Target giverOf(const TensorRef& tensor, const std::optional<NodeRef>& node) {
   return node ? Target(*node) : Target(tensor);
 }
 
-// The bar has few lines, so the culprit comes before the outputs.
-std::vector<Finding> verdictOf(const Comparison& comparison, const Model& a, const Model& b) {
-  std::vector<Finding> findings = findingsOf(comparison, a, b);
-  if (!findings[0].details.empty()) findings.push_back({{"Outputs"}, std::exchange(findings[0].details, {})});
-  findings.push_back({{fmt::format("{}; {} on the left (A) and {} on the right (B) have no partner",
-                                   counted(std::ssize(comparison.pairs), "paired tensor"),
-                                   comparison.unpairedA.size(), comparison.unpairedB.size())}});
-  for (const std::string& note : comparison.notes) findings.push_back({{note}});
-  return findings;
-}
-
-std::string remarkOn(const TensorPair& pair) {
-  constexpr std::array certainties{"paired for sure", "likely a pair", "paired by position only"};
-  return fmt::format("largest error {:.3g}, cosine {:.6f}, {:.1f} dB, {}", pair.total.largest,
-                     pair.total.cosine, pair.total.signalToNoise(),
-                     certainties[static_cast<size_t>(pair.certainty)]);
-}
-
 }  // namespace
 
-Comparer::Comparer(GraphState& a, GraphState& b, RunState& run, QObject* parent)
-    : QObject(parent), a_(a), b_(b), run_(run) {
+Comparer::Comparer(GraphState& a, GraphState& b, RunState& run, FindingList& findings, QObject* parent)
+    : QObject(parent), a_(a), b_(b), run_(run), findings_(findings) {
   connect(&run, &RunState::invalidated, this, &Comparer::compare);
-  connect(&b, &GraphState::documentChanged, this, &Comparer::compare);
+  connect(&a, &GraphState::documentChanged, &matching_, &Job::cancel);
+  connect(&b, &GraphState::documentChanged, this, [this] {
+    matching_.cancel();
+    for (const auto topic : {FindingList::Topic::Comparison, FindingList::Topic::Structure}) findings_.set(topic, {});
+    compare();
+  });
   connect(&a, &GraphState::selectionChanged, this, [this] { followSelection(a_); });
   connect(&b, &GraphState::selectionChanged, this, [this] { followSelection(b_); });
   connect(&a, &GraphState::sceneChanged, this, &Comparer::shareOptions);
 }
 
+void Comparer::load(const std::string& path, const GraphState::View& view) {
+  opening_.start([path](const Task& task) { return openDocument(path, task); },
+                 [this, view](const DocumentPtr& document) { b_.setDocument(document, view); });
+}
+
+// A dump is of one model.
 void Comparer::open(const std::string& path) {
-  opening_.start([path](const Task& task) { return openDocument(path, nullptr, task); },
-                 [this](const DocumentPtr& document) { b_.setDocument(document); });
+  settings_.dump.clear();
+  load(path, {});
 }
 
 void Comparer::reload() {
-  if (b_.document()) open(b_.document()->path);
+  if (b_.document()) load(b_.document()->path, {b_.options().expand, b_.options().open});
 }
 
 void Comparer::stop() {
   opening_.cancel();
+  settings_ = {};
   b_.setDocument(nullptr);
 }
+
+void Comparer::editSettings(QWidget* parent) {
+  if (!editCompareSettings(parent, settings_) || !a_.document()) return;
+  !b_.document() && !settings_.dump.empty() ? load(a_.document()->path, {}) : compare();
+}
+
+std::string Comparer::commandLine() const { return outcome_ ? outcome_->commandLine : ""; }
 
 void Comparer::shareOptions() {
   using diagram::Options;
@@ -85,54 +70,43 @@ void Comparer::shareOptions() {
 void Comparer::compare() {
   comparing_.cancel();
   fetching_.cancel();
-  if (const std::shared_ptr<const Outcome> stale = std::exchange(outcome_, nullptr)) {
+  if (const std::shared_ptr<const ComparisonOutcome> stale = std::exchange(outcome_, nullptr)) {
     if (a_.overlay() == stale->errorsOfA) a_.setOverlay(nullptr);
     if (b_.overlay() == stale->errorsOfB) b_.setOverlay(nullptr);
-    Q_EMIT reported({});
+    Q_EMIT reportable({});
   }
   if (!a_.document() || !b_.document() || lacksGraph(a_.document(), b_.document())) return;
   comparing_.start(
-      [a = a_.document(), b = b_.document(), bench = run_.workbench()](const Task& task) {
-        if (b->entry.root != rootGraph(b->signature())) {
-          unsupported("to compare, show a signature or the main graph on the right, not a function");
-        }
-        auto outcome = std::make_shared<Outcome>(Outcome{a->model, b->model});
-        const Workbench::Inputs& inputs = bench->inputs();
-        std::vector<std::string> notes = inputs.notes;
-        for (const ModelPtr& model : {a->model, b->model}) {
-          for (const std::string& problem : briefProblems(*model)) notes.push_back(problem);
-        }
-        try {
-          outcome->comparison = compareModels(
-              {a->model, a->signature(), inputs.options, a->outputs(), b->model, b->signature()}, notes, task,
-              &outcome->models);
-        } catch (const Error& error) {
-          notes.insert(notes.begin(), error.what());
-          throw Error(error.kind, joined(notes, "; "));
-        }
-        outcome->errorsOfA =
-            std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::A));
-        outcome->errorsOfB =
-            std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::B));
-        return outcome;
+      [a = a_.document(), b = b_.document(), bench = run_.workbench(), inputs = run_.chosenInputs(), settings = settings_](const Task& task) {
+        return compareDocuments(a, b, *bench, inputs, settings, task);
       },
-      [this](std::shared_ptr<Outcome> outcome) {
+      [this](std::shared_ptr<const ComparisonOutcome> outcome) {
         outcome_ = std::move(outcome);
         showOutcome();
       });
 }
 
+void Comparer::compareStructure() {
+  matching_.start([a = a_.document(), b = b_.document()](const Task& task) { return compareStructureOf(*a, *b, task); },
+                  [this](const std::vector<Finding>& findings) {
+                    findings_.report(FindingList::Topic::Structure,
+                                     {findings[0].details.empty() ? Severity::Note : Severity::Warning, "Structure", findings,
+                                      CommandLine("diff", {a_.document()->path, b_.document()->path}).add("--structure").text()});
+                  });
+}
+
 void Comparer::showOutcome() {
   const Comparison& comparison = outcome_->comparison;
+  const std::optional<Divergence>& first = comparison.firstDivergence;
   a_.setOverlay(outcome_->errorsOfA);
   b_.setOverlay(outcome_->errorsOfB);
-  const std::vector<Finding> findings = verdictOf(comparison, *outcome_->a, *outcome_->b);
-  Q_EMIT reported(findings);
-  const std::optional<Divergence>& first = comparison.firstDivergence;
+  const std::vector<Finding> findings = outcome_->findings();
+  findings_.report(FindingList::Topic::Comparison, {first ? Severity::Error : Severity::Note, "Comparison", findings, outcome_->commandLine});
+  Q_EMIT reportable([outcome = outcome_](const Task& task) { return outcome->report(task); });
   if (!first) return;
   const QScopedValueRollback guard(linking_, true);
-  for (const Statement& detail : findings[1].details)
-    (detail.side == ModelSide::A ? a_ : b_).revealSubject(detail);
+  if (first->pair) Q_EMIT showingTensors();
+  for (const Statement& detail : findings[1].details) (detail.side == ModelSide::A ? a_ : b_).revealSubject(detail);
   if (first->pair) showPair(comparison.pairs[*first->pair]);
 }
 
@@ -157,28 +131,8 @@ void Comparer::followSelection(GraphState& from) {
 }
 
 void Comparer::showPair(const TensorPair& pair) {
-  fetching_.start(
-      [outcome = outcome_, pair](const Task& task) {
-        const PairValues values = valuesOf(*outcome->models, pair, task);
-        const std::string a = qualifiedName(*outcome->a, pair.a);
-        const std::string b = qualifiedName(*outcome->b, pair.b);
-        if (!values.difference.valid()) {
-          const std::string remark = percent(pair.total.changed) + " of the strings differ";
-          return std::vector<ViewerEntry>{{"Left: " + a, Weight(values.a), {}, remark},
-                                          {"Right: " + b, Weight(values.b), {}, remark}};
-        }
-        return std::vector<ViewerEntry>{
-            {"Left minus right: " + a + " − " + b, Weight(values.difference), {}, remarkOn(pair)},
-            {"Left: " + a, Weight(values.a)},
-            {"Right: " + b,
-             Weight(values.b),
-             {},
-             pair.permutation.empty() ? "" : "in the left's axis order"}};
-      },
-      [this](std::vector<ViewerEntry> entries) {
-        Q_EMIT showingTensors();
-        run_.show(std::move(entries), outcome_->comparison.notes);
-      });
+  fetching_.start([outcome = outcome_, pair](const Task& task) { return outcome->tensorsOf(pair, task); },
+                  [this](std::vector<ViewerEntry> entries) { run_.show(std::move(entries)); });
 }
 
 }  // namespace opscope::gui

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <QObject>
-
-#include "window/models/graph_state.h"
+#include "window/compare_settings.h"
+#include "window/nan_finder.h"
 
 namespace opscope {
 struct TensorPair;
@@ -10,7 +9,7 @@ struct TensorPair;
 
 namespace opscope::gui {
 
-class RunState;
+struct ComparisonOutcome;
 
 // Compares the model in `a` with another that it opens in `b`, on the inputs of `run`, and again when
 // those change. It paints the errors on both graphs, and links their selections through the paired tensors.
@@ -18,20 +17,23 @@ class Comparer : public QObject {
   Q_OBJECT
 
  public:
-  Comparer(GraphState& a, GraphState& b, RunState& run, QObject* parent);
+  Comparer(GraphState& a, GraphState& b, RunState& run, FindingList& findings, QObject* parent);
 
   void open(const std::string& path);
   void reload();
   void stop();
-  QList<Job*> jobs() { return {&opening_, &comparing_, &fetching_}; }
+  void editSettings(QWidget* parent);
+  void compareStructure();
+  std::string commandLine() const;  // Empty until there is a verdict.
+
+  QList<Job*> jobs() { return {&opening_, &comparing_, &matching_, &fetching_}; }
 
  Q_SIGNALS:
-  void reported(const std::vector<Finding>& findings);
   void showingTensors();
+  void reportable(const ReportWriter& write);
 
  private:
-  struct Outcome;
-
+  void load(const std::string& path, const GraphState::View& view);
   void compare();
   void showOutcome();
   void followSelection(GraphState& from);
@@ -41,10 +43,13 @@ class Comparer : public QObject {
   GraphState& a_;
   GraphState& b_;
   RunState& run_;
-  std::shared_ptr<const Outcome> outcome_;
+  FindingList& findings_;
+  CompareSettings settings_;
+  std::shared_ptr<const ComparisonOutcome> outcome_;
   bool linking_ = false;
   Job opening_{this};
   Job comparing_{this};
+  Job matching_{this};  // The structures.
   Job fetching_{this};
 };
 

@@ -9,22 +9,6 @@
 #include "window/models/property_table.h"
 
 namespace opscope::gui {
-namespace {
-
-std::vector<NodeRef> nodesIn(const diagram::GroupTree& tree, const std::vector<Target>& selection) {
-  std::vector<NodeRef> nodes;
-  for (const Target& target : selection) {
-    if (const auto* node = std::get_if<NodeRef>(&target)) nodes.push_back(*node);
-    const auto* group = std::get_if<GroupRef>(&target);
-    if (group == nullptr) continue;
-    for (const diagram::ItemId item : tree.itemsIn(group->group)) {
-      if (const std::optional<NodeRef> node = tree.nodeRef(item)) nodes.push_back(*node);
-    }
-  }
-  return nodes;
-}
-
-}  // namespace
 
 std::optional<ExtractChoice> askHowToExtract(QWidget* parent) {
   QMessageBox box(QMessageBox::NoIcon, "Extract the Selection", "Which weights should the part hold?",
@@ -45,10 +29,10 @@ std::optional<ExtractChoice> askHowToExtract(QWidget* parent) {
 std::vector<std::string> extractSelection(const Document& document, const std::vector<Target>& selection,
                                           Workbench& bench, const std::string& path, ExtractChoice choice,
                                           const Task& task) {
-  const auto& [options, notes] = bench.inputs();
+  const auto& [options, notes] = bench.inputs(task);
   ExtractRequest request{.model = document.model,
                          .run = options,
-                         .selection = nodesIn(*document.tree, selection),
+                         .selection = document.nodesIn(selection),
                          .path = path,
                          .withData = choice.withData,
                          .randomWeights = choice.randomWeights};

@@ -2,35 +2,30 @@
 
 #include <QMainWindow>
 
+#include "window/docks.h"
 #include "window/extraction.h"
-#include "window/models/job.h"
-#include "window/models/property_table.h"
+#include "window/nan_finder.h"
 
 class QStackedWidget;
-
-namespace opscope {
-struct RunSetup;
-}
 
 namespace opscope::gui {
 
 class ActivityBar;
 class Comparer;
-class GraphState;
 class GraphView;
+class InputsPanel;
 class MessageBar;
-class NanFinder;
 class Navigator;
 class OpBrowser;
+class Opener;
 class OverlayPanel;
-class RunLink;
 class RunPanel;
-class RunState;
+class TimelineBar;
 class WeightsPage;
 
 std::string cleanPath(const QString& path);  // Absolute, as a Document has it.
 
-// Puts the parts together, and opens and closes models. menus.h gives it its menus and keys.
+// Puts the parts together. menus.h gives it its menus and keys.
 class MainWindow : public QMainWindow {
   Q_OBJECT
 
@@ -40,33 +35,17 @@ class MainWindow : public QMainWindow {
 
   GraphView& graphView() { return *graphView_; }
   GraphView& otherView() { return *otherView_; }  // Of the model that is compared with.
-  QList<QDockWidget*> docks() const { return {navigatorDock_, propertiesDock_, runDock_}; }
+  QList<QDockWidget*> docks() const { return docks_->all(); }
   bool busy() const;
 
   // The model that is open stays until the new one has been read.
   void open(const QString& path);
   // It runs at once if the setup has inputs or tensors.
   void openAsSetUp(const QString& path, const std::shared_ptr<const RunSetup>& setup);
-  void browse();
-  void browseForFolder();
-  void reload();
-  void closeModel();  // While comparing, the other one.
   void compareWith(const QString& path);
-  void browseToCompare();
-  void browseForOverlay();
-  void browseForExport();
   void exportTo(const QString& path);
-  void browseToExtract();
+  void exportReportTo(const QString& path);
   void extractTo(const QString& path, ExtractChoice choice);
-
-  void find();
-  void showModelProperties();
-  void showOp(const OpLink& op);
-  void runSelection();
-  void runAll();
-  void findNan(DType roundTo);
-  // Backs out of one thing: work in progress, a message, a search, the selection, then the properties panel.
-  void escape();
 
  protected:
   void closeEvent(QCloseEvent* event) override;
@@ -74,21 +53,42 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
-  enum class Page : uint8_t { Start, Graphs, Weights };
+  friend class MenuMaker;
 
   GraphState& state();
-  QDockWidget* addDock(const QString& title, Qt::DockWidgetArea area, QWidget* content);
   void makeCenter();
+  QWidget* makeSampleBar();
   void makeDocks();
-  QWidget* makeProperties();
   void connectWork();
-  void load(const std::string& path, const DocumentPtr& earlier);
   void showDocument();
   void showPage();
   bool refusesWithoutGraph();
   void follow(GraphState& from, const SheetLink& link);
-  void showRunDock();
+  void attempt(const std::function<void()>& act);  // Shows an Error as a message.
+
+  void reload();
+  void closeModel();  // While comparing, the other one.
+  void find();
+  void showOp(const OpLink& op);
+  void explainSelectedOp();
+  void withTensors(const std::function<void()>& run);
+  void findNan(DType roundTo);
+  void profile();
+  void focusNextPane();
   void cancelWork();
+  // Backs out of one thing: work in progress, an enlargement, a message, a search, the selection, the
+  // properties, then the tensors.
+  void escape();
+
+  // In file_dialogs.cpp.
+  void browse();
+  void browseForFolder();
+  void browseToCompare();
+  void browseForOverlay();
+  void browseForLabels();
+  void browseForExport();
+  void browseForReport();
+  void browseToExtract();
 
   QStackedWidget* pages_;
   GraphView* graphView_;
@@ -97,22 +97,22 @@ class MainWindow : public QMainWindow {
   MessageBar* report_;
   ActivityBar* activity_;
   RunState* run_;
+  FindingList* findings_;
+  RunLink* runLink_;
   RunPanel* runPanel_;
+  InputsPanel* inputs_;
+  TimelineBar* timeline_;
   OverlayPanel* overlays_;
   Navigator* navigator_;
-  RunLink* runLink_;
   NanFinder* nanFinder_;
   Comparer* comparer_;
   WeightsPage* weights_;
+  Docks* docks_ = nullptr;
+  Opener* opener_ = nullptr;
   OpBrowser* opBrowser_ = nullptr;
-  QDockWidget* navigatorDock_ = nullptr;
-  QDockWidget* propertiesDock_ = nullptr;
-  QDockWidget* runDock_ = nullptr;
-  QByteArray dockState_;  // How the docks stand with a graph open.
-  Page page_ = Page::Start;
-  bool propertiesDismissed_ = false;
-  bool runDockGrown_ = false;
-  Job openJob_{this};
+  WindowPage page_ = WindowPage::Start;
+  ReportWriter writeReport_;  // Of the latest verdict, while its inputs hold.
+  bool huntsOnceOpen_ = false;
   Job exportJob_{this};
 };
 

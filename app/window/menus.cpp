@@ -12,9 +12,18 @@
 #include "window/graph/graph_view.h"
 #include "window/main_window.h"
 #include "window/panels/start_page.h"
+#include <QHBoxLayout>
+#include <QToolButton>
+#include "window/command_menu.h"
+#include "window/comparer.h"
+#include "window/controls/keyboard.h"
+#include "window/inspector/run_panel.h"
+#include "window/panels/icons.h"
+#include "window/panels/notices.h"
+#include "window/panels/timeline_bar.h"
+#include "window/panels/timeline_strip.h"
 
 namespace opscope::gui {
-namespace {
 
 class MenuMaker {
   Q_DECLARE_TR_FUNCTIONS(Menus)
@@ -30,7 +39,9 @@ class MenuMaker {
     fillView(*bar.addMenu(tr("&View")));
     fillGraph(*bar.addMenu(tr("&Graph")));
     fillRun(*bar.addMenu(tr("&Run")));
+    fillDebug(*bar.addMenu(tr("&Debug")));
     fillHelp(*bar.addMenu(tr("&Help")));
+    bar.setCornerWidget(makeToolButtons());
     const auto enable = [&state = state_, actions = needModel_] {
       for (QAction* action : actions) action->setEnabled(state.document() != nullptr);
     };
@@ -63,9 +74,13 @@ class MenuMaker {
     menu.addSeparator();
     needModel_ << add(menu, tr("Re&load"), "F5", &MainWindow::reload)
                << add(menu, tr("Open O&verlay…"), "", &MainWindow::browseForOverlay)
+               << add(menu, tr("Open La&bels…"), "", &MainWindow::browseForLabels)
                << add(menu, tr("&Export…"), "Ctrl+Shift+E", &MainWindow::browseForExport)
-               << add(menu, tr("Model &Properties"), "Ctrl+Return; Ctrl+Enter",
-                      &MainWindow::showModelProperties);
+               << add(menu, tr("Export Repor&t…"), "", &MainWindow::browseForReport)
+               << add(menu, tr("Model &Properties"), "Ctrl+Return; Ctrl+Enter", [&window = window_] {
+                    window.state().select({});
+                    window.docks_->showProperties();
+                  });
     menu.addSeparator();
     needModel_ << add(menu, tr("&Close"), "Ctrl+W", &MainWindow::closeModel);
     add(menu, tr("&Quit"), "Ctrl+Q", &MainWindow::close);
@@ -73,7 +88,11 @@ class MenuMaker {
 
   void fillEdit(QMenu& menu) {
     needModel_ << add(menu, tr("&Find"), "Ctrl+F", &MainWindow::find);
+    needModel_ << add(menu, tr("Filter the &Timeline"), "Ctrl+T", [&window = window_] { window.withTensors([&] { window.timeline_->startFilter(); }); });
     menu.addActions(view_.selectionActions());
+    QMenu* commands = menu.addMenu(tr("Copy the Command &Line"));
+    addCommandItems(*commands, state_, *window_.runLink_, *window_.comparer_, *window_.overlays_);
+    needModel_ << commands->menuAction();
     menu.addSeparator();
     add(menu, tr("Cancel or &Deselect"), "Esc", &MainWindow::escape);
   }
@@ -85,6 +104,10 @@ class MenuMaker {
     });
     menu.addSeparator();
     menu.addActions(view_.goActions());
+    needModel_ << add(menu, tr("Pre&vious Node"), "Ctrl+,", [&strip = window_.timeline_->strip()] { strip.stepBy(-1); })
+               << add(menu, tr("Ne&xt Node"), "Ctrl+.", [&strip = window_.timeline_->strip()] { strip.stepBy(1); })
+               << add(menu, tr("Next Pan&e"), "F6", &MainWindow::focusNextPane)
+               << add(menu, tr("En&large the Graph or the Viewer"), "F11", [&docks = *window_.docks_] { docks.toggleEnlarged(); });
     menu.addSeparator();
     for (QDockWidget* dock : window_.docks()) {
       menu.addAction(dock->toggleViewAction());
@@ -118,22 +141,72 @@ class MenuMaker {
   }
 
   void fillRun(QMenu& menu) {
-    QAction* run = add(menu, tr("&Run the Selection"), "Ctrl+R", &MainWindow::runSelection);
-    view_.canvas().insertAction(view_.selectionActions().front(), run);
-    needModel_ << run << add(menu, tr("Run &Every Node"), "Ctrl+Shift+R", &MainWindow::runAll);
+    MainWindow& window = window_;
+    const auto running = [&window](const std::function<void(RunLink&)>& act) {
+      return [&window, act] { window.withTensors([&] { act(*window.runLink_); }); };
+    };
+    const auto altering = [&](InputSource::Kind kind) { return running([kind](RunLink& link) { link.alterSelection(kind); }); };
+    QAction* run = add(menu, tr("&Run the Selection"), "Ctrl+R", running(&RunLink::runSelection));
+    needModel_ << run << add(menu, tr("Run &Every Node"), "Ctrl+Shift+R", running([&window](RunLink&) { window.run_->runAll(); }));
+    addPreference(menu, tr("Follow the Se&lection"), "", "followSelection", true, [&window](bool on) { window.run_->setFollowsSelection(on); });
     menu.addSeparator();
-    needModel_ << add(menu, tr("Find &NaN"), "Ctrl+Shift+N",
-                      [&window = window_] { window.findNan(DType::Float32); })
-               << add(menu, tr("Find Overflow in &Float16"), "Ctrl+Shift+H",
-                      [&window = window_] { window.findNan(DType::Float16); })
-               << add(menu, tr("Find Overflow in &Bfloat16"), "",
-                      [&window = window_] { window.findNan(DType::BFloat16); })
-               << add(menu, tr("&Compare With…"), "Ctrl+Shift+D", &MainWindow::browseToCompare)
+    const QList<QAction*> whatIfs = {add(menu, tr("Fee&d This Tensor"), "", altering(InputSource::Kind::Random)),
+                                     add(menu, tr("&Zero This Tensor"), "", altering(InputSource::Kind::Zeroed)),
+                                     add(menu, tr("Cla&mp This Tensor"), "", altering(InputSource::Kind::Clamped)),
+                                     add(menu, tr("Run the Selection on Its &Own Inputs"), "", running(&RunLink::feedRegion))};
+    view_.canvas().insertActions(view_.selectionActions().front(), QList{run} + whatIfs);
+    const auto enable = [&state = state_, whatIfs] {
+      for (QAction* action : whatIfs) action->setEnabled(!state.selection().empty());
+    };
+    QObject::connect(&state_, &GraphState::selectionChanged, &menu, enable);
+    enable();
+    menu.addSeparator();
+    menu.addActions(window.runPanel_->tensorActions());
+    run->setIconText(tr("Run"));
+    tools_ << run;
+  }
+
+  void fillDebug(QMenu& menu) {
+    MainWindow& window = window_;
+    const auto hunting = [&window](DType roundTo) { return [&window, roundTo] { window.findNan(roundTo); }; };
+    const auto asTool = [this](QAction* action) { return tools_.emplace_back(action); };
+    needModel_ << asTool(add(menu, tr("Find &NaN"), "Ctrl+Shift+N", hunting(DType::Float32)))
+               << add(menu, tr("Find Overflow in &Float16"), "Ctrl+Shift+H", hunting(DType::Float16))
+               << add(menu, tr("Find Overflow in &Bfloat16"), "", hunting(DType::BFloat16));
+    menu.addSeparator();
+    needModel_ << asTool(add(menu, tr("&Compare With…"), "Ctrl+Shift+D", &MainWindow::browseToCompare))
+               << add(menu, tr("Comparison &Settings…"), "", [&window] {
+                    if (!window.refusesWithoutGraph()) window.comparer_->editSettings(&window);
+                  })
+               << add(menu, tr("Compare S&tructure"), "", [&window] {
+                    if (window.refusesWithoutGraph()) return;
+                    window.otherView().state().document() ? window.comparer_->compareStructure()
+                                                          : window.messages_->showMessage(tr("Open the other model with Compare With… first."));
+                  });
+    tools_.back()->setIconText(tr("Compare"));
+    menu.addSeparator();
+    needModel_ << asTool(add(menu, tr("&Profile"), "", &MainWindow::profile))
                << add(menu, tr("E&xtract Selection…"), "Ctrl+Shift+X", &MainWindow::browseToExtract);
   }
 
+  // In the menu bar, where they take no room from the graph.
+  QWidget* makeToolButtons() {
+    auto* buttons = new QWidget(window_.menuBar());
+    auto* row = new QHBoxLayout(buttons);
+    row->setContentsMargins(0, 0, 4, 0);
+    for (QAction* action : std::as_const(tools_)) {
+      if (!action->shortcut().isEmpty()) action->setToolTip(action->shortcut().toString());
+      QToolButton* button = buttonFor(action);
+      button->setFocusPolicy(Qt::NoFocus);
+      button->setProperty("link", true);
+      row->addWidget(button);
+    }
+    return buttons;
+  }
+
   void fillHelp(QMenu& menu) {
-    add(menu, tr("&Op Browser"), "F1", [&window = window_] { window.showOp({}); });
+    add(menu, tr("Explain the Selected &Op"), "F1", &MainWindow::explainSelectedOp);
+    add(menu, tr("&Keys"), "Shift+F1", [&window = window_] { showKeys(window); });
     add(menu, tr("&About"), "", [&window = window_] {
       QMessageBox::about(&window, tr("About opscope"),
                          tr("opscope %1\nA debugger for neural-network graphs.")
@@ -170,9 +243,8 @@ class MenuMaker {
   GraphView& view_;
   GraphState& state_;
   QList<QAction*> needModel_;
+  QList<QAction*> tools_;
 };
-
-}  // namespace
 
 void addMenus(MainWindow& window) { MenuMaker(window).make(); }
 

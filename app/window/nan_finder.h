@@ -1,31 +1,35 @@
 #pragma once
 
-#include <QObject>
-
-#include "window/models/graph_state.h"
+#include "window/run_link.h"
 
 namespace opscope::gui {
 
-class RunState;
+using ReportWriter = std::function<std::string(const Task&)>;  // Gives HTML, on any thread.
 
-// Hunts for where NaN or Inf starts, with the inputs of `run`. It ends with the culprit selected, and its
-// result and inputs in the viewer.
+// Hunts for where NaN or Inf starts, with the inputs of `run`. It ends with the culprit selected, its path on the
+// graph, and its result and inputs in the viewer.
 class NanFinder : public QObject {
   Q_OBJECT
 
  public:
-  NanFinder(GraphState& state, RunState& run, QObject* parent);
+  NanFinder(GraphState& state, RunState& run, const RunLink& link, FindingList& findings, QObject* parent);
 
   void start(DType roundTo);
   Job& job() { return job_; }
 
  Q_SIGNALS:
-  void reported(const std::vector<Finding>& findings);
   void showingTensors();
+  void reportable(const ReportWriter& write);
 
  private:
+  void show(Workbench::NanResults found, DType roundTo);
+  void clearPath();
+
   GraphState& state_;
   RunState& run_;
+  const RunLink& link_;
+  FindingList& findings_;
+  OverlayPtr path_;
   Job job_{this};
 };
 

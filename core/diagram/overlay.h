@@ -27,6 +27,7 @@ struct Overlay {
   // the gradient runs from the lowest box (at 0) to the highest (at 1); there is a default.
   std::vector<Stop> thresholds;
   std::vector<Stop> gradient;
+  bool holdsErrors = false;  // Its values are shares of a signal.
   std::vector<std::string> unmatched;  // Names in the source that the model lacks.
 
   std::string format(double value) const;  // "1.25 ms"

@@ -242,6 +242,11 @@ void Session::unroll(Unrolling unrolling, const Task& task) {
   }
 }
 
+void Session::chooseIteration(int64_t iteration, const Task& task) {
+  if (iteration > 0) unroll(Unrolling::Graphs, task);
+  state_->options.iteration = iteration;
+}
+
 int32_t Session::lower(const TensorRef& tensor, const Task& task) {
   try {
     return state_->lower(tensor, task).slot;
@@ -255,8 +260,8 @@ const std::vector<int32_t>& Session::decidingSlots() const { return state_->trac
 std::vector<TensorResult> Session::tryRun(const std::vector<TensorRef>& tensors, const Task& task) {
   std::vector<TensorResult> results;
   results.reserve(tensors.size());
-  for (const auto& [tensor, error, reached, remark] : tryRunOnDevice(tensors, task))
-    results.push_back({tensor.valid() ? tensor.download() : Tensor(), error, reached, remark});
+  for (const auto& [tensor, error, reached, iterations, remark] : tryRunOnDevice(tensors, task))
+    results.push_back({tensor.valid() ? tensor.download() : Tensor(), error, reached, iterations, remark});
   return results;
 }
 
@@ -269,6 +274,7 @@ std::vector<DeviceResult> Session::tryRunOnDevice(const std::vector<TensorRef>& 
       const Lowered lowered = state_->lower(tensors[i], task);
       results[i].reached = lowered.slot >= 0;
       if (!results[i].reached) continue;
+      results[i].iterations = lowered.iterations;
       if (const int64_t iteration = state_->options.iteration; lowered.iterations > 1) {
         results[i].remark = iteration > 0 ? fmt::format("iteration {} of {}", iteration, lowered.iterations)
                                           : fmt::format("last of {} iterations", lowered.iterations);

@@ -41,6 +41,7 @@ struct RunResult {
   AnyTensor tensor;            // Not valid() if there is an error or the tensor was not reached.
   std::optional<Error> error;  // Names the node and the cause.
   bool reached = true;         // False in a branch that was not taken or a loop that never ran.
+  int64_t iterations = 1;      // How often it is computed.
   std::string remark;          // "last of 12 iterations"
 };
 
@@ -91,6 +92,9 @@ class Session {
                                            const Task& task = Task::none());
   // Throws the first failure, and for a tensor that was not reached.
   std::vector<Tensor> run(const std::vector<TensorRef>& tensors, const Task& task = Task::none());
+
+  // As RunOptions::iteration, for the requests from now on.
+  void chooseIteration(int64_t iteration, const Task& task = Task::none());
 
   // About everything that has been lowered so far.
   const std::vector<RunNote>& notes() const;

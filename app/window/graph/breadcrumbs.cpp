@@ -71,31 +71,37 @@ void Breadcrumbs::showPath() {
   const auto entry = std::find(entries_.begin(), entries_.end(), document->entry) - entries_.begin();
   picker_->setCurrentIndex(picker_->findData(static_cast<int>(entry)));
 
-  addCrumb(document->fileName(), [this] {
-    state_.select({});
-    state_.focusOn({});
-  });
   const std::vector<diagram::GroupId> path = document->tree->pathTo(innermostGroup());
-  constexpr size_t mostCrumbs = 4;
-  const size_t first = path.size() - std::min(path.size(), mostCrumbs);
-  for (size_t i = first; i < path.size(); ++i) {
-    row->addWidget(plainLabel(i == first && first > 0 ? "› … ›" : "›", "faint"));
-    addCrumb(document->tree->groups[path[i]].heading(),
-             [this, target = document->targetOfGroup(path[i])] { state_.reveal(target); });
+  const bool isFocused = state_.options().focusGroup != noId || state_.options().focusItem != noId;
+  std::vector<QString> texts = {shown(document->fileName(), 32)};
+  for (const diagram::GroupId group : path) texts.push_back(shown(document->tree->groups[group].heading(), 32));
+  // As many of the innermost as fit whole.
+  const auto widthOf = [&](const QString& text) { return fontMetrics().horizontalAdvance(text + "›") + 20; };
+  int room = width() - (entries_.size() > 1 ? picker_->sizeHint().width() + 8 : 0) - (isFocused ? widthOf("Show all") : 0) - 16;
+  size_t first = texts.size() - 1;
+  texts.back() = fontMetrics().elidedText(texts.back(), Qt::ElideMiddle, room - 20);
+  for (room -= widthOf(texts.back()); first > 0 && widthOf(texts[first - 1]) <= room;) room -= widthOf(texts[--first]);
+  for (size_t i = first; i < texts.size(); ++i) {
+    if (i > 0) row->addWidget(plainLabel(i == first ? "… ›" : "›", "faint"));
+    addCrumb(texts[i], [this, target = i > 0 ? std::optional(document->targetOfGroup(path[i - 1])) : std::nullopt] {
+      if (target) return state_.reveal(*target);
+      state_.select({});
+      state_.focusOn({});
+    });
   }
-  if (state_.options().focusGroup != noId || state_.options().focusItem != noId) {
+  if (isFocused) {
     row->addSpacing(8);
     addCrumb("Show all", [this] { state_.focusOn({}); });
-    row->itemAt(row->count() - 1)->widget()->setObjectName("link");
+    row->itemAt(row->count() - 1)->widget()->setProperty("link", true);
   }
   row->addStretch();
 }
 
-void Breadcrumbs::addCrumb(const std::string& text, const std::function<void()>& go) {
+void Breadcrumbs::addCrumb(const QString& text, const std::function<void()>& go) {
   auto* button = new QToolButton;
-  button->setText(withoutMnemonic(shown(text, 32)));
+  button->setText(withoutMnemonic(text));
   button->setAutoRaise(true);
-  button->setFocusPolicy(Qt::TabFocus);
+  button->setFocusPolicy(Qt::NoFocus);
   button->setMinimumWidth(24);
   connect(button, &QToolButton::clicked, this, go);
   path_->layout()->addWidget(button);

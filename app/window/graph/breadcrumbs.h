@@ -15,10 +15,13 @@ class Breadcrumbs : public QWidget {
  public:
   explicit Breadcrumbs(GraphState& state, QWidget* parent = nullptr);
 
+ protected:
+  void resizeEvent(QResizeEvent* /*event*/) override { showPath(); }
+
  private:
   void listEntries();
   void showPath();
-  void addCrumb(const std::string& text, const std::function<void()>& go);
+  void addCrumb(const QString& text, const std::function<void()>& go);
   diagram::GroupId innermostGroup() const;
 
   GraphState& state_;

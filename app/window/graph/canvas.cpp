@@ -13,6 +13,7 @@
 #include "window/controls/plain_text.h"
 #include "window/graph/scene_painter.h"
 #include "window/models/property_table.h"
+#include <QScopedValueRollback>
 
 namespace opscope::gui {
 
@@ -123,6 +124,7 @@ void Canvas::zoomAt(QPointF position, double factor) {
   Camera camera = state_.camera();
   camera.zoomAt(fromQt(position), camera.scale * factor, state_.scene()->diagram.bounds);
   state_.setCamera(camera);
+  if (partner_ != nullptr) partner_->asFollower([&] { partner_->zoomAt(position, factor); });
 }
 
 void Canvas::zoomBy(double factor) { zoomAt(QRectF(rect()).center(), factor); }
@@ -131,6 +133,12 @@ void Canvas::panBy(QPointF offset) {
   Camera camera = state_.camera();
   camera.origin = camera.toScene(fromQt(-offset));
   state_.setCamera(camera);
+  if (partner_ != nullptr) partner_->asFollower([&] { partner_->panBy(offset); });
+}
+
+void Canvas::asFollower(const std::function<void()>& move) {
+  const QScopedValueRollback<Canvas*> alone(partner_, nullptr);
+  if (isVisible()) move();
 }
 
 void Canvas::wheelEvent(QWheelEvent* event) {
@@ -173,6 +181,7 @@ void Canvas::mouseMoveEvent(QMouseEvent* event) {
     band_->show();
   } else {
     hover(hitAt(position));
+    if (groupWithSignAt(position) != noId) setCursor(Qt::PointingHandCursor);
   }
 }
 
@@ -191,6 +200,10 @@ void Canvas::click(QPointF position, bool adding) {
   const ScenePtr scene = state_.scene();
   const Hit hit = hitAt(position);
   if (hit.kind == Hit::Kind::Stub) return jumpAlong(scene->diagram.stubs[hit.index], position.toPoint());
+  if (const diagram::GroupId group = adding ? noId : groupWithSignAt(position); group != noId) {
+    sinceToggle_.start();
+    return state_.toggleGroup(group, fromQt(position));
+  }
   std::vector<Target> selection = adding ? state_.selection() : std::vector<Target>();
   const std::optional<Target> target = scene->targetOf(hit);
   if (target && std::erase(selection, *target) == 0) selection.push_back(*target);
@@ -231,13 +244,24 @@ void Canvas::jumpAlong(const diagram::Stub& stub, QPoint position) {
 
 void Canvas::mouseDoubleClickEvent(QMouseEvent* event) {
   if (event->button() != Qt::LeftButton) return mousePressEvent(event);
-  const Hit hit = hitAt(event->position());
-  diagram::GroupId group = noId;
-  if (hit.kind == Hit::Kind::Box) group = state_.scene()->diagram.boxes[hit.index].group;
-  if (hit.kind == Hit::Kind::FrameTitle || hit.kind == Hit::Kind::FrameInside) {
-    group = state_.scene()->diagram.frames[hit.index].group;
-  }
-  if (group != noId) state_.toggleGroup(group, fromQt(event->position()));
+  // The first of its two clicks may have done that already.
+  if (sinceToggle_.isValid() && sinceToggle_.elapsed() < QApplication::doubleClickInterval()) return;
+  if (const diagram::GroupId group = groupAt(event->position()); group != noId) state_.toggleGroup(group, fromQt(event->position()));
+}
+
+diagram::GroupId Canvas::groupAt(QPointF position) const {
+  const Hit hit = hitAt(position);
+  if (hit.kind == Hit::Kind::Box) return state_.scene()->diagram.boxes[hit.index].group;
+  const bool isFrame = hit.kind == Hit::Kind::FrameTitle || hit.kind == Hit::Kind::FrameInside;
+  return isFrame ? state_.scene()->diagram.frames[hit.index].group : noId;
+}
+
+diagram::GroupId Canvas::groupWithSignAt(QPointF position) const {
+  const diagram::GroupId group = groupAt(position);
+  if (group == noId) return noId;
+  const Scene& scene = *state_.scene();
+  const std::optional<diagram::Rect> rect = scene.rectOf(scene.document->targetOfGroup(group));
+  return rect && signOf(*rect).contains(state_.camera().toScene(fromQt(position))) ? group : noId;
 }
 
 // On a plain node it closes the frame around that.

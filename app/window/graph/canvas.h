@@ -4,6 +4,7 @@
 
 #include "paint/painter_surface.h"
 #include "window/models/graph_state.h"
+#include <QElapsedTimer>
 
 class QRubberBand;
 
@@ -17,6 +18,7 @@ class Canvas : public QWidget {
   explicit Canvas(GraphState& state, QWidget* parent = nullptr);
 
   void setWheelZooms(bool zooms) { wheelZooms_ = zooms; }
+  void moveWith(Canvas& partner) { partner_ = &partner; }  // It scrolls and zooms when this one does.
   void zoomBy(double factor);  // At the middle.
   void toggleSelectedGroup();
 
@@ -39,6 +41,9 @@ class Canvas : public QWidget {
   enum class Gesture : uint8_t { None, Pressed, Panning, Banding };
 
   Hit hitAt(QPointF position) const;
+  diagram::GroupId groupAt(QPointF position) const;
+  diagram::GroupId groupWithSignAt(QPointF position) const;
+  void asFollower(const std::function<void()>& move);
   void hover(const Hit& hit);
   void zoomAt(QPointF position, double factor);
   void panBy(QPointF offset);
@@ -53,6 +58,8 @@ class Canvas : public QWidget {
   Gesture gesture_ = Gesture::None;
   QPointF grip_;  // Where the button went down, or while panning where the pointer last was.
   Hit hovered_;
+  QElapsedTimer sinceToggle_;
+  Canvas* partner_ = nullptr;
   bool wheelZooms_ = false;
 };
 

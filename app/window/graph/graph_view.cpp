@@ -10,6 +10,7 @@
 #include "window/graph/canvas.h"
 #include "window/graph/minimap.h"
 #include "window/panels/icons.h"
+#include "window/graph/legend_bar.h"
 
 namespace opscope::gui {
 
@@ -25,6 +26,7 @@ GraphView::GraphView(QWidget* parent) : QWidget(parent), canvas_(new Canvas(stat
   layout->setSpacing(0);
   layout->addWidget(makeHeader());
   layout->addWidget(canvas_, 1);
+  layout->addWidget(new LegendBar(state_));
   setFocusProxy(canvas_);
 }
 
@@ -39,7 +41,7 @@ QAction* GraphView::makeAction(QList<QAction*>& group, const QString& text, cons
   action->setIconVisibleInMenu(false);
   if (!keys.empty()) action->setToolTip(action->iconText() + " (" + keys.front().toString() + ")");
   connect(action, &QAction::triggered, this, act);
-  addAction(action);
+  if (&group != &selectionActions_) addAction(action);  // Those are the canvas's, so Enter elsewhere is free.
   group.append(action);
   return action;
 }
@@ -99,10 +101,13 @@ QWidget* GraphView::makeHeader() {
   auto* header = new QWidget;
   header->setObjectName("graphHeader");
   auto* row = new QHBoxLayout(header);
-  row->setContentsMargins(6, 4, 6, 5);
+  row->setContentsMargins(6, 2, 6, 3);
   row->setSpacing(2);
   for (QAction* action : goActions_ + zoomActions_) {
-    if (!action->icon().isNull()) row->addWidget(buttonFor(action));
+    if (action->icon().isNull()) continue;
+    QToolButton* button = buttonFor(action);
+    button->setFocusPolicy(Qt::NoFocus);  // Each has a key.
+    row->addWidget(button);
   }
   constexpr int afterBackAndForward = 2;
   row->insertWidget(afterBackAndForward, new Breadcrumbs(state_), 1);

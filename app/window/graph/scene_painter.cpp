@@ -22,7 +22,7 @@ std::string_view healthWord(const Marks::Mark& mark) {
   return mark.health == Health::Dead ? "zero" : "huge";
 }
 
-// In the box's last row if that has room; else beside the box, or on its corner if a neighbour stands there.
+// In the box's last row if that has room; else beside the box, or on its corner if all places there are taken.
 Rect placeOfMark(const Scene& scene, const diagram::Box& box) {
   const Rect beside{box.rect.right() + 2, box.rect.bottom() - 18, 28, 16};
   const Rect inside = beside.moved({-beside.width - 5, 0});
@@ -34,18 +34,30 @@ Rect placeOfMark(const Scene& scene, const diagram::Box& box) {
   const diagram::Row& last = box.rows.back();
   if (!last.header && !last.runs.empty() && std::none_of(box.rows.begin(), box.rows.end(), isInTheWay))
     return inside;
-  return scene.boxes.overlapping(beside).empty() ? beside : inside.moved({10, 13});
+  const Rect onCorner = inside.moved({10, 13});
+  for (const Rect& place : {beside, beside.moved({-box.rect.width - beside.width - 4, 0}), beside.moved({0, 18 - box.rect.height})}) {
+    const auto hasLabelThere = [&](int32_t edge) {
+      const diagram::TextRun& label = scene.diagram.edges[edge].label;
+      return !label.text.empty() && diagram::boundsOf(label).overlaps(place);
+    };
+    if (scene.boxes.overlapping(place).empty() && scene.stubs.overlapping(place).empty() &&
+        std::ranges::none_of(scene.edges.overlapping(place), hasLabelThere))
+      return place;
+  }
+  return onCorner;
+}
+
+void drawTag(diagram::Surface& surface, const Rect& tag, std::string_view word, Color color) {
+  const diagram::Font font{9, true};
+  surface.roundedRect(tag, 3, 3, color, {});
+  surface.text({tag.center().x - diagram::textWidth(word, font) / 2, tag.y + 11}, word, font, diagram::rgb(0xffffff));
 }
 
 // A histogram, or a word where something is wrong.
 void drawMark(diagram::Surface& surface, const Rect& tag, const Marks::Mark& mark, const Theme& theme) {
   const Color color = healthColor(mark.health);
   if (mark.health != Health::Fine) {
-    const diagram::Font font{9, true};
-    surface.roundedRect(tag, 3, 3, color, {});
-    surface.text({tag.center().x - diagram::textWidth(healthWord(mark), font) / 2, tag.y + 11},
-                 healthWord(mark), font, diagram::rgb(0xffffff));
-    return;
+    return drawTag(surface, tag, healthWord(mark), color);
   }
   surface.roundedRect(tag, 3, 3, diagram::mixed(color, theme.background, 0.85), {});
   const std::vector<int64_t>& bins = mark.summary.histogram;
@@ -77,6 +89,8 @@ void paintDetail(paint::PainterSurface& surface, const GraphState& state, const 
   };
   for (const int32_t id : inPaintingOrder(scene.frames.overlapping(area))) {
     drawFrame(surface, diagram.frames[id], theme, prepare(highlights.frames[id], Hit::Kind::FrameTitle, id));
+    const Point sign = signOf(diagram.frames[id].rect).center();
+    surface.roundedRect({sign.x - 4, sign.y - 0.75, 8, 1.5}, 0, 0, theme.faintText, {});
   }
   std::vector<int32_t> edges = scene.edges.overlapping(area);
   std::sort(edges.begin(), edges.end(), [&](int32_t a, int32_t b) {
@@ -104,6 +118,11 @@ void paintDetail(paint::PainterSurface& surface, const GraphState& state, const 
       drawMark(surface, placeOfMark(scene, diagram.boxes[id]), *mark, theme);
   }
   surface.fade({}, 0);
+  if (const diagram::BoxId failed = state.failedNode() ? scene.boxOf(*state.failedNode()) : noId; failed != noId) {
+    const Rect& box = diagram.boxes[failed].rect;
+    surface.roundedRect(box.grown(1), 6, 6, {}, diagram::Stroke{healthColor(Health::NotFinite), 2.5});
+    drawTag(surface, {box.right() - 30, box.y - 14, 36, 16}, "failed", healthColor(Health::NotFinite));
+  }
 }
 
 // From afar, the names of the large groups say where one is. They keep their size on the screen.
@@ -128,6 +147,13 @@ void paintLandmarks(paint::PainterSurface& surface, const GraphState& state, con
 
 }  // namespace
 
+void drawMarks(diagram::Surface& surface, const Scene& scene, const Marks& marks, const Theme& theme) {
+  const std::vector<const Marks::Mark*> byBox = marks.byBox(scene);
+  for (size_t id = 0; id < byBox.size(); ++id) {
+    if (byBox[id] != nullptr) drawMark(surface, placeOfMark(scene, scene.diagram.boxes[id]), *byBox[id], theme);
+  }
+}
+
 void paintScene(QPainter& painter, paint::GlyphCache& glyphs, const GraphState& state, const Theme& theme,
                 const Hit& hovered) {
   const Camera& camera = state.camera();
@@ -143,17 +169,6 @@ void paintScene(QPainter& painter, paint::GlyphCache& glyphs, const GraphState& 
     painter.resetTransform();
   } else {
     paintLandmarks(surface, state, theme);
-  }
-  if (state.marks().fromGeneratedInputs()) {
-    constexpr std::string_view note = "Marks are from generated input";
-    const diagram::Font font{11};
-    surface.roundedRect({10, 10, diagram::textWidth(note, font) + 16, 22}, 5, 5, theme.boxFill,
-                        diagram::Stroke{theme.frameBorder});
-    surface.text({18, 25}, note, font, theme.faintText);
-  }
-  if (const ShadingPtr& shading = state.shading()) {
-    drawLegend(surface, shading->legend, {12, camera.height - 12 - legendBounds(shading->legend).height},
-               theme);
   }
 }
 

@@ -15,17 +15,6 @@
 namespace opscope::gui {
 namespace {
 
-struct Preset {
-  const char* title;
-  const char* mean;
-  const char* scale;
-};
-
-constexpr std::array<Preset, 4> presets = {
-    {{"0 to 255", "", ""},
-     {"0 to 1", "0", "1/255"},
-     {"-1 to 1", "127.5", "1/127.5"},
-     {"ImageNet, RGB", "123.675, 116.28, 103.53", "1/58.395, 1/57.12, 1/57.375"}}};
 
 QString listed(const std::vector<double>& numbers) {
   QStringList parts;
@@ -70,10 +59,10 @@ bool editImageOptions(QWidget* parent, ImageOptions& options) {
   QLineEdit* mean = addNumbers("&Mean", options.mean, "0");
   QLineEdit* scale = addNumbers("&Scale", options.scale, "1");
   range->setPlaceholderText("Choose a range");
-  for (const Preset& preset : presets) range->addItem(preset.title);
+  for (const ImagePreset& preset : imagePresets) range->addItem(preset.title);
   QObject::connect(range, &QComboBox::activated, &dialog, [&](int index) {
-    mean->setText(presets.at(index).mean);
-    scale->setText(presets.at(index).scale);
+    mean->setText(imagePresets.at(index).mean);
+    scale->setText(imagePresets.at(index).scale);
   });
   auto* hint = new QLabel("Each value is (pixel − mean) × scale. Give one number, or one for each channel.");
   hint->setTextFormat(Qt::PlainText);

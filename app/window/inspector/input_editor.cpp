@@ -17,6 +17,11 @@
 #include "window/controls/plain_text.h"
 #include "window/inspector/image_dialog.h"
 #include "window/models/job.h"
+#include <QAction>
+#include <QDir>
+#include <QToolButton>
+#include "inputs/tensor_sets.h"
+#include "window/panels/icons.h"
 
 namespace opscope::gui {
 namespace {
@@ -35,9 +40,33 @@ std::optional<double> numberIn(const QString& text) {
   return std::nullopt;
 }
 
+class ImagePreview : public QLabel {
+ public:
+  explicit ImagePreview(const QString& path) {
+    setObjectName("imagePreview");
+    setFixedSize(54, 54);
+    setAlignment(Qt::AlignCenter);
+    job_.start(
+        [path, most = size() * devicePixelRatio()](const Task&) {
+          QImageReader reader(path);
+          reader.setAutoTransform(true);
+          reader.setScaledSize(reader.size().scaled(most, Qt::KeepAspectRatio));
+          return reader.read();
+        },
+        [this](QImage image) {
+          image.setDevicePixelRatio(devicePixelRatio());
+          setPixmap(QPixmap::fromImage(image));
+        });
+  }
+
+ private:
+  Job job_{this};
+};
+
 }  // namespace
 
 InputEditor::InputEditor(RunState& state, QWidget* parent) : QScrollArea(parent), state_(state) {
+  setFocusPolicy(Qt::NoFocus);
   setObjectName("inputEditor");
   setWidgetResizable(true);
   setFrameShape(QFrame::NoFrame);
@@ -98,32 +127,89 @@ QWidget* InputEditor::makeRow(size_t row) {
   kind->setAccessibleName("Source of " + shown(choice.name, 200));
   constexpr std::array fallbacks{"Generated", "Default", "Upstream", "Sample"};
   // After the fallback, in the order of InputSource::Kind.
-  kind->addItems({fallbacks.at(static_cast<size_t>(choice.fallback)), "File or image…", "Constant", "Random",
-                  "Numbers"});
+  kind->addItems({fallbacks.at(static_cast<size_t>(choice.fallback)), "File…", "Constant", "Random", "Numbers"});
+  if (choice.fallback == InputChoice::Fallback::Upstream) kind->addItems({"Zeroed", "Clamped"});
   kind->setCurrentIndex(choice.source ? 1 + static_cast<int>(choice.source->kind) : 0);
   connect(kind, &QComboBox::activated, this, [this, row](int entry) { chooseKind(row, entry); });
-  auto* controls = new QHBoxLayout;
-  controls->addWidget(elidedLabel(shown(choice.type, 200), "faint"), 1);
-  controls->addWidget(kind);
-
   auto* widget = new QWidget;
-  auto* column = new QVBoxLayout(widget);
-  column->setContentsMargins({});
-  column->setSpacing(2);
-  column->addWidget(elidedLabel(shown(choice.name, 200)));
-  column->addLayout(controls);
-  if (choice.source) column->addWidget(makeDetail(row));
+  auto* grid = new QGridLayout(widget);
+  grid->setContentsMargins({});
+  grid->setSpacing(2);
+  grid->addWidget(elidedLabel(shown(choice.name, 200)), 0, 0);
+  grid->addWidget(elidedLabel(shown(choice.type, 200), "faint"), 1, 0);
+  grid->addWidget(kind, 0, 1, 2, 1);
+  grid->setColumnStretch(0, 1);
+  if (choice.source) grid->addWidget(makeDetail(row), 2, 0, 1, 2);
   return widget;
+}
+
+QWidget* InputEditor::makeFileDetail(size_t row, const InputSource& source) {
+  const QFileInfo file(QString::fromStdString(source.path));
+  auto* widget = new QWidget;
+  auto* grid = new QGridLayout(widget);
+  grid->setContentsMargins({});
+  grid->setSpacing(2);
+  const bool isImage = isImageFile(source.path);
+  auto* button = new QPushButton(withoutMnemonic(fontMetrics().elidedText(file.fileName(), Qt::ElideMiddle, isImage ? 90 : 160)));
+  button->setToolTip(plainToolTip(file.filePath()));
+  connect(button, &QPushButton::clicked, this, [this, row] { chooseFile(row); });
+  grid->addWidget(button, 0, 1);
+  grid->setColumnStretch(1, 1);
+  auto* next = new QAction(icon(Icon::Forward), "The next such file in its folder", widget);
+  next->setObjectName(QString("nextFile%1").arg(row));
+  connect(next, &QAction::triggered, this, [this, file] { takeNextFile(file); });
+  grid->addWidget(buttonFor(next), 0, 2);
+  if (!isImage) return widget;
+  grid->addWidget(new ImagePreview(file.filePath()), 0, 0, 2, 1);
+  grid->addWidget(makeRangePicker(row, source), 1, 1, 1, 2);
+  return widget;
+}
+
+QWidget* InputEditor::makeRangePicker(size_t row, const InputSource& source) {
+  auto* range = new QComboBox;
+  range->setObjectName(QString("imageRange%1").arg(row));
+  range->setAccessibleName("Range of the pixels");
+  range->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  for (const ImagePreset& preset : imagePresets) range->addItem(preset.title);
+  range->addItem("Other…");
+  const auto isInUse = [&](const ImagePreset& preset) {
+    return parseNumberList(preset.mean) == source.image.mean && parseNumberList(preset.scale) == source.image.scale;
+  };
+  range->setCurrentIndex(static_cast<int>(std::ranges::find_if(imagePresets, isInUse) - imagePresets.begin()));
+  connect(range, &QComboBox::activated, this, [this, row, source = source](int index) mutable {
+    const std::string name = state_.inputs()[row].name;
+    if (index < std::ssize(imagePresets)) {
+      source.image.mean = parseNumberList(imagePresets.at(index).mean);
+      source.image.scale = parseNumberList(imagePresets.at(index).scale);
+    } else if (!editImageOptions(this, source.image) || !hasRow(row, name)) {
+      return rebuild();
+    }
+    state_.setInput(row, source);
+    Q_EMIT runWanted();
+  });
+  return range;
+}
+
+// A reload may have replaced the rows while a dialog was open.
+bool InputEditor::hasRow(size_t row, const std::string& name) const {
+  return row < state_.inputs().size() && state_.inputs()[row].name == name;
+}
+
+// For every input that has this file.
+void InputEditor::takeNextFile(const QFileInfo& file) {
+  const QStringList names = file.dir().entryList({"*." + file.suffix()}, QDir::Files, QDir::Name);
+  if (names.empty()) return;
+  std::vector<ChosenInput> inputs = state_.chosenInputs();
+  std::erase_if(inputs, [&](const ChosenInput& input) { return input.source.path != file.filePath().toStdString(); });
+  for (ChosenInput& input : inputs)
+    input.source.path = file.dir().filePath(names[(names.indexOf(file.fileName()) + 1) % names.size()]).toStdString();
+  state_.feed(inputs);
+  Q_EMIT runWanted();
 }
 
 QWidget* InputEditor::makeDetail(size_t row) {
   const InputSource source = *state_.inputs()[row].source;
-  if (source.kind == InputSource::Kind::File) {
-    const QString name = QFileInfo(QString::fromStdString(source.path)).fileName();
-    auto* button = new QPushButton(withoutMnemonic(fontMetrics().elidedText(name, Qt::ElideMiddle, 180)));
-    connect(button, &QPushButton::clicked, this, [this, row] { chooseFile(row); });
-    return button;
-  }
+  if (source.kind == InputSource::Kind::File) return makeFileDetail(row, source);
   if (source.kind == InputSource::Kind::Random) {
     auto* seed = new QSpinBox;
     seed->setPrefix("seed ");
@@ -134,19 +220,21 @@ QWidget* InputEditor::makeDetail(size_t row) {
     });
     return seed;
   }
-  return source.kind == InputSource::Kind::Numbers ? makeNumbersField(row, source) : makeConstantField(row);
+  return source.kind == InputSource::Kind::Constant ? makeConstantField(row) : makeNumbersField(row, source);
 }
 
 QWidget* InputEditor::makeNumbersField(size_t row, const InputSource& source) {
   auto* numbers = new QLineEdit;
   numbers->setObjectName(QString("inputNumbers%1").arg(row));
   numbers->setAccessibleName("Numbers");
-  numbers->setPlaceholderText("1, 2, 3");
+  numbers->setPlaceholderText(source.kind == InputSource::Kind::Zeroed    ? "All, or a part such as :, 3"
+                              : source.kind == InputSource::Kind::Clamped ? "Lowest, highest" : "1, 2, 3");
   numbers->setMaxLength(INT32_MAX);
   numbers->setText(QString::fromStdString(source.numbers));
-  connect(numbers, &QLineEdit::textEdited, this, [this, row](const QString& text) {
-    takeTyped(row, {.kind = InputSource::Kind::Numbers, .numbers = text.toStdString()});
+  connect(numbers, &QLineEdit::textEdited, this, [this, row, kind = source.kind](const QString& text) {
+    takeTyped(row, {.kind = kind, .numbers = text.toStdString()});
   });
+  connect(numbers, &QLineEdit::returnPressed, this, &InputEditor::runWanted);
   return numbers;
 }
 
@@ -187,11 +275,17 @@ void InputEditor::chooseFile(size_t row) {
       "*.jpeg *.bmp *.gif *.ppm *.pgm);;All files (*)");
   source.kind = InputSource::Kind::File;
   if (std::exchange(source.path, path.toStdString()) != path.toStdString()) source.entry.clear();
-  const bool accepted =
-      !path.isEmpty() && (QImageReader::imageFormat(path).isEmpty() || editImageOptions(this, source.image));
-  // A reload may have replaced the rows while the dialog was open.
-  if (row >= state_.inputs().size() || state_.inputs()[row].name != choice.name) return;
-  accepted ? state_.setInput(row, source) : rebuild();
+  if (!hasRow(row, choice.name)) return;
+  if (path.isEmpty()) return rebuild();
+  const bool feedsOthers = choice.fallback != InputChoice::Fallback::Upstream && isTensorSet(source.path);
+  std::vector<ChosenInput> inputs;
+  try {
+    if (feedsOthers) inputs = state_.matcher().inSet(source.path);
+  } catch (const Error&) {
+    // It names no input. The run takes its only entry for this one, or says why not.
+  }
+  std::ranges::count(inputs, choice.tensor, &ChosenInput::tensor) > 0 ? state_.feed(inputs) : state_.setInput(row, source);
+  Q_EMIT runWanted();
 }
 
 }  // namespace opscope::gui

@@ -3,6 +3,7 @@
 #include <QScrollArea>
 
 #include "window/models/run_state.h"
+#include <QFileInfo>
 
 namespace opscope::gui {
 
@@ -13,10 +14,17 @@ class InputEditor : public QScrollArea {
  public:
   explicit InputEditor(RunState& state, QWidget* parent = nullptr);
 
+ Q_SIGNALS:
+  void runWanted();  // The user has finished choosing an input.
+
  private:
   void rebuild();
   QWidget* makeRow(size_t row);
   QWidget* makeDetail(size_t row);
+  QWidget* makeFileDetail(size_t row, const InputSource& source);
+  QWidget* makeRangePicker(size_t row, const InputSource& source);
+  bool hasRow(size_t row, const std::string& name) const;
+  void takeNextFile(const QFileInfo& file);
   QWidget* makeConstantField(size_t row);
   QWidget* makeNumbersField(size_t row, const InputSource& source);
   void takeTyped(size_t row, const InputSource& source, const std::string& fault = {});

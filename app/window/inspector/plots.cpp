@@ -3,6 +3,7 @@
 #include <QPainter>
 #include <QWheelEvent>
 #include <cmath>
+#include "paint/painter_surface.h"
 
 namespace opscope::gui {
 namespace {
@@ -63,23 +64,26 @@ std::optional<int64_t> PictureView::elementAt(QPointF point) const {
 }
 
 void PictureView::paintLegend(QPainter& painter) const {
-  const ColourScale& scale = picture_.scale;
+  const bool hasOwnScales = !picture_.tileScales.empty();
+  const int64_t channel = std::min<int64_t>(pointedTile_, std::ssize(picture_.tileScales) - 1);
+  const ColourScale& scale = hasOwnScales ? picture_.tileScales[channel] : picture_.scale;
   const int line = fontMetrics().height();
   const QRect bar(width() - legendWidth + 12, margin, 10, std::max(height() - 2 * margin - 2 * line - 6, 2));
   const auto label = [&](int top, const QString& text) {
     painter.drawText(QRect(bar.right() + 6, top, legendWidth, line), Qt::AlignVCenter, text);
   };
-  if (picture_.kind != PictureKind::Image && !std::isnan(scale.lowest())) {
+  if (picture_.kind != PictureKind::Image && !std::isnan(scale.lowest)) {
     for (int y = 0; y < bar.height(); ++y) {
-      const double value = std::lerp(scale.highest(), scale.lowest(), y / (bar.height() - 1.0));
-      painter.fillRect(bar.left(), bar.top() + y, bar.width(), 1, QColor(scale.colour(value)));
+      const double value = std::lerp(scale.highest, scale.lowest, y / (bar.height() - 1.0));
+      painter.fillRect(bar.left(), bar.top() + y, bar.width(), 1, paint::toQt(scale.colour(value)));
     }
-    label(bar.top(), figure(scale.highest()));
-    label(bar.bottom() - line, figure(scale.lowest()));
+    if (hasOwnScales) label(bar.center().y() - line / 2, QString("of %1").arg(channel));
+    label(bar.top(), figure(scale.highest));
+    label(bar.bottom() - line, figure(scale.lowest));
   }
   for (const bool nan : {true, false}) {
     const int top = bar.bottom() + 6 + (nan ? 0 : line);
-    painter.fillRect(bar.left(), top + (line - 10) / 2, 10, 10, QColor(nan ? nanColour : infinityColour));
+    painter.fillRect(bar.left(), top + (line - 10) / 2, 10, 10, paint::toQt(nan ? nanColour : infinityColour));
     label(top, nan ? "NaN" : "Inf");
   }
 }
@@ -96,14 +100,50 @@ void PictureView::paintEvent(QPaintEvent* /*event*/) {
   painter.setRenderHint(QPainter::SmoothPixmapTransform,
                         imageArea().width() * devicePixelRatio() < picture_.image.width());
   painter.drawImage(imageArea(), picture_.image);
+  if (picture_.tiles > 1) paintTileNumbers(painter);
 }
 
-void PictureView::mousePressEvent(QMouseEvent* event) { lastPointer_ = event->position(); }
+// As far as they have room.
+void PictureView::paintTileNumbers(QPainter& painter) const {
+  const QRectF area = imageArea();
+  const QSizeF pitch((picture_.tile.width() + picture_.gap) * area.width() / picture_.image.width(),
+                     (picture_.tile.height() + picture_.gap) * area.height() / picture_.image.height());
+  QFont small = font();
+  small.setPointSizeF(small.pointSizeF() * 0.8);
+  painter.setFont(small);
+  painter.setPen(Qt::white);
+  const QFontMetrics metrics(small);
+  if (std::min(pitch.width(), pitch.height()) < 2 * metrics.height()) return;
+  for (int64_t tile = 0; tile < picture_.tiles; ++tile) {
+    QString text = QString::number(tile);
+    if (!picture_.tileScales.empty()) {
+      const ColourScale& scale = picture_.tileScales[tile];
+      const QString full = QString("%1: %2 to %3").arg(text, QString::number(scale.lowest, 'g', 2), QString::number(scale.highest, 'g', 2));
+      if (metrics.horizontalAdvance(full) + 8 < pitch.width()) text = full;
+    }
+    const int64_t row = tile / picture_.tilesAcross;
+    const QRectF plate(area.left() + pitch.width() * static_cast<double>(tile % picture_.tilesAcross),
+                       area.top() + pitch.height() * static_cast<double>(row), metrics.horizontalAdvance(text) + 4, metrics.height());
+    if (!plate.intersects(frame())) continue;
+    painter.fillRect(plate, QColor(0, 0, 0, 130));
+    painter.drawText(plate, Qt::AlignCenter, text);
+  }
+}
+
+void PictureView::mousePressEvent(QMouseEvent* event) {
+  lastPointer_ = event->position();
+  if (const std::optional<int64_t> element = elementAt(event->position())) Q_EMIT elementPicked(*element);
+}
 
 void PictureView::mouseMoveEvent(QMouseEvent* event) {
   if (event->buttons().testFlag(Qt::LeftButton))
     panBy(event->position() - std::exchange(lastPointer_, event->position()));
-  Q_EMIT elementPointed(elementAt(event->position()).value_or(-1));
+  const std::optional<int64_t> element = elementAt(event->position());
+  Q_EMIT elementPointed(element.value_or(-1));
+  if (!element || picture_.tileScales.empty()) return;
+  const Slice& slice = picture_.slice;
+  pointedTile_ = *element / slice.stride(slice.channelAxis) % slice.size(slice.channelAxis);
+  update();
 }
 
 void PictureView::mouseDoubleClickEvent(QMouseEvent* event) {

@@ -20,6 +20,7 @@ class PictureView : public QWidget {
 
  Q_SIGNALS:
   void elementPointed(qint64 flatIndex);  // -1 for none.
+  void elementPicked(qint64 flatIndex);
   void elementActivated(qint64 flatIndex);
 
  protected:
@@ -35,10 +36,12 @@ class PictureView : public QWidget {
   QRectF imageArea() const;
   std::optional<int64_t> elementAt(QPointF point) const;
   void paintLegend(QPainter& painter) const;
+  void paintTileNumbers(QPainter& painter) const;
   void zoomAt(QPointF point, double factor);
   void panBy(QPointF offset);
 
   TensorPicture picture_;
+  int64_t pointedTile_ = 0;  // Whose scale the legend shows.
   double zoom_ = 1;
   QPointF pan_;
   QPointF lastPointer_;

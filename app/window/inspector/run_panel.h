@@ -6,15 +6,19 @@
 
 namespace opscope::gui {
 
+class PropertyView;
 class TensorViewer;
 
-// Run and inspect: shows a RunState as its inputs, the Run button and the tensor viewer.
+// Shows a RunState's tensors: the viewer, its node's inputs or a pinned tensor beside it, and why one element
+// has its value.
 class RunPanel : public QWidget {
   Q_OBJECT
 
  public:
   explicit RunPanel(RunState& state, QWidget* parent = nullptr);
 
+  TensorViewer& viewer() { return *viewer_; }
+  QList<QAction*> tensorActions() const { return {why_, back_, operands_, pin_}; }  // For a window's menus.
   bool busy() const;  // Running, or drawing what came of it.
 
  Q_SIGNALS:
@@ -25,14 +29,22 @@ class RunPanel : public QWidget {
   void hideEvent(QHideEvent* /*event*/) override { state_.setWatched(false); }
 
  private:
-  QLayout* makeButtons();
-  QWidget* makeProgress();
-  QWidget* makeFollowSwitch();
+  void makeActions();
+  QWidget* makeWhy();
   void showModel();
   void showTensors();
+  void showBeside();
+  void pin(bool pins);
 
   RunState& state_;
   TensorViewer* viewer_;
+  TensorViewer* beside_;
+  PropertyView* sources_;
+  QWidget* whyPane_ = nullptr;
+  QAction* why_ = nullptr;
+  QAction* back_ = nullptr;
+  QAction* operands_ = nullptr;
+  QAction* pin_ = nullptr;
   std::string modelPath_;
 };
 

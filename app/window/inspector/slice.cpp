@@ -17,29 +17,15 @@ std::string quotedCell(const std::string& text) {
 
 }  // namespace
 
-Slice Slice::initial(const Ints& shape) {
-  Slice slice{.shape = shape, .position = Ints(shape.size())};
-  std::vector<int> axes;
-  for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] != 1) axes.push_back(axis);
-  }
-  if (axes.size() < 3) {
-    if (!axes.empty()) slice.columnAxis = axes.back();
-    if (axes.size() == 2) slice.rowAxis = axes.front();
-    return slice;
-  }
-  // Of the last three axes, the two neighbours that are most alike in size are taken for height and width.
-  const int first = axes[axes.size() - 3];
-  const int middle = axes[axes.size() - 2];
-  const int last = axes.back();
-  const auto unlikeness = [&](int a, int b) {
-    return std::abs(std::log(static_cast<double>(shape[a]) / static_cast<double>(shape[b])));
-  };
-  const bool channelsLast = unlikeness(first, middle) <= unlikeness(middle, last);
-  slice.rowAxis = channelsLast ? first : middle;
-  slice.columnAxis = channelsLast ? middle : last;
-  slice.channelAxis = channelsLast ? last : first;
-  return slice;
+Slice Slice::initial(const Ints& shape, const TensorLook& look) {
+  // A plane of one element shows nothing, as in a pooled feature map or a filter of 1 by 1.
+  const bool hasPlane = look.plane && shape[look.plane->rows] * shape[look.plane->columns] > 1;
+  const PlaneAxes plane = hasPlane ? *look.plane : likelyPlane(shape);
+  return {shape, plane.rows, plane.columns, plane.channels, Ints(shape.size()), look.axes};
+}
+
+std::string Slice::nameOf(int axis) const {
+  return names.empty() || names[axis].empty() ? "axis " + std::to_string(axis) : names[axis];
 }
 
 int64_t Slice::stride(int axis) const {

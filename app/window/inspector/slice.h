@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/device_tensor.h"
+#include "window/models/tensor_look.h"
 
 namespace opscope::gui {
 
@@ -28,8 +29,10 @@ struct Slice {
   int channelAxis = -1;  // What the channel properties and the image spread out.
   Ints position;         // Along the axes that are not in the plane.
 
-  // The plane that most likely is the picture, for channels first or last.
-  static Slice initial(const Ints& shape);
+  std::vector<std::string> names;  // Empty, or one for each axis.
+
+  static Slice initial(const Ints& shape, const TensorLook& look = {});
+  std::string nameOf(int axis) const;
 
   int64_t size(int axis) const { return axis < 0 ? 1 : shape[axis]; }
   int64_t rows() const { return size(rowAxis); }

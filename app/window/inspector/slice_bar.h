@@ -18,6 +18,7 @@ class SliceBar : public QWidget {
   explicit SliceBar(QWidget* parent = nullptr);
 
   void setSlice(const Slice& slice);  // Does not signal.
+  void showOnlyPositions(std::optional<int> lineAxis);  // For a line along that axis; nothing for the plane.
   const Slice& slice() const { return slice_; }
 
  Q_SIGNALS:
@@ -28,6 +29,7 @@ class SliceBar : public QWidget {
   void refresh();
 
   Slice slice_;
+  std::optional<int> lineAxis_;
   QHBoxLayout* layout_;
   std::vector<QComboBox*> axisPickers_;  // Rows, then columns.
   std::vector<QSpinBox*> positions_;

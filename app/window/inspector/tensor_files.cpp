@@ -21,7 +21,7 @@ std::string encodePng(const TensorPicture& picture) {
 
 }  // namespace
 
-void saveTensor(const std::string& path, const TensorSummary& summary, const Slice& slice, PictureKind kind,
+void saveTensor(const std::string& path, const TensorSummary& summary, const Slice& slice, const PictureStyle& style,
                 const Task& task) {
   const std::string extension = lowerExtension(path);
   if (extension == ".npy") {
@@ -29,7 +29,7 @@ void saveTensor(const std::string& path, const TensorSummary& summary, const Sli
   } else if (extension == ".csv") {
     writeFile(path, cellsAsText(summary.tensor, slice, slice.allCells(), ',', task));
   } else if (extension == ".png") {
-    writeFile(path, encodePng(drawPicture(summary, slice, kind, task)));
+    writeFile(path, encodePng(drawPicture(summary, slice, style, task)));
   } else {
     malformed("{}: the name must end in .npy, .csv or .png", path);
   }

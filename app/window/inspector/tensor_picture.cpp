@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include "paint/painter_surface.h"
 
 namespace opscope::gui {
 namespace {
@@ -11,29 +12,30 @@ constexpr int64_t mostPixels = 4'000'000;
 constexpr int64_t longestSide = 8192;
 constexpr int64_t mostTiles = 4096;
 
-QRgb along(const std::array<QRgb, 5>& stops, double fraction) {
-  const double position = std::clamp(fraction, 0.0, 1.0) * (stops.size() - 1);
-  const size_t low = std::min(static_cast<size_t>(position), stops.size() - 2);
-  const auto mix = [&](int (*channel)(QRgb)) {
-    return static_cast<int>(
-        std::lerp(channel(stops[low]), channel(stops[low + 1]), position - static_cast<double>(low)));
-  };
-  return qRgb(mix(qRed), mix(qGreen), mix(qBlue));
+
+QRgb pixelOf(const ColourScale& scale, double value) { return paint::toQt(scale.colour(value)).rgb(); }
+
+ColourScale scaleOf(const std::vector<std::optional<double>>& values) {
+  ColourScale scale{NAN, NAN};
+  for (const std::optional<double>& value : values) {
+    if (value && std::isfinite(*value)) scale = {std::fmin(scale.lowest, *value), std::fmax(scale.highest, *value)};
+  }
+  return scale;
 }
 
 int64_t partsOf(int64_t length, int64_t part) { return (length + part - 1) / part; }
 
-// So that the tiles come out largest in a panel that is five times as wide as it is high.
-int64_t rowsOfTiles(int64_t tiles, QSize tile) {
+// So that the tiles come out largest in a panel that is `aspect` times as wide as it is high.
+int64_t rowsOfTiles(int64_t tiles, QSize tile, double aspect) {
   const auto widthNeeded = [&](int64_t rows) {
-    return std::max(partsOf(tiles, rows) * tile.width(), 5 * rows * tile.height());
+    return std::max(static_cast<double>(partsOf(tiles, rows) * tile.width()), aspect * static_cast<double>(rows * tile.height()));
   };
   int64_t best = 1;
   for (int64_t rows = 2; rows <= tiles; ++rows) best = widthNeeded(rows) < widthNeeded(best) ? rows : best;
   return best;
 }
 
-void arrange(TensorPicture& picture) {
+void arrange(TensorPicture& picture, double aspect) {
   const Slice& slice = picture.slice;
   const int64_t elements = slice.rows() * slice.columns();
   const bool longLine = std::min(slice.rows(), slice.columns()) == 1 && elements > 64;
@@ -52,7 +54,7 @@ void arrange(TensorPicture& picture) {
   picture.tile = {static_cast<int>(partsOf(picture.width, picture.cell)),
                   static_cast<int>(partsOf(height, picture.cell))};
   picture.gap = picture.tiles > 1 ? 1 + picture.tile.width() / 48 : 0;
-  const int64_t down = rowsOfTiles(picture.tiles, picture.tile);
+  const int64_t down = rowsOfTiles(picture.tiles, picture.tile, aspect);
   picture.tilesAcross = static_cast<int>(partsOf(picture.tiles, down));
   picture.image = QImage(picture.tilesAcross * (picture.tile.width() + picture.gap) - picture.gap,
                          static_cast<int>(down) * (picture.tile.height() + picture.gap) - picture.gap,
@@ -107,7 +109,7 @@ void drawImage(TensorPicture& picture, const TensorSummary& summary, const Task&
     for (int c = 0; c < 3; ++c) {
       if (!planes[c][pixel]) return 0;
       const double value = *planes[c][pixel];
-      if (!std::isfinite(value)) return picture.scale.colour(value);
+      if (!std::isfinite(value)) return pixelOf(picture.scale, value);
       levels[c] = highest > lowest
                       ? static_cast<int>(255 * ((value / 2 - lowest / 2) / (highest / 2 - lowest / 2)))
                       : 128;
@@ -122,18 +124,7 @@ void drawImage(TensorPicture& picture, const TensorSummary& summary, const Task&
 
 }  // namespace
 
-ColourScale::ColourScale(double lowest, double highest)
-    : lowest_(lowest), highest_(highest), diverging_(lowest < 0 && highest > 0) {}
 
-QRgb ColourScale::colour(double value) const {
-  if (!std::isfinite(value)) return std::isnan(value) ? nanColour : infinityColour;
-  if (diverging_) {
-    return along({0x16407e, 0x5b9bd0, 0xf4f3f0, 0xeb8a58, 0x931a20},
-                 0.5 + 0.5 * (value / std::max(-lowest_, highest_)));
-  }
-  return along({0x10142e, 0x34499a, 0x4f9cb8, 0xe8b45a, 0xfff6d6},
-               highest_ > lowest_ ? (value - lowest_) / (highest_ - lowest_) : 0);
-}
 
 std::optional<int64_t> TensorPicture::elementAt(QPoint pixel) const {
   if (!image.rect().contains(pixel)) return std::nullopt;
@@ -147,8 +138,8 @@ std::optional<int64_t> TensorPicture::elementAt(QPoint pixel) const {
   return plane.flatIndex(i / slice.columns(), i % slice.columns());
 }
 
-TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, PictureKind kind,
-                          const Task& task) {
+TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, const PictureStyle& style, const Task& task) {
+  const PictureKind kind = style.kind;
   TensorPicture picture{
       .kind = kind, .scale = {summary.statistics.min, summary.statistics.max}, .slice = slice};
   const int64_t channels = slice.size(slice.channelAxis);
@@ -156,14 +147,15 @@ TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, Pict
     picture.message = "There are no real numbers to draw.";
   } else if (kind == PictureKind::Image && channels != 1 && channels != 3 && channels != 4) {
     picture.message = QString("An image needs 1, 3 or 4 channels, but this tensor has %1.").arg(channels);
-  } else if (arrange(picture); kind == PictureKind::Image) {
+  } else if (arrange(picture, style.aspect); kind == PictureKind::Image) {
     drawImage(picture, summary, task);
   } else {
     for (int64_t tile = 0; tile < picture.tiles; ++tile) {
       const Slice plane = kind == PictureKind::Heatmap ? slice : slice.inChannel(tile);
       const auto values = tileValues(summary.tensor, picture, plane, task);
-      fillTile(picture, tile,
-               [&](size_t pixel) { return values[pixel] ? picture.scale.colour(*values[pixel]) : 0; });
+      const bool hasOwnScale = style.hasOwnScales && picture.tiles > 1;
+      const ColourScale scale = hasOwnScale ? picture.tileScales.emplace_back(scaleOf(values)) : picture.scale;
+      fillTile(picture, tile, [&](size_t pixel) { return values[pixel] ? pixelOf(scale, *values[pixel]) : 0; });
     }
   }
   return picture;

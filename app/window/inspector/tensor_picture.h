@@ -7,23 +7,6 @@
 
 namespace opscope::gui {
 
-inline constexpr QRgb nanColour = 0xffff00d4;
-inline constexpr QRgb infinityColour = 0xff00e05a;
-
-// Colours for a range of values. With both signs in it, zero is pale, and the two sides differ in hue.
-class ColourScale {
- public:
-  ColourScale(double lowest = 0, double highest = 1);
-
-  QRgb colour(double value) const;
-  double lowest() const { return lowest_; }
-  double highest() const { return highest_; }
-
- private:
-  double lowest_;
-  double highest_;
-  bool diverging_;
-};
 
 enum class PictureKind : uint8_t { Heatmap, ChannelSheet, Image };
 
@@ -33,6 +16,7 @@ struct TensorPicture {
   QString message;  // Why there is no image, or what to know about it.
   PictureKind kind = PictureKind::Heatmap;
   ColourScale scale;
+  std::vector<ColourScale> tileScales;  // Where each channel has its own.
 
   // A tile shows one channel. In it, element i of the plane in row-major order is at (i % width, i / width)
   // divided by `cell`, the elements for each pixel. `width` is the plane's own, unless it is one long line.
@@ -47,7 +31,12 @@ struct TensorPicture {
   std::optional<int64_t> elementAt(QPoint pixel) const;
 };
 
-TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, PictureKind kind,
-                          const Task& task);
+struct PictureStyle {
+  PictureKind kind = PictureKind::Heatmap;
+  bool hasOwnScales = false;  // For each channel.
+  double aspect = 5;          // Of the panel that the channels are to fill.
+};
+
+TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, const PictureStyle& style, const Task& task);
 
 }  // namespace opscope::gui

@@ -6,6 +6,7 @@
 
 #include "engine/device_tensor.h"
 #include "tensor/weight.h"
+#include "window/models/tensor_look.h"
 
 // What the tensor viewer knows of a whole tensor. Only figures are copied back from its device.
 namespace opscope::gui {
@@ -16,6 +17,12 @@ struct ViewerEntry {
   std::variant<std::monostate, Weight, DeviceTensor> data;
   Quantization quantization;
   std::string message;  // With data, a remark on it.
+  TensorLook look;
+  std::optional<TensorRef> tensor;  // For a result of the current run, which can be asked about.
+  bool isOutput = false;
+  int64_t iterations = 1;
+  int64_t iteration = 0;           // As in RunOptions.
+  std::optional<int64_t> element;  // To go to.
 };
 
 // Counts of the finite elements in equal parts of a range.

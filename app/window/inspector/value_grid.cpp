@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "tensor/element_text.h"
+#include "paint/painter_surface.h"
 
 namespace opscope::gui {
 
@@ -116,10 +117,10 @@ void ValueGrid::paintCell(QPainter& painter, const QRect& area, Cell cell) const
   QColor ink = palette().color(QPalette::Text);
   if (isReal(tensor_.dtype())) {
     const double value = fetched_.at(positionOf(cell));
-    const double extreme = std::max(std::abs(scale_.lowest()), std::abs(scale_.highest()));
+    const double extreme = std::max(std::abs(scale_.lowest), std::abs(scale_.highest));
     // A wash of the sign's hue, stronger with the magnitude, lets patterns show through the digits.
     QColor wash =
-        !std::isfinite(value) ? QColor(scale_.colour(value)) : QColor(value < 0 ? 0x4f94d0 : 0xeb8a58);
+        !std::isfinite(value) ? paint::toQt(scale_.colour(value)) : QColor(value < 0 ? 0x4f94d0 : 0xeb8a58);
     if (std::isfinite(value))
       wash.setAlphaF(extreme > 0 ? static_cast<float>(0.45 * std::min(std::abs(value) / extreme, 1.0)) : 0);
     painter.fillRect(area.adjusted(0, 0, -1, -1), wash);

@@ -8,6 +8,7 @@
 #include "formats/formats.h"
 #include "runner/inputs.h"
 #include "runner/unsized_nodes.h"
+#include "model/node_order.h"
 
 namespace opscope::gui {
 namespace {
@@ -83,17 +84,33 @@ std::vector<TensorRef> tensorsLeaving(const diagram::GroupTree& tree,
   return tensors;
 }
 
-Entry matchingEntry(const Model& model, const Document& earlier) {
-  if (const Signature* signature = earlier.signature()) {
-    for (int32_t i = 0; i < std::ssize(model.signatures); ++i) {
-      if (model.signatures[i].name == signature->name) return {model.signatures[i].graph, i};
-    }
-    return defaultEntry(model);
+Entry entryTitled(const Model& model, const std::string& title) {
+  for (int32_t i = 0; i < std::ssize(model.signatures) && !title.empty(); ++i) {
+    if (model.signatures[i].name == title) return {model.signatures[i].graph, i};
   }
   for (GraphId graph = 0; graph < std::ssize(model.graphs); ++graph) {
-    if (graphTitle(model, graph) == graphTitle(*earlier.model, earlier.entry.root)) return {graph};
+    if (graphTitle(model, graph) == title) return {graph};
   }
   return defaultEntry(model);
+}
+
+// The tree opens calls only to a small depth, so this may recurse.
+void addInOrder(Document& document, diagram::ScopeId scope) {
+  const diagram::GroupTree& tree = *document.tree;
+  const diagram::Instance& instance = tree.instances[scope];
+  const Graph& graph = tree.graphOf(scope);
+  for (const NodeId id : executionOrder(graph)) {
+    const Node& node = graph.nodes[id];
+    const diagram::ItemId item = instance.itemOfNode[id];
+    const bool computes = node.role == Role::Operation || node.role >= Role::Call;
+    if (!computes || item == noId || tree.items[item].id != id || tree.items[item].kind != diagram::ItemKind::Node) continue;
+    for (const GraphId called : node.calledGraphs()) {
+      if (const auto inner = instance.calls.find({id, called}); inner != instance.calls.end()) addInOrder(document, inner->second);
+    }
+    if (node.outputs.empty()) continue;
+    document.stepOfItem[item] = static_cast<int32_t>(document.order.size());
+    document.order.push_back({instance.scope, id});
+  }
 }
 
 }  // namespace
@@ -202,6 +219,13 @@ Target Document::targetOfItem(diagram::ItemId item) const {
   return tree->tensorRef(item).value();
 }
 
+int32_t Document::stepOf(const Target& target) const {
+  const auto* tensor = std::get_if<TensorRef>(&target);
+  if (tensor != nullptr && valueAt(*model, *tensor).producer == noId) return noId;
+  const diagram::ItemId item = itemOf(tensor != nullptr ? NodeRef{tensor->scope, valueAt(*model, *tensor).producer} : target);
+  return item == noId ? noId : stepOfItem[item];
+}
+
 std::vector<TensorRef> Document::resultsOf(const std::vector<Target>& targets) const {
   std::vector<TensorRef> results;
   std::set<TensorRef> seen;
@@ -260,13 +284,15 @@ DocumentPtr makeDocument(std::string path, ModelPtr model, Entry entry, DimSizes
   document->entry = entry;
   document->dims = std::move(dims);
   document->tree = diagram::buildGroupTree(document->model, entry.root, document->signature(), task);
+  document->stepOfItem.assign(document->tree->items.size(), noId);
+  addInOrder(*document, 0);
+  if (!document->tensors) document->labels = labelsAround(*document->model);
   return document;
 }
 
-DocumentPtr openDocument(const std::string& path, const DocumentPtr& earlier, const Task& task) {
+DocumentPtr openDocument(const std::string& path, const Task& task, const std::string& entry, const DimSizes& dims) {
   const ModelPtr model = openModel(path, task);
-  if (!earlier) return makeDocument(path, model, defaultEntry(*model), {}, task);
-  return makeDocument(path, model, matchingEntry(*model, *earlier), earlier->dims, task);
+  return makeDocument(path, model, entryTitled(*model, entry), dims, task);
 }
 
 }  // namespace opscope::gui

@@ -59,16 +59,37 @@ GraphState::GraphState(QObject* parent) : QObject(parent) {
   connect(&job_, &Job::failed, this, &GraphState::cancel);
 }
 
-void GraphState::setDocument(const DocumentPtr& document) {
-  const bool reloaded = scene_ && document && document->path == document_->path;
-  const Options options = reloaded ? withoutFocus(options_) : preferencesOf(options_);
+void GraphState::setDocument(const DocumentPtr& document, const View& view) {
   job_.cancel();
   past_.clear();
   future_.clear();
   Q_EMIT historyChanged();
   adopt(document);
   if (!document) return;
-  layOut(options, [this, reloaded] { reloaded && !atHome_ ? setCamera(camera_) : goHome(); });
+  Options options = preferencesOf(options_);
+  options.expand = view.expand;
+  options.open = view.open;
+  select(view.selection);
+  layOut(options, [this, view] { goTo(view); });
+}
+
+GraphState::View GraphState::view() const {
+  View view{options_.expand, options_.open, selection_};
+  const BoxId box = scene_ && !atHome_ ? scene_->nearestBox(camera_.visible().center()) : noId;
+  if (box == noId) return view;
+  const Point screen = camera_.toScreen(scene_->boxes.rect(box).center());
+  view.anchor = scene_->targetOfBox(box);
+  view.offset = {screen.x - camera_.width / 2, screen.y - camera_.height / 2};
+  view.scale = camera_.scale;
+  return view;
+}
+
+void GraphState::goTo(const View& view) {
+  const std::optional<Rect> rect = view.anchor ? scene_->rectOf(*view.anchor) : std::nullopt;
+  if (!rect) return selection_.empty() ? goHome() : bringIntoView(selection_.front());
+  camera_.scale = view.scale;
+  camera_.pin(rect->center(), view.offset + Point{camera_.width / 2, camera_.height / 2});
+  setCamera(camera_);
 }
 
 void GraphState::adopt(const DocumentPtr& document) {
@@ -80,6 +101,8 @@ void GraphState::adopt(const DocumentPtr& document) {
   overlay_ = nullptr;
   boxMarks_.clear();
   marks_ = {};
+  matches_.clear();
+  failedNode_.reset();
   if (!sameGraph) {
     selection_.clear();
     options_ = preferencesOf(options_);
@@ -155,7 +178,7 @@ void GraphState::cancel() {
 }
 
 void GraphState::refresh() {
-  if (scene_) highlights_ = Highlights(*scene_, selection_, trace_);
+  if (scene_) highlights_ = Highlights(*scene_, selection_, matches_, trace_);
   Q_EMIT highlightsChanged();
   Q_EMIT viewChanged();
 }
@@ -249,6 +272,22 @@ void GraphState::revealSubject(const Statement& statement) {
   if (statement.subject) std::visit([this](const auto& subject) { reveal(subject); }, *statement.subject);
 }
 
+void GraphState::glanceAt(const Target& target) {
+  select({target});
+  if (scene_) bringIntoView(target);
+}
+
+void GraphState::setMatches(std::vector<Target> matches) {
+  if (matches.empty() && matches_.empty()) return;
+  matches_ = std::move(matches);
+  refresh();
+}
+
+void GraphState::setFailedNode(const std::optional<NodeRef>& node) {
+  failedNode_ = node;
+  Q_EMIT viewChanged();
+}
+
 void GraphState::step(Heading step) {
   if (!scene_) return;
   const BoxId from = selection_.empty() ? noId : scene_->boxOf(selection_.back());
@@ -279,6 +318,7 @@ void GraphState::addMarks(const std::vector<TensorMark>& marks, bool fromGenerat
 }
 
 void GraphState::clearMarks() {
+  failedNode_.reset();
   marks_ = {};
   std::fill(boxMarks_.begin(), boxMarks_.end(), nullptr);
   Q_EMIT marksChanged();
@@ -299,9 +339,7 @@ void GraphState::resize(double width, double height) {
   const bool showed = shrinks && selected != noId && camera_.shows(scene_->boxes.rect(selected));
   camera_.width = width;
   camera_.height = height;
-  const Rect view = camera_.visible();
-  const Rect aboveLegend{view.x, view.y, view.width, view.height * 0.7};
-  if (showed && !aboveLegend.contains(scene_->boxes.rect(selected).center()))
+  if (showed && !camera_.shows(scene_->boxes.rect(selected)))
     camera_.centerOn(scene_->boxes.rect(selected).center());
   if (scene_ && atHome_) goHome();
   Q_EMIT viewChanged();

@@ -19,6 +19,16 @@ class GraphState : public QObject {
   Q_OBJECT
 
  public:
+  // How the user has arranged one document.
+  struct View {
+    std::optional<int> expand;
+    std::map<std::string, bool> open;
+    std::vector<Target> selection;
+    std::optional<Target> anchor;  // Nothing if they have not moved.
+    diagram::Point offset;         // Of the anchor's middle from the view's, in pixels.
+    double scale = 1;
+  };
+
   explicit GraphState(QObject* parent = nullptr);
 
   const DocumentPtr& document() const { return document_; }
@@ -33,8 +43,12 @@ class GraphState : public QObject {
   const std::vector<const Marks::Mark*>& boxMarks() const { return boxMarks_; }
   Job& job() { return job_; }  // Lays out, and works out other entries and sizes.
 
-  // Null closes the model. The same file again keeps its open groups and the camera.
-  void setDocument(const DocumentPtr& document);
+  View view() const;
+  const std::optional<NodeRef>& failedNode() const { return failedNode_; }
+
+  // Null closes the model.
+  void setDocument(const DocumentPtr& document) { setDocument(document, {}); }
+  void setDocument(const DocumentPtr& document, const View& view);
   void showEntry(const Entry& entry);
   void setDims(const DimSizes& dims);
 
@@ -50,7 +64,10 @@ class GraphState : public QObject {
   // Selects a target and brings it into view, opening groups and changing to another graph if need be.
   void reveal(const Target& target);
   void revealSubject(const Statement& statement);  // If it has one.
+  void glanceAt(const Target& target);  // Selects it and moves there, but opens nothing and leaves no history.
   void step(Heading step);
+  void setMatches(std::vector<Target> matches);
+  void setFailedNode(const std::optional<NodeRef>& node);
   void setTrace(bool trace);
   void setOverlay(OverlayPtr overlay);
   void addMarks(const std::vector<TensorMark>& marks, bool fromGeneratedInputs);
@@ -88,6 +105,7 @@ class GraphState : public QObject {
   void layOut(diagram::Options options, const Then& then);
   void refresh();
   void goHome();
+  void goTo(const View& view);
   void bringIntoView(const Target& target);
   void remember();
   void travel(std::vector<Place>& from, std::vector<Place>& to);
@@ -96,6 +114,8 @@ class GraphState : public QObject {
   ScenePtr scene_;
   diagram::Options options_;
   std::vector<Target> selection_;
+  std::vector<Target> matches_;
+  std::optional<NodeRef> failedNode_;
   Camera camera_;
   bool atHome_ = true;  // The user has not touched the view yet, so it follows the widget's size.
   bool trace_ = false;

@@ -93,11 +93,12 @@ void markTensors(Highlights& highlights, const Scene& scene, const std::set<Tens
 
 }  // namespace
 
-Highlights::Highlights(const Scene& scene, const std::vector<Target>& selection, bool trace)
+Highlights::Highlights(const Scene& scene, const std::vector<Target>& selection, const std::vector<Target>& matches, bool trace)
     : boxes(scene.diagram.boxes.size(), Emphasis::Plain),
       edges(scene.diagram.edges.size(), Emphasis::Plain),
       frames(scene.diagram.frames.size(), Emphasis::Plain) {
   if (trace && !selection.empty()) dimOffTrace(*this, scene, selection);
+  for (const Target& match : matches) raise(boxes, scene.boxOf(match), Emphasis::Related);
   if (selection.size() == 1) markTwins(*this, scene, selection.front());
   std::set<TensorRef> tensors;
   for (const Target& target : selection) {

@@ -7,7 +7,7 @@ namespace opscope::gui {
 enum class Emphasis : uint8_t {
   Dimmed,  // Off the trace.
   Plain,
-  Related,  // A twin of a selected block, or an edge of a selected box.
+  Related,  // A match of a search, a twin of a selected block, or an edge of a selected box.
   Selected,
 };
 
@@ -15,7 +15,7 @@ enum class Emphasis : uint8_t {
 struct Highlights {
   Highlights() = default;
   // With `trace`, all is dimmed that is neither an ancestor nor a descendant of the selection.
-  Highlights(const Scene& scene, const std::vector<Target>& selection, bool trace);
+  Highlights(const Scene& scene, const std::vector<Target>& selection, const std::vector<Target>& matches, bool trace);
 
   Emphasis ofStub(const diagram::Stub& stub) const;
 

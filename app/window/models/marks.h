@@ -20,6 +20,7 @@ class Marks {
 
   void add(const Document& document, const std::vector<TensorMark>& marks, bool fromGeneratedInputs);
   bool fromGeneratedInputs() const { return fromGeneratedInputs_; }
+  const std::map<TensorRef, Mark>& all() const { return marks_; }
   const Mark* find(const TensorRef& tensor) const;
   // By box; null where nothing is known. A closed group shows the worst in it, or else its last result.
   std::vector<const Mark*> byBox(const Scene& scene) const;

@@ -19,7 +19,7 @@ Overlay flops(const Document& document, Workbench& /*bench*/, const Task& /*task
 
 OverlayMaker ofARun(bool timed) {
   return [timed](const Document& document, Workbench& bench, const Task& task) {
-    RunOptions options = bench.inputs().options;
+    RunOptions options = bench.inputs(task).options;
     Session session(document.model, std::move(options));
     const std::vector<TensorRef> outputs = document.outputTensors();
     return timed ? profileOverlay(profileRun(session, outputs, 0, task))
@@ -30,10 +30,10 @@ OverlayMaker ofARun(bool timed) {
 }  // namespace
 
 const std::vector<OverlaySource>& overlaySources() {
-  static const std::vector<OverlaySource> sources{{"Parameters", parameters},
-                                                  {"FLOPs", flops},
-                                                  {"Fusion plan", ofARun(false)},
-                                                  {"Time in opscope", ofARun(true)}};
+  static const std::vector<OverlaySource> sources{{"Parameters", "parameters", parameters},
+                                                  {"FLOPs", "flops", flops},
+                                                  {"Fusion plan", "plan", ofARun(false)},
+                                                  {timeOverlayName, "profile", ofARun(true)}};
   return sources;
 }
 

@@ -11,8 +11,11 @@ using OverlayMaker = std::function<diagram::Overlay(const Document&, Workbench&,
 
 struct OverlaySource {
   std::string name;
+  std::string word;  // As `export --overlay` takes it.
   OverlayMaker make;
 };
+
+inline constexpr const char* timeOverlayName = "Time in opscope";
 
 const std::vector<OverlaySource>& overlaySources();
 OverlayMaker overlayFromFile(const std::string& path);

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "window/controls/plain_text.h"
+#include "base/short_names.h"
+#include "model/tensor_tree.h"
 
 namespace opscope::gui {
 
@@ -14,6 +16,9 @@ void OverlayTable::setOverlay(DocumentPtr document, OverlayPtr overlay) {
   overlay_ = std::move(overlay);
   order_.resize(overlay_ ? overlay_->entries.size() : 0);
   std::iota(order_.begin(), order_.end(), 0);
+  shortNames_.clear();
+  for (const int32_t entry : order_) shortNames_.push_back(textOf(entry, NameColumn));
+  shortNames_ = shortNames(shortNames_, 24);
   endResetModel();
 }
 
@@ -30,8 +35,9 @@ std::string OverlayTable::textOf(int32_t entry, int column) const {
 }
 
 QVariant OverlayTable::data(const QModelIndex& index, int role) const {
+  if (role == Qt::DisplayRole && index.column() == NameColumn) return shown(shortNames_[order_[index.row()]]);
   if (role == Qt::DisplayRole) return shown(textOf(order_[index.row()], index.column()), 300);
-  if (role == Qt::ToolTipRole) return plainToolTip(data(index, Qt::DisplayRole).toString());
+  if (role == Qt::ToolTipRole) return plainToolTip(shown(textOf(order_[index.row()], index.column()), 300));
   return role == Qt::TextAlignmentRole ? headerData(index.column(), Qt::Horizontal, role) : QVariant();
 }
 
@@ -55,9 +61,12 @@ void OverlayTable::sort(int column, Qt::SortOrder direction) {
       keys[entry] = {-infinity, textOf(entry, column)};
     }
   }
+  const auto precedes = [&](int32_t a, int32_t b) {
+    return keys[a].first != keys[b].first ? keys[a].first < keys[b].first : namePrecedes(keys[a].second, keys[b].second);
+  };
   beginResetModel();
   std::stable_sort(order_.begin(), order_.end(), [&](int32_t a, int32_t b) {
-    return direction == Qt::AscendingOrder ? keys[a] < keys[b] : keys[b] < keys[a];
+    return direction == Qt::AscendingOrder ? precedes(a, b) : precedes(b, a);
   });
   endResetModel();
 }

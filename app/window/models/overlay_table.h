@@ -27,6 +27,7 @@ class OverlayTable : public QAbstractTableModel {
 
   DocumentPtr document_;
   OverlayPtr overlay_;
+  std::vector<std::string> shortNames_;  // By entry.
   std::vector<int32_t> order_;
 };
 

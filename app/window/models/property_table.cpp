@@ -135,21 +135,5 @@ PropertyTable opProperties(const std::string& formatId, const OpSchema& op) {
   return properties;
 }
 
-std::vector<ListedProblem> problemsOf(const Document& document) {
-  std::vector<ListedProblem> findings;
-  if (!document.inferenceFailure.empty()) findings.push_back({"No shapes: " + document.inferenceFailure});
-  std::map<GraphId, const Scope*> firstScopes;
-  for (const Scope& scope : document.scopes) firstScopes.emplace(scope.graph(), &scope);
-  for (const Problem& problem : document.model->problems) {
-    ListedProblem& finding = findings.emplace_back(ListedProblem{problem.text});
-    if (problem.node != noId && firstScopes.contains(problem.graph)) {
-      finding.target = NodeRef{*firstScopes[problem.graph], problem.node};
-    }
-  }
-  for (const ModelSummary::Refusal& refusal : document.summary.refusals) {
-    for (const NodeRef& node : refusal.nodes) findings.push_back({refusal.op + ": " + refusal.reason, node});
-  }
-  return findings;
-}
 
 }  // namespace opscope::gui

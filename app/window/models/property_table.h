@@ -22,7 +22,19 @@ struct AttributeLink {  // Shows a tensor that an attribute holds.
 struct FeedLink {
   NodeRef node;
 };
-using SheetLink = std::variant<std::monostate, Target, Entry, OpLink, StoredLink, AttributeLink, FeedLink>;
+struct OtherLink {  // Into the model that is compared with.
+  Target target;
+};
+struct ElementLink {
+  TensorRef tensor;
+  int64_t flatIndex = 0;
+};
+struct CopyLink {
+  std::string text;
+};
+using SheetLink = std::variant<std::monostate, Target, Entry, OpLink, StoredLink, AttributeLink, FeedLink, OtherLink, ElementLink, CopyLink>;
+
+enum class Severity : uint8_t { Note, Warning, Error };
 
 struct PropertyTable {
   struct Row {
@@ -32,10 +44,15 @@ struct PropertyTable {
     SheetLink link;
     bool faint = false;  // A default that the file does not state.
     std::string remark;  // A second faint line.
+    bool linksOnlyName = false;  // The first that the value has in quotes.
+    bool isIndented = false;
+    std::optional<std::string> other;  // The value in the model that is compared with.
+    bool differs = false;
   };
   struct Section {
     std::string title;
     std::vector<Row> rows;
+    std::optional<Severity> severity;
   };
 
   std::string title;
@@ -58,12 +75,8 @@ PropertyTable selectionProperties(const Document& document, const std::vector<Ta
                                   const Marks& marks);
 PropertyTable opProperties(const std::string& formatId, const OpSchema& op);
 
-// A fault in the file, or a node that cannot run.
-struct ListedProblem {
-  std::string text;
-  std::optional<Target> target;
-};
-std::vector<ListedProblem> problemsOf(const Document& document);
+PropertyTable comparedProperties(const Document& a, const NodeRef& inA, const Document& b, const NodeRef& inB);
+PropertyTable whyProperties(const Model& model, const TensorRef& tensor, const ValueOrigin& origin);
 
 // "Conv2D", a tensor's type, or how many nodes a group holds.
 std::string kindOf(const Document& document, const Target& target);

@@ -54,12 +54,12 @@ bool RunState::generatesInputs() const {
 }
 
 const WorkbenchPtr& RunState::workbench() {
-  if (!workbench_) workbench_ = std::make_shared<Workbench>(model_, options_, inputs_, outputs_);
+  if (!workbench_) workbench_ = std::make_shared<Workbench>(model_, options_, inputs_, outputs_, inference_);
   return workbench_;
 }
 
 void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* signature,
-                        const DimSizes& dims) {
+                        const DimSizes& dims, std::shared_ptr<const Inference> inference, std::vector<Labels> labels) {
   const bool sameFile = model && model_ && model->path == model_->path;
   std::vector<InputChoice> choices;
   outputs_.clear();
@@ -69,15 +69,18 @@ void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* si
   }
   for (const InputChoice& earlier : inputs_) {
     if (!sameFile || !earlier.source || !earlier.fault.empty()) continue;
-    if (const auto same = std::ranges::find(choices, earlier.name, &InputChoice::name);
-        same != choices.end()) {
+    if (earlier.fallback == InputChoice::Fallback::Upstream) {
+      if (model == model_ && root == options_.root) choices.push_back(earlier);
+    } else if (const auto same = std::ranges::find(choices, earlier.name, &InputChoice::name); same != choices.end()) {
       same->source = earlier.source;
-    } else if (model == model_ && root == options_.root) {
-      choices.push_back(earlier);
     }
   }
-  if (!sameFile) labels_.clear();
+  if (!sameFile) labelsFile_.clear();
+  if (!labelsFile_.empty()) labels.insert(labels.begin(), labels_.front());
+  labels_ = std::move(labels);
+  inference_ = std::move(inference);
   model_ = model;
+  signature_ = signature;
   options_.root = root;
   options_.dims = dims;
   inputs_ = std::move(choices);
@@ -89,13 +92,22 @@ void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* si
 
 void RunState::adopt(const RunSetup& setup) {
   options_ = setup.options;
-  labels_ = setup.labels;
-  for (const ChosenInput& input : setup.inputs) {
-    if (std::ranges::count(inputs_, input.tensor, &InputChoice::tensor) == 0) offerFeed(input.tensor);
-    std::ranges::find(inputs_, input.tensor, &InputChoice::tensor)->source = input.source;
+  if (!setup.labels.names.empty()) chooseLabels(setup.labels);
+  feed(setup.inputs);
+}
+
+std::vector<ChosenInput> RunState::chosenInputs() const {
+  std::vector<ChosenInput> chosen;
+  for (const InputChoice& input : inputs_) {
+    if (input.source && input.fault.empty()) chosen.push_back({input.name, input.tensor, *input.source});
   }
-  Q_EMIT inputsListed();
-  invalidate();
+  return chosen;
+}
+
+void RunState::chooseLabels(Labels labels) {
+  if (!std::exchange(labelsFile_, labels.source).empty()) labels_.erase(labels_.begin());
+  labels_.insert(labels_.begin(), std::move(labels));
+  Q_EMIT labelsChanged();
 }
 
 void RunState::setInput(size_t row, const std::optional<InputSource>& source, const std::string& fault) {
@@ -105,19 +117,27 @@ void RunState::setInput(size_t row, const std::optional<InputSource>& source, co
   if (!isFile && input.source == source && input.fault == fault) return;
   input.source = source;
   input.fault = fault;
+  if (!source && input.fallback == InputChoice::Fallback::Upstream) inputs_.erase(inputs_.begin() + static_cast<ptrdiff_t>(row));
   Q_EMIT inputChanged();
   invalidate();
 }
 
-void RunState::offerFeed(const TensorRef& tensor) {
-  auto offered = std::ranges::find(inputs_, tensor, &InputChoice::tensor);
-  if (offered == inputs_.end()) {
-    offered = inputs_.insert(offered, {qualifiedName(*model_, tensor), tensor, "cuts the graph here",
-                                       InputChoice::Fallback::Upstream});
+void RunState::feed(const std::vector<ChosenInput>& inputs) {
+  for (const ChosenInput& input : inputs) {
+    auto row = std::ranges::find_if(inputs_, [&](const InputChoice& choice) {
+      return choice.tensor == input.tensor && (choice.source && choice.source->isEdit() ? choice.source == input.source : !input.source.isEdit());
+    });
+    if (row == inputs_.end()) {
+      const Inference* known = inference_ ? inference_->find(input.tensor.scope) : nullptr;
+      const auto firstOwn = std::ranges::find_if(inputs_, [](const InputChoice& choice) { return choice.fallback != InputChoice::Fallback::Upstream; });
+      row = inputs_.insert(firstOwn, {qualifiedName(*model_, input.tensor), input.tensor,
+                                   known != nullptr ? known->types[input.tensor.value].toString() : "", InputChoice::Fallback::Upstream});
+    }
+    row->source = input.source;
+    row->fault.clear();
   }
-  offered->minor = false;
-  std::rotate(inputs_.begin(), offered, offered + 1);
   Q_EMIT inputsListed();
+  invalidate();
 }
 
 void RunState::setDevice(const std::string& device) {
@@ -127,6 +147,8 @@ void RunState::setDevice(const std::string& device) {
 void RunState::invalidate() {
   job_.cancel();
   workbench_.reset();
+  marksGiven_ = 0;
+  hasGivenChanges_ = false;
   setShown({.message = model_ && !hasGraph(*model_) ? "Select a tensor to see its values."
                        : hasRun_                    ? "The inputs have changed. Press Ctrl+R to run again."
                                                     : invitation});
@@ -135,37 +157,78 @@ void RunState::invalidate() {
 
 void RunState::setSelection(const std::vector<TensorRef>& tensors) {
   const bool differs = std::exchange(selection_, tensors) != tensors;
+  // The nodes of one loop's body stay at its iteration.
+  if (differs && (tensors.empty() || shown_.entries.empty() || !shown_.entries[0].tensor || tensors[0].scope != shown_.entries[0].tensor->scope || tensors[0].scope.calls.empty()))
+    iteration_ = 0;
   if (differs && !tensors.empty() && hasRun_ && followsSelection_ && watched_) compute(Request::Followed);
 }
 
-void RunState::compute(Request request) {
+void RunState::setShowsOperands(bool shows) {
+  if (std::exchange(showsOperands_, shows) != shows && shows && hasRun_) compute(Request::Followed);
+}
+
+void RunState::showIteration(const TensorRef& tensor, int64_t iteration) {
+  selection_ = {tensor};
+  iteration_ = iteration;
+  compute(Request::Followed);
+}
+
+void RunState::explain(const TensorRef& tensor, int64_t flatIndex) {
+  {
+    const QScopedValueRollback unfollowed(watched_, false);
+    Q_EMIT steppedTo(tensor);
+  }
+  selection_ = {tensor};
+  compute(Request::Followed, flatIndex);
+}
+
+void RunState::compute(Request request, std::optional<int64_t> explained) {
   if (!model_) return;
   hasRun_ = true;
   stage_ = Activity::Running;
   const std::vector<TensorRef>& tensors = selection_.empty() ? outputs_ : selection_;
-  const std::vector<TensorRef> listed(tensors.end() - std::min(tensors.size(), mostListed), tensors.end());
-  job_.start([bench = workbench(), listed](const Task& task) { return bench->run(listed, task); },
-             [this, request](Workbench::Results results) {
-               setShown({std::move(results.entries), std::move(results.notes)});
-               // Selecting the node at every click would keep the user from all that comes after it.
-               if (request != Request::Followed && !results.failedNode.empty()) {
-                 const QScopedValueRollback unfollowed(watched_, false);
-                 Q_EMIT failedAt(results.failedNode);
-               }
-               mark(request == Request::EveryNode);
-             });
+  const std::vector<TensorRef> listed(tensors.data(), tensors.data() + std::min(tensors.size(), mostListed));
+  job_.start(
+      [bench = workbench(), listed, extras = Workbench::Extras{iteration_, showsOperands_, explained}](const Task& task) {
+        return bench->run(listed, extras, task);
+      },
+      [this, request](Workbench::Results results) {
+        const std::string message = results.failedNode.empty() ? "" : results.entries[0].message;
+        setShown({std::move(results.entries), std::move(results.notes), std::move(results.operands), std::move(results.origin)});
+        if (!results.failedNode.empty()) Q_EMIT runFailed(results.failedNode, message);
+        // Selecting the node at every click would keep the user from all that comes after it.
+        if (request != Request::Followed && !results.failedNode.empty()) {
+          const QScopedValueRollback unfollowed(watched_, false);
+          Q_EMIT failedAt(results.failedNode);
+        }
+        mark(request == Request::EveryNode);
+      });
   Q_EMIT activityChanged();
 }
 
 void RunState::mark(bool everyNode) {
   stage_ = Activity::Marking;
-  job_.start([bench = workbench(), everyNode](const Task& task) { return bench->marks(everyNode, task); },
-             [this](const std::vector<TensorMark>& marks) { Q_EMIT marksAdded(marks); });
+  job_.start([bench = workbench(), everyNode, known = marksGiven_](const Task& task) { return bench->marks(everyNode, task, known); },
+             [this](const std::vector<TensorMark>& marks) {
+               if (!marks.empty()) {
+                 marksGiven_ = marks.size();
+                 Q_EMIT marksAdded(marks);
+               }
+               if (!hasGivenChanges_) findChanges();
+             });
 }
 
-void RunState::show(std::vector<ViewerEntry> entries, std::vector<std::string> notes) {
+void RunState::findChanges() {
+  job_.start([bench = workbench()](const Task& task) { return bench->changes(task); },
+             [this](const std::vector<Change>& changes) {
+               hasGivenChanges_ = true;
+               if (!changes.empty()) Q_EMIT changesFound(changes);
+             });
+}
+
+void RunState::show(std::vector<ViewerEntry> entries, std::vector<std::string> notes, std::vector<ViewerEntry> operands) {
   if (activity() == Activity::Running) job_.cancel();
-  setShown({std::move(entries), std::move(notes)});
+  setShown({std::move(entries), std::move(notes), std::move(operands)});
 }
 
 void RunState::setShown(Shown next) {

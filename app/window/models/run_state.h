@@ -4,6 +4,7 @@
 
 #include "window/models/job.h"
 #include "window/models/workbench.h"
+#include "inputs/matching_inputs.h"
 
 namespace opscope::gui {
 
@@ -16,6 +17,8 @@ class RunState : public QObject {
   struct Shown {
     std::vector<ViewerEntry> entries;
     std::vector<std::string> notes;  // Where their inputs came from.
+    std::vector<ViewerEntry> operands;  // To stand beside them.
+    std::optional<ValueOrigin> origin;  // Of the first entry's element.
     QString message;                 // In place of entries.
   };
 
@@ -24,7 +27,12 @@ class RunState : public QObject {
   const ModelPtr& model() const { return model_; }
   const std::vector<InputChoice>& inputs() const { return inputs_; }
   bool generatesInputs() const;
-  const std::vector<std::string>& labels() const { return labels_; }
+  std::vector<ChosenInput> chosenInputs() const;
+  InputMatcher matcher() const { return {*model_, options_.root, signature_}; }
+  const RunOptions& options() const { return options_; }  // Without the feeds.
+  const std::vector<Labels>& labels() const { return labels_; }  // The user's come first.
+  const std::string& labelsFile() const { return labelsFile_; }
+  const std::vector<TensorRef>& selection() const { return selection_; }
   const std::string& device() const { return options_.execution.device; }
   bool followsSelection() const { return followsSelection_; }
   Activity activity() const { return job_.busy() ? stage_ : Activity::Idle; }
@@ -34,11 +42,13 @@ class RunState : public QObject {
   Job& job() { return job_; }
 
   // A null model empties it. Inputs that the user has set stay where their names still exist.
-  void setModel(const ModelPtr& model, GraphId root, const Signature* signature, const DimSizes& dims);
+  void setModel(const ModelPtr& model, GraphId root, const Signature* signature, const DimSizes& dims,
+ std::shared_ptr<const Inference> inference = {}, std::vector<Labels> labels = {});
   void adopt(const RunSetup& setup);  // Which is for the model that it has.
   void setInput(size_t row, const std::optional<InputSource>& source, const std::string& fault = {});
-  // Adds a tensor to the inputs, so that the user can feed it and cut the graph there.
-  void offerFeed(const TensorRef& tensor);
+  // A tensor inside the graph gets a row, as does each alteration. The row goes when its source does.
+  void feed(const std::vector<ChosenInput>& inputs);
+  void chooseLabels(Labels labels);
   void setDevice(const std::string& device);
 
   // What a run computes. With nothing selected, that is the model's outputs.
@@ -49,10 +59,14 @@ class RunState : public QObject {
   void runAll() {
     compute(Request::EveryNode);
   }  // Also computes every tensor of the root graph, for the marks.
+  // Each of these runs what it needs.
+  void setShowsOperands(bool shows);
+  void showIteration(const TensorRef& tensor, int64_t iteration);
+  void explain(const TensorRef& tensor, int64_t flatIndex);
   void cancel() { job_.cancel(); }
 
   // For tensors from elsewhere, such as a weight or a comparison.
-  void show(std::vector<ViewerEntry> entries, std::vector<std::string> notes = {});
+  void show(std::vector<ViewerEntry> entries, std::vector<std::string> notes = {}, std::vector<ViewerEntry> operands = {});
 
  Q_SIGNALS:
   void inputsListed();  // There are other rows, or another model.
@@ -61,25 +75,37 @@ class RunState : public QObject {
   void activityChanged();
   void shownChanged();
   void marksAdded(const std::vector<TensorMark>& marks);
+  void labelsChanged();
+  void changesFound(const std::vector<Change>& changes);
+  void steppedTo(const TensorRef& tensor);  // It is on show, and should be selected.
+  void runFailed(const std::string& node, const std::string& message);
   void failedAt(const std::string& node);  // A run that the user asked for gave nothing but errors.
 
  private:
   enum class Request : uint8_t { Followed, Selection, EveryNode };
 
   void invalidate();
-  void compute(Request request);
+  void compute(Request request, std::optional<int64_t> explained = {});
   void mark(bool everyNode);
+  void findChanges();
   void setShown(Shown next);
 
   ModelPtr model_;
+  const Signature* signature_ = nullptr;
   RunOptions options_;
   std::vector<InputChoice> inputs_;
-  std::vector<std::string> labels_;
+  std::vector<Labels> labels_;
+  std::string labelsFile_;
+  std::shared_ptr<const Inference> inference_;
   std::vector<TensorRef> outputs_;
   std::vector<TensorRef> selection_;
   WorkbenchPtr workbench_;
   Shown shown_;
   Activity stage_ = Activity::Running;  // Of the job, while it is busy.
+  int64_t iteration_ = 0;
+  size_t marksGiven_ = 0;
+  bool hasGivenChanges_ = false;
+  bool showsOperands_ = false;
   bool hasRun_ = false;
   bool followsSelection_ = true;
   bool watched_ = true;

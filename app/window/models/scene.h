@@ -19,6 +19,9 @@ struct Hit {
 
 enum class Heading : uint8_t { Upstream, Downstream, Before, After };
 
+// Where a closed group's box has its plus, and an open one's frame its minus.
+inline diagram::Rect signOf(const diagram::Rect& group) { return {group.right() - 22, group.y, 22, 22}; }
+
 // A diagram with the indexes that drawing and pointing need. Built off the UI thread; it never changes.
 struct Scene {
   Scene(DocumentPtr document, diagram::Diagram diagram);

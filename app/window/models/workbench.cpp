@@ -5,6 +5,8 @@
 
 #include "analysis/tensor_stream.h"
 #include "base/text.h"
+#include "analysis/diff/wording.h"
+#include "analysis/sources/tensor_source.h"
 
 namespace opscope::gui {
 namespace {
@@ -46,13 +48,14 @@ void lowerEveryNode(Session& session, const Task& task) {
 }  // namespace
 
 Workbench::Workbench(ModelPtr model, RunOptions options, std::vector<InputChoice> choices,
-                     std::vector<TensorRef> outputs)
+                     std::vector<TensorRef> outputs, std::shared_ptr<const Inference> inference)
     : model_(std::move(model)),
       options_(std::move(options)),
       choices_(std::move(choices)),
-      outputs_(std::move(outputs)) {}
+      outputs_(std::move(outputs)),
+      inference_(std::move(inference)) {}
 
-const Workbench::Inputs& Workbench::inputs() {
+const Workbench::Inputs& Workbench::inputs(const Task& task) {
   const std::lock_guard lock(reading_);
   if (inputs_) return *inputs_;
   Inputs read{options_};
@@ -62,7 +65,7 @@ const Workbench::Inputs& Workbench::inputs() {
     if (!choice.fault.empty()) malformed("input {}: {}", inQuotes(choice.name), choice.fault);
     chosen.push_back({choice.name, choice.tensor, *choice.source});
   }
-  read.notes = loadInputs(chosen, *model_, read.options);
+  read.notes = loadInputs(chosen, model_, read.options, task);
   return inputs_.emplace(std::move(read));
 }
 
@@ -73,7 +76,8 @@ std::unique_lock<std::mutex> Workbench::takeTurn(const Task& task) {
     task.report("Waiting for another run");
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  if (!session_) session_ = std::make_unique<Session>(model_, inputs().options);
+  if (!session_) session_ = std::make_unique<Session>(model_, inputs(task).options);
+  session_->chooseIteration(0);
   return lock;
 }
 
@@ -81,7 +85,9 @@ Workbench::Results Workbench::resultsOf(Session& session, const std::vector<Tens
                                         const Task& task) {
   const std::vector<DeviceResult> computed = session.tryRunOnDevice(tensors, task);
   Results results{.notes = inputs().notes};
-  for (const std::string& note : briefNotes(session)) results.notes.push_back(note);
+  for (const std::string& note : briefNotes(session)) {
+    if (std::ranges::count(results.notes, note) == 0) results.notes.push_back(note);
+  }
   for (size_t i = 0; i < tensors.size(); ++i) {
     ViewerEntry& entry =
         results.entries.emplace_back(ViewerEntry{.name = qualifiedName(*model_, tensors[i])});
@@ -90,7 +96,12 @@ Workbench::Results Workbench::resultsOf(Session& session, const std::vector<Tens
     } else if (!computed[i].reached) {
       entry.message = "With these inputs it has no value: its branch was not taken, or its loop never ran.";
     } else {
-      entry = {entry.name, computed[i].tensor, valueAt(*model_, tensors[i]).quantization, computed[i].remark};
+      entry = {entry.name, computed[i].tensor, valueAt(*model_, tensors[i]).quantization, computed[i].remark,
+               lookOf(*model_, tensors[i], computed[i].tensor.shape(), inference_.get())};
+      entry.isOutput = std::ranges::count(outputs_, tensors[i]) > 0;
+      entry.iterations = computed[i].iterations;
+      entry.iteration = session.options().iteration;
+      if (&session == session_.get()) entry.tensor = tensors[i];
     }
   }
   const auto hasFailed = [](const DeviceResult& result) { return result.error.has_value(); };
@@ -99,14 +110,73 @@ Workbench::Results Workbench::resultsOf(Session& session, const std::vector<Tens
   return results;
 }
 
-Workbench::Results Workbench::run(const std::vector<TensorRef>& tensors, const Task& task) {
-  const auto turn = takeTurn(task);
-  ranOnlyOutputs_ = ranOnlyOutputs_ && tensors == outputs_;
-  return resultsOf(*session_, tensors, task);
+std::vector<ViewerEntry> Workbench::operandsOf(Session& session, const TensorRef& tensor, const Task& task) {
+  constexpr size_t mostOperands = 16;
+  const NodeId producer = valueAt(*model_, tensor).producer;
+  if (producer == noId) return {};
+  std::vector<TensorRef> operands;
+  for (const ValueId input : nodeAt(*model_, {tensor.scope, producer}).inputs) {
+    if (input != noId && operands.size() < mostOperands) operands.push_back({tensor.scope, input});
+  }
+  return resultsOf(session, operands, task).entries;
 }
 
-std::vector<TensorMark> Workbench::marks(bool ofEveryNode, const Task& task) {
-  constexpr int bins = 16;
+std::vector<TensorRef> Workbench::altered() const {
+  std::vector<TensorRef> tensors;
+  for (const InputChoice& choice : choices_) {
+    if (choice.source && choice.fallback == InputChoice::Fallback::Upstream) tensors.push_back(choice.tensor);
+  }
+  return tensors;
+}
+
+Session& Workbench::unaltered(const Task& task) {
+  if (unaltered_) return *unaltered_;
+  std::vector<InputChoice> choices = choices_;
+  std::erase_if(choices, [](const InputChoice& choice) { return choice.fallback == InputChoice::Fallback::Upstream; });
+  unaltered_ = std::make_unique<Session>(model_, Workbench(model_, options_, std::move(choices)).inputs(task).options);
+  return *unaltered_;
+}
+
+void Workbench::addChange(Results& results, const Task& task) {
+  ViewerEntry& entry = results.entries.front();
+  const auto* now = std::get_if<DeviceTensor>(&entry.data);
+  if (now == nullptr || !isReal(now->dtype())) return;
+  unaltered(task).chooseIteration(session_->options().iteration, task);
+  const Tensor stored = unaltered_->tryRun({entry.tensor.value()}, task)[0].tensor;
+  if (!stored.valid() || stored.shape() != now->shape()) return;
+  const Tensor before = realValues(stored, entry.quantization), after = realValues(now->download(), entry.quantization);
+  const double share = measureDifference(before, after, {}).relative();
+  entry.message += fmt::format("{}{}", entry.message.empty() ? "" : ", ", share == 0 ? "unchanged" : "changed by " + percent(share));
+  if (share == 0) return;
+  std::vector<double> change = after.toDoubles();
+  for (int64_t i = 0; i < before.size(); ++i) change[i] = change[i] == before.at(i) ? 0 : change[i] - before.at(i);
+  const ViewerEntry earlier{"Before: " + entry.name, Weight(before), {}, "", entry.look};
+  const ViewerEntry difference{"Change: " + entry.name, Weight(Tensor::fromDoubles(DType::Float32, before.shape(), change)), {}, "", entry.look};
+  results.entries.insert(results.entries.begin() + 1, {difference, earlier});
+}
+
+Workbench::Results Workbench::run(const std::vector<TensorRef>& tensors, const Extras& extras, const Task& task) {
+  const auto turn = takeTurn(task);
+  ranOnlyOutputs_ = ranOnlyOutputs_ && tensors == outputs_;
+  session_->chooseIteration(extras.iteration, task);
+  Results results = resultsOf(*session_, tensors, task);
+  if (tensors.empty() || !results.entries[0].tensor) return results;
+  if (extras.withOperands) results.operands = operandsOf(*session_, tensors[0], task);
+  if (extras.explained) results.origin = explainValue(*session_, tensors[0], *extras.explained, task);
+  results.entries[0].element = extras.explained;
+  if (!altered().empty()) addChange(results, task);
+  return results;
+}
+
+std::vector<Change> Workbench::changes(const Task& task) {
+  if (altered().empty()) return {};
+  const auto turn = takeTurn(task);
+  session_->tryRunOnDevice(outputs_, task);
+  unaltered(task).chooseIteration(0);
+  return changesBetween(*unaltered_, *session_, altered(), task);
+}
+
+std::vector<TensorMark> Workbench::marks(bool ofEveryNode, const Task& task, size_t known) {
   const auto turn = takeTurn(task);
   if (ofEveryNode) {
     ranOnlyOutputs_ = false;
@@ -118,16 +188,12 @@ std::vector<TensorMark> Workbench::marks(bool ofEveryNode, const Task& task) {
            role != Role::Constant;
   };
   streamResults(*session_, isWanted, task, [&](const TensorRef& ref, const DeviceTensor& stored) {
-    const Quantization& quantization = valueAt(*model_, ref).quantization;
-    const DeviceTensor tensor = quantization.empty() ? stored : stored.dequantized(quantization);
-    TensorMark mark{ref, tensor.statistics(), {}};
-    if (!std::isnan(mark.statistics.min))
-      mark.histogram = tensor.histogram(mark.statistics.min, mark.statistics.max, bins);
-    marks_[ref] = std::move(mark);
+    marks_[ref] = markOf(*model_, ref, stored);
   });
   hasGeneratedInputs_ =
       std::ranges::count(session_->notes(), RunNote::Kind::GeneratedInput, &RunNote::kind) > 0;
   std::vector<TensorMark> all;
+  if (marks_.size() == known) return all;
   all.reserve(marks_.size());
   for (const auto& [tensor, mark] : marks_) all.push_back(mark);
   return all;
@@ -146,15 +212,9 @@ Workbench::NanResults Workbench::findNan(DType roundTo, const Task& task) {
   }
   Session& session = apart ? *apart : *session_;
   NanReport report = huntNan(session, outputs_, task);
-  std::vector<TensorRef> tensors;
-  if (report.culprit) tensors.push_back(report.culprit->tensor);
-  if (report.culprit && report.culprit->computed) {
-    const NodeRef& node = report.culprit->node;
-    for (const ValueId input : nodeAt(*model_, node).inputs) {
-      if (input != noId) tensors.push_back({node.scope, input});
-    }
-  }
-  return {std::move(report), resultsOf(session, tensors, task)};
+  Results culprit = resultsOf(session, report.culprit ? std::vector{report.culprit->tensor} : std::vector<TensorRef>(), task);
+  if (report.culprit && report.culprit->computed) culprit.operands = operandsOf(session, report.culprit->tensor, task);
+  return {std::move(report), std::move(culprit)};
 }
 
 }  // namespace opscope::gui

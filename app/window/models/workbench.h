@@ -7,6 +7,9 @@
 #include "inputs/chosen_inputs.h"
 #include "runner/session.h"
 #include "window/inspector/tensor_summary.h"
+#include "analysis/changes.h"
+#include "analysis/value_origin.h"
+#include "window/models/tensor_mark.h"
 
 namespace opscope::gui {
 
@@ -23,12 +26,6 @@ struct InputChoice {
   std::string fault;  // Why what the user has typed cannot be used.
 };
 
-// What the graph shows on a node once its tensor has been computed.
-struct TensorMark {
-  TensorRef tensor;
-  Statistics statistics;
-  std::vector<int64_t> histogram;  // A few bins over [min, max].
-};
 
 // One model with one set of inputs, read once, and the session that keeps its results from click to click.
 // Any worker thread may call it; they take turns at the session, which outlasts a cancel.
@@ -38,25 +35,37 @@ class Workbench {
     RunOptions options;
     std::vector<std::string> notes;  // A line for each input that was made up or prepared.
   };
+  // What else is wanted of the first tensor of a run.
+  struct Extras {
+    int64_t iteration = 0;  // As in RunOptions.
+    bool withOperands = false;
+    std::optional<int64_t> explained;  // An element.
+  };
   struct Results {
     std::vector<ViewerEntry> entries;
+    std::vector<ViewerEntry> operands;  // The inputs of its node.
+    std::optional<ValueOrigin> origin;
     std::vector<std::string> notes;
     std::string failedNode;  // If every tensor failed: Error::node of the first.
   };
   struct NanResults {
     NanReport report;
-    Results culprit;  // Its result, then its inputs. Without one, only the notes.
+    Results culprit;  // Its result and its inputs. Without one, only the notes.
   };
 
   Workbench(ModelPtr model, RunOptions options, std::vector<InputChoice> choices = {},
-            std::vector<TensorRef> outputs = {});
+            std::vector<TensorRef> outputs = {}, std::shared_ptr<const Inference> inference = {});
 
   // The first call reads the files, which may be slow.
-  const Inputs& inputs();
-  Results run(const std::vector<TensorRef>& tensors, const Task& task);
+  const Inputs& inputs(const Task& task = Task::none());
+  Results run(const std::vector<TensorRef>& tensors, const Task& task) { return run(tensors, {}, task); }
+  Results run(const std::vector<TensorRef>& tensors, const Extras& extras, const Task& task);
   // For the tensors that the runs so far have passed through, or for every node of the root graph that can
   // run.
-  std::vector<TensorMark> marks(bool ofEveryNode, const Task& task);
+  // Empty if there are no more than the `known` ones.
+  std::vector<TensorMark> marks(bool ofEveryNode, const Task& task, size_t known = 0);
+  // Where tensors inside the graph are fed or altered: what that changes, as far as the outputs.
+  std::vector<Change> changes(const Task& task);
   NanResults findNan(DType roundTo, const Task& task);
   bool hasGeneratedInputs() const { return hasGeneratedInputs_; }  // For the marks so far.
 
@@ -64,10 +73,16 @@ class Workbench {
   std::unique_lock<std::mutex> takeTurn(const Task& task);
   Results resultsOf(Session& session, const std::vector<TensorRef>& tensors, const Task& task);
 
+  std::vector<ViewerEntry> operandsOf(Session& session, const TensorRef& tensor, const Task& task);
+  void addChange(Results& results, const Task& task);
+  std::vector<TensorRef> altered() const;
+  Session& unaltered(const Task& task);
+
   const ModelPtr model_;
   const RunOptions options_;
   const std::vector<InputChoice> choices_;
   const std::vector<TensorRef> outputs_;
+  const std::shared_ptr<const Inference> inference_;
 
   std::atomic<bool> hasGeneratedInputs_ = false;
 
@@ -76,6 +91,7 @@ class Workbench {
 
   std::mutex turn_;  // Guards the rest.
   std::unique_ptr<Session> session_;
+  std::unique_ptr<Session> unaltered_;
   bool ranOnlyOutputs_ = true;
   std::map<TensorRef, TensorMark> marks_;
 };

@@ -13,6 +13,8 @@
 #include "window/models/property_table.h"
 #include "window/panels/icons.h"
 #include "window/panels/lists.h"
+#include <QScrollBar>
+#include "window/panels/property_view.h"
 
 namespace opscope::gui {
 namespace {
@@ -37,7 +39,7 @@ LazyList::Row resultRow(const Document& document, const Target& target) {
 
 }  // namespace
 
-Navigator::Navigator(GraphState& state, QWidget* overlayPanel, QWidget* parent)
+Navigator::Navigator(GraphState& state, const FindingList& findings, QWidget* overlayPanel, QWidget* parent)
     : QWidget(parent),
       state_(state),
       query_(new QLineEdit),
@@ -46,22 +48,28 @@ Navigator::Navigator(GraphState& state, QWidget* overlayPanel, QWidget* parent)
       results_(new LazyList(2)),
       outline_(new QTreeView),
       outlineModel_(new OutlineModel(this)),
-      problems_(new LazyList(2)) {
+      findings_(new PropertyView) {
   query_->setObjectName("findField");
   query_->setAccessibleName(tr("Find"));
-  query_->setPlaceholderText(tr("Find a name, module, op or shape"));
+  query_->setPlaceholderText(tr("Find a name, module or op"));
   query_->addAction(icon(Icon::Find), QLineEdit::LeadingPosition);
   connect(query_, &QLineEdit::textChanged, this, &Navigator::find);
   connect(query_, &QLineEdit::returnPressed, this, &Navigator::pickResult);
 
-  problems_->setObjectName("problems");
-  problems_->setEmptyText(tr("No problems found."));
-  connect(problems_, &LazyList::chosen, this, [this](int row) {
-    if (const std::optional<Target> target = problemTargets_[row]) state_.reveal(*target);
+  findings_->setObjectName("findings");
+  findings_->setAccessibleName(tr("Findings"));
+  findings_->document()->setDocumentMargin(4);
+  connect(findings_, &PropertyView::followed, this, &Navigator::followed);
+  connect(&findings, &FindingList::changed, this, [this, &findings] {
+    const int position = findings_->verticalScrollBar()->value(), count = findings.alarmCount();
+    findings_->setSheet(findings.table());
+    findings_->verticalScrollBar()->setValue(position);
+    tabs_->setTabText(tabs_->indexOf(findings_), count == 0 ? tr("Findings") : tr("Findings %1").arg(count));
   });
+  connect(&findings, &FindingList::reported, this, &Navigator::showFindings);
   connect(&findJob_, &Job::failed, this, &Navigator::failed);
   tabs_->addTab(makeOutline(), tr("Outline"));
-  tabs_->addTab(problems_, tr("Problems"));
+  tabs_->addTab(findings_, tr("Findings"));
   tabs_->addTab(overlayPanel, tr("Overlay"));
   tabs_->setUsesScrollButtons(false);
 
@@ -113,27 +121,14 @@ QWidget* Navigator::makeOutline() {
 
 void Navigator::showDocument() {
   outlineModel_->setDocument(state_.document());
-  showProblems();
   index_ = std::make_shared<std::unique_ptr<FindIndex>>();
   showResults({});
   find();
 }
 
-void Navigator::showProblems() {
-  const DocumentPtr& document = state_.document();
-  std::vector<ListedProblem> findings = document ? problemsOf(*document) : std::vector<ListedProblem>();
-  problemTargets_.clear();
-  for (const ListedProblem& finding : findings) problemTargets_.push_back(finding.target);
-  const int count = std::ssize(findings);
-  tabs_->setTabText(tabs_->indexOf(problems_), count == 0 ? tr("Problems") : tr("Problems %1").arg(count));
-  problems_->setRows(count, [document, findings = std::move(findings)](int row) {
-    const ListedProblem& finding = findings[row];
-    if (!finding.target) return LazyList::Row{tr("The file"), shown(finding.text, 300)};
-    const std::string module = document->moduleLabelOf(*finding.target);
-    return LazyList::Row{
-        shown(document->nameOf(*finding.target) + (module.empty() ? "" : " · ") + module, 300),
-        shown(finding.text, 300)};
-  });
+void Navigator::showFindings() {
+  showTab(findings_);
+  findings_->verticalScrollBar()->setValue(0);
 }
 
 void Navigator::followSelection() {
@@ -185,6 +180,7 @@ void Navigator::find() {
 
 void Navigator::showResults(std::vector<Target> found) {
   found_ = std::move(found);
+  state_.setMatches(found_);
   resultCount_->setText(found_.empty() ? tr("Nothing matches")
                                        : shown(counted(std::ssize(found_), "result")));
   results_->setRows(std::ssize(found_),
@@ -194,7 +190,8 @@ void Navigator::showResults(std::vector<Target> found) {
 void Navigator::pickResult() {
   pickWhenFound_ = findJob_.busy();
   if (pickWhenFound_ || found_.empty()) return;
-  if (!results_->currentIndex().isValid()) results_->setCurrentIndex(results_->model()->index(0, 0));
+  const int row = std::max(results_->currentIndex().row(), 0);
+  row == results_->currentIndex().row() ? state_.reveal(found_[row]) : results_->setCurrentIndex(results_->model()->index(row, 0));
   Q_EMIT finished();
 }
 

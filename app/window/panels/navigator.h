@@ -3,6 +3,7 @@
 #include <QWidget>
 
 #include "window/models/graph_state.h"
+#include "window/models/findings.h"
 
 class QLabel;
 class QLineEdit;
@@ -14,28 +15,30 @@ namespace opscope::gui {
 class FindIndex;
 class LazyList;
 class OutlineModel;
+class PropertyView;
 
-// The ways to get to a node: find, the outline, the problems and the overlay's table.
+// The ways to get to a node: find, the outline, the findings and the overlay's table.
 class Navigator : public QWidget {
   Q_OBJECT
 
  public:
-  Navigator(GraphState& state, QWidget* overlayPanel, QWidget* parent = nullptr);
+  Navigator(GraphState& state, const FindingList& findings, QWidget* overlayPanel, QWidget* parent = nullptr);
 
   void startFind();
   bool stopFind();  // False if no search was showing.
   void showTab(QWidget* tab);
-  QSize sizeHint() const override { return {270, 400}; }
+  void showFindings();
+  QSize sizeHint() const override { return {246, 400}; }
 
  Q_SIGNALS:
   void finished();  // The user has picked a result, and is done with the search field.
+  void followed(const SheetLink& link);
   void failed(const QString& message);
 
  private:
   QWidget* makeResults();
   QWidget* makeOutline();
   void showDocument();
-  void showProblems();
   void followSelection();
   void find();
   void showResults(std::vector<Target> found);
@@ -52,8 +55,7 @@ class Navigator : public QWidget {
   QTreeView* outline_;
   OutlineModel* outlineModel_;
   bool following_ = false;  // The outline and the graph are being brought into step.
-  LazyList* problems_;
-  std::vector<std::optional<Target>> problemTargets_;
+  PropertyView* findings_;
   std::shared_ptr<std::unique_ptr<FindIndex>> index_;  // Only the job's thread looks inside.
   Job findJob_{this};
 };

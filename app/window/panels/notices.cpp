@@ -31,10 +31,26 @@ MessageBar::MessageBar(const char* styleName, QWidget* parent)
   text_->setTextInteractionFlags(Qt::TextSelectableByMouse);
   text_->setMinimumWidth(1);  // A long path must not widen the window.
   auto* layout = new QHBoxLayout(this);
-  layout->setContentsMargins(14, 7, 6, 7);
+  layout->setContentsMargins(14, 3, 6, 3);
   layout->addWidget(text_, 1);
   layout->addWidget(closeButton(tr("Dismiss (Esc)"), this, [this] { hide(); }));
   hide();
+}
+
+void MessageBar::addButton(const QString& text, const char* name, const std::function<void()>& act) {
+  auto* button = new QToolButton;
+  button->setObjectName(name);
+  button->setProperty("link", true);
+  button->setText(text);
+  connect(button, &QToolButton::clicked, this, act);
+  static_cast<QHBoxLayout*>(layout())->insertWidget(layout()->count() - 1, button);
+}
+
+void MessageBar::showHeadline(const std::string& text) {
+  text_->setWordWrap(false);
+  text_->setText(shown(text, longestLine));
+  setToolTip(plainToolTip(text_->text()));
+  show();
 }
 
 void MessageBar::showMessage(const QString& message) {
@@ -45,6 +61,7 @@ void MessageBar::showMessage(const QString& message) {
 void MessageBar::showLines(const std::vector<std::string>& lines) {
   constexpr int mostLines = 6;
   QStringList all;
+  text_->setWordWrap(true);
   for (const std::string& line : lines) all << shown(line, longestLine);
   setToolTip(all.size() > mostLines ? plainToolTip(all.join(u'\n')) : QString());
   if (all.size() > mostLines) all = all.first(mostLines - 1) << tr("Hover here for the rest.");

@@ -4,6 +4,7 @@
 #include <QStatusBar>
 
 #include "analysis/finding.h"
+#include <functional>
 
 class QLabel;
 class QProgressBar;
@@ -21,6 +22,8 @@ class MessageBar : public QFrame {
   // `styleName` is "messageBar" for failures, "reportBar" for findings and "changeBar" for a changed file.
   explicit MessageBar(const char* styleName, QWidget* parent = nullptr);
 
+  void addButton(const QString& text, const char* name, const std::function<void()>& act);
+  void showHeadline(const std::string& text);  // On one line, whatever its length.
   void showMessage(const QString& message);
   void showLines(const std::vector<std::string>& lines);  // With none, the bar hides.
   void showFindings(const std::vector<Finding>& findings);

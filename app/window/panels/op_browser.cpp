@@ -67,7 +67,7 @@ std::vector<OpBrowser::Op> OpBrowser::listOps(const Task& task) {
 
 void OpBrowser::showOp(const OpLink& op) {
   wanted_ = op;
-  format_->setCurrentIndex(0);
+  format_->setCurrentIndex(op.op.empty() ? std::max(format_->findText(shown(op.formatId)), 0) : 0);
   query_->setText(shown(op.op, 200));
   query_->selectAll();
   filter();

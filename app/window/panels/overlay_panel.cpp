@@ -82,25 +82,32 @@ void OverlayPanel::pick(int index) {
   if (index == 0) return state_.setOverlay(nullptr);
   if (index > std::ssize(overlaySources())) return browse();
   picker_->setCurrentIndex(index);
-  apply(overlaySources()[index - 1].make);
+  choose(overlaySources()[index - 1].name);
 }
 
 void OverlayPanel::browse() {
   const QString folder = QFileInfo(QString::fromStdString(state_.document()->path)).path();
   const QString path = QFileDialog::getOpenFileName(
       this, tr("Open an Overlay"), folder, tr("Profiles and node data (*.json *.csv *.txt);;All files (*)"));
-  path.isEmpty() ? showOverlay() : openFile(path);
+  path.isEmpty() ? showOverlay() : choose(path.toStdString());
 }
 
-void OverlayPanel::openFile(const QString& path) { apply(overlayFromFile(path.toStdString())); }
+std::string OverlayPanel::choice() const { return chosenOverlay_.lock() == state_.overlay() && state_.overlay() ? choice_ : ""; }
 
-void OverlayPanel::apply(const OverlayMaker& make) {
+void OverlayPanel::choose(const std::string& choice) {
+  const auto source = std::ranges::find(overlaySources(), choice, &OverlaySource::name);
+  const OverlayMaker make = source != overlaySources().end() ? source->make : overlayFromFile(choice);
   job_.start(
       [document = state_.document(), bench = run_.workbench(), make](const Task& task) {
         task.report("Making the overlay");
         return std::make_shared<const diagram::Overlay>(make(*document, *bench, task));
       },
-      [this](OverlayPtr overlay) { state_.setOverlay(std::move(overlay)); });
+      [this, choice](OverlayPtr overlay) {
+        choice_ = choice;
+        chosenOverlay_ = overlay;
+        state_.setOverlay(std::move(overlay));
+        Q_EMIT chosen();
+      });
 }
 
 void OverlayPanel::showOverlay() {

@@ -22,12 +22,15 @@ class OverlayPanel : public QWidget {
   OverlayPanel(GraphState& state, RunState& run, QWidget* parent = nullptr);
 
   void browse();
-  void openFile(const QString& path);
+  void choose(const std::string& choice);  // A source's name, or a file's path.
+  std::string choice() const;              // Empty if the graph's overlay is not from here.
   Job& job() { return job_; }
+
+ Q_SIGNALS:
+  void chosen();
 
  private:
   void pick(int index);
-  void apply(const OverlayMaker& make);
   void showOverlay();
 
   GraphState& state_;
@@ -36,6 +39,8 @@ class OverlayPanel : public QWidget {
   QLabel* note_;
   QTableView* view_;
   OverlayTable* table_;
+  std::string choice_;
+  std::weak_ptr<const diagram::Overlay> chosenOverlay_;
   Job job_{this};
 };
 

@@ -1,36 +1,28 @@
 #pragma once
 
-#include <QWidget>
-
 #include "window/models/graph_state.h"
-#include "window/models/property_table.h"
+#include "window/panels/property_view.h"
 
 namespace opscope::gui {
 
-class PropertyView;
-
-// Describes the selection. With none it describes the model, and has the editor for its dynamic dimensions.
-class PropertiesPanel : public QWidget {
+// Describes the selection, or with none the model. Two nodes that are compared stand side by side.
+class PropertiesPanel : public PropertyView {
   Q_OBJECT
 
  public:
-  explicit PropertiesPanel(GraphState& state, QWidget* parent = nullptr);
+  PropertiesPanel(GraphState& state, GraphState& other);
 
-  QSize sizeHint() const override { return {310, 400}; }
+  QSize sizeHint() const override { return {290, 400}; }
 
  Q_SIGNALS:
-  void followed(const SheetLink& link);
+  void followedIn(GraphState& graph, const SheetLink& link);
 
  private:
   void showSheet();
-  void showDimensions();
-  void makeDimensionFields();
-  void applyDimensions();
 
   GraphState& state_;
-  PropertyView* properties_;
-  QWidget* dimensions_ = nullptr;
-  std::vector<std::string> dimensionNames_;  // Those that it has fields for.
+  GraphState& other_;
+  GraphState* described_ = &state_;
 };
 
 }  // namespace opscope::gui

@@ -6,6 +6,7 @@
 #include "paint/painter_surface.h"
 #include "window/appearance.h"
 #include "window/models/job.h"
+#include <QRegularExpression>
 
 namespace opscope::gui {
 namespace {
@@ -26,15 +27,22 @@ void startBlock(QTextCursor& cursor, double spaceAbove) {
 
 QTextLength percent(double share) { return QTextLength(QTextLength::PercentageLength, share); }
 
-// Attributes often have long names and short values.
-double labelShare(const PropertyTable::Section& section) {
-  size_t label = 0, value = 0;
+const QRegularExpression wordEnd("(?<=[_ .])|(?<=[a-z])(?=[A-Z])");
+
+// Wide enough for the longest word, since labels break only between words.
+double labelWidth(const PropertyTable::Section& section, const QFontMetrics& metrics) {
+  int widest = 60;
   for (const PropertyTable::Row& row : section.rows) {
-    label = std::max(label, row.label.size());
-    value = std::max({value, row.value.size(), row.detail.size(), row.remark.size()});
+    const QString label = shown(row.label, 200);
+    const bool isShortValue = row.value.size() < 14 && row.detail.empty() && !row.other;
+    for (const QString& word : isShortValue ? QStringList{label} : label.split(wordEnd)) widest = std::max(widest, metrics.horizontalAdvance(word));
   }
-  constexpr size_t longestShort = 13;
-  return label > longestShort && label > value ? 58 : 32;
+  return std::min(widest + (section.rows.front().other ? 24 : 10), 150);
+}
+
+QColor colorOf(Severity severity) {
+  return severity == Severity::Error ? QColor(0xd23c3c) : severity == Severity::Warning ? paint::toQt(currentTheme().warning)
+                                                                                    : QApplication::palette().color(QPalette::PlaceholderText);
 }
 
 QTextTableFormat fullWidthTable() {
@@ -80,7 +88,7 @@ void PropertyView::typeset() {
   cursor.beginEditBlock();
   write(cursor, properties_.title, ink(QPalette::Text, 1.4, QFont::DemiBold), properties_.titleLink);
   if (!properties_.name.empty()) {
-    startBlock(cursor, 3);
+    if (!properties_.title.empty()) startBlock(cursor, 3);
     write(cursor, properties_.name, ink(QPalette::Text));
   }
   if (!properties_.description.empty()) {
@@ -118,37 +126,60 @@ void PropertyView::writeWarning(QTextCursor& cursor, const PropertyTable::Row& w
   cursor.movePosition(QTextCursor::End);
 }
 
+void PropertyView::writeValue(QTextCursor& cell, const PropertyTable::Row& row) {
+  const QTextCharFormat format = ink(row.faint ? QPalette::PlaceholderText : QPalette::Text);
+  const std::string& text = row.value;
+  const size_t start = row.linksOnlyName ? text.find('\'') : std::string::npos;
+  const size_t end = start == std::string::npos ? start : text.find('\'', start + 1);
+  if (end == std::string::npos) return write(cell, text, format, row.link);
+  write(cell, text.substr(0, start + 1), format);
+  write(cell, text.substr(start + 1, end - start - 1), format, row.link);
+  write(cell, text.substr(end), format);
+}
+
 void PropertyView::writeSection(QTextCursor& cursor, const PropertyTable::Section& section) {
-  const bool labelled = std::any_of(section.rows.begin(), section.rows.end(),
-                                    [](const PropertyTable::Row& row) { return !row.label.empty(); });
+  const bool labelled = std::ranges::any_of(section.rows, [](const PropertyTable::Row& row) { return !row.label.empty(); });
+  const bool compares = section.rows.front().other.has_value();
   QTextTableFormat format = fullWidthTable();
-  format.setTopMargin(12);
-  if (labelled)
-    format.setColumnWidthConstraints({percent(labelShare(section)), percent(100 - labelShare(section))});
-  QTextTableCellFormat cellFormat;
-  cellFormat.setTopPadding(3);
-  cellFormat.setBottomPadding(3);
-  cellFormat.setRightPadding(6);
-  QTextTable* table = cursor.insertTable(1 + std::ssize(section.rows), labelled ? 2 : 1, format);
-  table->mergeCells(0, 0, 1, table->columns());
-  const auto cellAt = [&](int row, int column) {
+  format.setTopMargin(section.title.empty() || cursor.atStart() ? 0 : 12);
+  const QTextLength label(QTextLength::FixedLength, labelWidth(section, fontMetrics()));
+  if (labelled) format.setColumnWidthConstraints(compares ? QList{label, percent(35), percent(35)} : QList{label, QTextLength()});
+  const int titleRows = section.title.empty() ? 0 : 1;
+  QTextTable* table = cursor.insertTable(titleRows + static_cast<int>(section.rows.size()), 1 + int{labelled} + int{compares}, format);
+  const auto cellAt = [&](int row, int column, const PropertyTable::Row& content) {
+    QTextTableCellFormat cellFormat;
+    cellFormat.setTopPadding(content.isIndented ? 1 : 3);
+    cellFormat.setBottomPadding(content.isIndented ? 1 : 3);
+    cellFormat.setLeftPadding(content.isIndented ? 10 : 0);
+    cellFormat.setRightPadding(6);
+    if (content.differs) cellFormat.setBackground(paint::toQt(diagram::mixed(currentTheme().warning, currentTheme().background, 0.75)));
     table->cellAt(row, column).setFormat(cellFormat);
     return table->cellAt(row, column).firstCursorPosition();
   };
-  QTextCursor cell = cellAt(0, 0);
-  write(cell, section.title, ink(QPalette::Text, 1, QFont::DemiBold));
-  for (int i = 1; i < table->rows(); ++i) {
-    const PropertyTable::Row& row = section.rows[i - 1];
-    cell = cellAt(i, 0);
+  if (titleRows > 0) {
+    table->mergeCells(0, 0, 1, table->columns());
+    QTextCursor cell = cellAt(0, 0, {});
+    if (section.severity) {
+      QTextCharFormat dot = ink(QPalette::Text);
+      dot.setForeground(colorOf(*section.severity));
+      cell.insertText(std::array{"○ ", "▲ ", "● "}.at(static_cast<size_t>(*section.severity)), dot);
+    }
+    write(cell, section.title, ink(QPalette::Text, 1, QFont::DemiBold));
+  }
+  for (int i = titleRows; i < table->rows(); ++i) {
+    const PropertyTable::Row& row = section.rows[i - titleRows];
     // A zero-width space lets a long name break between its words.
-    cell.insertText(shown(row.label, 200).replace(u'_', "_\u200b"), ink(QPalette::PlaceholderText));
-    cell = cellAt(i, table->columns() - 1);
-    write(cell, row.value, ink(row.faint ? QPalette::PlaceholderText : QPalette::Text), row.link);
+    cellAt(i, 0, row).insertText((row.differs ? "≠ " : "") + shown(row.label, 200).replace(wordEnd, "\u200b"), ink(QPalette::PlaceholderText));
+    QTextCursor cell = cellAt(i, int{labelled}, row);
+    writeValue(cell, row);
     for (const std::string& line : {row.detail, row.remark}) {
       if (line.empty()) continue;
       startBlock(cell, 1);
       write(cell, line, ink(QPalette::PlaceholderText));
     }
+    if (!row.other) continue;
+    cell = cellAt(i, 2, row);
+    write(cell, *row.other, ink(QPalette::Text));
   }
   cursor.movePosition(QTextCursor::End);
 }

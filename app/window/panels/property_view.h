@@ -27,6 +27,7 @@ class PropertyView : public QTextBrowser {
   void write(QTextCursor& cursor, const std::string& text, QTextCharFormat format,
              const SheetLink& link = {});
   void writeWarning(QTextCursor& cursor, const PropertyTable::Row& warning);
+  void writeValue(QTextCursor& cell, const PropertyTable::Row& row);
   void writeSection(QTextCursor& cursor, const PropertyTable::Section& section);
 
   PropertyTable properties_;

@@ -39,15 +39,22 @@ QWidget* makeTitle() {
 QStringList recentFiles() { return settings().value("recentFiles").toStringList(); }
 
 void rememberFile(const QString& path) {
-  if (path == samplePath()) return;
+  if (isSample(path.toStdString())) return;
   QStringList paths = recentFiles();
   paths.removeAll(path);
   paths.prepend(path);
   settings().setValue("recentFiles", paths.mid(0, mostRecentFiles));
 }
 
-QString samplePath() {
-  return QDir::cleanPath(QString::fromStdString(installedPath("share/opscope/resources/sample.pbtxt")));
+QString samplePath(Sample which) {
+  constexpr std::array names{"sample.pbtxt", "sample-with-nan.pbtxt", "sample-converted.pbtxt"};
+  const std::string folder = installedPath(which == Sample::Sound ? "share/opscope/resources/" : "share/opscope/samples/");
+  return QDir::cleanPath(QString::fromStdString(folder + "/" + names.at(static_cast<size_t>(which))));
+}
+
+bool isSample(const std::string& path) {
+  return std::ranges::any_of(std::array{Sample::Sound, Sample::WithNan, Sample::Converted},
+                             [&](Sample which) { return samplePath(which).toStdString() == path; });
 }
 
 StartPage::StartPage(QWidget* parent)

@@ -11,7 +11,10 @@ class LazyList;
 
 QStringList recentFiles();  // The latest first.
 void rememberFile(const QString& path);
-QString samplePath();
+
+enum class Sample : uint8_t { Sound, WithNan, Converted };
+QString samplePath(Sample which = Sample::Sound);
+bool isSample(const std::string& path);
 
 // What the window offers while no model is open.
 class StartPage : public QWidget {

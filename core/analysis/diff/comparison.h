@@ -97,6 +97,16 @@ Comparison compareModels(const ComparisonRequest& request, std::vector<std::stri
 // Comparisons of the same two models on different inputs. The worst gives the verdict.
 Comparison combineSamples(const std::vector<Comparison>& samples);
 
+// Makes such comparisons one by one, and can keep the models of the worst.
+struct SampleComparisons {
+  bool keepsModels = false;
+  std::vector<Comparison> all;
+  size_t worst = 0;
+  std::shared_ptr<const PairedModels> worstModels;
+
+  void add(const ComparisonRequest& request, std::vector<std::string>& notes, const Task& task);
+};
+
 // A pair's real values, B's in A's shape, and A minus B. Strings have no difference.
 struct PairValues {
   Tensor a;

@@ -3,9 +3,8 @@
 #include <cmath>
 
 #include "analysis/diff/wording.h"
+#include "analysis/run_overlays.h"
 #include "base/error.h"
-#include "diagram/writers.h"
-#include "runner/inputs.h"
 
 namespace opscope {
 namespace {
@@ -24,6 +23,7 @@ diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
       .title = "Own error",
       .rollUp = diagram::Overlay::RollUp::Maximum,
       .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}}};
+  overlay.holdsErrors = true;
   std::map<NodeRef, double> errors;
   for (const TensorPair& pair : comparison.pairs) {
     const std::optional<NodeRef>& node = side == ModelSide::A ? pair.nodeA : pair.nodeB;
@@ -42,19 +42,11 @@ diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
 
 std::string errorPictureAsSvg(const Comparison& comparison, const ModelPtr& model, const Signature* signature,
                               ModelSide side, const Task& task) {
-  const GraphId root = rootGraph(signature);
-  const Inference inference = inferShapes(*model, root, {}, task);
-  const diagram::GroupTreePtr tree = diagram::buildGroupTree(model, root, signature, task);
-  diagram::Options options{.noteRow = true};
-  const std::optional<NodeRef> guilty = guiltyNode(comparison, side);
-  if (guilty && tree->itemOf(*guilty) != noId) reveal(*tree, tree->itemOf(*guilty), options);
-  const diagram::Diagram drawn = buildDiagram(tree, &inference, options, task);
   diagram::Overlay overlay = errorOverlay(comparison, side);
   // A picture travels alone, so it says the verdict itself.
   overlay.title = fmt::format("Verdict: {}{}. {}", nameOf(comparison.verdict),
                               comparison.generatedInputs ? " (generated inputs)" : "", overlay.title);
-  const diagram::Shading shading = shade(drawn, overlay);
-  return diagram::toSvg({drawn, diagram::lightTheme(), &shading});
+  return overlayPictureAsSvg(overlay, model, signature, guiltyNode(comparison, side).value_or(NodeRef()), task);
 }
 
 }  // namespace opscope

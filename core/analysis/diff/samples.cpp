@@ -51,6 +51,14 @@ std::tuple<Verdict, ptrdiff_t, double> severityOf(const Comparison& sample) {
 
 }  // namespace
 
+void SampleComparisons::add(const ComparisonRequest& request, std::vector<std::string>& notes, const Task& task) {
+  std::shared_ptr<const PairedModels> models;
+  all.push_back(compareModels(request, notes, task, keepsModels ? &models : nullptr));
+  if (all.size() > 1 && severityOf(all.back()) <= severityOf(all[worst])) return;
+  worst = all.size() - 1;
+  worstModels = std::move(models);
+}
+
 Comparison combineSamples(const std::vector<Comparison>& samples) {
   if (samples.size() == 1) return samples[0];
   Comparison combined = std::ranges::max(samples, {}, severityOf);

@@ -13,6 +13,15 @@ std::string nameOf(Verdict verdict) {
   return std::array{"same", "close", "degraded", "diverges"}.at(static_cast<size_t>(verdict));
 }
 
+const char* nameOf(Certainty certainty) {
+  return std::array{"sure", "likely", "by position"}.at(static_cast<size_t>(certainty));
+}
+
+std::string moduleOfPair(const TensorPair& pair, const Model& a, const Model& b) {
+  const std::string inA = pair.nodeA ? moduleLabel(a, *pair.nodeA) : "";
+  return inA.empty() && pair.nodeB ? moduleLabel(b, *pair.nodeB) : inA;
+}
+
 std::string percent(double share) {
   if (!std::isfinite(share)) return "more than any share";
   return share >= 1 && share < 1e4 ? fmt::format("{:.0f}%", 100 * share)

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "engine/cpu/compute.h"
 #include "tensor/flat_index.h"
+#include "engine/primitive_traits.h"
 
 namespace opscope {
 namespace {
@@ -29,7 +31,13 @@ class Tracer {
 
   std::vector<Element> trace() {
     using namespace prim;
-    if (is<Reshape, Transpose, Broadcast, Slice, Concat, Pad>()) return moved(-1);
+    if (is<Reshape>()) return {{instruction_.operands[0], element_.index, element_.value}};
+    if (const auto* transpose = std::get_if<Transpose>(&instruction_.primitive)) {
+      Region region(index_.size());
+      for (size_t i = 0; i < index_.size(); ++i) region[transpose->permutation[i]] = {index_[i]};
+      return search(0, region);
+    }
+    if (is<Broadcast, Slice, Concat, Pad>()) return moved(-1);
     if (is<Gather, GatherElements, GatherND>()) return moved(1);
     if (is<Select>()) {
       const size_t chosen = search(0, aligned(0)).at(0).value != 0 ? 1 : 2;
@@ -46,6 +54,39 @@ class Tracer {
       for (const Element& element : search(operand, regionOf(operand))) found.push_back(element);
     }
     return found;
+  }
+
+  Terms terms(size_t most) {
+    using namespace prim;
+    Terms terms;
+    const auto offer = [&](std::vector<Element> term, const auto& precedes) {
+      ++terms.count;
+      terms.largest.insert(std::ranges::upper_bound(terms.largest, term, precedes), term);
+      if (terms.largest.size() > most) terms.largest.pop_back();
+    };
+    if (is<MatMul, Conv>()) {
+      std::vector<Element> weights;
+      walk(1, regionOf(1), [&](const Element& weight) { weights.push_back(weight); });
+      auto weight = weights.begin();
+      walk(0, regionOf(0), [&](const Element& x) {
+        if (const Element& factor = *weight++; x.index >= 0) {
+          offer({x, factor}, [](const auto& a, const auto& b) {
+            return isMoreSuspect(a[0].value * a[1].value, b[0].value * b[1].value);
+          });
+        }
+      });
+    } else if (is<Pool, Reduce, Softmax, Normalize>()) {
+      walk(0, regionOf(0), [&](const Element& x) {
+        if (x.index >= 0) offer({x}, [&](const auto& a, const auto& b) { return weightOf(a[0]) > weightOf(b[0]); });
+      });
+    } else {
+      std::vector<Element> elements = trace();
+      std::ranges::stable_sort(elements, isMoreSuspect, &Element::value);
+      for (const Element& element : elements) terms.largest.push_back({element});
+      terms.isRough = !isElementwise(instruction_.primitive) && !is<Reshape, Transpose, Broadcast, Slice, Concat, Pad>() &&
+                      !is<Gather, GatherElements, GatherND>();
+    }
+    return terms;
   }
 
  private:
@@ -124,7 +165,7 @@ class Tracer {
   Region regionOf(size_t operand) const {
     using namespace prim;
     const Primitive& primitive = instruction_.primitive;
-    if (is<Unary, Binary, Cast>()) return aligned(operand);
+    if (isElementwise(primitive)) return aligned(operand);
     if (const auto* product = std::get_if<MatMul>(&primitive)) return ofProduct(operand, *product);
     if (const auto* conv = std::get_if<Conv>(&primitive)) return ofConvolution(operand, *conv);
     if (const auto* pool = std::get_if<Pool>(&primitive)) return underWindow(pool->window);
@@ -141,12 +182,11 @@ class Tracer {
     return whole(operand);
   }
 
-  // The most suspect element of the region, if any of it lies within the operand.
-  std::vector<Element> search(size_t operand, const Region& region) const {
+  // Calls `visit` with each element of the region in turn, whose index is -1 if it lies outside the operand.
+  void walk(size_t operand, const Region& region, const std::function<void(const Element&)>& visit) const {
     const Tensor& tensor = operands_[operand];
     Ints counts;
     for (const Stretch& stretch : region) counts.push_back(stretch.count);
-    std::vector<Element> best;
     for (int64_t n = 0, total = product(counts); n < total; ++n) {
       const Ints offsets = unflatten(counts, n);
       int64_t flat = 0;
@@ -156,11 +196,30 @@ class Tracer {
         inside = inside && position >= 0 && position < tensor.shape()[axis];
         flat = flat * tensor.shape()[axis] + (inside ? position : 0);
       }
-      if (inside && (best.empty() || isMoreSuspect(tensor.at(flat), best[0].value))) {
-        best = {{instruction_.operands[operand], flat, tensor.at(flat)}};
-      }
+      visit({instruction_.operands[operand], inside ? flat : -1, inside ? tensor.at(flat) : 0});
     }
+  }
+
+  // The most suspect element of the region, if any of it lies within the operand.
+  std::vector<Element> search(size_t operand, const Region& region) const {
+    std::vector<Element> best;
+    walk(operand, region, [&](const Element& element) {
+      if (element.index >= 0 && (best.empty() || isMoreSuspect(element.value, best[0].value))) best = {element};
+    });
     return best;
+  }
+
+  // How much an element of a row or window has to say in the result.
+  std::pair<int, double> weightOf(const Element& element) const {
+    const auto* reduce = std::get_if<prim::Reduce>(&instruction_.primitive);
+    const auto* pool = std::get_if<prim::Pool>(&instruction_.primitive);
+    const bool picks = (pool != nullptr && pool->kind == PoolKind::Max) ||
+                       (reduce != nullptr && (reduce->kind == ReduceKind::Max || reduce->kind == ReduceKind::Min));
+    const bool isOwn = picks ? element.value == element_.value
+                             : is<prim::Softmax, prim::Normalize>() && element.index == element_.index;
+    const double size = is<prim::Softmax>() ? element.value : std::abs(element.value);
+    if (std::isnan(size)) return {3, 0};
+    return {size == HUGE_VAL && !picks ? 2 : isOwn ? 1 : 0, size};
   }
 
   const Element& element_;
@@ -181,6 +240,11 @@ std::vector<Element> contributorsTo(const Element& element, const Program& progr
                                     std::vector<Tensor> operands) {
   if (operands.empty()) return {};
   return Tracer(element, program, std::move(operands)).trace();
+}
+
+Terms termsOf(const Element& element, const Program& program, std::vector<Tensor> operands, size_t most) {
+  if (operands.empty()) return {};
+  return Tracer(element, program, std::move(operands)).terms(most);
 }
 
 }  // namespace opscope

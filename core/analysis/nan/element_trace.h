@@ -21,4 +21,12 @@ bool isMoreSuspect(double a, double b);
 std::vector<Element> contributorsTo(const Element& element, const Program& program,
                                     std::vector<Tensor> operands);
 
+// The same in more detail. A term is two factors of a sum of products, or else one element.
+struct Terms {
+  std::vector<std::vector<Element>> largest;  // Those that are not finite first.
+  int64_t count = 0;                          // Of a sum or window, all of them; else 0.
+  bool isRough = false;  // Then each is only the most suspect of a region that holds the true ones.
+};
+Terms termsOf(const Element& element, const Program& program, std::vector<Tensor> operands, size_t most);
+
 }  // namespace opscope

@@ -54,6 +54,7 @@ class Hunt {
       tracker.follow(slot, figures.nan + figures.inf > 0 || hasUnrolledSteps(slot),
                      places_.contains(slot) && !places_.at(slot).computed);
       if (worstAtEnd.contains(slot)) worstAtEnd[slot] = tracker.worstMark(slot);
+      if (const float mark = places_.contains(slot) ? tracker.worstMark(slot) : 0; mark > 0) marks_[slot] = mark;
       note(slot, figures);
       if (pending.erase(slot) > 0) walk.release(slot);
     };
@@ -195,6 +196,12 @@ class Hunt {
     if (worst > 0) {
       blame(origins[Mark::origin(worst)]);
       listed.insert(report_.culprit->tensor);
+      for (const auto& [slot, mark] : marks_) {
+        const NanOrigin& place = places_.at(slot);
+        if (mark != worst || !place.computed) continue;
+        bool& isFinite = report_.path.try_emplace(place.node, true).first->second;
+        isFinite = isFinite && place.statistics.nan + place.statistics.inf == 0;
+      }
     }
     for (const TrackedOrigin& origin : origins) {
       if (origin.leavesPiece && places_.contains(origin.piece) &&
@@ -211,6 +218,7 @@ class Hunt {
   const Task& task_;
   std::vector<Slot> ends_;  // The outputs, then all that decided which nodes run.
   std::map<Slot, NanOrigin> places_;
+  std::map<Slot, float> marks_;  // The worst in each place that has any.
   std::set<Slot> loopChecks_;  // Whether all values in all steps of a recurrent op are finite.
   std::map<Slot, Statistics> innerFigures_;
   std::map<TensorRef, double> largest_;

@@ -37,6 +37,7 @@ struct NanReport {
   std::vector<Sample> causes;       // and the input elements that it was computed from.
   std::optional<NodeRef> hiddenAt;  // The first node that makes finite, wrong values of them.
   std::vector<TensorRef> affectedOutputs;
+  std::map<NodeRef, bool> path;  // The nodes that they influence, and whether each one's result is finite.
   bool outputsAreFinite = true;  // But for masks.
   bool decidesControlFlow = false;
   std::vector<NanOrigin> otherOrigins;  // Such as a mask that Softmax absorbs.

@@ -391,6 +391,13 @@ class ModelComparer {
 
 }  // namespace
 
+std::string detailOf(const StructureChange& change) {
+  const std::string arrow = change.before.empty() || change.after.empty() ? "" : " -> ";
+  std::string text = change.before + arrow + change.after;
+  if (!change.remark.empty()) text += (text.empty() ? "" : "; ") + change.remark;
+  return change.subject.empty() ? text : change.subject + ": " + text;
+}
+
 std::string_view kindName(Kind kind) {
   static constexpr std::array names = {"removed", "added", "op", "input", "attribute", "shape", "weight"};
   return names[static_cast<size_t>(kind)];
