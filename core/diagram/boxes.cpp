@@ -32,16 +32,25 @@ constexpr int64_t mostElementsShown = 5;
 constexpr size_t mostDimensions = 8;
 constexpr size_t longestText = 200;
 
-std::string shapeLabel(const Dims& dims) {
-  std::string text;
+// A number or one word, as against an expression.
+bool isPlainSize(std::string_view size) {
+  return size.find_first_of(" +-*/%^(", 1) == std::string_view::npos &&
+         size.find("×") == std::string_view::npos;
+}
+
+// "batch×32". Between expressions that sign would read as part of them, so those are a list: "[16*batch,
+// 32]".
+std::string shapeLabel(const Dims& dims, bool inBrackets) {
+  std::vector<std::string> sizes;
+  bool plain = true;
   for (size_t i = 0; i < std::min(dims.size(), mostDimensions); ++i) {
     const std::string size = dims[i].toString();
-    const bool isSum = dims.size() > 1 && !dims[i].isInteger() &&
-                       (dims[i].terms().size() > 1 || Dim::parse(size).terms().size() > 1);
-    text +=
-        fmt::format("{}{}", i > 0 ? "×" : "", isSum ? "(" + printable(size, 40) + ")" : printable(size, 24));
+    plain = plain && isPlainSize(size);
+    sizes.push_back(printable(size, isPlainSize(size) ? 24 : 40));
   }
-  return dims.size() > mostDimensions ? text + "×…" : text;
+  if (dims.size() > mostDimensions) sizes.emplace_back("…");
+  const std::string text = joined(sizes, plain ? "×" : ", ");
+  return inBrackets || !plain ? "[" + text + "]" : text;
 }
 
 // "= 0.5" or "= [1, 2]"; empty for a weight that is not that small, or cannot be read.
@@ -88,9 +97,9 @@ double baselineIn(double top, double height, Font font) {
 std::string typeLabel(const TensorType& type) {
   std::string dtype(type.dtype == DType::Unknown ? "" : dtypeName(type.dtype));
   if (!type.shape) return dtype;
-  const std::string shape = type.shape->empty() ? "scalar" : shapeLabel(*type.shape);
-  const bool plain = type.dtype == DType::Float32 || type.dtype == DType::Unknown;
-  return plain ? shape : type.shape->empty() ? dtype : dtype + "[" + shape + "]";
+  const bool named = type.dtype != DType::Float32 && type.dtype != DType::Unknown;
+  if (type.shape->empty()) return named ? dtype : "scalar";
+  return (named ? dtype : "") + shapeLabel(*type.shape, named);
 }
 
 std::string headingOf(const Group& group) {
