@@ -287,7 +287,7 @@ Box BoxWriter::boxOfGroup(GroupId id) const {
   if (group.kind == GroupKind::Repeat && !group.groups.empty()) addParts(rows, group.groups.front());
   const bool needsOps = group.kind != GroupKind::Aside && box.rows.back().runs.size() < 2;
   if (needsOps) rows.addFaint(opsLabel(items, widestText));
-  rows.addFaint(sizeLabel(items));
+  rows.addFaint(sizeLabel(group, items));
   if (const std::string terminals = terminalsLabel(tree_, items); group.followsModules && !terminals.empty())
     rows.addFaint(terminals);
   rows.finish(options_.noteRow);
@@ -372,15 +372,12 @@ std::string BoxWriter::opsLabel(const std::vector<ItemId>& items, double width) 
   return label.empty() ? "no ops" : label;
 }
 
-std::string BoxWriter::sizeLabel(const std::vector<ItemId>& items) const {
+std::string BoxWriter::sizeLabel(const Group& group, const std::vector<ItemId>& items) const {
   std::set<const ValueInfo*> seen;
   double parameters = 0;
-  int64_t operations = 0;
-  for (const ItemId item : items) {
-    parameters += tree_.parametersOf(item, seen);
-    operations += tree_.nodeOf(item) != nullptr ? 1 : 0;
-  }
-  return counted(operations, "op") + (parameters > 1 ? " · " + formatCount(parameters) + " parameters" : "");
+  for (const ItemId item : items) parameters += tree_.parametersOf(item, seen);
+  return counted(group.opCount, "op") +
+         (parameters > 1 ? " · " + formatCount(parameters) + " parameters" : "");
 }
 
 }  // namespace opscope::diagram

@@ -37,7 +37,7 @@ class BoxWriter {
   void addModuleParts(Rows& rows, const Group& module) const;
   std::string valueLabel(ScopeId scope, ValueId input) const;
   std::string opsLabel(const std::vector<ItemId>& items, double width) const;
-  std::string sizeLabel(const std::vector<ItemId>& items) const;
+  std::string sizeLabel(const Group& group, const std::vector<ItemId>& items) const;
 
   const GroupTree& tree_;
   const Options& options_;

@@ -91,6 +91,7 @@ struct Group {
   // Of all that is in it, at any depth.
   int64_t itemCount = 0;
   int64_t nodeCount = 0;
+  int64_t opCount = 0;     // What its box says: the nodes, less those folded into others.
   uint64_t structure = 0;  // Equal for groups of the same ops, wired alike.
 
   std::string heading() const { return repeats > 0 ? title + " ×" + std::to_string(repeats) : title; }

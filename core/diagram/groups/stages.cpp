@@ -61,7 +61,7 @@ void renumber(GroupTree& tree) {
 
 void summarize(GroupTree& tree) {
   for (Group& group : tree.groups) {
-    group.itemCount = group.nodeCount = 0;
+    group.itemCount = group.nodeCount = group.opCount = 0;
     group.structure = 0;
   }
   const auto add = [](Group& group, int64_t items, int64_t nodes, uint64_t structure, Category category) {
@@ -74,6 +74,7 @@ void summarize(GroupTree& tree) {
   for (ItemId item = 0; item < std::ssize(tree.items); ++item) {
     Group& group = tree.groups[tree.items[item].group];
     group.items.push_back(item);
+    if (tree.items[item].kind == ItemKind::Node) ++group.opCount;
     structures.push_back(structureOf(tree, item));
     add(group, 1, tree.items[item].nodes, structures.back(), tree.categoryOf(item));
   }
@@ -85,6 +86,7 @@ void summarize(GroupTree& tree) {
     Group& group = tree.groups[id];
     if (group.kind == GroupKind::Aside) group.category = Category::Aside;
     add(tree.groups[group.parent], group.itemCount, group.nodeCount, group.structure, group.category);
+    tree.groups[group.parent].opCount += group.opCount;
   }
 }
 
