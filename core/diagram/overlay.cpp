@@ -27,10 +27,13 @@ Color colorAlong(const std::vector<Overlay::Stop>& gradient, double at) {
                                 : mixed(before.color, next->color, (at - before.at) / (next->at - before.at));
 }
 
+bool isNamed(const Overlay::Entry& entry) { return entry.color && !entry.text.empty(); }
+
 // What the entries of one box come to.
 struct Tally {
   std::optional<double> value;
   const Overlay::Entry* first = nullptr;
+  const Overlay::Entry* highest = nullptr;  // Under RollUp::Maximum.
   size_t entries = 0;
   bool oneColor = true;
   std::set<std::string_view> texts;
@@ -40,14 +43,25 @@ struct Tally {
     oneColor = oneColor && entry.color == first->color;
     if (!entry.text.empty()) texts.insert(entry.text);
     if (!entry.value) return;
-    if (value && rollUp == Overlay::RollUp::Sum) {
-      *value += *entry.value;
-    } else if (!value || *entry.value > *value || std::isnan(*entry.value)) {
+    if (rollUp == Overlay::RollUp::Sum) {
+      value = value.value_or(0) + *entry.value;
+    } else if (!value || *entry.value > *value || std::isnan(*entry.value) ||
+               (*entry.value == *value && isNamed(entry) && !isNamed(*highest))) {
       value = entry.value;
+      highest = &entry;
     }
   }
 
+  // The highest entry speaks for the box if it has a colour and a text of its own.
+  bool showsHighest() const { return highest != nullptr && isNamed(*highest); }
+
+  std::optional<Color> color() const {
+    if (showsHighest()) return highest->color;
+    return first != nullptr && oneColor ? first->color : std::nullopt;
+  }
+
   std::string text(const Overlay& overlay) const {
+    if (showsHighest()) return printable(highest->text);
     if (value && (entries > 1 || texts.empty())) return overlay.format(*value);
     return texts.size() > 1 ? fmt::format("{} different", texts.size())
                             : printable(texts.empty() ? "" : *texts.begin());
@@ -95,16 +109,21 @@ class Scale {
   double highest_ = -HUGE_VAL;
 };
 
-// The colours that entries chose, if each has one text and they are few.
-std::vector<Legend::Swatch> namedColors(const std::vector<Tint>& tints) {
-  std::map<std::string_view, Color> colors;
-  for (const Tint& tint : tints) {
-    if (tint.color && !tint.text.empty()) colors.emplace(tint.text, *tint.color);
-    if (colors.size() > mostSwatches) return {};
+// The colours that entries chose, highest first, if each has one text and they are few.
+std::vector<Legend::Swatch> namedColors(const std::vector<const Tint*>& tints) {
+  std::map<std::string_view, const Tint*> byText;
+  for (const Tint* tint : tints) {
+    if (tint->color && !tint->text.empty()) byText.emplace(tint->text, tint);
+    if (byText.size() > mostSwatches) return {};
+  }
+  std::multimap<double, const Tint*, std::greater<>> byValue;
+  for (const auto& [text, tint] : byText) {
+    const double value = tint->value.value_or(-HUGE_VAL);
+    byValue.emplace(std::isnan(value) ? HUGE_VAL : value, tint);
   }
   std::vector<Legend::Swatch> swatches;
-  swatches.reserve(colors.size());
-  for (const auto& [text, color] : colors) swatches.push_back({color, printable(text, 40)});
+  swatches.reserve(byValue.size());
+  for (const auto& [value, tint] : byValue) swatches.push_back({*tint->color, printable(tint->text, 40)});
   return swatches;
 }
 
@@ -134,20 +153,26 @@ Shading shade(const Diagram& diagram, const Overlay& overlay) {
   Shading shading = {.legend = {printable(overlay.title, 60)}};
   bool scaled = false;
   for (const Tally& tally : tallies) {
-    Tint tint = {.value = tally.value, .text = tally.text(overlay)};
-    if (tally.first != nullptr && tally.oneColor) tint.color = tally.first->color;
+    Tint tint = {tally.color(), tally.value, tally.text(overlay)};
     if (!tint.color && tint.value) {
       tint.color = scale.colorOf(*tint.value);
       scaled = true;
     }
     shading.tints.push_back(std::move(tint));
   }
-  const auto isRolledUp = [](const Tally& tally) { return tally.value && tally.entries > 1; };
+  const auto isRolledUp = [](const Tally& tally) {
+    return tally.value && tally.entries > 1 && !tally.showsHighest();
+  };
   if (std::any_of(tallies.begin(), tallies.end(), isRolledUp)) {
     shading.legend.title +=
         overlay.rollUp == Overlay::RollUp::Sum ? " (sum in each box)" : " (highest in each box)";
   }
-  shading.legend.swatches = scaled ? scale.swatches() : namedColors(shading.tints);
+  std::vector<const Tint*> named;
+  for (size_t box = 0; box < tallies.size(); ++box) {
+    if (!scaled || tallies[box].showsHighest()) named.push_back(&shading.tints[box]);
+  }
+  shading.legend.swatches = namedColors(named);
+  if (scaled) std::ranges::move(scale.swatches(), std::back_inserter(shading.legend.swatches));
   return shading;
 }
 

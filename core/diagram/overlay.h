@@ -21,7 +21,9 @@ struct Overlay {
 
   std::string title;
   Unit unit = Unit::Plain;
-  RollUp rollUp = RollUp::Sum;  // How a closed group, or a node with several entries, gets its value.
+  // How a closed group, or a node with several entries, gets its value. With Maximum, a highest entry that
+  // has both a colour and a text gives those too.
+  RollUp rollUp = RollUp::Sum;
   std::vector<Entry> entries;
   // The scale. A value takes the colour of the first threshold that it does not exceed. Without thresholds,
   // the gradient runs from the lowest box (at 0) to the highest (at 1); there is a default.
