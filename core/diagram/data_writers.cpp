@@ -29,10 +29,11 @@ std::string jsonOf(const Rect& rect) {
                      rounded(rect.width), rounded(rect.height));
 }
 
-std::string jsonOf(const Tint& tint) {
+std::string jsonOf(const Tint& tint, const Theme& theme) {
   std::string json;
   if (tint.value && std::isfinite(*tint.value)) json += fmt::format(R"(, "value": {})", *tint.value);
-  if (tint.color) json += fmt::format(R"(, "color": "{}")", tint.color->hex());
+  if (tint.color)
+    json += fmt::format(R"(, "color": "{}")", shownColor(*tint.color, tint.adapts, theme).hex());
   if (!tint.text.empty()) json += R"(, "note": )" + jsonString(tint.text);
   return json;
 }
@@ -47,7 +48,7 @@ std::string jsonOfBox(const Picture& picture, BoxId id) {
   if (const std::optional<std::string> module = box.node ? modulePathOf(model, *box.node) : std::nullopt)
     json += R"(, "module": )" + jsonString(*module);
   if (!box.refusal.empty()) json += R"(, "refusal": )" + jsonString(box.refusal);
-  return picture.shading != nullptr ? json + jsonOf(picture.shading->tints[id]) : json;
+  return picture.shading != nullptr ? json + jsonOf(picture.shading->tints[id], picture.theme) : json;
 }
 
 std::string jsonOfEdge(const Model& model, const Edge& edge) {

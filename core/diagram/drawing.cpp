@@ -59,7 +59,7 @@ void drawWarning(Surface& surface, Point middle, const Theme& theme) {
 // Under an overlay, colour means the overlay's value alone.
 Color headerColor(Category category, const Theme& theme, const Tint* tint) {
   if (tint == nullptr || category == Category::Terminal) return theme.header(category);
-  return tint->color.value_or(theme.header(Category::Aside));
+  return tint->color ? shownColor(*tint->color, tint->adapts, theme) : theme.header(Category::Aside);
 }
 
 void drawRow(Surface& surface, const Box& box, const Row& row, const Theme& theme, const Tint* tint) {
@@ -153,7 +153,7 @@ void drawLegend(Surface& surface, const Legend& legend, Point corner, const Them
   for (const Legend::Swatch& swatch : legend.swatches) {
     top += legendLine;
     surface.roundedRect({left, top + (legendLine - swatchSize) / 2, swatchSize, swatchSize}, 2, 2,
-                        swatch.color, std::nullopt);
+                        shownColor(swatch.color, swatch.adapts, theme), std::nullopt);
     surface.text({left + swatchSize + 6, baselineIn(top, legendLine, legendFont)}, swatch.text, legendFont,
                  theme.text);
   }

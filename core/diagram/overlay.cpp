@@ -14,7 +14,7 @@ constexpr int gradientSwatches = 5;
 constexpr size_t mostSwatches = 12;
 constexpr Color notFinite = rgb(0xc026d3);
 
-// Pale yellow to deep red, which reads in both themes and without colour vision.
+// Pale yellow to deep red, which reads without colour vision.
 const std::vector<Overlay::Stop> heat = {
     {0, rgb(0xfdf0c2)}, {0.33, rgb(0xfdb863)}, {0.66, rgb(0xe8602c)}, {1, rgb(0xa31621)}};
 
@@ -90,14 +90,18 @@ class Scale {
                       highest_ > lowest_ ? (value / 2 - lowest_ / 2) / (highest_ / 2 - lowest_ / 2) : 1);
   }
 
+  bool adapts() const {
+    return overlay_.adapts || (overlay_.thresholds.empty() && overlay_.gradient.empty());
+  }
+
   std::vector<Legend::Swatch> swatches() const {
     std::vector<Legend::Swatch> swatches;
     for (const Overlay::Stop& threshold : overlay_.thresholds)
-      swatches.push_back({threshold.color, "up to " + overlay_.format(threshold.at)});
+      swatches.push_back({threshold.color, "up to " + overlay_.format(threshold.at), adapts()});
     const int count = !swatches.empty() || highest_ < lowest_ ? 0 : highest_ > lowest_ ? gradientSwatches : 1;
     for (int i = 0; i < count; ++i) {
       const double value = std::lerp(highest_, lowest_, i / (gradientSwatches - 1.0));
-      swatches.push_back({*colorOf(value), overlay_.format(value)});
+      swatches.push_back({*colorOf(value), overlay_.format(value), adapts()});
     }
     return swatches;
   }
@@ -123,7 +127,8 @@ std::vector<Legend::Swatch> namedColors(const std::vector<const Tint*>& tints) {
   }
   std::vector<Legend::Swatch> swatches;
   swatches.reserve(byValue.size());
-  for (const auto& [value, tint] : byValue) swatches.push_back({*tint->color, printable(tint->text, 40)});
+  for (const auto& [value, tint] : byValue)
+    swatches.push_back({*tint->color, printable(tint->text, 40), tint->adapts});
   return swatches;
 }
 
@@ -153,9 +158,10 @@ Shading shade(const Diagram& diagram, const Overlay& overlay) {
   Shading shading = {.legend = {printable(overlay.title, 60)}};
   bool scaled = false;
   for (const Tally& tally : tallies) {
-    Tint tint = {tally.color(), tally.value, tally.text(overlay)};
+    Tint tint = {tally.color(), tally.value, tally.text(overlay), overlay.adapts};
     if (!tint.color && tint.value) {
       tint.color = scale.colorOf(*tint.value);
+      tint.adapts = scale.adapts();
       scaled = true;
     }
     shading.tints.push_back(std::move(tint));

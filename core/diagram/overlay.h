@@ -30,6 +30,8 @@ struct Overlay {
   std::vector<Stop> thresholds;
   std::vector<Stop> gradient;
   std::vector<std::string> unmatched;  // Names in the source that the model lacks.
+  // Its own colours run from pale to dark, and are for `shownColor` to adapt, as the default gradient's are.
+  bool adapts = false;
 
   std::string format(double value) const;  // "1.25 ms"
 };
@@ -39,12 +41,14 @@ struct Tint {
   std::optional<Color> color;
   std::optional<double> value;
   std::string text;
+  bool adapts = false;  // For `shownColor`.
 };
 
 struct Legend {
   struct Swatch {
     Color color;
     std::string text;
+    bool adapts = false;  // For `shownColor`.
   };
 
   std::string title;

@@ -6,6 +6,11 @@
 #include <cmath>
 
 namespace opscope::diagram {
+namespace {
+
+double lumaOf(Color color) { return 0.299 * color.red + 0.587 * color.green + 0.114 * color.blue; }
+
+}  // namespace
 
 std::string Color::hex() const { return fmt::format("#{:06x}", red << 16 | green << 8 | blue); }
 
@@ -16,10 +21,7 @@ Color mixed(Color from, Color to, double fraction) {
   return {channel(&Color::red), channel(&Color::green), channel(&Color::blue)};
 }
 
-Color textColorOn(Color fill) {
-  const double luma = 0.299 * fill.red + 0.587 * fill.green + 0.114 * fill.blue;
-  return luma > 150 ? rgb(0x1b1f24) : rgb(0xffffff);
-}
+Color textColorOn(Color fill) { return lumaOf(fill) > 150 ? rgb(0x1b1f24) : rgb(0xffffff); }
 
 Category categoryNamed(std::string_view name) {
   static constexpr std::array<std::string_view, 14> names = {
@@ -61,8 +63,25 @@ const Theme& darkTheme() {
       .warning = rgb(0xff8a4c),
       .headers = {rgb(0x49515d), rgb(0x3663a3), rgb(0x9a4335), rgb(0x3a7543), rgb(0x29756c), rgb(0x5d5f94),
                   rgb(0x80644c), rgb(0x73574b), rgb(0x406b7d), rgb(0x69693f), rgb(0x7b4b8a), rgb(0xa15e17),
-                  rgb(0x3a404a), rgb(0x8c4269), rgb(0x353b45), rgb(0x566273), rgb(0x333841)}};
+                  rgb(0x3a404a), rgb(0x8c4269), rgb(0x353b45), rgb(0x566273), rgb(0x333841)},
+      .isDark = true};
   return theme;
+}
+
+Color shownColor(Color color, bool adapts, const Theme& theme) {
+  if (!adapts || !theme.isDark) return color;
+  // White comes out just brighter than a box with no value, and black well short of white, which has no hue.
+  const double luma = lumaOf(color);
+  const double target = std::lerp(205.0, 58.0, luma / 255);
+  double saturation = 1;
+  for (const uint8_t channel : {color.red, color.green, color.blue}) {
+    const double room = channel > luma ? 255 - target : target;
+    saturation = std::min(saturation, room / std::max(std::abs(channel - luma), 1.0));
+  }
+  const auto shown = [&](uint8_t channel) {
+    return static_cast<uint8_t>(std::lround(target + saturation * (channel - luma)));
+  };
+  return {shown(color.red), shown(color.green), shown(color.blue)};
 }
 
 }  // namespace opscope::diagram

@@ -58,11 +58,16 @@ struct Theme {
   Color selection;
   Color warning;
   std::array<Color, categoryCount> headers;
+  bool isDark = false;
 
   Color header(Category category) const { return headers[static_cast<size_t>(category)]; }
 };
 
 const Theme& lightTheme();
 const Theme& darkTheme();
+
+// A colour that `adapts` is from a scale that runs from pale to dark. On a dark theme it keeps its hue, and
+// the scale runs from dim to bright.
+Color shownColor(Color color, bool adapts, const Theme& theme);
 
 }  // namespace opscope::diagram

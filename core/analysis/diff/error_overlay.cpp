@@ -23,7 +23,8 @@ diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
   diagram::Overlay overlay{
       .title = "Own error",
       .rollUp = diagram::Overlay::RollUp::Maximum,
-      .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}}};
+      .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}},
+      .adapts = true};
   std::map<NodeRef, double> errors;
   for (const TensorPair& pair : comparison.pairs) {
     const std::optional<NodeRef>& node = side == ModelSide::A ? pair.nodeA : pair.nodeB;
