@@ -137,11 +137,10 @@ class DiagramBuilder {
     return diagram_.states[call] == GroupState::Framed && tree_.groups[call].itemCount > 1;
   }
 
-  std::string labelOf(const Link& link) const {
-    std::string label = typeLabel(writer_.typeOf(link.scope, link.value));
-    if (!diagram_.options.showNames) return elided(label, labelFont, widestLabel);
+  std::string labelOf(const Link& link, const std::string& type) const {
+    if (!diagram_.options.showNames) return elided(type, labelFont, widestLabel);
     const std::string name = printable(tree_.graphOf(link.scope).valueName(link.value));
-    return elidedAtStart(name, labelFont, widestLabel) + (label.empty() ? "" : "  ") + label;
+    return elidedAtStart(name, labelFont, widestLabel) + (type.empty() ? "" : "  ") + type;
   }
 
   // An edge before it is labelled. Between closed groups it may stand for several tensors.
@@ -191,11 +190,10 @@ class DiagramBuilder {
       Edge edge = {connection.from, connection.to};
       if (!connection.control) {
         edge.tensor = {tree_.instances[source.scope].scope, source.value};
-        edge.label = {
-            connection.tensors > 1 ? fmt::format("{} tensors", connection.tensors) : labelOf(source),
-            {},
-            labelFont,
-            true};
+        const bool several = connection.tensors > 1;
+        edge.type = several ? fmt::format("{} tensors", connection.tensors)
+                            : typeLabel(writer_.typeOf(source.scope, source.value));
+        edge.label = {several ? edge.type : labelOf(source, edge.type), {}, labelFont, true};
       }
       const auto index = static_cast<int32_t>(plan_.edges.size());
       const std::tuple key = {edge.from, source.scope, connection.control ? noId : source.value};

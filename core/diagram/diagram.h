@@ -57,8 +57,9 @@ struct Edge {
   std::optional<TensorRef>
       tensor;  // Nothing for a control edge. Between closed groups, the first of several.
   bool stubbed = false;
-  Curve curve;    // From source to target; empty if stubbed.
-  TextRun label;  // Empty where another edge of the tensor has it, or there is no room.
+  Curve curve;       // From source to target; empty if stubbed.
+  TextRun label;     // Empty where another edge of the tensor has it, or there is no room.
+  std::string type;  // Even where there is no label: "1×8", or "3 tensors".
 
   bool isControl() const { return !tensor; }
 };

@@ -168,11 +168,22 @@ Rect Picture::bounds() const {
 
 void Picture::draw(Surface& surface) const {
   fillRect(surface, bounds(), theme.background);
-  for (const Frame& frame : diagram.frames) drawFrame(surface, frame, theme);
-  for (const Edge& edge : diagram.edges) drawEdge(surface, edge, theme);
-  for (const Stub& stub : diagram.stubs) drawStub(surface, stub, theme);
-  for (size_t i = 0; i < diagram.boxes.size(); ++i)
+  const auto drawEach = [&](Element element, size_t count, const auto& drawOne) {
+    for (size_t i = 0; i < count; ++i) {
+      surface.beginElement(element, i);
+      drawOne(i);
+      surface.endElement();
+    }
+  };
+  drawEach(Element::Frame, diagram.frames.size(),
+           [&](size_t i) { drawFrame(surface, diagram.frames[i], theme); });
+  drawEach(Element::Edge, diagram.edges.size(),
+           [&](size_t i) { drawEdge(surface, diagram.edges[i], theme); });
+  drawEach(Element::Stub, diagram.stubs.size(),
+           [&](size_t i) { drawStub(surface, diagram.stubs[i], theme); });
+  drawEach(Element::Box, diagram.boxes.size(), [&](size_t i) {
     drawBox(surface, diagram.boxes[i], theme, shading != nullptr ? &shading->tints[i] : nullptr);
+  });
   if (shading != nullptr) drawLegend(surface, shading->legend, {diagram.bounds.width, legendMargin}, theme);
 }
 

@@ -13,6 +13,8 @@ struct Stroke {
   bool dashed = false;  // Dashes of 4 pixels, 3 apart.
 };
 
+enum class Element : uint8_t { Frame, Edge, Stub, Box };
+
 class Surface {
  public:
   virtual ~Surface() = default;
@@ -24,6 +26,10 @@ class Surface {
   virtual void polygon(std::span<const Point> corners, Color fill) = 0;
   // In one of `fontFamilies`; `at` is the start of the baseline.
   virtual void text(Point at, std::string_view text, Font font, Color color) = 0;
+
+  // Around the shapes of the diagram's frame, edge, stub or box of that index.
+  virtual void beginElement(Element /*element*/, size_t /*index*/) {}
+  virtual void endElement() {}
 };
 
 // How far a box's marks, or an edge's arrowhead, may reach outside its rectangle or curve.

@@ -2,15 +2,36 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/text.h"
 #include "diagram/writers.h"
 
 namespace opscope::diagram {
 namespace {
 
+constexpr size_t longestTitleLine = 300;
+
+// What shows on hover.
+std::vector<std::string> titleLines(const Picture& picture, Element element, size_t index) {
+  const Diagram& diagram = picture.diagram;
+  if (element == Element::Frame) {
+    const Group& group = diagram.tree->groups[diagram.frames[index].group];
+    return {group.key, group.heading()};
+  }
+  if (element == Element::Box) {
+    const Box& box = diagram.boxes[index];
+    return {diagram.nameOf(static_cast<BoxId>(index)), box.title, box.refusal,
+            picture.shading != nullptr ? picture.shading->tints[index].text : ""};
+  }
+  const Edge& edge = diagram.edges[element == Element::Edge ? index : diagram.stubs[index].edges.front()];
+  if (edge.tensor) return {qualifiedName(*diagram.tree->model, *edge.tensor), edge.type};
+  return {diagram.nameOf(edge.to), "waits for " + diagram.nameOf(edge.from)};
+}
+
 // Attributes are written out on each element, since not every program that imports SVG reads style sheets.
 class SvgSurface final : public Surface {
  public:
-  explicit SvgSurface(const Rect& bounds) {
+  explicit SvgSurface(const Picture& picture) : picture_(picture) {
+    const Rect bounds = picture.bounds();
     put("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"",
         bounds.width, "\" height=\"", bounds.height, "\" viewBox=\"0 0 ", Point{bounds.width, bounds.height},
         "\" font-family=\"", fontFamilies,
@@ -64,16 +85,34 @@ class SvgSurface final : public Surface {
   void text(Point at, std::string_view text, Font font, Color color) override {
     put("<text x=\"", at.x, "\" y=\"", at.y, "\" font-size=\"", font.size,
         font.bold ? "\" font-weight=\"bold" : "", "\" fill=\"", color.hex(), "\">");
-    for (const char& letter : text) {
-      put(letter == '&'   ? "&amp;"
-          : letter == '<' ? "&lt;"
-          : letter == '>' ? "&gt;"
-                          : std::string_view(&letter, 1));
-    }
+    putEscaped(text);
     put("</text>\n");
   }
 
+  // Ids are numbered, since a model's names may repeat or hold anything.
+  void beginElement(Element element, size_t index) override {
+    constexpr std::array<std::string_view, 4> kinds = {"frame", "edge", "stub", "box"};
+    put("<g id=\"", kinds[static_cast<size_t>(element)], "-", std::to_string(index), "\"><title>");
+    std::string_view previous;
+    for (const std::string& line : titleLines(picture_, element, index)) {
+      if (line.empty() || line == previous) continue;
+      if (!previous.empty()) put("\n");
+      putEscaped(printable(line, longestTitleLine));
+      previous = line;
+    }
+    put("</title>\n");
+  }
+
+  void endElement() override { put("</g>\n"); }
+
  private:
+  void putEscaped(std::string_view text) {
+    for (size_t end = 0; (end = text.find_first_of("&<>")) != std::string_view::npos;
+         text.remove_prefix(end + 1))
+      put(text.substr(0, end), text[end] == '&' ? "&amp;" : text[end] == '<' ? "&lt;" : "&gt;");
+    put(text);
+  }
+
   template <class... Parts>
   void put(const Parts&... parts) {
     (write(parts), ...);
@@ -103,13 +142,14 @@ class SvgSurface final : public Surface {
     put("/>\n");
   }
 
+  const Picture& picture_;
   std::string out_;
 };
 
 }  // namespace
 
 std::string toSvg(const Picture& picture) {
-  SvgSurface surface(picture.bounds());
+  SvgSurface surface(picture);
   picture.draw(surface);
   return surface.finish();
 }
