@@ -183,9 +183,30 @@ class DiagramBuilder {
     return found;
   }
 
+  std::vector<Connection> withoutImpliedControl(const std::vector<Connection>& all) const {
+    std::vector<Arc> arcs;
+    std::vector<bool> control;
+    for (const Connection& connection : all) {
+      arcs.push_back({connection.from, connection.to});
+      control.push_back(connection.control);
+    }
+    // A Merge does not wait for all its inputs.
+    std::vector<bool> merges;
+    for (const Box& box : diagram_.boxes) {
+      const Node* node = box.item != noId ? tree_.nodeOf(box.item) : nullptr;
+      merges.push_back(node != nullptr && node->role == Role::Merge);
+    }
+    const std::vector<bool> implied = impliedArcs(arcs, control, merges);
+    std::vector<Connection> kept;
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (!implied[i]) kept.push_back(all[i]);
+    }
+    return kept;
+  }
+
   void addEdges() {
     std::map<std::tuple<BoxId, ScopeId, ValueId>, int32_t> bundles;
-    for (const Connection& connection : connections()) {
+    for (const Connection& connection : withoutImpliedControl(connections())) {
       const Link& source = *connection.source;
       Edge edge = {connection.from, connection.to};
       if (!connection.control) {

@@ -34,6 +34,49 @@ std::vector<int32_t> reversePostorder(const Digraph& graph) {
   return order;
 }
 
+// Finds what lies more than one arc after a vertex, breadth first.
+class DetourSearch {
+ public:
+  DetourSearch(const Dag& dag, const std::vector<bool>& blocked)
+      : graph_(dag.graph),
+        blocked_(blocked),
+        position_(positionsIn(dag.order)),
+        queuedBy_(dag.order.size(), -1),
+        reachedBy_(dag.order.size(), -1) {}
+
+  void run(int32_t start, const std::vector<int32_t>& targets) {
+    constexpr int64_t stepsPerTarget = 200;
+    int32_t limit = 0;
+    for (const int32_t target : targets) limit = std::max(limit, position_[target]);
+    const auto enqueue = [&](int32_t vertex) {
+      if (position_[vertex] >= limit || blocked_[vertex] || queuedBy_[vertex] == start) return;
+      queuedBy_[vertex] = start;
+      queue_.push_back(vertex);
+    };
+    queue_.clear();
+    for (const int32_t next : graph_.successors(start)) enqueue(next);
+    int64_t steps = stepsPerTarget * std::ssize(targets);
+    for (size_t done = 0; done < queue_.size();) {
+      for (const int32_t next : graph_.successors(queue_[done++])) {
+        if (--steps < 0) return;
+        reachedBy_[next] = start;
+        enqueue(next);
+      }
+    }
+  }
+
+  bool hasDetour(Arc arc) const { return reachedBy_[arc.to] == arc.from; }
+
+ private:
+  const Digraph& graph_;
+  const std::vector<bool>& blocked_;
+  std::vector<int32_t> position_;
+  // By vertex: the start of the last search that did so.
+  std::vector<int32_t> queuedBy_;
+  std::vector<int32_t> reachedBy_;
+  std::vector<int32_t> queue_;
+};
+
 }  // namespace
 
 Digraph::Lists::Lists(size_t size, std::span<const Arc> arcs, int32_t Arc::*key, int32_t Arc::*entry)
@@ -69,13 +112,48 @@ std::vector<int32_t> Digraph::components() const {
 
 Dag withoutCycles(size_t size, std::span<const Arc> arcs) {
   std::vector<int32_t> order = reversePostorder(Digraph(size, arcs));
-  std::vector<size_t> position(size);
-  for (size_t i = 0; i < size; ++i) position[order[i]] = i;
+  const std::vector<int32_t> position = positionsIn(order);
   std::vector<Arc> forward;
   for (const Arc& arc : arcs) {
     if (position[arc.from] < position[arc.to]) forward.push_back(arc);
   }
   return {Digraph(size, forward), std::move(order)};
+}
+
+std::vector<int32_t> positionsIn(std::span<const int32_t> order) {
+  std::vector<int32_t> position(order.size());
+  for (int32_t i = 0; i < std::ssize(order); ++i) position[order[i]] = i;
+  return position;
+}
+
+// In a graph without cycles, all arcs that have a detour can go at once.
+std::vector<bool> impliedArcs(std::span<const Arc> arcs, const std::vector<bool>& optional,
+                              const std::vector<bool>& blocked) {
+  std::vector<bool> implied(arcs.size());
+  if (std::find(optional.begin(), optional.end(), true) == optional.end()) return implied;
+  const Dag dag = withoutCycles(blocked.size(), arcs);
+  DetourSearch search(dag, blocked);
+  std::vector<int32_t> starts;
+  starts.reserve(arcs.size());
+  for (const Arc& arc : arcs) starts.push_back(arc.from);
+  std::vector<int32_t> boundTo(blocked.size(), -1);  // By vertex: a start with an arc to it that must stay.
+  for (const std::vector<int32_t>& leaving : indicesByLabel(starts)) {
+    std::vector<int32_t> targets;
+    for (const int32_t i : leaving) {
+      if (optional[i]) {
+        targets.push_back(arcs[i].to);
+      } else {
+        boundTo[arcs[i].to] = arcs[i].from;
+      }
+    }
+    if (targets.empty()) continue;
+    search.run(arcs[leaving.front()].from, targets);
+    for (const int32_t i : leaving) {
+      const Arc arc = arcs[i];
+      implied[i] = optional[i] && !blocked[arc.to] && (boundTo[arc.to] == arc.from || search.hasDetour(arc));
+    }
+  }
+  return implied;
 }
 
 std::vector<std::vector<int32_t>> indicesByLabel(std::span<const int32_t> labels) {

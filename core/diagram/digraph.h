@@ -45,6 +45,12 @@ struct Dag {
 };
 
 Dag withoutCycles(size_t size, std::span<const Arc> arcs);
+std::vector<int32_t> positionsIn(std::span<const int32_t> order);  // By vertex.
+
+// By arc: whether it is `optional`, and the others lead from its start to its end as well. No way leads into
+// a `blocked` vertex. Each search is bounded, so a long way around may be missed.
+std::vector<bool> impliedArcs(std::span<const Arc> arcs, const std::vector<bool>& optional,
+                              const std::vector<bool>& blocked);
 
 // The indices that hold each label, for labels from 0 up. Negative labels are left out.
 std::vector<std::vector<int32_t>> indicesByLabel(std::span<const int32_t> labels);
