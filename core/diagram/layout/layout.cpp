@@ -39,7 +39,9 @@ class Assembler {
       layOutLevels(levelsByDepth[levelsByDepth.size() - 1 - done], task);
     }
     for (int32_t level = 0; level < std::ssize(plan_.levels); ++level) moveIntoPlace(level);
-    return result();
+    Layout layout = result();
+    rescueLabels(plan_, layout, task);
+    return layout;
   }
 
  private:

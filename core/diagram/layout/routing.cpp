@@ -10,6 +10,7 @@ constexpr double rankSpacing = 36;
 constexpr double portSpacing = 10;
 constexpr double turnSpacing = 24;
 constexpr double mostExtraSpacing = 60;  // For a gap whose edges run far across.
+constexpr double roomForLabels = 24;     // Likewise for one whose labels do not fit.
 constexpr double endSpacing = 12;        // Between the ends of edges on a box.
 constexpr double usableWidth = 0.7;      // The part of a box's side that edges end on.
 
@@ -36,7 +37,7 @@ class Router {
       attachEnds(layers_.gaps[rank]);
       const std::vector<LabelRequest> requests = labelRequests(layers_.gaps[rank]);
       gaps_.push_back({y, gapHeight(rank, requests)});
-      if (!requests.empty()) placeLabels(layers_, layers_.gaps[rank], gaps_.back(), requests, routes_.labels);
+      if (!requests.empty()) labelGap(layers_.gaps[rank], requests, gaps_.back());
       for (const LabelRequest& request : requests) {
         if (const auto& corner = routes_.labels[request.leg]) cover(corner->x, request.size.width);
       }
@@ -140,6 +141,21 @@ class Router {
       if (segment.inTurn || across > 1) height = std::max(height, turnSpacing);
     }
     return std::round(height + std::clamp((across - 150) / 12, 0.0, mostExtraSpacing));
+  }
+
+  // The gap grows if more labels then stand clear.
+  void labelGap(const std::vector<int32_t>& segments, const std::vector<LabelRequest>& requests, Gap& gap) {
+    const auto failuresIn = [&](Gap tried) {
+      return placeLabels(layers_, segments, tried, requests, routes_.labels);
+    };
+    const size_t failures = failuresIn(gap);
+    if (failures == 0) return;
+    const Gap taller = {gap.top, gap.height + (plan_.horizontal ? 2 : 1) * roomForLabels};
+    if (failuresIn(taller) < failures) {
+      gap = taller;
+    } else {
+      failuresIn(gap);
+    }
   }
 
   Gap gapOf(const Segment& segment) const { return gaps_[layers_.slots[segment.upper].rank]; }

@@ -34,8 +34,14 @@ struct LabelRequest {
   std::vector<int32_t> segments;
 };
 
+inline constexpr double labelClearance = 4;  // From its own edge.
+
 // Places the labels of one gap clear of each other, and of edges where it can. One with no room is left out.
-void placeLabels(const Layers& layers, const std::vector<int32_t>& segments, Gap gap,
-                 const std::vector<LabelRequest>& requests, std::vector<std::optional<Point>>& labels);
+// Gives how many are left out or crossed.
+size_t placeLabels(const Layers& layers, const std::vector<int32_t>& segments, Gap gap,
+                   const std::vector<LabelRequest>& requests, std::vector<std::optional<Point>>& labels);
+
+// Moves each label that is crossed or left out to a free place further along its edge, or else drops it.
+void rescueLabels(const Plan& plan, Layout& layout, const Task& task);
 
 }  // namespace opscope::diagram
