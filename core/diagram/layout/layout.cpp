@@ -128,7 +128,9 @@ class Assembler {
   void enclose(int32_t level, Size content) {
     const Point inset = insetOf(level, content);
     for (const int32_t part : partsOfLevel_[level]) offsets_[part] = offsets_[part] + inset;
-    const Size after = level == 0 ? Size{margin, margin - padding} : Size{padding, padding / 4};
+    // A horizontal frame has room for its title on both sides, so that it can be mirrored.
+    const Size after =
+        level == 0 ? Size{margin, margin - padding} : Size{plan_.horizontal ? inset.x : padding, padding / 4};
     const Size least = turned(Size{plan_.levels[level].titleWidth + 2 * frameTitleIndent, frameTitleHeight});
     const Size size =
         sizes_[level] = {std::ceil(std::max(inset.x + content.width + after.width, least.width)),
