@@ -120,6 +120,15 @@ Dag withoutCycles(size_t size, std::span<const Arc> arcs) {
   return {Digraph(size, forward), std::move(order)};
 }
 
+std::vector<int32_t> depthsIn(const Dag& dag) {
+  std::vector<int32_t> depths(dag.order.size());
+  for (const int32_t vertex : dag.order) {
+    for (const int32_t next : dag.graph.successors(vertex))
+      depths[next] = std::max(depths[next], depths[vertex] + 1);
+  }
+  return depths;
+}
+
 std::vector<int32_t> positionsIn(std::span<const int32_t> order) {
   std::vector<int32_t> position(order.size());
   for (int32_t i = 0; i < std::ssize(order); ++i) position[order[i]] = i;

@@ -45,6 +45,7 @@ struct Dag {
 };
 
 Dag withoutCycles(size_t size, std::span<const Arc> arcs);
+std::vector<int32_t> depthsIn(const Dag& dag);  // By vertex: the most arcs on a path to it.
 std::vector<int32_t> positionsIn(std::span<const int32_t> order);  // By vertex.
 
 // By arc: whether it is `optional`, and the others lead from its start to its end as well. No way leads into

@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <queue>
 
+#include "diagram/digraph.h"
+
 namespace opscope::diagram {
 namespace {
 
 constexpr int64_t mostFlatItems = 160;
 // Modules say more than a long chain of ops, so they stay in the picture.
 constexpr int64_t mostOpenItemsInModules = 30;
+// A flat picture with a longer path than this is a strip of many screens, so its repeats stay piles.
+constexpr int32_t longestFlatPath = 40;
+constexpr int32_t leastRepeatsOfPile = 3;
+constexpr int64_t leastItemsOfPiledBlock = 3;
 // An overview grows to the first many boxes for detail, and to the second to get past a group that wraps it
 // all.
 constexpr int64_t overviewBoxes = 16;
@@ -68,6 +74,29 @@ void openOverview(const GroupTree& tree, GroupId top, const Options& options,
   }
 }
 
+// The most boxes on a path, without what is set aside.
+int32_t longestPathOf(const GroupTree& tree) {
+  std::vector<bool> aside(tree.groups.size());
+  for (size_t id = 1; id < aside.size(); ++id)
+    aside[id] = tree.groups[id].kind == GroupKind::Aside || aside[tree.groups[id].parent];
+  std::vector<Arc> arcs;
+  for (const Link& link : tree.links) {
+    if (!aside[tree.items[link.to].group]) arcs.push_back({link.from, link.to});
+  }
+  const std::vector<int32_t> depths = depthsIn(withoutCycles(tree.items.size(), arcs));
+  return depths.empty() ? 0 : std::ranges::max(depths) + 1;
+}
+
+bool isWorthPiling(const Group& group) {
+  return group.kind == GroupKind::Repeat && group.repeats >= leastRepeatsOfPile &&
+         group.itemCount >= leastItemsOfPiledBlock * group.repeats;
+}
+
+// A pile opens to its blocks, and each of those flat.
+bool staysClosedInStrip(const GroupTree& tree, const Group& group) {
+  return isWorthPiling(group) || isWorthPiling(tree.groups[group.parent]);
+}
+
 GroupState flatState(const Group& group) {
   const bool framed =
       group.kind == GroupKind::Call || group.kind == GroupKind::Body || group.kind == GroupKind::Aside;
@@ -82,13 +111,14 @@ std::vector<GroupState> groupStates(const GroupTree& tree, const Options& option
   const bool flat = options.expand ? *options.expand == expandAll
                                    : itemsOnShow(tree, top, options) <=
                                          (showsModules ? mostOpenItemsInModules : mostFlatItems);
+  const bool isStrip = flat && !options.expand && top == rootGroup && longestPathOf(tree) > longestFlatPath;
   std::vector<GroupState> states(tree.groups.size(), GroupState::Closed);
   if (!flat && !options.expand) openOverview(tree, top, options, states);
   for (GroupId id = 0; id < std::ssize(tree.groups); ++id) {
     const Group& group = tree.groups[id];
     if (options.focusItem != noId || !tree.isInside(id, top)) {
       states[id] = GroupState::Dissolved;
-    } else if (id != top && isHeldBack(group, options)) {
+    } else if (id != top && (isHeldBack(group, options) || (isStrip && staysClosedInStrip(tree, group)))) {
       states[id] = GroupState::Closed;
     } else if (id != top && flat) {
       states[id] = showsModules && group.kind == GroupKind::Module ? GroupState::Framed : flatState(group);

@@ -10,8 +10,9 @@ inline constexpr int expandAll = std::numeric_limits<int>::max();
 
 // One view of a group tree.
 struct Options {
-  // So many levels of groups are open. Without it, a small model opens flat and a large one as far as fits
-  // a screen. A flat picture, which `expandAll` gives too, has frames only around calls and bodies.
+  // So many levels of groups are open. Without it, a small model opens flat, but for the repeats of a long
+  // one, and a large one as far as fits a screen. A flat picture, which `expandAll` gives too, has frames
+  // only around calls and bodies.
   std::optional<int> expand;
   // Groups that the user opened (true) or closed (false), by key. These win over `expand`.
   std::map<std::string, bool> open;

@@ -95,12 +95,8 @@ std::vector<int32_t> pathLengths(const GroupTree& tree) {
   std::vector<Arc> arcs;
   for (const Link& link : tree.links) arcs.push_back({link.from, link.to});
   const Dag dag = withoutCycles(tree.items.size(), arcs);
-  std::vector<int32_t> before(tree.items.size());
+  std::vector<int32_t> before = depthsIn(dag);
   std::vector<int32_t> after(tree.items.size());
-  for (const ItemId item : dag.order) {
-    for (const ItemId next : dag.graph.successors(item))
-      before[next] = std::max(before[next], before[item] + 1);
-  }
   for (auto item = dag.order.rbegin(); item != dag.order.rend(); ++item) {
     for (const ItemId next : dag.graph.successors(*item))
       after[*item] = std::max(after[*item], after[next] + 1);
