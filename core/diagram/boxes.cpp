@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "diagram/groups/op_kinds.h"
 #include "model/catalog.h"
 
 namespace opscope::diagram {
@@ -335,7 +336,8 @@ void BoxWriter::addModuleParts(Rows& rows, const Group& module) const {
   if (count > mostPartRows) rows.addPair("…", fmt::format("and {} more", count - mostPartRows));
 }
 
-// The ops that tell most: those with the most parameters, then layers, then the most common.
+// The ops that tell most: those with the most parameters, then layers, then the most common. No-ops
+// show only where there is nothing else.
 std::string BoxWriter::opsLabel(const std::vector<ItemId>& items, double width) const {
   struct Tally {
     double parameters = 0;
@@ -356,6 +358,8 @@ std::string BoxWriter::opsLabel(const std::vector<ItemId>& items, double width) 
     ++tally.count;
     most = std::max(most, tally.parameters);
   }
+  const auto isIdle = [](const auto& entry) { return kindOfOp(entry.first) == OpKind::Idle; };
+  if (!std::ranges::all_of(tallies, isIdle)) std::erase_if(tallies, isIdle);
   const auto rank = [&](const Tally& tally) {
     return std::tuple(20 * tally.parameters > most ? tally.parameters : 0, tally.layer, tally.count);
   };

@@ -68,7 +68,7 @@ enum class GroupKind : uint8_t {
   Line,    // The nodes that one line of a module's code makes.
   Call,    // A node with the graphs that it runs.
   Body,    // A branch, condition or loop body of such a node.
-  Block,   // A stretch of the graph, found from its structure.
+  Block,   // A stretch of the graph, found from its structure or its ops.
   Repeat,  // Its children are blocks, groups or items of one structure, or modules of one class.
   Aside,   // Plumbing, or what the signature does not need.
 };
@@ -85,6 +85,7 @@ struct Group {
   int32_t repeats = 0;                  // For a repeat, how many times.
   Category category = Category::Group;  // Of the ops that matter most in it.
 
+  bool isNameless = false;      // Its title only says where it starts and ends.
   std::string className;        // Of a module; short and printable.
   bool followsModules = false;  // What is in it is arranged by the author's modules.
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "base/text.h"
@@ -7,11 +8,17 @@
 namespace opscope::diagram {
 namespace {
 
-// So many boxes fit a screen. A group with more members is divided into blocks.
+// So many boxes fit a screen.
 constexpr size_t comfortable = 14;
+// Ops say more than blocks cut at random, so only more than this are divided, except in a large model's
+// outline.
+constexpr size_t mostUndividedUnits = 30;
+constexpr size_t mostUndividedInOneThing = 48;
+constexpr int64_t leastItemsOfOutline = 100;
 // The author's own arrangement is worth keeping for longer.
 constexpr int64_t comfortableForModules = 24;
-constexpr size_t leastSectionUnits = 4;
+constexpr size_t leastSectionUnits = 6;
+constexpr int64_t leastSectionItems = 5;
 constexpr size_t longestLabel = 14;
 constexpr int deepestBlock = 12;
 
@@ -32,6 +39,13 @@ std::string sharedStem(const std::vector<Unit>& units) {
   }
   while (!stem.empty() && classOf(stem.back()) == 0) stem.remove_suffix(1);
   return std::string(stem);
+}
+
+// A number, or one behind a word that an exporter gives to everything.
+bool tellsNothing(std::string_view name) {
+  constexpr std::array<std::string_view, 6> words = {"", "n", "node", "op", "t", "tensor"};
+  return std::ranges::count(words, lowerCase(name.substr(0, name.find_last_not_of("0123456789_-.:") + 1))) >
+         0;
 }
 
 // The members of one group, while they are gathered into blocks.
@@ -61,11 +75,18 @@ class Round {
     const bool crowded = level_.units.size() > comfortable;
     const std::vector<Run> runs = findRepeats(steps_, crowded ? 2 : 3);
     for (const Run& run : runs) addRepeat(run);
-    if (ungathered().size() + gathered_.size() > comfortable) addSections(runs);
+    if (ungathered().size() + gathered_.size() > mostUndivided()) addSections(runs);
     return remainder();
   }
 
  private:
+  size_t mostUndivided() const {
+    int64_t items = 0;
+    for (const Unit& unit : level_.units) items += unit.items;
+    return items >= leastItemsOfOutline && 2 * items > std::ssize(tree_.items) ? comfortable
+                                                                               : mostUndividedUnits;
+  }
+
   std::vector<int32_t> unitsOf(size_t first, size_t end) const {
     std::vector<int32_t> units;
     for (size_t i = first; i < end; ++i) {
@@ -83,19 +104,29 @@ class Round {
     return units;
   }
 
+  // What all names in the level start with only names a repeat whose blocks are numbered after it.
+  bool isName(const std::string& stem, GroupKind kind, const std::vector<Unit>& members) const {
+    const auto goesOn = [&](const Unit& member) { return member.name.size() > stem.size(); };
+    return stem.size() > 1 && !tellsNothing(stem) &&
+           (stem != level_.stem || (kind == GroupKind::Repeat && std::ranges::all_of(members, goesOn)));
+  }
+
   // Where the members' names tell nothing, the first and the last of them do.
-  std::string titleFor(GroupKind kind, const std::vector<Unit>& members, const std::string& stem) const {
-    if (stem.size() > 1 && (stem != level_.stem || kind == GroupKind::Repeat)) return printable(stem);
-    const std::string& first = members.front().firstLabel;
-    return first == members.back().lastLabel ? first : first + " … " + members.back().lastLabel;
+  static std::string spanOf(const Unit& unit) {
+    if (unit.firstLabel.empty()) return "No-ops";
+    return unit.firstLabel == unit.lastLabel ? unit.firstLabel : unit.firstLabel + " … " + unit.lastLabel;
   }
 
   Unit addGroupOf(GroupKind kind, const std::vector<Unit>& members) {
-    Unit unit = {.name = sharedStem(members),
-                 .firstLabel = members.front().firstLabel,
-                 .lastLabel = members.back().lastLabel};
-    const std::string title = titleFor(kind, members, unit.name);
+    Unit unit = {.name = sharedStem(members)};
+    for (const Unit& member : members) {
+      if (unit.firstLabel.empty()) unit.firstLabel = member.firstLabel;
+      if (!member.lastLabel.empty()) unit.lastLabel = member.lastLabel;
+    }
+    const bool isNamed = isName(unit.name, kind, members);
+    const std::string title = isNamed ? printable(unit.name) : spanOf(unit);
     const GroupId group = addGroup(tree_, kind, level_.group, level_.scope + "[" + title + "]", title);
+    tree_.groups[group].isNameless = !isNamed;
     unit.member = groupMember(group);
     for (const Unit& member : members) {
       moveInto(tree_, member.member, group);
@@ -126,7 +157,10 @@ class Round {
   }
 
   void addSection(const std::vector<int32_t>& units) {
-    if (units.size() > 1 && units.size() < level_.units.size()) gather(units, addBlock(units));
+    int64_t items = 0;
+    for (const int32_t unit : units) items += level_.units[unit].items;
+    if (units.size() > 1 && units.size() < level_.units.size() && items >= leastSectionItems)
+      gather(units, addBlock(units));
   }
 
   void addRepeat(const Run& run) {
@@ -147,7 +181,7 @@ class Round {
     for (const int32_t unit : unitsOf(0, steps_.size())) inStep[unit] = true;
     std::vector<int32_t> shared = ungathered();
     std::erase_if(shared, [&](int32_t unit) { return inStep[unit]; });
-    if (shared.size() >= leastSectionUnits) addSection(shared);
+    if (std::ssize(shared) >= leastItemsOfGroup) addSection(shared);
 
     size_t first = 0;
     for (size_t i = 0; i <= runs.size(); ++i) {
@@ -202,6 +236,10 @@ class Round {
 
 // A member's name without the scopes around it.
 std::string nameWithin(const GroupTree& tree, const Group& group, Member member) {
+  // The title of a block is not the author's, and would keep its neighbours from sharing a stem.
+  if (isGroup(member) && tree.groups[groupOf(member)].kind == GroupKind::Block &&
+      !tree.groups[groupOf(member)].items.empty())
+    member = tree.groups[groupOf(member)].items.back();
   if (isGroup(member) && tree.groups[groupOf(member)].kind != GroupKind::Call)
     return tree.groups[groupOf(member)].title;
   const std::string_view path = pathOf(tree, member);
@@ -225,13 +263,15 @@ Unit unitOf(const GroupTree& tree, const Group& group, Member member) {
                .name = nameWithin(tree, group, member),
                .follows = category == Category::Activation || category == Category::Normalization};
   const size_t length = std::min(unit.name.find('/'), inner != nullptr ? unit.name.size() : SIZE_MAX);
-  if (length > 0 && length <= longestLabel) {
+  if (inner != nullptr && inner->kind == GroupKind::Block) {
+    unit.firstLabel = unit.lastLabel = inner->title;
+  } else if (length <= longestLabel && !tellsNothing(unit.name.substr(0, length))) {
     unit.firstLabel = unit.lastLabel = printable(unit.name.substr(0, length));
   } else if (inner != nullptr && inner->kind != GroupKind::Call) {
     const std::vector<ItemId> items = tree.itemsIn(groupOf(member));
     unit.firstLabel = tree.titleOf(*std::min_element(items.begin(), items.end()));
     unit.lastLabel = tree.titleOf(*std::max_element(items.begin(), items.end()));
-  } else {
+  } else if (inner != nullptr || kindOfOp(tree.titleOf(member)) != OpKind::Idle) {
     unit.firstLabel = unit.lastLabel = tree.titleOf(inner != nullptr ? inner->call : member);
   }
   return unit;
@@ -256,7 +296,8 @@ void groupByStructure(GroupTree& tree, const Task& task) {
     const bool isArranged = tree.groups[group].followsModules &&
                             (tree.groups[group].kind == GroupKind::Repeat ||
                              std::ranges::count_if(members, takesRoom) <= comfortableForModules);
-    if (members.size() > 2 && !isArranged)
+    const bool isOneThing = !takesGroups(tree.groups[group]) && members.size() <= mostUndividedInOneThing;
+    if (members.size() > 2 && !isArranged && !isOneThing)
       pending.push_back(levelOf(tree, group, std::move(siblings[group])));
   }
   while (!pending.empty()) {

@@ -11,7 +11,6 @@ namespace opscope::diagram {
 namespace {
 
 constexpr int64_t mostUndividedMembers = 12;
-constexpr size_t leastNodesOfLine = 4;
 
 // An element of a list of modules.
 struct ListElement {
@@ -123,10 +122,12 @@ std::string titleOfCode(std::string_view code) {
 void addLine(GroupTree& tree, GroupId container, std::span<const ItemId> items, std::string_view traceback) {
   const std::optional<SourceLine> line = sourceLineOf(traceback);
   std::string title = line ? titleOfCode(line->code) : "";
-  if (title.empty()) title = tree.titleOf(items.front()) + " … " + tree.titleOf(items.back());
+  const bool isNameless = title.empty();
+  if (isNameless) title = tree.titleOf(items.front()) + " … " + tree.titleOf(items.back());
   const GroupId group =
       addGroup(tree, GroupKind::Line, container, tree.groups[container].key + "[" + title + "]", title);
   tree.groups[group].followsModules = true;
+  tree.groups[group].isNameless = isNameless;
   for (const ItemId item : items) moveInto(tree, item, group);
 }
 
@@ -148,13 +149,14 @@ void gatherLines(GroupTree& tree, GroupId container, const Siblings& siblings, b
       if (!own.empty()) traceback = own;
     }
     const std::span run = std::span(loose).subspan(first, end - first);
-    if (run.size() >= leastNodesOfLine && std::ssize(run) < boxes) addLine(tree, container, run, traceback);
+    if (std::ssize(run) >= leastItemsOfGroup && std::ssize(run) < boxes)
+      addLine(tree, container, run, traceback);
   }
   // Beside a pile of layers, a row of short lines only prepares for it.
   std::erase_if(loose, [&](ItemId item) { return !hasPile || tree.items[item].group != container; });
   for (size_t first = 0, end = 1; first < loose.size(); first = end++) {
     while (end < loose.size() && loose[end] == loose[end - 1] + 1) ++end;
-    if (end - first >= leastNodesOfLine)
+    if (static_cast<int64_t>(end - first) >= leastItemsOfGroup)
       addLine(tree, container, std::span(loose).subspan(first, end - first), "");
   }
 }

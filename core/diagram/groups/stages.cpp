@@ -157,6 +157,14 @@ GroupId addGroup(GroupTree& tree, GroupKind kind, GroupId parent, std::string ke
   return static_cast<GroupId>(tree.groups.size()) - 1;
 }
 
+GroupId addBlockIn(GroupTree& tree, GroupId parent, const std::string& title) {
+  return addGroup(tree, GroupKind::Block, parent, tree.groups[parent].key + "[" + title + "]", title);
+}
+
+bool takesGroups(const Group& group) {
+  return group.kind != GroupKind::Line && group.kind != GroupKind::Block;
+}
+
 void moveInto(GroupTree& tree, Member member, GroupId group) {
   (isGroup(member) ? tree.groups[groupOf(member)].parent : tree.items[member].group) = group;
 }
@@ -250,8 +258,16 @@ GroupTreePtr buildGroupTree(ModelPtr model, GraphId root, const Signature* signa
   groupByModules(*tree);
   groupByNames(*tree);
   tidy(*tree);
+  const DataFlow flow(*tree);
+  for (const auto gather : {groupMotifs, groupArithmetic}) {
+    task.throwIfCancelled();
+    const size_t groups = tree->groups.size();
+    gather(*tree, flow);
+    if (tree->groups.size() > groups) tidy(*tree);
+  }
   groupByStructure(*tree, task);
   tidy(*tree);
+  nameBlocks(*tree, flow);
   makeKeysUnique(*tree);
   return tree;
 }

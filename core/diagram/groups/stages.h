@@ -1,7 +1,6 @@
 #pragma once
 
-#include "diagram/digraph.h"
-#include "diagram/group_tree.h"
+#include "diagram/groups/data_flow.h"
 
 // The steps of buildGroupTree. A step moves things by setting Item::group and Group::parent; `tidy` then
 // makes the rest of the tree agree. Until the last step, a group's key need not be unique.
@@ -12,11 +11,22 @@ void instantiate(GroupTree& tree, const Task& task);
 void groupByModules(GroupTree& tree);  // Leaves the tree tidy.
 void groupWithinModules(GroupTree& tree);
 void groupByNames(GroupTree& tree);
+void groupMotifs(GroupTree& tree, const DataFlow& flow);
+void groupArithmetic(GroupTree& tree, const DataFlow& flow);
 void groupByStructure(GroupTree& tree, const Task& task);
+void nameBlocks(GroupTree& tree, const DataFlow& flow);
 // Numbers the groups parents first, and fills in their children, depths, counts and structures.
 void tidy(GroupTree& tree);
 
 GroupId addGroup(GroupTree& tree, GroupKind kind, GroupId parent, std::string key, std::string title);
+GroupId addBlockIn(GroupTree& tree, GroupId parent, const std::string& title);
+std::string titleOfArithmetic(DataFlow::Purpose purpose);
+
+// Fewer are read more easily than a box that hides them.
+inline constexpr int64_t leastItemsOfGroup = 4;
+
+// False for a group that is one thing already, such as a line of code, and is read best as it is.
+bool takesGroups(const Group& group);
 
 // An item or a group as the child of a group: items count up from 0 and groups down from -1.
 using Member = int32_t;

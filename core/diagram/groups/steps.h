@@ -13,7 +13,7 @@ struct Unit {
   uint64_t structure = 0;
   int64_t items = 0;
   std::string name;
-  std::string firstLabel;  // Short words for where it starts and where it ends.
+  std::string firstLabel;  // Short words for where it starts and where it ends. Empty for a no-op.
   std::string lastLabel;
   bool follows = false;  // An activation or the like, which belongs with what comes before it.
 };
