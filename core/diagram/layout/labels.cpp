@@ -70,6 +70,29 @@ double crossingsOf(const Rect& rect, Strip strip, const Layers& layers,
 
 }  // namespace
 
+void makeRoomForLabels(const Plan& plan, const Nesting& nesting, Layers& layers) {
+  // Coarse widths keep like pieces equal, so that they are placed once.
+  constexpr double widthStep = 16;
+  std::vector<double> needs(layers.slots.size());  // From a slot's middle to that of a neighbour.
+  for (const Segment& segment : layers.segments) {
+    const Leg& leg = nesting.legs[segment.leg];
+    if (!leg.outermost || layers.slots[segment.upper].vertex != leg.from) continue;
+    const Size label = plan.edges[leg.edge].label;
+    const double need =
+        (plan.horizontal ? label.height : label.width) + labelClearance + 2 * otherEdgeClearance;
+    for (const int32_t slot : {segment.upper, segment.lower}) needs[slot] = std::max(needs[slot], need);
+  }
+  for (const std::vector<int32_t>& rank : layers.ranks) {
+    for (size_t i = 1; i + 1 < rank.size(); ++i) {
+      RankPlace& slot = layers.slots[rank[i]];
+      const double beside = std::max(layers.slots[rank[i - 1]].width, layers.slots[rank[i + 1]].width);
+      const double width = 2 * (needs[rank[i]] - slotSpacing) - beside;
+      if (slot.vertex >= 0 && slot.vertex < nesting.nodeCount && width > slot.width)
+        slot.width = widthStep * std::ceil(width / widthStep);
+    }
+  }
+}
+
 size_t placeLabels(const Layers& layers, const std::vector<int32_t>& segments, Gap gap,
                    const std::vector<LabelRequest>& requests, std::vector<std::optional<Point>>& labels) {
   std::vector<Line> lines = linesAcross(gap, requests);

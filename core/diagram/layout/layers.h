@@ -19,8 +19,8 @@ struct Footprint {
 struct RankPlace {
   int32_t vertex = -1;
   int32_t rank = 0;
-  double width = 0;
-  double axis = 0;  // From its left side to its x.
+  double width = 0;  // A box's may take in room for labels.
+  double axis = 0;   // From its vertex's left side to its x.
   double x = 0;
 };
 

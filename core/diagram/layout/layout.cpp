@@ -58,7 +58,10 @@ class Assembler {
     std::vector<Layers> graphs;
     graphs.reserve(parts.size());
     for (const int32_t part : parts) graphs.emplace_back(plan_, nesting_, nesting_.parts[part], footprints_);
-    for (Layers& graph : graphs) orderRanks(graph, task);
+    for (Layers& graph : graphs) {
+      orderRanks(graph, task);
+      makeRoomForLabels(plan_, nesting_, graph);
+    }
     placeSlots(graphs, task);
     for (size_t i = 0; i < parts.size(); ++i) {
       task.throwIfCancelled();

@@ -57,6 +57,9 @@ class Router {
     right_ = std::max(right_, x + width);
   }
 
+  double widthOf(const RankPlace& slot) const {
+    return slot.vertex < 0 ? 0 : footprints_[slot.vertex].size.width;
+  }
   double heightOf(const RankPlace& slot) const {
     return slot.vertex < 0 ? 0 : footprints_[slot.vertex].size.height;
   }
@@ -67,7 +70,7 @@ class Router {
     for (const int32_t slot : layers_.ranks[rank]) height = std::max(height, heightOf(layers_.slots[slot]));
     for (const int32_t index : layers_.ranks[rank]) {
       const RankPlace& slot = layers_.slots[index];
-      cover(slot.x - slot.axis, slot.width);
+      cover(slot.x - slot.axis, widthOf(slot));
       if (slot.vertex >= 0)
         routes_.corners[slot.vertex] = {slot.x - slot.axis, top + std::round((height - heightOf(slot)) / 2)};
     }
@@ -97,7 +100,7 @@ class Router {
                           [&](int32_t i) { return segments[i].*end != segments[*first].*end; });
       const RankPlace& slot = layers_.slots[segments[*first].*end];
       if (!isBox(slot)) continue;
-      const double reach = std::floor(slot.width * usableWidth / 2);
+      const double reach = std::floor(widthOf(slot) * usableWidth / 2);
       const auto count = static_cast<double>(last - first);
       const double spacing = std::min(endSpacing, 2 * reach / count);
       double previous = -HUGE_VAL;

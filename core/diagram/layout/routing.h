@@ -36,6 +36,9 @@ struct LabelRequest {
 
 inline constexpr double labelClearance = 4;  // From its own edge.
 
+// Widens the slots of boxes whose edges run between others, so that placing leaves room for their labels.
+void makeRoomForLabels(const Plan& plan, const Nesting& nesting, Layers& layers);
+
 // Places the labels of one gap clear of each other, and of edges where it can. One with no room is left out.
 // Gives how many are left out or crossed.
 size_t placeLabels(const Layers& layers, const std::vector<int32_t>& segments, Gap gap,
