@@ -360,6 +360,10 @@ std::string BoxWriter::opsLabel(const std::vector<ItemId>& items, double width) 
   }
   const auto isIdle = [](const auto& entry) { return kindOfOp(entry.first) == OpKind::Idle; };
   if (!std::ranges::all_of(tallies, isIdle)) std::erase_if(tallies, isIdle);
+  for (auto& [op, tally] : tallies) {
+    const OpKind kind = kindOfOp(op);
+    tally.layer = tally.layer || kind == OpKind::Product || kind == OpKind::Softmax;
+  }
   const auto rank = [&](const Tally& tally) {
     return std::tuple(20 * tally.parameters > most ? tally.parameters : 0, tally.layer, tally.count);
   };

@@ -58,7 +58,7 @@ void groupArithmetic(GroupTree& tree, const DataFlow& flow) {
   const std::vector<Purpose> ofScopes = purposesOfScopes(tree, flow);
   const std::vector<Siblings> siblings = siblingsByGroup(tree);
   for (GroupId group = 0; group < std::ssize(siblings); ++group) {
-    if (!takesGroups(tree.groups[group]) || ofScopes[group] != Purpose::Data) continue;
+    if (tree.groups[group].kind == GroupKind::Line || ofScopes[group] != Purpose::Data) continue;
     std::vector<Purpose> purposes;
     for (const Member member : siblings[group].members)
       purposes.push_back(isGroup(member) ? ofScopes[groupOf(member)] : flow.purposeOf(member));

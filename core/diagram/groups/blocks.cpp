@@ -296,8 +296,8 @@ void groupByStructure(GroupTree& tree, const Task& task) {
     const bool isArranged = tree.groups[group].followsModules &&
                             (tree.groups[group].kind == GroupKind::Repeat ||
                              std::ranges::count_if(members, takesRoom) <= comfortableForModules);
-    const bool isOneThing = !takesGroups(tree.groups[group]) && members.size() <= mostUndividedInOneThing;
-    if (members.size() > 2 && !isArranged && !isOneThing)
+    const bool staysWhole = isOneThing(tree.groups[group]) && members.size() <= mostUndividedInOneThing;
+    if (members.size() > 2 && !isArranged && !staysWhole)
       pending.push_back(levelOf(tree, group, std::move(siblings[group])));
   }
   while (!pending.empty()) {

@@ -37,7 +37,7 @@ class MotifFinder {
 
   void run() {
     for (const DataFlow::Attention& attention : flow_.attentions()) {
-      if (isInCrowd(attention.softmax)) gather(attentionRegion(attention), "Attention");
+      if (isInCrowd(attention.softmax)) gather(attentionRegion(attention), "Attention", Category::Attention);
     }
     for (ItemId item = 0; item < std::ssize(tree_.items); ++item) {
       const OpKind kind = flow_.kindOf(item);
@@ -49,7 +49,7 @@ class MotifFinder {
  private:
   bool isInCrowd(ItemId item) const {
     const Group& group = tree_.groups[tree_.items[item].group];
-    return takesGroups(group) && group.groups.size() + group.items.size() >= leastMembersForMotifs;
+    return !isOneThing(group) && group.groups.size() + group.items.size() >= leastMembersForMotifs;
   }
 
   bool areSiblings(ItemId a, ItemId b) const { return tree_.items[a].group == tree_.items[b].group; }
@@ -118,7 +118,7 @@ class MotifFinder {
         !(isExact || hasCube) || flow_.kindOf(lastOf(region)) != OpKind::Multiply)
       return;
     extend(region, OpKind::Multiply);
-    gather(region, "GELU");
+    gather(region, "GELU", Category::Activation);
   }
 
   void gatherNorm(ItemId root) {
@@ -142,7 +142,7 @@ class MotifFinder {
     if (flow_.kindOf(lastOf(region)) != OpKind::Add) {
       for (const OpKind kind : {OpKind::Cast, OpKind::Multiply, OpKind::Add}) extend(region, kind);
     }
-    gather(region, centres ? "Layer norm" : "RMS norm");
+    gather(region, centres ? "Layer norm" : "RMS norm", Category::Normalization);
   }
 
   // All that lies on a way from one item to a later one. Empty if there is much between them.
@@ -192,13 +192,14 @@ class MotifFinder {
     return region;
   }
 
-  void gather(const Region& region, const std::string& title) {
+  void gather(const Region& region, const std::string& title, Category category) {
     if (std::ssize(region) < leastItemsOfGroup) return;
     const GroupId container = tree_.items[region.front()].group;
     // A group that holds little else has its author's name for it.
     if (region.size() + 2 >= tree_.groups[container].items.size() + tree_.groups[container].groups.size())
       return;
     const GroupId group = addBlockIn(tree_, container, title);
+    tree_.groups[group].category = category;
     for (const ItemId item : region) {
       moveInto(tree_, item, group);
       for (const ItemId reader : flow_.readersOf(item)) {

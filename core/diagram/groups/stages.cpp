@@ -161,8 +161,8 @@ GroupId addBlockIn(GroupTree& tree, GroupId parent, const std::string& title) {
   return addGroup(tree, GroupKind::Block, parent, tree.groups[parent].key + "[" + title + "]", title);
 }
 
-bool takesGroups(const Group& group) {
-  return group.kind != GroupKind::Line && group.kind != GroupKind::Block;
+bool isOneThing(const Group& group) {
+  return group.kind == GroupKind::Line || group.kind == GroupKind::Block;
 }
 
 void moveInto(GroupTree& tree, Member member, GroupId group) {

@@ -25,8 +25,8 @@ std::string titleOfArithmetic(DataFlow::Purpose purpose);
 // Fewer are read more easily than a box that hides them.
 inline constexpr int64_t leastItemsOfGroup = 4;
 
-// False for a group that is one thing already, such as a line of code, and is read best as it is.
-bool takesGroups(const Group& group);
+// A line of code or a motif, which is read best undivided.
+bool isOneThing(const Group& group);
 
 // An item or a group as the child of a group: items count up from 0 and groups down from -1.
 using Member = int32_t;
