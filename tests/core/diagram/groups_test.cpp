@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "analysis/overlays/overlay_sources.h"
+#include "diagram/drawing.h"
 #include "sketch.h"
 #include "support/testing.h"
 
@@ -80,9 +81,29 @@ TEST(Groups, ASmallModelOpensFlat) {
   EXPECT_TRUE(drawn.frames.empty());
 }
 
+TEST(Groups, ASmallModelThatWouldBeAStripPilesItsRepeats) {
+  const GroupTreePtr tree = residualNetwork(10, "layer_").tree();
+  EXPECT_THAT(titlesOf(draw(tree)), ElementsAre("x", "Stem", "layer ×10", "Head", "y"));
+  EXPECT_EQ(draw(tree, {.open = {{"[layer]", true}}}).boxes.size(), 14U);
+  EXPECT_EQ(draw(tree, {.expand = expandAll}).boxes.size(), 64U);
+}
+
+TEST(Groups, TheCountOfOpsIsTheOneInTheBox) {
+  Sketch sketch;
+  const ValueId one = sketch.node("Const", "net/one", {}, Role::Constant);
+  sketch.output(sketch.node(
+      "Neg", "net/b/neg",
+      {sketch.node("Abs", "net/b/abs", {sketch.node("Add", "net/add", {sketch.input("x"), one})})}));
+  const GroupTreePtr tree = sketch.tree();
+  const Group& group = tree->groups[tree->groupWithKey("net")];
+  EXPECT_EQ(group.opCount, 3);
+  EXPECT_EQ(group.nodeCount, 4);
+  EXPECT_EQ(draw(tree, {.expand = 0}).boxes.at(1).rows.back().runs.front().text, "3 ops");
+}
+
 TEST(Groups, RepeatsAreFoundWithAndWithoutNames) {
   EXPECT_THAT(titlesOf(draw(residualNetwork(40).tree())),
-              ElementsAre("x", "Stem", "Norm … Add ×40", "Head", "y"));
+              ElementsAre("x", "Stem", "Residual block ×40", "Head", "y"));
   EXPECT_THAT(titlesOf(draw(residualNetwork(40, "layer_").tree())),
               ElementsAre("x", "Stem", "layer ×40", "Head", "y"));
 }
@@ -193,6 +214,58 @@ TEST(Overlays, ValuesRollUpIntoClosedGroups) {
   overlay.rollUp = Overlay::RollUp::Maximum;
   overlay.thresholds = {{10, rgb(1)}, {20, rgb(2)}, {30, rgb(3)}};
   EXPECT_EQ(shade(drawn, overlay).tints[2].color, rgb(2));
+}
+
+std::vector<std::string> swatchesOf(const Legend& legend) {
+  std::vector<std::string> texts;
+  texts.reserve(legend.swatches.size());
+  for (const Legend::Swatch& swatch : legend.swatches) texts.push_back(swatch.text);
+  return texts;
+}
+
+TEST(Overlays, AClosedGroupShowsItsHighestNamedEntry) {
+  const Diagram drawn = draw(residualNetwork(40, "layer_").tree());
+  Overlay overlay = {.title = "NaN",
+                     .rollUp = Overlay::RollUp::Maximum,
+                     .entries = {{{{}, 0}, 1, rgb(1), "before"},
+                                 {{{}, 1}, 1, rgb(1), "before"},
+                                 {{{}, 2}, 3, rgb(3), "source"},
+                                 {{{}, 3}, 2, rgb(2), "carries"},
+                                 {{{}, 241}, 2, rgb(2), "carries"}}};
+  const Shading shading = shade(drawn, overlay);
+  EXPECT_EQ(shading.tints[2].color, rgb(3));
+  EXPECT_EQ(shading.tints[2].text, "source");
+  EXPECT_EQ(shading.legend.title, "NaN");
+  EXPECT_THAT(swatchesOf(shading.legend), ElementsAre("source", "carries", "before"));
+
+  overlay.entries.push_back({{{}, 4}, 7});
+  EXPECT_EQ(shade(drawn, overlay).tints[2].text, "7");
+  EXPECT_EQ(shade(drawn, overlay).legend.title, "NaN (highest in each box)");
+}
+
+TEST(Overlays, BuiltInScalesRunFromDimToBrightOnADarkTheme) {
+  const Diagram drawn = draw(residualNetwork(2).tree());
+  Overlay overlay;
+  for (NodeId node = 0; node < 12; ++node) overlay.entries.push_back({{{}, node}, node});
+  const auto colorOf = [&](NodeId node, const Theme& theme) {
+    const BoxId box = drawn.boxOf(NodeRef{{}, node});
+    return boxColor(drawn.boxes[box], theme, &shade(drawn, overlay).tints[box]);
+  };
+  const auto brightness = [&](NodeId node, const Theme& theme) {
+    const Color color = colorOf(node, theme);
+    return 3 * color.red + 6 * color.green + color.blue;
+  };
+  for (NodeId node = 1; node < 12; ++node) {
+    EXPECT_GT(brightness(node, darkTheme()), brightness(node - 1, darkTheme()));
+    EXPECT_LT(brightness(node, lightTheme()), brightness(node - 1, lightTheme()));
+  }
+  const Legend::Swatch highest = shade(drawn, overlay).legend.swatches.front();
+  EXPECT_EQ(shownColor(highest.color, highest.adapts, darkTheme()), colorOf(11, darkTheme()));
+
+  overlay.thresholds = {{5, rgb(0xcfe8d5)}, {20, rgb(0xe8602c)}};
+  EXPECT_EQ(colorOf(0, darkTheme()), rgb(0xcfe8d5));
+  overlay.adapts = true;
+  EXPECT_GT(brightness(11, darkTheme()), brightness(0, darkTheme()));
 }
 
 // "node=value" or "node=text" for each entry, then "?name" for each that matches nothing.

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <random>
 
+#include "diagram/boxes.h"
 #include "diagram/layout/piece.h"
 #include "diagram/writers.h"
 #include "sketch.h"
@@ -13,7 +14,7 @@ using namespace diagram;
 struct RandomModel {
   GroupTreePtr tree;
   Inference inference;
-  std::multiset<std::string> edges;
+  size_t dataEdges = 0;
 };
 
 // Mostly near edges, with some long ones, cycles, self-loops, control edges, weights and name scopes.
@@ -37,8 +38,8 @@ RandomModel randomModel(uint32_t seed, uint32_t size, bool braided = false) {
     Node& node = sketch.graph().nodes[to];
     for (const int32_t from : sources) {
       (below(8) == 0 ? node.controlInputs : node.inputs).push_back(from);
-      result.edges.insert(sketch.graph().nodes[from].name + ">" + node.name);
     }
+    result.dataEdges += node.inputs.size();
     if (below(3) == 0) node.inputs.push_back(sketch.weight({below(9) + 1, 3}));
   }
   result.inference.graph = 0;
@@ -90,13 +91,14 @@ void expectSound(const Diagram& drawn) {
       ASSERT_FALSE(all[i].overlaps(all[k])) << i << " and " << k << " of " << boxes.size();
   }
   for (const Frame& frame : drawn.frames) {
+    ASSERT_TRUE(frame.rect.contains(frame.title.at) && boundsOf(frame.title).right() < frame.rect.right());
     for (const Box& box : drawn.boxes)
       ASSERT_EQ(frame.rect.overlaps(box.rect), drawn.tree->isInside(box.parent, frame.group));
   }
   std::vector<int> stubEnds(drawn.edges.size());
   for (const Stub& stub : drawn.stubs) {
     const Rect& box = drawn.boxes[stub.box].rect;
-    expectClear(stub.curve, stub.incoming ? stub.rect : box, stub.incoming ? box : stub.rect, boxes,
+    expectClear(stub.curve, stub.incoming ? stub.rect : box, stub.incoming ? box : stub.rect, all,
                 drawn.bounds);
     for (const int32_t edge : stub.edges) ++stubEnds[edge];
   }
@@ -104,17 +106,29 @@ void expectSound(const Diagram& drawn) {
     const Edge& edge = drawn.edges[i];
     ASSERT_EQ(stubEnds[i], edge.stubbed ? 2 : 0);
     if (!edge.stubbed)
-      expectClear(edge.curve, drawn.boxes[edge.from].rect, drawn.boxes[edge.to].rect, boxes, drawn.bounds);
+      expectClear(edge.curve, drawn.boxes[edge.from].rect, drawn.boxes[edge.to].rect, all, drawn.bounds);
   }
 }
 
-// Where groups are closed, one edge may stand for several.
+bool leadsTo(const Diagram& drawn, BoxId from, BoxId to) {
+  std::set<BoxId> reached = {from};
+  for (size_t before = 0; before < reached.size();) {
+    before = reached.size();
+    for (const Edge& edge : drawn.edges) {
+      if (reached.contains(edge.from)) reached.insert(edge.to);
+    }
+  }
+  return reached.contains(to);
+}
+
+// Where groups are closed, one edge may stand for several. A longer way will do for a control edge.
 void expectEveryLinkDrawn(const Diagram& drawn) {
   std::set<std::pair<BoxId, BoxId>> joined;
   for (const Edge& edge : drawn.edges) joined.emplace(edge.from, edge.to);
   for (const Link& link : drawn.tree->links) {
     const std::pair ends = {drawn.boxOfItem[link.from], drawn.boxOfItem[link.to]};
-    ASSERT_TRUE(ends.first == ends.second || joined.contains(ends));
+    ASSERT_TRUE(ends.first == ends.second || joined.contains(ends) ||
+                (link.value == noId && leadsTo(drawn, ends.first, ends.second)));
   }
 }
 
@@ -165,7 +179,7 @@ TEST(Layout, RandomGraphsHaveNoOverlapsAndLoseNoEdge) {
       expectEveryLinkDrawn(drawn);
       EXPECT_EQ(nodesShown(drawn), size);
       if (expand > 1) {
-        EXPECT_EQ(edgesOf(drawn), model.edges);
+        EXPECT_EQ(std::ranges::count(drawn.edges, false, &Edge::isControl), model.dataEdges);
       }
       stubs += drawn.stubs.size();
       frames += drawn.frames.size();
@@ -173,6 +187,63 @@ TEST(Layout, RandomGraphsHaveNoOverlapsAndLoseNoEdge) {
     }
   }
   EXPECT_TRUE(stubs > 0 && frames > 0 && closedGroups > 0);
+}
+
+TEST(Layout, ALabelBetweenLongEdgesGetsRoom) {
+  Sketch sketch;
+  const std::vector<ValueId> inputs = {sketch.input("a"), sketch.input("b"), sketch.input("c")};
+  ValueId x = sketch.node("Mix", "", inputs);
+  for (int i = 0; i < 4; ++i) x = sketch.node("Neg", "", {x});
+  // The chain has to stand between the other two.
+  const ValueId left = sketch.node("Add", "", {inputs[0], x});
+  sketch.node("Add", "", {left, sketch.node("Add", "", {x, inputs[2]})});
+  Inference inference = {.graph = 0};
+  inference.types.assign(sketch.graph().values.size(), {DType::Float32, Dims(5, 224)});
+  const Diagram drawn = buildDiagram(sketch.tree(), &inference, {});
+  expectSound(drawn);
+  for (const Edge& edge : drawn.edges) {
+    if (drawn.boxes[edge.to].title == "Neg") {
+      EXPECT_EQ(edge.label.text, edge.type);
+    }
+  }
+}
+
+TEST(Layout, ControlEdgesThatOthersImplyAreLeftOut) {
+  Sketch sketch;
+  const ValueId a = sketch.node("Op", "a", {});
+  const ValueId b = sketch.node("Op", "b", {a});
+  sketch.last().controlInputs = {0};
+  sketch.node("Op", "c", {});
+  sketch.last().controlInputs = {0, 1};
+  sketch.node("Op", "d", {sketch.node("Merge", "merge", {b}, Role::Merge)});
+  sketch.last().controlInputs = {1};
+  EXPECT_THAT(edgesOf(draw(sketch.tree())),
+              testing::UnorderedElementsAre("a>b", "b>c", "b>merge", "merge>d", "b>d"));
+}
+
+TEST(Layout, KeepSidesMirrorsAllThatIsDrawn) {
+  for (uint32_t seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    const RandomModel model = randomModel(seed, seed < 2 ? 170 : 40);
+    const bool horizontal = seed % 2 == 1;
+    const Diagram drawn =
+        buildDiagram(model.tree, &model.inference, {.expand = seed < 4 ? 99 : 1, .horizontal = horizontal});
+    Diagram next = drawn;
+    keepSides(next, drawn);
+    EXPECT_EQ(toSvg({next, lightTheme()}), toSvg({drawn, lightTheme()}));
+
+    Diagram earlier = drawn;
+    for (Box& box : earlier.boxes) {
+      Rect& rect = box.rect;
+      rect = rect.moved(horizontal ? Point{0, drawn.bounds.height - 2 * rect.center().y}
+                                   : Point{drawn.bounds.width - 2 * rect.center().x, 0});
+    }
+    keepSides(next, earlier);
+    expectSound(next);
+    for (size_t i = 0; i < next.boxes.size(); ++i)
+      ASSERT_EQ(next.boxes[i].rect.corner(), earlier.boxes[i].rect.corner());
+    for (const Stub& stub : next.stubs) EXPECT_TRUE(stub.rect.contains(stub.label.at));
+  }
 }
 
 // Residual blocks of random lengths. Weights are prepared beside each step, so no rank has just one slot.
@@ -268,7 +339,7 @@ TEST(Layout, StubsOnlyWhatIsLongOrFansOutWidely) {
     x = sketch.node("Add", "", {x, skip});
   }
   sketch.node("Add", "end", {x, start});
-  const Diagram drawn = draw(sketch.tree());
+  const Diagram drawn = draw(sketch.tree(), {.expand = expandAll});
   expectSound(drawn);
   std::multiset<std::string> stubbed;
   for (const Edge& edge : drawn.edges) {
@@ -325,6 +396,26 @@ TEST(Layout, AnEmptyGraphDraws) {
   const Diagram drawn = draw(Sketch().tree());
   EXPECT_TRUE(drawn.boxes.empty());
   EXPECT_THAT(toSvg({drawn, darkTheme()}), testing::EndsWith("</svg>\n"));
+}
+
+TEST(Text, AShapeWithAnExpressionIsAList) {
+  const auto label = [](DType dtype, const Dims& dims) { return typeLabel({dtype, dims}); };
+  const Dim batch = Dim::named("batch");
+  EXPECT_EQ(label(DType::Float32, {batch, 16, Dim::unknown()}), "batch×16×?");
+  EXPECT_EQ(label(DType::Float32, {batch * 16, 32}), "[16*batch, 32]");
+  EXPECT_EQ(label(DType::Int64, {2, Dim::parse("past+seq")}), "int64[2, past + seq]");
+  EXPECT_EQ(label(DType::Float32, {Dim::named("h//2"), 3}), "[h//2, 3]");
+  EXPECT_EQ(label(DType::Int64, {batch, 16}), "int64[batch×16]");
+}
+
+TEST(Text, AnSvgNamesItsElements) {
+  Sketch sketch;
+  sketch.node("Neg", "net/neg", {sketch.node("Abs", "net/</title>&\x01", {sketch.input("x")})});
+  const std::string svg = toSvg({draw(sketch.tree(), {.expand = 1}), lightTheme()});
+  for (const char* start : {"<g id=\"frame-0\"><title>net</title>", "<g id=\"edge-0\"><title>x\n1×8</title>",
+                            "<g id=\"box-0\"><title>x</title>",
+                            "<g id=\"box-1\"><title>net/&lt;/title&gt;&amp;\\x01\nAbs</title>"})
+    EXPECT_THAT(svg, testing::HasSubstr(start));
 }
 
 TEST(Text, StaysTextAndFitsItsBox) {
