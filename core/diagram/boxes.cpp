@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "diagram/groups/op_kinds.h"
 #include "model/catalog.h"
 
 namespace opscope::diagram {
@@ -32,16 +33,25 @@ constexpr int64_t mostElementsShown = 5;
 constexpr size_t mostDimensions = 8;
 constexpr size_t longestText = 200;
 
-std::string shapeLabel(const Dims& dims) {
-  std::string text;
+// A number or one word, as against an expression.
+bool isPlainSize(std::string_view size) {
+  return size.find_first_of(" +-*/%^(", 1) == std::string_view::npos &&
+         size.find("×") == std::string_view::npos;
+}
+
+// "batch×32". Between expressions that sign would read as part of them, so those are a list: "[16*batch,
+// 32]".
+std::string shapeLabel(const Dims& dims, bool inBrackets) {
+  std::vector<std::string> sizes;
+  bool plain = true;
   for (size_t i = 0; i < std::min(dims.size(), mostDimensions); ++i) {
     const std::string size = dims[i].toString();
-    const bool isSum = dims.size() > 1 && !dims[i].isInteger() &&
-                       (dims[i].terms().size() > 1 || Dim::parse(size).terms().size() > 1);
-    text +=
-        fmt::format("{}{}", i > 0 ? "×" : "", isSum ? "(" + printable(size, 40) + ")" : printable(size, 24));
+    plain = plain && isPlainSize(size);
+    sizes.push_back(printable(size, isPlainSize(size) ? 24 : 40));
   }
-  return dims.size() > mostDimensions ? text + "×…" : text;
+  if (dims.size() > mostDimensions) sizes.emplace_back("…");
+  const std::string text = joined(sizes, plain ? "×" : ", ");
+  return inBrackets || !plain ? "[" + text + "]" : text;
 }
 
 // "= 0.5" or "= [1, 2]"; empty for a weight that is not that small, or cannot be read.
@@ -88,9 +98,9 @@ double baselineIn(double top, double height, Font font) {
 std::string typeLabel(const TensorType& type) {
   std::string dtype(type.dtype == DType::Unknown ? "" : dtypeName(type.dtype));
   if (!type.shape) return dtype;
-  const std::string shape = type.shape->empty() ? "scalar" : shapeLabel(*type.shape);
-  const bool plain = type.dtype == DType::Float32 || type.dtype == DType::Unknown;
-  return plain ? shape : type.shape->empty() ? dtype : dtype + "[" + shape + "]";
+  const bool named = type.dtype != DType::Float32 && type.dtype != DType::Unknown;
+  if (type.shape->empty()) return named ? dtype : "scalar";
+  return (named ? dtype : "") + shapeLabel(*type.shape, named);
 }
 
 std::string headingOf(const Group& group) {
@@ -278,7 +288,7 @@ Box BoxWriter::boxOfGroup(GroupId id) const {
   if (group.kind == GroupKind::Repeat && !group.groups.empty()) addParts(rows, group.groups.front());
   const bool needsOps = group.kind != GroupKind::Aside && box.rows.back().runs.size() < 2;
   if (needsOps) rows.addFaint(opsLabel(items, widestText));
-  rows.addFaint(sizeLabel(items));
+  rows.addFaint(sizeLabel(group, items));
   if (const std::string terminals = terminalsLabel(tree_, items); group.followsModules && !terminals.empty())
     rows.addFaint(terminals);
   rows.finish(options_.noteRow);
@@ -326,7 +336,8 @@ void BoxWriter::addModuleParts(Rows& rows, const Group& module) const {
   if (count > mostPartRows) rows.addPair("…", fmt::format("and {} more", count - mostPartRows));
 }
 
-// The ops that tell most: those with the most parameters, then layers, then the most common.
+// The ops that tell most: those with the most parameters, then layers, then the most common. No-ops
+// show only where there is nothing else.
 std::string BoxWriter::opsLabel(const std::vector<ItemId>& items, double width) const {
   struct Tally {
     double parameters = 0;
@@ -347,6 +358,12 @@ std::string BoxWriter::opsLabel(const std::vector<ItemId>& items, double width) 
     ++tally.count;
     most = std::max(most, tally.parameters);
   }
+  const auto isIdle = [](const auto& entry) { return kindOfOp(entry.first) == OpKind::Idle; };
+  if (!std::ranges::all_of(tallies, isIdle)) std::erase_if(tallies, isIdle);
+  for (auto& [op, tally] : tallies) {
+    const OpKind kind = kindOfOp(op);
+    tally.layer = tally.layer || kind == OpKind::Product || kind == OpKind::Softmax;
+  }
   const auto rank = [&](const Tally& tally) {
     return std::tuple(20 * tally.parameters > most ? tally.parameters : 0, tally.layer, tally.count);
   };
@@ -363,15 +380,12 @@ std::string BoxWriter::opsLabel(const std::vector<ItemId>& items, double width) 
   return label.empty() ? "no ops" : label;
 }
 
-std::string BoxWriter::sizeLabel(const std::vector<ItemId>& items) const {
+std::string BoxWriter::sizeLabel(const Group& group, const std::vector<ItemId>& items) const {
   std::set<const ValueInfo*> seen;
   double parameters = 0;
-  int64_t operations = 0;
-  for (const ItemId item : items) {
-    parameters += tree_.parametersOf(item, seen);
-    operations += tree_.nodeOf(item) != nullptr ? 1 : 0;
-  }
-  return counted(operations, "op") + (parameters > 1 ? " · " + formatCount(parameters) + " parameters" : "");
+  for (const ItemId item : items) parameters += tree_.parametersOf(item, seen);
+  return counted(group.opCount, "op") +
+         (parameters > 1 ? " · " + formatCount(parameters) + " parameters" : "");
 }
 
 }  // namespace opscope::diagram

@@ -137,11 +137,10 @@ class DiagramBuilder {
     return diagram_.states[call] == GroupState::Framed && tree_.groups[call].itemCount > 1;
   }
 
-  std::string labelOf(const Link& link) const {
-    std::string label = typeLabel(writer_.typeOf(link.scope, link.value));
-    if (!diagram_.options.showNames) return elided(label, labelFont, widestLabel);
+  std::string labelOf(const Link& link, const std::string& type) const {
+    if (!diagram_.options.showNames) return elided(type, labelFont, widestLabel);
     const std::string name = printable(tree_.graphOf(link.scope).valueName(link.value));
-    return elidedAtStart(name, labelFont, widestLabel) + (label.empty() ? "" : "  ") + label;
+    return elidedAtStart(name, labelFont, widestLabel) + (type.empty() ? "" : "  ") + type;
   }
 
   // An edge before it is labelled. Between closed groups it may stand for several tensors.
@@ -184,18 +183,38 @@ class DiagramBuilder {
     return found;
   }
 
+  std::vector<Connection> withoutImpliedControl(const std::vector<Connection>& all) const {
+    std::vector<Arc> arcs;
+    std::vector<bool> control;
+    for (const Connection& connection : all) {
+      arcs.push_back({connection.from, connection.to});
+      control.push_back(connection.control);
+    }
+    // A Merge does not wait for all its inputs.
+    std::vector<bool> merges;
+    for (const Box& box : diagram_.boxes) {
+      const Node* node = box.item != noId ? tree_.nodeOf(box.item) : nullptr;
+      merges.push_back(node != nullptr && node->role == Role::Merge);
+    }
+    const std::vector<bool> implied = impliedArcs(arcs, control, merges);
+    std::vector<Connection> kept;
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (!implied[i]) kept.push_back(all[i]);
+    }
+    return kept;
+  }
+
   void addEdges() {
     std::map<std::tuple<BoxId, ScopeId, ValueId>, int32_t> bundles;
-    for (const Connection& connection : connections()) {
+    for (const Connection& connection : withoutImpliedControl(connections())) {
       const Link& source = *connection.source;
       Edge edge = {connection.from, connection.to};
       if (!connection.control) {
         edge.tensor = {tree_.instances[source.scope].scope, source.value};
-        edge.label = {
-            connection.tensors > 1 ? fmt::format("{} tensors", connection.tensors) : labelOf(source),
-            {},
-            labelFont,
-            true};
+        const bool several = connection.tensors > 1;
+        edge.type = several ? fmt::format("{} tensors", connection.tensors)
+                            : typeLabel(writer_.typeOf(source.scope, source.value));
+        edge.label = {several ? edge.type : labelOf(source, edge.type), {}, labelFont, true};
       }
       const auto index = static_cast<int32_t>(plan_.edges.size());
       const std::tuple key = {edge.from, source.scope, connection.control ? noId : source.value};

@@ -57,8 +57,9 @@ struct Edge {
   std::optional<TensorRef>
       tensor;  // Nothing for a control edge. Between closed groups, the first of several.
   bool stubbed = false;
-  Curve curve;    // From source to target; empty if stubbed.
-  TextRun label;  // Empty where another edge of the tensor has it, or there is no room.
+  Curve curve;       // From source to target; empty if stubbed.
+  TextRun label;     // Empty where another edge of the tensor has it, or there is no room.
+  std::string type;  // Even where there is no label: "1×8", or "3 tensors".
 
   bool isControl() const { return !tensor; }
 };
@@ -97,5 +98,9 @@ struct Diagram {
 // Lays out one view. Without `inference`, edges carry only the types of the root's inputs.
 Diagram buildDiagram(GroupTreePtr tree, const Inference* inference, const Options& options,
                      const Task& task = Task::none());
+
+// Mirrors `next` across the flow if the boxes that it shares with `earlier` have mostly changed sides. It
+// does nothing unless both have the same tree and direction.
+void keepSides(Diagram& next, const Diagram& earlier);
 
 }  // namespace opscope::diagram

@@ -59,7 +59,7 @@ void drawWarning(Surface& surface, Point middle, const Theme& theme) {
 // Under an overlay, colour means the overlay's value alone.
 Color headerColor(Category category, const Theme& theme, const Tint* tint) {
   if (tint == nullptr || category == Category::Terminal) return theme.header(category);
-  return tint->color.value_or(theme.header(Category::Aside));
+  return tint->color ? shownColor(*tint->color, tint->adapts, theme) : theme.header(Category::Aside);
 }
 
 void drawRow(Surface& surface, const Box& box, const Row& row, const Theme& theme, const Tint* tint) {
@@ -153,7 +153,7 @@ void drawLegend(Surface& surface, const Legend& legend, Point corner, const Them
   for (const Legend::Swatch& swatch : legend.swatches) {
     top += legendLine;
     surface.roundedRect({left, top + (legendLine - swatchSize) / 2, swatchSize, swatchSize}, 2, 2,
-                        swatch.color, std::nullopt);
+                        shownColor(swatch.color, swatch.adapts, theme), std::nullopt);
     surface.text({left + swatchSize + 6, baselineIn(top, legendLine, legendFont)}, swatch.text, legendFont,
                  theme.text);
   }
@@ -168,11 +168,22 @@ Rect Picture::bounds() const {
 
 void Picture::draw(Surface& surface) const {
   fillRect(surface, bounds(), theme.background);
-  for (const Frame& frame : diagram.frames) drawFrame(surface, frame, theme);
-  for (const Edge& edge : diagram.edges) drawEdge(surface, edge, theme);
-  for (const Stub& stub : diagram.stubs) drawStub(surface, stub, theme);
-  for (size_t i = 0; i < diagram.boxes.size(); ++i)
+  const auto drawEach = [&](Element element, size_t count, const auto& drawOne) {
+    for (size_t i = 0; i < count; ++i) {
+      surface.beginElement(element, i);
+      drawOne(i);
+      surface.endElement();
+    }
+  };
+  drawEach(Element::Frame, diagram.frames.size(),
+           [&](size_t i) { drawFrame(surface, diagram.frames[i], theme); });
+  drawEach(Element::Edge, diagram.edges.size(),
+           [&](size_t i) { drawEdge(surface, diagram.edges[i], theme); });
+  drawEach(Element::Stub, diagram.stubs.size(),
+           [&](size_t i) { drawStub(surface, diagram.stubs[i], theme); });
+  drawEach(Element::Box, diagram.boxes.size(), [&](size_t i) {
     drawBox(surface, diagram.boxes[i], theme, shading != nullptr ? &shading->tints[i] : nullptr);
+  });
   if (shading != nullptr) drawLegend(surface, shading->legend, {diagram.bounds.width, legendMargin}, theme);
 }
 

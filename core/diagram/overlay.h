@@ -21,7 +21,9 @@ struct Overlay {
 
   std::string title;
   Unit unit = Unit::Plain;
-  RollUp rollUp = RollUp::Sum;  // How a closed group, or a node with several entries, gets its value.
+  // How a closed group, or a node with several entries, gets its value. With Maximum, a highest entry that
+  // has both a colour and a text gives those too.
+  RollUp rollUp = RollUp::Sum;
   std::vector<Entry> entries;
   // The scale. A value takes the colour of the first threshold that it does not exceed. Without thresholds,
   // the gradient runs from the lowest box (at 0) to the highest (at 1); there is a default.
@@ -29,6 +31,8 @@ struct Overlay {
   std::vector<Stop> gradient;
   bool holdsErrors = false;  // Its values are shares of a signal.
   std::vector<std::string> unmatched;  // Names in the source that the model lacks.
+  // Its own colours run from pale to dark, and are for `shownColor` to adapt, as the default gradient's are.
+  bool adapts = false;
 
   std::string format(double value) const;  // "1.25 ms"
 };
@@ -38,12 +42,14 @@ struct Tint {
   std::optional<Color> color;
   std::optional<double> value;
   std::string text;
+  bool adapts = false;  // For `shownColor`.
 };
 
 struct Legend {
   struct Swatch {
     Color color;
     std::string text;
+    bool adapts = false;  // For `shownColor`.
   };
 
   std::string title;

@@ -61,7 +61,7 @@ void renumber(GroupTree& tree) {
 
 void summarize(GroupTree& tree) {
   for (Group& group : tree.groups) {
-    group.itemCount = group.nodeCount = 0;
+    group.itemCount = group.nodeCount = group.opCount = 0;
     group.structure = 0;
   }
   const auto add = [](Group& group, int64_t items, int64_t nodes, uint64_t structure, Category category) {
@@ -74,6 +74,7 @@ void summarize(GroupTree& tree) {
   for (ItemId item = 0; item < std::ssize(tree.items); ++item) {
     Group& group = tree.groups[tree.items[item].group];
     group.items.push_back(item);
+    if (tree.items[item].kind == ItemKind::Node) ++group.opCount;
     structures.push_back(structureOf(tree, item));
     add(group, 1, tree.items[item].nodes, structures.back(), tree.categoryOf(item));
   }
@@ -85,6 +86,7 @@ void summarize(GroupTree& tree) {
     Group& group = tree.groups[id];
     if (group.kind == GroupKind::Aside) group.category = Category::Aside;
     add(tree.groups[group.parent], group.itemCount, group.nodeCount, group.structure, group.category);
+    tree.groups[group.parent].opCount += group.opCount;
   }
 }
 
@@ -93,12 +95,8 @@ std::vector<int32_t> pathLengths(const GroupTree& tree) {
   std::vector<Arc> arcs;
   for (const Link& link : tree.links) arcs.push_back({link.from, link.to});
   const Dag dag = withoutCycles(tree.items.size(), arcs);
-  std::vector<int32_t> before(tree.items.size());
+  std::vector<int32_t> before = depthsIn(dag);
   std::vector<int32_t> after(tree.items.size());
-  for (const ItemId item : dag.order) {
-    for (const ItemId next : dag.graph.successors(item))
-      before[next] = std::max(before[next], before[item] + 1);
-  }
   for (auto item = dag.order.rbegin(); item != dag.order.rend(); ++item) {
     for (const ItemId next : dag.graph.successors(*item))
       after[*item] = std::max(after[*item], after[next] + 1);
@@ -157,6 +155,14 @@ uint64_t structureOf(const GroupTree& tree, Member member) {
 GroupId addGroup(GroupTree& tree, GroupKind kind, GroupId parent, std::string key, std::string title) {
   tree.groups.push_back({kind, std::move(key), std::move(title), parent});
   return static_cast<GroupId>(tree.groups.size()) - 1;
+}
+
+GroupId addBlockIn(GroupTree& tree, GroupId parent, const std::string& title) {
+  return addGroup(tree, GroupKind::Block, parent, tree.groups[parent].key + "[" + title + "]", title);
+}
+
+bool isOneThing(const Group& group) {
+  return group.kind == GroupKind::Line || group.kind == GroupKind::Block;
 }
 
 void moveInto(GroupTree& tree, Member member, GroupId group) {
@@ -252,8 +258,16 @@ GroupTreePtr buildGroupTree(ModelPtr model, GraphId root, const Signature* signa
   groupByModules(*tree);
   groupByNames(*tree);
   tidy(*tree);
+  const DataFlow flow(*tree);
+  for (const auto gather : {groupMotifs, groupArithmetic}) {
+    task.throwIfCancelled();
+    const size_t groups = tree->groups.size();
+    gather(*tree, flow);
+    if (tree->groups.size() > groups) tidy(*tree);
+  }
   groupByStructure(*tree, task);
   tidy(*tree);
+  nameBlocks(*tree, flow);
   makeKeysUnique(*tree);
   return tree;
 }

@@ -39,7 +39,9 @@ class Assembler {
       layOutLevels(levelsByDepth[levelsByDepth.size() - 1 - done], task);
     }
     for (int32_t level = 0; level < std::ssize(plan_.levels); ++level) moveIntoPlace(level);
-    return result();
+    Layout layout = result();
+    rescueLabels(plan_, layout, task);
+    return layout;
   }
 
  private:
@@ -56,7 +58,10 @@ class Assembler {
     std::vector<Layers> graphs;
     graphs.reserve(parts.size());
     for (const int32_t part : parts) graphs.emplace_back(plan_, nesting_, nesting_.parts[part], footprints_);
-    for (Layers& graph : graphs) orderRanks(graph, task);
+    for (Layers& graph : graphs) {
+      orderRanks(graph, task);
+      makeRoomForLabels(plan_, nesting_, graph);
+    }
     placeSlots(graphs, task);
     for (size_t i = 0; i < parts.size(); ++i) {
       task.throwIfCancelled();
@@ -126,7 +131,9 @@ class Assembler {
   void enclose(int32_t level, Size content) {
     const Point inset = insetOf(level, content);
     for (const int32_t part : partsOfLevel_[level]) offsets_[part] = offsets_[part] + inset;
-    const Size after = level == 0 ? Size{margin, margin - padding} : Size{padding, padding / 4};
+    // A horizontal frame has room for its title on both sides, so that it can be mirrored.
+    const Size after =
+        level == 0 ? Size{margin, margin - padding} : Size{plan_.horizontal ? inset.x : padding, padding / 4};
     const Size least = turned(Size{plan_.levels[level].titleWidth + 2 * frameTitleIndent, frameTitleHeight});
     const Size size =
         sizes_[level] = {std::ceil(std::max(inset.x + content.width + after.width, least.width)),
