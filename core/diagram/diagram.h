@@ -99,8 +99,8 @@ struct Diagram {
 Diagram buildDiagram(GroupTreePtr tree, const Inference* inference, const Options& options,
                      const Task& task = Task::none());
 
-// Mirrors `next` across the flow if the boxes that it shares with `earlier` have mostly changed sides. It
-// does nothing unless both have the same tree and direction.
+// Mirrors each connected part of `next` across the flow if the boxes that it shares with `earlier` have
+// mostly changed sides. It does nothing unless both have the same tree and direction.
 void keepSides(Diagram& next, const Diagram& earlier);
 
 }  // namespace opscope::diagram

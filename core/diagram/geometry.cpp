@@ -2,6 +2,11 @@
 
 namespace opscope::diagram {
 
+Rect Rect::united(const Rect& r) const {
+  const Point start = {std::min(x, r.x), std::min(y, r.y)};
+  return {start.x, start.y, std::max(right(), r.right()) - start.x, std::max(bottom(), r.bottom()) - start.y};
+}
+
 std::vector<Point> flattened(const Curve& curve) {
   constexpr int steps = 6;
   std::vector<Point> points;

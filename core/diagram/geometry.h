@@ -26,6 +26,7 @@ struct Rect {
   Point center() const { return {x + width / 2, y + height / 2}; }
   Rect moved(Point by) const { return {x + by.x, y + by.y, width, height}; }
   Rect grown(double by) const { return {x - by, y - by, width + 2 * by, height + 2 * by}; }
+  Rect united(const Rect& r) const;
   bool contains(Point p) const { return p.x >= x && p.x <= right() && p.y >= y && p.y <= bottom(); }
   bool overlaps(const Rect& r) const {
     return x < r.right() && r.x < right() && y < r.bottom() && r.y < bottom();

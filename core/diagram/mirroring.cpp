@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "diagram/digraph.h"
 #include "diagram/drawing.h"
 #include "diagram/layout/layout.h"
 #include "diagram/layout/obstacles.h"
@@ -17,17 +18,50 @@ struct SharedBox {
   Point next;
 };
 
-std::vector<SharedBox> sharedBoxes(const Diagram& next, const Diagram& earlier) {
+// The parts of a picture that no edge or frame joins. They are packed by size, so each is mirrored in its
+// place.
+struct PictureParts {
+  explicit PictureParts(const Diagram& diagram) {
+    const GroupTree& tree = *diagram.tree;
+    const auto boxes = static_cast<int32_t>(diagram.boxes.size());
+    std::vector<int32_t> frameOf(tree.groups.size(), noId);  // The innermost, numbered after the boxes.
+    for (int32_t i = 0; i < std::ssize(diagram.frames); ++i) frameOf[diagram.frames[i].group] = boxes + i;
+    std::vector<Arc> arcs;
+    const auto join = [&](int32_t a, int32_t b) {
+      if (b != noId) arcs.push_back({a, b});
+    };
+    for (size_t group = 1; group < frameOf.size(); ++group) {
+      const int32_t outer = frameOf[tree.groups[group].parent];
+      if (frameOf[group] == noId) frameOf[group] = outer;
+      if (frameOf[group] != outer) join(frameOf[group], outer);
+    }
+    for (BoxId box = 0; box < boxes; ++box) join(box, frameOf[diagram.boxes[box].parent]);
+    for (const Edge& edge : diagram.edges) join(edge.from, edge.stubbed ? noId : edge.to);
+    const std::vector<int32_t> parts =
+        Digraph(diagram.boxes.size() + diagram.frames.size(), arcs).components();
+    ofBox.assign(parts.begin(), parts.begin() + boxes);
+    ofFrame.assign(parts.begin() + boxes, parts.end());
+    count = parts.empty() ? 0 : std::ranges::max(parts) + 1;
+  }
+
+  std::vector<int32_t> ofBox;
+  std::vector<int32_t> ofFrame;
+  size_t count = 0;
+};
+
+// By part of `next`.
+std::vector<std::vector<SharedBox>> sharedBoxes(const Diagram& next, const PictureParts& parts,
+                                                const Diagram& earlier) {
   const auto middleOf = [&](const Box& box) {
     const Point middle = box.rect.center();
     return next.options.horizontal ? Point{middle.y, middle.x} : middle;
   };
-  std::vector<SharedBox> shared;
+  std::vector<std::vector<SharedBox>> shared(parts.count);
   for (const Box& box : earlier.boxes) {
     const ItemId item = box.item != noId ? box.item : earlier.tree->itemsIn(box.group).front();
     const BoxId same = next.boxOfItem[item];
     if (same != noId && next.boxes[same].group == box.group)
-      shared.push_back({middleOf(box), middleOf(next.boxes[same])});
+      shared[parts.ofBox[same]].push_back({middleOf(box), middleOf(next.boxes[same])});
   }
   return shared;
 }
@@ -47,29 +81,51 @@ bool haveChangedSides(std::vector<SharedBox> boxes) {
   return agreement < 0;
 }
 
-void mirror(Diagram& diagram) {
-  const auto shiftOf = [&](Point middle) {
-    return diagram.options.horizontal ? Point{0, diagram.bounds.height - 2 * middle.y}
-                                      : Point{diagram.bounds.width - 2 * middle.x, 0};
-  };
-  const auto flipCurve = [&](Curve& curve) {
-    for (Point& point : curve) point = point + shiftOf(point);
-  };
-  const auto flipWithText = [&](Rect& rect, TextRun& text) {
-    const Point shift = shiftOf(rect.center());
+// Moves each thing that is drawn by `shiftOf(part, bounds)`.
+template <class Shift>
+void moveEachShape(Diagram& diagram, const PictureParts& parts, const Shift& shiftOf) {
+  const auto moveRect = [&](int32_t part, Rect& rect, Point* text) {
+    const Point shift = shiftOf(part, rect);
     rect = rect.moved(shift);
-    text.at = text.at + shift;
+    if (text != nullptr) *text = *text + shift;
   };
-  for (Box& box : diagram.boxes) box.rect = box.rect.moved(shiftOf(box.rect.center()));
-  for (Frame& frame : diagram.frames) flipWithText(frame.rect, frame.title);
+  const auto moveCurve = [&](int32_t part, Curve& curve) {
+    for (Point& point : curve) point = point + shiftOf(part, Rect{point.x, point.y, 0, 0});
+  };
+  for (size_t i = 0; i < diagram.boxes.size(); ++i) moveRect(parts.ofBox[i], diagram.boxes[i].rect, nullptr);
+  for (size_t i = 0; i < diagram.frames.size(); ++i)
+    moveRect(parts.ofFrame[i], diagram.frames[i].rect, &diagram.frames[i].title.at);
   for (Stub& stub : diagram.stubs) {
-    flipWithText(stub.rect, stub.label);
-    flipCurve(stub.curve);
+    moveRect(parts.ofBox[stub.box], stub.rect, &stub.label.at);
+    moveCurve(parts.ofBox[stub.box], stub.curve);
   }
   for (Edge& edge : diagram.edges) {
-    if (!edge.label.text.empty()) edge.label.at = edge.label.at + shiftOf(boundsOf(edge.label).center());
-    flipCurve(edge.curve);
+    TextRun& label = edge.label;
+    if (!label.text.empty()) label.at = label.at + shiftOf(parts.ofBox[edge.from], boundsOf(label));
+    moveCurve(parts.ofBox[edge.from], edge.curve);
   }
+}
+
+void mirror(Diagram& diagram, const PictureParts& parts, std::vector<bool> chosen) {
+  std::vector<Rect> extents(parts.count);
+  std::vector<bool> seen(parts.count);
+  moveEachShape(diagram, parts, [&](int32_t part, const Rect& rect) {
+    extents[part] = seen[part] ? rect.united(extents[part]) : rect;
+    seen[part] = true;
+    return Point();
+  });
+  // A label may reach in among a neighbour's boxes.
+  for (size_t part = 0; part < parts.count; ++part) {
+    for (size_t other = 0; other < parts.count && chosen[part]; ++other)
+      chosen[part] = other == part || !extents[part].overlaps(extents[other]);
+  }
+  moveEachShape(diagram, parts, [&](int32_t part, const Rect& rect) {
+    if (!chosen[part]) return Point();
+    // Boxes stay on whole pixels.
+    const Point axis = extents[part].center();
+    return diagram.options.horizontal ? Point{0, std::round(2 * axis.y) - 2 * rect.center().y}
+                                      : Point{std::round(2 * axis.x) - 2 * rect.center().x, 0};
+  });
 }
 
 // Edges may now enter a frame at its left. The title's mirrored place, at the right, is sure to be free.
@@ -89,9 +145,14 @@ void slideTitles(Diagram& diagram) {
 void keepSides(Diagram& next, const Diagram& earlier) {
   // A picture of weights has no items to go by, and no flow.
   if (next.tree != earlier.tree || next.options.horizontal != earlier.options.horizontal ||
-      next.boxOfItem.empty() || !haveChangedSides(sharedBoxes(next, earlier)))
+      next.boxOfItem.empty())
     return;
-  mirror(next);
+  const PictureParts parts(next);
+  std::vector<bool> changed;
+  for (std::vector<SharedBox>& boxes : sharedBoxes(next, parts, earlier))
+    changed.push_back(haveChangedSides(std::move(boxes)));
+  if (std::find(changed.begin(), changed.end(), true) == changed.end()) return;
+  mirror(next, parts, std::move(changed));
   if (!next.options.horizontal && !next.frames.empty()) slideTitles(next);
 }
 

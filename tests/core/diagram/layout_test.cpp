@@ -240,10 +240,30 @@ TEST(Layout, KeepSidesMirrorsAllThatIsDrawn) {
     }
     keepSides(next, earlier);
     expectSound(next);
-    for (size_t i = 0; i < next.boxes.size(); ++i)
-      ASSERT_EQ(next.boxes[i].rect.corner(), earlier.boxes[i].rect.corner());
+    for (const Edge& edge : next.edges) {
+      const auto offsetIn = [&](const Diagram& diagram) {
+        const Point from = diagram.boxes[edge.from].rect.center();
+        const Point to = diagram.boxes[edge.to].rect.center();
+        return horizontal ? to.y - from.y : to.x - from.x;
+      };
+      ASSERT_TRUE(edge.stubbed || std::abs(offsetIn(next) - offsetIn(earlier)) < 0.01 ||
+                  std::abs(offsetIn(next)) < 10);
+    }
     for (const Stub& stub : next.stubs) EXPECT_TRUE(stub.rect.contains(stub.label.at));
   }
+}
+
+TEST(Layout, KeepSidesLeavesSeparatePartsWhereTheyAre) {
+  Sketch sketch;
+  sketch.node("Neg", "", {sketch.node("Add", "", {sketch.input("a"), sketch.input("b")})});
+  for (const char* name : {"c", "d", "e"}) sketch.node("Abs", "", {sketch.input(name)});
+  const Diagram drawn = draw(sketch.tree());
+  Diagram earlier = drawn;
+  std::swap(earlier.boxes[0].rect, earlier.boxes[1].rect);
+  Diagram next = drawn;
+  keepSides(next, earlier);
+  EXPECT_NE(next.boxes[0].rect.x < next.boxes[1].rect.x, drawn.boxes[0].rect.x < drawn.boxes[1].rect.x);
+  EXPECT_EQ(next.boxes[2].rect.corner(), drawn.boxes[2].rect.corner());
 }
 
 // Residual blocks of random lengths. Weights are prepared beside each step, so no rank has just one slot.
