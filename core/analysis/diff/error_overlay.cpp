@@ -23,8 +23,7 @@ diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
   diagram::Overlay overlay{
       .title = "Own error",
       .rollUp = diagram::Overlay::RollUp::Maximum,
-      .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}},
-      .adapts = true};
+      .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}}};
   std::map<NodeRef, double> errors;
   for (const TensorPair& pair : comparison.pairs) {
     const std::optional<NodeRef>& node = side == ModelSide::A ? pair.nodeA : pair.nodeB;
@@ -38,6 +37,7 @@ diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
   for (const auto& [node, error] : errors) {
     if (node != guilty) overlay.entries.push_back({node, error, {}, {}});
   }
+  overlay.adapts = true;
   return overlay;
 }
 
