@@ -184,6 +184,7 @@ void Picture::draw(Surface& surface) const {
   drawEach(Element::Box, diagram.boxes.size(), [&](size_t i) {
     drawBox(surface, diagram.boxes[i], theme, shading != nullptr ? &shading->tints[i] : nullptr);
   });
+  if (drawOver) drawOver(surface);
   if (shading != nullptr) drawLegend(surface, shading->legend, {diagram.bounds.width, legendMargin}, theme);
 }
 

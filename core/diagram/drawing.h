@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "diagram/overlay.h"
@@ -54,6 +55,7 @@ struct Picture {
   const Diagram& diagram;
   const Theme& theme;
   const Shading* shading = nullptr;
+  std::function<void(Surface&)> drawOver = nullptr;  // Over the boxes.
 
   Rect bounds() const;                // At the origin, with room for the legend.
   void draw(Surface& surface) const;  // The background, frames, edges, stubs, boxes, then the legend.

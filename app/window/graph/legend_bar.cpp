@@ -31,12 +31,14 @@ void LegendBar::paintEvent(QPaintEvent* /*event*/) {
   if (const ShadingPtr& shading = state_.shading()) {
     write(shown(shading->legend.title), QPalette::Text, width() / 4);
     for (const diagram::Legend::Swatch& swatch : shading->legend.swatches) {
-      painter.fillRect(rest.left(), height() / 2 - 5, 10, 10, paint::toQt(swatch.color));
+      painter.fillRect(rest.left(), height() / 2 - 5, 10, 10,
+                       paint::toQt(shownColor(swatch.color, swatch.adapts, currentTheme())));
       rest.setLeft(rest.left() + 14);
       write(shown(swatch.text).replace("up to ", "≤ "), QPalette::PlaceholderText, width());
     }
   }
-  if (state_.marks().fromGeneratedInputs()) write(tr("Marks are from generated input"), QPalette::Link, width());
+  if (state_.marks().fromGeneratedInputs())
+    write(tr("Marks are from generated input"), QPalette::Link, width());
 }
 
 }  // namespace opscope::gui

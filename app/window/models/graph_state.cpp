@@ -146,12 +146,14 @@ void GraphState::layOut(Options options, const Then& then) {
   }
   using Result = std::pair<ScenePtr, ShadingPtr>;
   job_.start(
-      [document = document_, overlay = overlay_, options, reusable](const Task& task) {
+      [document = document_, overlay = overlay_, options, reusable, earlier = scene_](const Task& task) {
         task.report("Laying out");
         Result result{reusable, nullptr};
         if (!reusable) {
-          result.first = std::make_shared<Scene>(
-              document, diagram::buildDiagram(document->tree, document->inference.get(), options, task));
+          diagram::Diagram drawn =
+              diagram::buildDiagram(document->tree, document->inference.get(), options, task);
+          if (earlier) keepSides(drawn, earlier->diagram);
+          result.first = std::make_shared<Scene>(document, std::move(drawn));
         }
         if (overlay)
           result.second = std::make_shared<diagram::Shading>(diagram::shade(result.first->diagram, *overlay));

@@ -193,7 +193,7 @@ class SheetMaker {
       if (info.calledGraphs().empty()) flops += document_.flopsOf(node);
       ++ops[info.op];
     }
-    properties.add("Group", {{"size", counted(document_.tree->groups[group.group].nodeCount, "node")},
+    properties.add("Group", {{"size", counted(document_.tree->groups[group.group].opCount, "op")},
                              {"FLOPs", formatCount(flops)}});
     const std::vector<TensorRef> results = document_.resultsOf({group});
     const CalledModule* module = document_.moduleOf(group.group);
