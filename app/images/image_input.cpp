@@ -6,6 +6,7 @@
 #include <QRegularExpression>
 #include <array>
 
+#include <fmt/format.h>
 #include "base/error.h"
 #include "base/system_limits.h"
 #include "base/text.h"
@@ -144,7 +145,7 @@ std::vector<double> perChannel(std::vector<double> values, double fallback, int6
 }
 
 std::string listed(const std::vector<double>& values, double fallback) {
-  return values.size() > 1 ? toString(AttributeValue(values))
+  return values.size() > 1 ? fmt::format("[{:g}]", fmt::join(values, ", "))
                            : fmt::format("{:g}", values.empty() ? fallback : values[0]);
 }
 

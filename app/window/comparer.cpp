@@ -18,10 +18,12 @@ Target giverOf(const TensorRef& tensor, const std::optional<NodeRef>& node) {
 Comparer::Comparer(GraphState& a, GraphState& b, RunState& run, FindingList& findings, QObject* parent)
     : QObject(parent), a_(a), b_(b), run_(run), findings_(findings) {
   connect(&run, &RunState::invalidated, this, &Comparer::compare);
+  connect(&run, &RunState::runStarted, &fetching_, &Job::cancel);
   connect(&a, &GraphState::documentChanged, &matching_, &Job::cancel);
   connect(&b, &GraphState::documentChanged, this, [this] {
     matching_.cancel();
-    for (const auto topic : {FindingList::Topic::Comparison, FindingList::Topic::Structure}) findings_.set(topic, {});
+    for (const auto topic : {FindingList::Topic::Comparison, FindingList::Topic::Structure})
+      findings_.set(topic, {});
     compare();
   });
   connect(&a, &GraphState::selectionChanged, this, [this] { followSelection(a_); });
@@ -76,23 +78,24 @@ void Comparer::compare() {
     Q_EMIT reportable({});
   }
   if (!a_.document() || !b_.document() || lacksGraph(a_.document(), b_.document())) return;
-  comparing_.start(
-      [a = a_.document(), b = b_.document(), bench = run_.workbench(), inputs = run_.chosenInputs(), settings = settings_](const Task& task) {
-        return compareDocuments(a, b, *bench, inputs, settings, task);
-      },
-      [this](std::shared_ptr<const ComparisonOutcome> outcome) {
-        outcome_ = std::move(outcome);
-        showOutcome();
-      });
+  comparing_.start([a = a_.document(), b = b_.document(), bench = run_.workbench(),
+                    inputs = run_.chosenInputs(), settings = settings_](
+                       const Task& task) { return compareDocuments(a, b, *bench, inputs, settings, task); },
+                   [this](std::shared_ptr<const ComparisonOutcome> outcome) {
+                     outcome_ = std::move(outcome);
+                     showOutcome();
+                   });
 }
 
 void Comparer::compareStructure() {
-  matching_.start([a = a_.document(), b = b_.document()](const Task& task) { return compareStructureOf(*a, *b, task); },
-                  [this](const std::vector<Finding>& findings) {
-                    findings_.report(FindingList::Topic::Structure,
-                                     {findings[0].details.empty() ? Severity::Note : Severity::Warning, "Structure", findings,
-                                      CommandLine("diff", {a_.document()->path, b_.document()->path}).add("--structure").text()});
-                  });
+  matching_.start(
+      [a = a_.document(), b = b_.document()](const Task& task) { return compareStructureOf(*a, *b, task); },
+      [this](const std::vector<Finding>& findings) {
+        findings_.report(
+            FindingList::Topic::Structure,
+            {findings[0].details.empty() ? Severity::Note : Severity::Warning, "Structure", findings,
+             CommandLine("diff", {a_.document()->path, b_.document()->path}).add("--structure").text()});
+      });
 }
 
 void Comparer::showOutcome() {
@@ -101,12 +104,14 @@ void Comparer::showOutcome() {
   a_.setOverlay(outcome_->errorsOfA);
   b_.setOverlay(outcome_->errorsOfB);
   const std::vector<Finding> findings = outcome_->findings();
-  findings_.report(FindingList::Topic::Comparison, {first ? Severity::Error : Severity::Note, "Comparison", findings, outcome_->commandLine});
+  findings_.report(FindingList::Topic::Comparison,
+                   {first ? Severity::Error : Severity::Note, "Comparison", findings, outcome_->commandLine});
   Q_EMIT reportable([outcome = outcome_](const Task& task) { return outcome->report(task); });
   if (!first) return;
   const QScopedValueRollback guard(linking_, true);
   if (first->pair) Q_EMIT showingTensors();
-  for (const Statement& detail : findings[1].details) (detail.side == ModelSide::A ? a_ : b_).revealSubject(detail);
+  for (const Statement& detail : findings[1].details)
+    (detail.side == ModelSide::A ? a_ : b_).revealSubject(detail);
   if (first->pair) showPair(comparison.pairs[*first->pair]);
 }
 

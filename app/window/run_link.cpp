@@ -32,15 +32,18 @@ RunLink::RunLink(GraphState& state, RunState& run, FindingList& findings, QObjec
     state_.clearMarks();
     findings_.set(Topic::Run, {});
     findings_.markStale();
-    if (const OverlayPtr stale = std::exchange(changes_, nullptr); stale && state_.overlay() == stale) state_.setOverlay(nullptr);
+    if (const OverlayPtr stale = std::exchange(changes_, nullptr); stale && state_.overlay() == stale)
+      state_.setOverlay(nullptr);
   });
 }
 
 void RunLink::showDocument() {
   const DocumentPtr& document = state_.document();
-  if (!document || document->model != run_.model() || document->entry.root != run_.options().root) findings_.clear();
+  if (!document || document->model != run_.model() || document->entry.root != run_.options().root)
+    findings_.clear();
   if (!document) return run_.setModel(nullptr, 0, nullptr, {});
-  run_.setModel(document->model, document->entry.root, document->signature(), document->dims, document->inference, document->labels);
+  run_.setModel(document->model, document->entry.root, document->signature(), document->dims,
+                document->inference, document->labels);
   findings_.set(Topic::File, findingsInFile(*document));
 }
 
@@ -53,7 +56,8 @@ void RunLink::runSelection() {
   run_.runSelection();
 }
 
-void RunLink::showWeight(const std::string& name, const Weight& weight, const Quantization& quantization, const TensorLook& look) {
+void RunLink::showWeight(const std::string& name, const Weight& weight, const Quantization& quantization,
+                         const TensorLook& look) {
   run_.show({{name, weight, quantization, "stored", look}});
 }
 
@@ -74,7 +78,8 @@ void RunLink::feedOutputs(const NodeRef& node) {
   const std::vector<TensorRef> outputs = outputsOf(*document.model, node);
   std::vector<ChosenInput> inputs;
   for (const TensorRef& output : outputs) {
-    if (outputs.size() == 1 || !document.consumers[node.scope.graph()][output.value].empty()) inputs.push_back({"", output, randomSource()});
+    if (outputs.size() == 1 || !document.consumers[node.scope.graph()][output.value].empty())
+      inputs.push_back({"", output, randomSource()});
   }
   run_.feed(inputs);
 }
@@ -86,7 +91,9 @@ void RunLink::alterSelection(InputSource::Kind kind) {
   if (kind == InputSource::Kind::Clamped) {
     // Half of its range shows an effect at once.
     const Marks::Mark* mark = state_.marks().find(results[0]);
-    const Statistics figures = mark != nullptr && !std::isnan(mark->summary.statistics.min) ? mark->summary.statistics : Statistics{.min = -2, .max = 2};
+    const Statistics figures = mark != nullptr && !std::isnan(mark->summary.statistics.min)
+                                   ? mark->summary.statistics
+                                   : Statistics{.min = -2, .max = 2};
     source.numbers = fmt::format("{:.3g}, {:.3g}", std::floor(figures.min / 2), std::ceil(figures.max / 2));
   }
   run_.feed({{"", results[0], source}});
@@ -98,7 +105,8 @@ void RunLink::feedRegion() {
   for (const TensorRef& tensor : state_.document()->tensorsEntering(state_.selection())) {
     const auto isListed = [&](const InputChoice& choice) { return choice.tensor == tensor; };
     // Random sizes, indices or masks would only make the run fail.
-    if (isFloat(state_.document()->typeOf(tensor).dtype) || !valueAt(*run_.model(), tensor).quantization.empty()) {
+    if (isFloat(state_.document()->typeOf(tensor).dtype) ||
+        !valueAt(*run_.model(), tensor).quantization.empty()) {
       if (std::ranges::none_of(run_.inputs(), isListed)) inputs.push_back({"", tensor, randomSource()});
     }
   }
@@ -107,14 +115,13 @@ void RunLink::feedRegion() {
 }
 
 void RunLink::feedFiles(const std::vector<std::string>& paths) {
-  ImageOptions image;
-  for (const ChosenInput& input : run_.chosenInputs()) {
-    if (isImageFile(input.source.path)) image = input.source.image;
-  }
   InputMatcher matcher = run_.matcher();
   std::vector<ChosenInput> inputs;
   for (const std::string& path : paths) {
-    for (ChosenInput& input : matcher.inAnything(path, image)) inputs.push_back(std::move(input));
+    for (ChosenInput& input : matcher.inAnything(path, {})) {
+      if (isImageFile(input.source.path)) input.source.image = run_.imageOptionsFor(input.tensor);
+      inputs.push_back(std::move(input));
+    }
   }
   run_.feed(inputs);
   runSelection();
@@ -124,8 +131,10 @@ std::optional<NodeRef> RunLink::nodeNamed(const std::string& name) const {
   const DocumentPtr& document = state_.document();
   std::vector<NodeRef> named;
   for (const Scope& scope : document->scopes) {
-    if (scope.root != document->entry.root || !name.starts_with(scopePrefix(*document->model, scope))) continue;
-    for (NodeRef node{scope, 0}; node.node < std::ssize(document->model->graphs[scope.graph()].nodes); ++node.node) {
+    if (scope.root != document->entry.root || !name.starts_with(scopePrefix(*document->model, scope)))
+      continue;
+    for (NodeRef node{scope, 0}; node.node < std::ssize(document->model->graphs[scope.graph()].nodes);
+         ++node.node) {
       if (qualifiedName(*document->model, node) == name) named.push_back(node);
     }
   }
@@ -150,7 +159,8 @@ void RunLink::showChanges(const std::vector<Change>& changes) {
   for (const NamedTensor& output : document.outputs()) {
     const auto change = std::ranges::find(changes, output.ref, &Change::tensor);
     if (change != changes.end() && finding.details.size() < 20)
-      finding.details.push_back({inQuotes(output.name) + " changes by " + percent(change->share), output.ref});
+      finding.details.push_back(
+          {inQuotes(output.name) + " changes by " + percent(change->share), output.ref});
   }
   if (finding.details.empty()) finding.details.push_back({"No output follows from them that runs in both."});
   findings_.set(Topic::WhatIf, {{Severity::Note, "What if", {finding}, commandLine("run").text()}});

@@ -27,8 +27,8 @@ Overlay profileOverlay(const Profile& profile) {
   return overlay;
 }
 
-std::string overlayPictureAsSvg(const diagram::Overlay& overlay, const ModelPtr& model, const Signature* signature,
-                                const NodeRef& subject, const Task& task) {
+std::string overlayPictureAsSvg(const diagram::Overlay& overlay, const ModelPtr& model,
+                                const Signature* signature, const NodeRef& subject, const Task& task) {
   const GraphId root = rootGraph(signature);
   const Inference inference = inferShapes(*model, root, {}, task);
   const diagram::GroupTreePtr tree = diagram::buildGroupTree(model, root, signature, task);
@@ -54,7 +54,8 @@ diagram::Overlay nanOverlay(const NanReport& report) {
 }
 
 diagram::Overlay changeOverlay(const Model& model, const std::vector<Change>& changes) {
-  diagram::Overlay overlay{.title = "Change", .rollUp = diagram::Overlay::RollUp::Maximum, .holdsErrors = true};
+  diagram::Overlay overlay{
+      .title = "Change", .unit = Overlay::Unit::Share, .rollUp = Overlay::RollUp::Maximum};
   for (const auto& [tensor, share] : changes) {
     if (const NodeId node = valueAt(model, tensor).producer; node != noId)
       overlay.entries.push_back({{tensor.scope, node}, share, {}, ""});

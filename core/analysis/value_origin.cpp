@@ -59,9 +59,12 @@ class OriginTracer {
     } catch (const Error& error) {
       if (error.isOfTheMachine()) throw;  // Any other says that it has no such iteration.
     }
-    return {tensor,        unflatten(toInts(*program().type(element.slot).shape), element.index),
-            element.index, element.value,
-            isStored(element.slot), isReachable};
+    return {tensor,
+            unflatten(toInts(*program().type(element.slot).shape), element.index),
+            element.index,
+            element.value,
+            isStored(element.slot),
+            isReachable};
   }
 
   // Only the first sum on the way is spread out into several terms.
@@ -74,7 +77,8 @@ class OriginTracer {
       return {};
     }
     const auto [operands, isNew] = operands_.try_emplace(element.slot);
-    if (isNew) operands->second = session_.executor().evaluate(program().producer(element.slot).operands, task_);
+    if (isNew)
+      operands->second = session_.executor().evaluate(program().producer(element.slot).operands, task_);
     const Terms terms = termsOf(element, program(), operands->second, spreads ? mostTerms : 1);
     origin_.isRough = origin_.isRough || terms.isRough;
     if (spreads) origin_.termCount = std::max(origin_.termCount, terms.count);
@@ -85,9 +89,11 @@ class OriginTracer {
           found.push_back(std::move(inner));
         continue;
       }
-      ValueOrigin::Term& term = found.emplace_back(ValueOrigin::Term{{}, factors[0].value * factors[1].value});
+      ValueOrigin::Term& term =
+          found.emplace_back(ValueOrigin::Term{{}, factors[0].value * factors[1].value});
       for (const Element& factor : factors) {
-        if (const std::vector<ValueOrigin::Term> inner = follow(factor, false); !inner.empty() && !inner[0].sources.empty())
+        if (const std::vector<ValueOrigin::Term> inner = follow(factor, false);
+            !inner.empty() && !inner[0].sources.empty())
           term.sources.push_back(inner[0].sources[0]);
       }
     }
@@ -110,7 +116,7 @@ std::optional<ValueOrigin::Source> ValueOrigin::mainSource() const {
     for (const Source& source : term.sources) {
       if (!source.isReachable) continue;
       if (!std::isfinite(value) && !std::isfinite(source.value)) return source;
-      if (!main && !source.isStored) main = source;
+      if (!main || (main->isStored && !source.isStored)) main = source;
     }
   }
   return main;

@@ -26,7 +26,7 @@ struct ValueOrigin {
   int64_t termCount = 0;        // Of the node's sum or window, of which `terms` has the first few.
   bool isRough = false;         // Each is only the most suspect of a region that holds the true ones.
 
-  // Where to go on: the first source that depends on an input, unless a stored one is not finite.
+  // Where to go on: the first source that is not finite, or depends on an input, or else the first.
   std::optional<Source> mainSource() const;
 };
 

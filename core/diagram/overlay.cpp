@@ -147,6 +147,7 @@ std::vector<Tally> talliesOf(const Diagram& diagram, const Overlay& overlay) {
 std::string Overlay::format(double value) const {
   if (unit == Unit::Count) return formatCount(value);
   if (unit == Unit::Bytes) return formatBytes(value);
+  if (unit == Unit::Share) return fmt::format("{:.3g}%", 100 * value);
   if (unit == Unit::Plain) return fmt::format("{:.5g}", value);
   if (value >= 999.5) return fmt::format("{:.3g} s", value / 1000);
   return value >= 0.9995 ? fmt::format("{:.3g} ms", value) : fmt::format("{:.3g} µs", value * 1000);

@@ -12,7 +12,7 @@ struct Overlay {
     std::optional<Color> color;  // Without it, the value's place on the scale decides.
     std::string text;            // Without it, the value shows.
   };
-  enum class Unit : uint8_t { Plain, Count, Bytes, Milliseconds };
+  enum class Unit : uint8_t { Plain, Count, Bytes, Milliseconds, Share };
   enum class RollUp : uint8_t { Sum, Maximum };
   struct Stop {
     double at = 0;
@@ -29,7 +29,6 @@ struct Overlay {
   // the gradient runs from the lowest box (at 0) to the highest (at 1); there is a default.
   std::vector<Stop> thresholds;
   std::vector<Stop> gradient;
-  bool holdsErrors = false;  // Its values are shares of a signal.
   std::vector<std::string> unmatched;  // Names in the source that the model lacks.
   // Its own colours run from pale to dark, and are for `shownColor` to adapt, as the default gradient's are.
   bool adapts = false;

@@ -1,5 +1,5 @@
-// Frames a second while the canvas pans and zooms over 100,000 open boxes, beside QGraphicsScene on the same
-// picture. Exits with 1 if a target is missed.
+// Frames a second while the canvas pans, zooms and follows the timeline over 100,000 open boxes, beside
+// QGraphicsScene on the same picture. Exits with 1 if a target is missed.
 
 #include <fmt/core.h>
 
@@ -8,9 +8,12 @@
 #include <QGraphicsScene>
 #include <QPainter>
 
+#include <QMouseEvent>
 #include "model/catalog.h"
 #include "paint/painter_surface.h"
 #include "window/graph/graph_view.h"
+#include "window/panels/timeline_bar.h"
+#include "window/panels/timeline_strip.h"
 
 namespace opscope::gui {
 namespace {
@@ -70,6 +73,31 @@ void fillPeer(QGraphicsScene& peer, const diagram::Diagram& diagram) {
   }
 }
 
+// The mouse drags along the timeline, and the graph follows it.
+bool measureScrubbing(GraphView& view) {
+  RunState run;
+  TimelineBar bar(view.state(), run);
+  bar.resize(viewSize.width(), 60);
+  bar.show();
+  Q_EMIT view.state().documentChanged();
+  std::vector<TensorMark> marks;
+  for (const NodeRef& node : view.state().document()->order) {
+    const TensorRef tensor = outputsOf(*view.state().document()->model, node).at(0);
+    marks.push_back({.tensor = tensor, .statistics = {.count = 1, .min = -1, .max = 1.0 + node.node % 97}});
+  }
+  view.state().addMarks(marks, false);
+  view.state().setCamera(cameraAt(view.state().camera(), *view.state().scene(), 1, 0));
+  const double rate = framesPerSecond([&](int frame) {
+    QMouseEvent move(QEvent::MouseMove, QPointF(frame * 7 % bar.strip().width(), 10), QPointF(), Qt::NoButton,
+                     Qt::LeftButton, {});
+    QCoreApplication::sendEvent(&bar.strip(), &move);
+    bar.repaint();
+    view.repaint();
+  });
+  fmt::print("  {:<12} {:6.0f} frames a second (target 60)\n", "scrubbing", rate);
+  return rate >= 60;
+}
+
 bool measure(int towers) {
   GraphView view;
   view.resize(viewSize);
@@ -107,7 +135,7 @@ bool measure(int towers) {
     peer.render(&painter);
   });
   fmt::print("  all in view, {:.0f} times the rate of QGraphicsScene ({:.1f})\n", rate / peerRate, peerRate);
-  return met;
+  return measureScrubbing(view) && met;
 }
 
 }  // namespace

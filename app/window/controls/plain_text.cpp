@@ -1,25 +1,29 @@
 #include "window/controls/plain_text.h"
 
 #include <QLabel>
-#include <utility>
+#include <QPainter>
 
 namespace opscope::gui {
 namespace {
 
 class ElidedLabel : public QLabel {
  public:
-  explicit ElidedLabel(QString whole) : whole_(std::move(whole)) {
+  explicit ElidedLabel(Qt::TextElideMode mode) : mode_(mode) {
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    setToolTip(plainToolTip(whole_));
   }
 
  protected:
-  void resizeEvent(QResizeEvent* /*event*/) override {
-    setText(fontMetrics().elidedText(whole_, Qt::ElideMiddle, width()));
+  void paintEvent(QPaintEvent* event) override {
+    QString fitted = fontMetrics().elidedText(text(), mode_, contentsRect().width());
+    if (wordWrap() || fitted == text()) return QLabel::paintEvent(event);
+    // Part of a number would read as another number.
+    if (mode_ == Qt::ElideRight)
+      fitted = fitted.left(std::max<qsizetype>(fitted.lastIndexOf(u' '), 0)).trimmed() + " …";
+    QPainter(this).drawText(contentsRect(), Qt::AlignVCenter, fitted);
   }
 
  private:
-  QString whole_;
+  Qt::TextElideMode mode_;
 };
 
 QLabel* asPlain(QLabel* label, const QString& text, const char* objectName) {
@@ -36,7 +40,15 @@ QLabel* plainLabel(const QString& text, const char* objectName) {
 }
 
 QLabel* elidedLabel(const QString& text, const char* objectName) {
-  return asPlain(new ElidedLabel(text), text, objectName);
+  QLabel* label = asPlain(new ElidedLabel(Qt::ElideMiddle), text, objectName);
+  label->setToolTip(plainToolTip(text));
+  return label;
+}
+
+QLabel* readoutLabel(const char* objectName) {
+  QLabel* label = asPlain(new ElidedLabel(Qt::ElideRight), {}, objectName);
+  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  return label;
 }
 
 QString plainToolTip(const QString& text) {

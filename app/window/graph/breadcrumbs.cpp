@@ -74,20 +74,28 @@ void Breadcrumbs::showPath() {
   const std::vector<diagram::GroupId> path = document->tree->pathTo(innermostGroup());
   const bool isFocused = state_.options().focusGroup != noId || state_.options().focusItem != noId;
   std::vector<QString> texts = {shown(document->fileName(), 32)};
-  for (const diagram::GroupId group : path) texts.push_back(shown(document->tree->groups[group].heading(), 32));
-  // As many of the innermost as fit whole.
+  for (const diagram::GroupId group : path)
+    texts.push_back(shown(document->tree->groups[group].heading(), 32));
+  // The file, and as many of the innermost as fit whole.
   const auto widthOf = [&](const QString& text) { return fontMetrics().horizontalAdvance(text + "›") + 20; };
-  int room = width() - (entries_.size() > 1 ? picker_->sizeHint().width() + 8 : 0) - (isFocused ? widthOf("Show all") : 0) - 16;
+  int room = width() - (entries_.size() > 1 ? picker_->sizeHint().width() + 8 : 0) -
+             (isFocused ? widthOf("Show all") : 0) - 16;
+  const auto fit = [&](QString& text, int most) {
+    text = fontMetrics().elidedText(text, Qt::ElideMiddle, most - 20);
+    room -= widthOf(text);
+  };
+  fit(texts.front(), path.empty() ? room : room * 3 / 5);  // In a comparison, it tells the panes apart.
   size_t first = texts.size() - 1;
-  texts.back() = fontMetrics().elidedText(texts.back(), Qt::ElideMiddle, room - 20);
-  for (room -= widthOf(texts.back()); first > 0 && widthOf(texts[first - 1]) <= room;) room -= widthOf(texts[--first]);
-  for (size_t i = first; i < texts.size(); ++i) {
-    if (i > 0) row->addWidget(plainLabel(i == first ? "… ›" : "›", "faint"));
-    addCrumb(texts[i], [this, target = i > 0 ? std::optional(document->targetOfGroup(path[i - 1])) : std::nullopt] {
-      if (target) return state_.reveal(*target);
-      state_.select({});
-      state_.focusOn({});
-    });
+  if (first > 0) fit(texts.back(), room);
+  while (first > 1 && widthOf(texts[first - 1]) <= room) room -= widthOf(texts[--first]);
+  for (size_t i = 0; i < texts.size(); i = std::max(i + 1, first)) {
+    if (i > 0) row->addWidget(plainLabel(i == first && i > 1 ? "› … ›" : "›", "faint"));
+    addCrumb(texts[i],
+             [this, target = i > 0 ? std::optional(document->targetOfGroup(path[i - 1])) : std::nullopt] {
+               if (target) return state_.reveal(*target);
+               state_.select({});
+               state_.focusOn({});
+             });
   }
   if (isFocused) {
     row->addSpacing(8);

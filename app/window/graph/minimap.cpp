@@ -3,6 +3,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 
+#include <QTimer>
 #include "paint/painter_surface.h"
 #include "window/appearance.h"
 #include "window/graph/overview_painter.h"
@@ -21,10 +22,17 @@ Minimap::Minimap(GraphState& state, QWidget* canvas) : QWidget(canvas), state_(s
   setAccessibleName(tr("Minimap"));
   setCursor(Qt::ArrowCursor);
   hide();
-  for (const auto change :
-       {&GraphState::sceneChanged, &GraphState::highlightsChanged, &GraphState::marksChanged}) {
+  for (const auto change : {&GraphState::sceneChanged, &GraphState::marksChanged})
     connect(&state, change, this, [this] { picture_ = {}; });
-  }
+  // Drawing a whole large graph at each step would slow the scrubbing of the timeline.
+  auto* rest = new QTimer(this);
+  rest->setSingleShot(true);
+  rest->setInterval(120);
+  connect(&state, &GraphState::highlightsChanged, rest, qOverload<>(&QTimer::start));
+  connect(rest, &QTimer::timeout, this, [this] {
+    picture_ = {};
+    update();
+  });
   connect(&state, &GraphState::viewChanged, this, &Minimap::follow);
 }
 

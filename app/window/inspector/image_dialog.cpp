@@ -10,11 +10,11 @@
 #include <array>
 
 #include "base/error.h"
+#include "inputs/image_presets.h"
 #include "window/models/job.h"
 
 namespace opscope::gui {
 namespace {
-
 
 QString listed(const std::vector<double>& numbers) {
   QStringList parts;

@@ -12,15 +12,16 @@
 #include <QSpinBox>
 #include <array>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "window/controls/plain_text.h"
-#include "window/inspector/image_dialog.h"
-#include "window/models/job.h"
 #include <QAction>
 #include <QDir>
 #include <QToolButton>
+#include "base/error.h"
+#include "base/text.h"
+#include "inputs/image_presets.h"
 #include "inputs/tensor_sets.h"
+#include "window/controls/plain_text.h"
+#include "window/inspector/image_dialog.h"
+#include "window/models/job.h"
 #include "window/panels/icons.h"
 
 namespace opscope::gui {
@@ -127,7 +128,8 @@ QWidget* InputEditor::makeRow(size_t row) {
   kind->setAccessibleName("Source of " + shown(choice.name, 200));
   constexpr std::array fallbacks{"Generated", "Default", "Upstream", "Sample"};
   // After the fallback, in the order of InputSource::Kind.
-  kind->addItems({fallbacks.at(static_cast<size_t>(choice.fallback)), "File…", "Constant", "Random", "Numbers"});
+  kind->addItems(
+      {fallbacks.at(static_cast<size_t>(choice.fallback)), "File…", "Constant", "Random", "Numbers"});
   if (choice.fallback == InputChoice::Fallback::Upstream) kind->addItems({"Zeroed", "Clamped"});
   kind->setCurrentIndex(choice.source ? 1 + static_cast<int>(choice.source->kind) : 0);
   connect(kind, &QComboBox::activated, this, [this, row](int entry) { chooseKind(row, entry); });
@@ -150,7 +152,8 @@ QWidget* InputEditor::makeFileDetail(size_t row, const InputSource& source) {
   grid->setContentsMargins({});
   grid->setSpacing(2);
   const bool isImage = isImageFile(source.path);
-  auto* button = new QPushButton(withoutMnemonic(fontMetrics().elidedText(file.fileName(), Qt::ElideMiddle, isImage ? 90 : 160)));
+  auto* button = new QPushButton(
+      withoutMnemonic(fontMetrics().elidedText(file.fileName(), Qt::ElideMiddle, isImage ? 90 : 160)));
   button->setToolTip(plainToolTip(file.filePath()));
   connect(button, &QPushButton::clicked, this, [this, row] { chooseFile(row); });
   grid->addWidget(button, 0, 1);
@@ -173,9 +176,11 @@ QWidget* InputEditor::makeRangePicker(size_t row, const InputSource& source) {
   for (const ImagePreset& preset : imagePresets) range->addItem(preset.title);
   range->addItem("Other…");
   const auto isInUse = [&](const ImagePreset& preset) {
-    return parseNumberList(preset.mean) == source.image.mean && parseNumberList(preset.scale) == source.image.scale;
+    return parseNumberList(preset.mean) == source.image.mean &&
+           parseNumberList(preset.scale) == source.image.scale;
   };
-  range->setCurrentIndex(static_cast<int>(std::ranges::find_if(imagePresets, isInUse) - imagePresets.begin()));
+  range->setCurrentIndex(
+      static_cast<int>(std::ranges::find_if(imagePresets, isInUse) - imagePresets.begin()));
   connect(range, &QComboBox::activated, this, [this, row, source = source](int index) mutable {
     const std::string name = state_.inputs()[row].name;
     if (index < std::ssize(imagePresets)) {
@@ -200,9 +205,11 @@ void InputEditor::takeNextFile(const QFileInfo& file) {
   const QStringList names = file.dir().entryList({"*." + file.suffix()}, QDir::Files, QDir::Name);
   if (names.empty()) return;
   std::vector<ChosenInput> inputs = state_.chosenInputs();
-  std::erase_if(inputs, [&](const ChosenInput& input) { return input.source.path != file.filePath().toStdString(); });
+  std::erase_if(inputs,
+                [&](const ChosenInput& input) { return input.source.path != file.filePath().toStdString(); });
   for (ChosenInput& input : inputs)
-    input.source.path = file.dir().filePath(names[(names.indexOf(file.fileName()) + 1) % names.size()]).toStdString();
+    input.source.path =
+        file.dir().filePath(names[(names.indexOf(file.fileName()) + 1) % names.size()]).toStdString();
   state_.feed(inputs);
   Q_EMIT runWanted();
 }
@@ -228,7 +235,8 @@ QWidget* InputEditor::makeNumbersField(size_t row, const InputSource& source) {
   numbers->setObjectName(QString("inputNumbers%1").arg(row));
   numbers->setAccessibleName("Numbers");
   numbers->setPlaceholderText(source.kind == InputSource::Kind::Zeroed    ? "All, or a part such as :, 3"
-                              : source.kind == InputSource::Kind::Clamped ? "Lowest, highest" : "1, 2, 3");
+                              : source.kind == InputSource::Kind::Clamped ? "Lowest, highest"
+                                                                          : "1, 2, 3");
   numbers->setMaxLength(INT32_MAX);
   numbers->setText(QString::fromStdString(source.numbers));
   connect(numbers, &QLineEdit::textEdited, this, [this, row, kind = source.kind](const QString& text) {
@@ -277,6 +285,7 @@ void InputEditor::chooseFile(size_t row) {
   if (std::exchange(source.path, path.toStdString()) != path.toStdString()) source.entry.clear();
   if (!hasRow(row, choice.name)) return;
   if (path.isEmpty()) return rebuild();
+  source.image = isImageFile(source.path) ? state_.imageOptionsFor(choice.tensor) : ImageOptions();
   const bool feedsOthers = choice.fallback != InputChoice::Fallback::Upstream && isTensorSet(source.path);
   std::vector<ChosenInput> inputs;
   try {
@@ -284,7 +293,8 @@ void InputEditor::chooseFile(size_t row) {
   } catch (const Error&) {
     // It names no input. The run takes its only entry for this one, or says why not.
   }
-  std::ranges::count(inputs, choice.tensor, &ChosenInput::tensor) > 0 ? state_.feed(inputs) : state_.setInput(row, source);
+  std::ranges::count(inputs, choice.tensor, &ChosenInput::tensor) > 0 ? state_.feed(inputs)
+                                                                      : state_.setInput(row, source);
   Q_EMIT runWanted();
 }
 

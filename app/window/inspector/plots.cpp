@@ -77,13 +77,14 @@ void PictureView::paintLegend(QPainter& painter) const {
       const double value = std::lerp(scale.highest, scale.lowest, y / (bar.height() - 1.0));
       painter.fillRect(bar.left(), bar.top() + y, bar.width(), 1, paint::toQt(scale.colour(value)));
     }
-    if (hasOwnScales) label(bar.center().y() - line / 2, QString("of %1").arg(channel));
+    if (hasOwnScales) label(bar.center().y() - line / 2, QString("tile %1").arg(channel));
     label(bar.top(), figure(scale.highest));
     label(bar.bottom() - line, figure(scale.lowest));
   }
   for (const bool nan : {true, false}) {
     const int top = bar.bottom() + 6 + (nan ? 0 : line);
-    painter.fillRect(bar.left(), top + (line - 10) / 2, 10, 10, paint::toQt(nan ? nanColour : infinityColour));
+    painter.fillRect(bar.left(), top + (line - 10) / 2, 10, 10,
+                     paint::toQt(nan ? nanColour : infinityColour));
     label(top, nan ? "NaN" : "Inf");
   }
 }
@@ -118,12 +119,15 @@ void PictureView::paintTileNumbers(QPainter& painter) const {
     QString text = QString::number(tile);
     if (!picture_.tileScales.empty()) {
       const ColourScale& scale = picture_.tileScales[tile];
-      const QString full = QString("%1: %2 to %3").arg(text, QString::number(scale.lowest, 'g', 2), QString::number(scale.highest, 'g', 2));
+      const QString full =
+          QString("%1: %2 to %3")
+              .arg(text, QString::number(scale.lowest, 'g', 2), QString::number(scale.highest, 'g', 2));
       if (metrics.horizontalAdvance(full) + 8 < pitch.width()) text = full;
     }
     const int64_t row = tile / picture_.tilesAcross;
     const QRectF plate(area.left() + pitch.width() * static_cast<double>(tile % picture_.tilesAcross),
-                       area.top() + pitch.height() * static_cast<double>(row), metrics.horizontalAdvance(text) + 4, metrics.height());
+                       area.top() + pitch.height() * static_cast<double>(row),
+                       metrics.horizontalAdvance(text) + 4, metrics.height());
     if (!plate.intersects(frame())) continue;
     painter.fillRect(plate, QColor(0, 0, 0, 130));
     painter.drawText(plate, Qt::AlignCenter, text);

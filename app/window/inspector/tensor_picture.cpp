@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include "paint/painter_surface.h"
 
 namespace opscope::gui {
 namespace {
@@ -12,13 +11,16 @@ constexpr int64_t mostPixels = 4'000'000;
 constexpr int64_t longestSide = 8192;
 constexpr int64_t mostTiles = 4096;
 
-
-QRgb pixelOf(const ColourScale& scale, double value) { return paint::toQt(scale.colour(value)).rgb(); }
+QRgb pixelOf(const ColourScale& scale, double value) {
+  const diagram::Color colour = scale.colour(value);
+  return qRgb(colour.red, colour.green, colour.blue);
+}
 
 ColourScale scaleOf(const std::vector<std::optional<double>>& values) {
   ColourScale scale{NAN, NAN};
   for (const std::optional<double>& value : values) {
-    if (value && std::isfinite(*value)) scale = {std::fmin(scale.lowest, *value), std::fmax(scale.highest, *value)};
+    if (value && std::isfinite(*value))
+      scale = {std::fmin(scale.lowest, *value), std::fmax(scale.highest, *value)};
   }
   return scale;
 }
@@ -28,7 +30,8 @@ int64_t partsOf(int64_t length, int64_t part) { return (length + part - 1) / par
 // So that the tiles come out largest in a panel that is `aspect` times as wide as it is high.
 int64_t rowsOfTiles(int64_t tiles, QSize tile, double aspect) {
   const auto widthNeeded = [&](int64_t rows) {
-    return std::max(static_cast<double>(partsOf(tiles, rows) * tile.width()), aspect * static_cast<double>(rows * tile.height()));
+    return std::max(static_cast<double>(partsOf(tiles, rows) * tile.width()),
+                    aspect * static_cast<double>(rows * tile.height()));
   };
   int64_t best = 1;
   for (int64_t rows = 2; rows <= tiles; ++rows) best = widthNeeded(rows) < widthNeeded(best) ? rows : best;
@@ -124,8 +127,6 @@ void drawImage(TensorPicture& picture, const TensorSummary& summary, const Task&
 
 }  // namespace
 
-
-
 std::optional<int64_t> TensorPicture::elementAt(QPoint pixel) const {
   if (!image.rect().contains(pixel)) return std::nullopt;
   const QSize pitch = tile + QSize(gap, gap);
@@ -138,7 +139,8 @@ std::optional<int64_t> TensorPicture::elementAt(QPoint pixel) const {
   return plane.flatIndex(i / slice.columns(), i % slice.columns());
 }
 
-TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, const PictureStyle& style, const Task& task) {
+TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, const PictureStyle& style,
+                          const Task& task) {
   const PictureKind kind = style.kind;
   TensorPicture picture{
       .kind = kind, .scale = {summary.statistics.min, summary.statistics.max}, .slice = slice};
@@ -154,8 +156,10 @@ TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, cons
       const Slice plane = kind == PictureKind::Heatmap ? slice : slice.inChannel(tile);
       const auto values = tileValues(summary.tensor, picture, plane, task);
       const bool hasOwnScale = style.hasOwnScales && picture.tiles > 1;
-      const ColourScale scale = hasOwnScale ? picture.tileScales.emplace_back(scaleOf(values)) : picture.scale;
-      fillTile(picture, tile, [&](size_t pixel) { return values[pixel] ? pixelOf(scale, *values[pixel]) : 0; });
+      const ColourScale scale =
+          hasOwnScale ? picture.tileScales.emplace_back(scaleOf(values)) : picture.scale;
+      fillTile(picture, tile,
+               [&](size_t pixel) { return values[pixel] ? pixelOf(scale, *values[pixel]) : 0; });
     }
   }
   return picture;

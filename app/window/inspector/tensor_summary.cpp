@@ -42,6 +42,7 @@ TensorSummary summarize(const ViewerEntry& entry, bool real, const Task& task) {
   TensorSummary summary{.tensor = tensor};
   if (!isReal(tensor.dtype())) return summary;
   summary.statistics = tensor.statistics();
+  if (summary.statistics.nan + summary.statistics.inf > 0) summary.firstNonFinite = tensor.nonFinite(0, task);
   if (!std::isnan(summary.statistics.min)) summary.histogram = histogramOf(tensor, summary.statistics, step);
   for (const int64_t index : tensor.largest(topCount, task))
     summary.largest.push_back({index, formatElement(tensor.read(index), 0)});

@@ -42,6 +42,7 @@ struct TensorSummary {
   Statistics statistics;
   Histogram histogram;
   std::vector<Element> largest;  // Of those that are not NaN, the largest first.
+  std::optional<int64_t> firstNonFinite;
 };
 
 // For an entry with data. With `real`, of the values that a quantized tensor stands for.

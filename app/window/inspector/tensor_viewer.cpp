@@ -9,34 +9,26 @@
 #include <QLabel>
 #include <QMenu>
 #include <QSlider>
-#include <QToolButton>
 #include <QStackedWidget>
 #include <QTabBar>
+#include <QToolButton>
 
+#include "base/text.h"
 #include "tensor/element_text.h"
 #include "tensor/flat_index.h"
 #include "window/controls/plain_text.h"
 #include "window/controls/save_dialog.h"
+#include "window/inspector/line_view.h"
 #include "window/inspector/plots.h"
 #include "window/inspector/slice_bar.h"
 #include "window/inspector/tensor_files.h"
+#include "window/inspector/top_list.h"
 #include "window/inspector/value_grid.h"
 #include "window/models/job.h"
-#include "base/text.h"
-#include "window/inspector/line_view.h"
-#include "window/inspector/top_list.h"
 #include "window/panels/icons.h"
 
 namespace opscope::gui {
 namespace {
-
-QLabel* readout(const char* name) {
-  QLabel* label = plainLabel({}, name);
-  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
-  // Long text must not force the window wider.
-  label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-  return label;
-}
 
 QHBoxLayout* rowIn(QWidget* widget) {
   auto* row = new QHBoxLayout(widget);
@@ -76,13 +68,12 @@ TensorViewer::TensorViewer(QWidget* parent)
   buildFooter();
   buildMenu();
   setMinimumWidth(260);
-  origin_ = readout("tensorOrigin");
+  origin_ = readoutLabel("tensorOrigin");
   origin_->setForegroundRole(QPalette::Link);
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins(8, 2, 6, 4);
   column->setSpacing(2);
-  for (QWidget* part : std::initializer_list<QWidget*>{header_, figures_, origin_})
-    column->addWidget(part);
+  for (QWidget* part : std::initializer_list<QWidget*>{header_, figures_, origin_}) column->addWidget(part);
   column->addWidget(pages_, 1);
   column->addWidget(footer_);
   for (const Job* job : {loading_, drawing_, &grid_->job()}) {
@@ -114,7 +105,7 @@ void TensorViewer::buildHeader() {
     chosen_[suggested_] = page();
     showPage();
   });
-  statistics_ = readout("tensorStatistics");
+  statistics_ = readoutLabel("tensorStatistics");
   QHBoxLayout* row = rowIn(header_ = new QWidget);
   row->addWidget(names_, 1);
   row->addWidget(tabs_);
@@ -124,7 +115,7 @@ void TensorViewer::buildHeader() {
 }
 
 void TensorViewer::buildPages() {
-  message_ = readout("tensorMessage");
+  message_ = readoutLabel("tensorMessage");
   message_->setAlignment(Qt::AlignCenter);
   message_->setWordWrap(true);
   grid_ = new ValueGrid;
@@ -153,7 +144,7 @@ void TensorViewer::buildPages() {
 void TensorViewer::buildFooter() {
   sliceBar_ = new SliceBar;
   connect(sliceBar_, &SliceBar::changed, this, &TensorViewer::showPage);
-  pointed_ = readout("pointedElement");
+  pointed_ = readoutLabel("pointedElement");
   connect(histogram_, &HistogramView::binPointed, pointed_, &QLabel::setText);
   real_ = new QCheckBox("Real values");
   real_->setObjectName("realValues");
@@ -175,7 +166,8 @@ void TensorViewer::buildFooter() {
   next_ = buttonFor(next);
   next_->setObjectName("nextNonFinite");
   QHBoxLayout* row = rowIn(footer_ = new QWidget);
-  for (QWidget* part : std::initializer_list<QWidget*>{iteration_, sliceBar_, pointed_, ownScales_, real_, next_})
+  for (QWidget* part :
+       std::initializer_list<QWidget*>{iteration_, sliceBar_, pointed_, ownScales_, real_, next_})
     row->addWidget(part, part == pointed_ ? 1 : 0);
 }
 
@@ -190,7 +182,8 @@ void TensorViewer::buildMenu() {
   add("&Save…", "saveTensor", &TensorViewer::save);
   zeroChannel_ = add("&Zero This Channel", "zeroChannel", &TensorViewer::zeroChannel);
   QToolButton* more = buttonFor(new QAction("More", this));
-  connect(more, &QToolButton::clicked, menu, [menu, more] { menu->popup(more->mapToGlobal(more->rect().bottomLeft())); });
+  connect(more, &QToolButton::clicked, menu,
+          [menu, more] { menu->popup(more->mapToGlobal(more->rect().bottomLeft())); });
   figures_->layout()->addWidget(more);
   pages_->setContextMenuPolicy(Qt::ActionsContextMenu);
   pages_->addActions(menu->actions());
@@ -209,11 +202,14 @@ void TensorViewer::setLabels(std::vector<Labels> labels) {
 }
 
 std::shared_ptr<const Labels> TensorViewer::fittingLabels() const {
-  const auto fit = std::ranges::find_if(labels_, [&](const auto& labels) { return labels->axisIn(summary_.tensor.shape()).has_value(); });
+  const auto fit = std::ranges::find_if(
+      labels_, [&](const auto& labels) { return labels->axisIn(summary_.tensor.shape()).has_value(); });
   return fit != labels_.end() ? *fit : nullptr;
 }
 
-ViewerEntry TensorViewer::entry() const { return entries_.empty() ? ViewerEntry() : entries_[names_->currentIndex()]; }
+ViewerEntry TensorViewer::entry() const {
+  return entries_.empty() ? ViewerEntry() : entries_[names_->currentIndex()];
+}
 
 bool TensorViewer::busy() const {
   const QList<Job*> jobs = findChildren<Job*>();
@@ -276,11 +272,12 @@ void TensorViewer::showSummary(TensorSummary summary) {
   statistics_->setToolTip(plainToolTip(statistics_->text()));
   next_->setVisible(summary_.statistics.nan + summary_.statistics.inf > 0);
   sliceBar_->setEnabled(true);
-  if (sliceBar_->slice().shape != summary_.tensor.shape() || sliceBar_->slice().names != now.look.axes)
-  {
+  if (sliceBar_->slice().shape != summary_.tensor.shape() || sliceBar_->slice().names != now.look.axes) {
     Slice slice = Slice::initial(summary_.tensor.shape(), now.look);
     // Of a language model's scores, those for the next token are the last.
-    if (now.isOutput && fittingLabels() && slice.shape.size() == 3 && slice.shape[1] > 0) slice.position[1] = slice.shape[1] - 1;
+    if (now.isOutput && fittingLabels() && slice.shape.size() == 3 && slice.shape[1] > 0)
+      slice.position[1] = slice.shape[1] - 1;
+    if (summary_.firstNonFinite) slice.position = unflatten(slice.shape, *summary_.firstNonFinite);
     sliceBar_->setSlice(slice);
   }
   histogram_->setHistogram(summary_.histogram);
@@ -300,17 +297,20 @@ void TensorViewer::offerPages() {
   const bool areScores = labels && entry().isOutput && labels->axisIn(slice.shape) == slice.shape.size() - 1;
   suggested_ = isReal(summary_.tensor.dtype()) ? tellingPage(slice, look, areScores) : Page::Values;
   const QSignalBlocker quiet(tabs_);
-  constexpr std::array sheetTitles{"Channels", "Channels", "Heads", "Filters"};
-  tabs_->setTabText(static_cast<int>(Page::Channels), sheetTitles.at(static_cast<size_t>(look.kind)));
   tabs_->setTabVisible(static_cast<int>(Page::Heatmap), slice.rowAxis >= 0);
   tabs_->setTabVisible(static_cast<int>(Page::Channels), channels > 1);
-  tabs_->setTabVisible(static_cast<int>(Page::Image), slice.rowAxis >= 0 && look.kind != TensorLook::Kind::Attention && (channels == 3 || channels == 4 || suggested_ == Page::Image));
+  tabs_->setTabVisible(static_cast<int>(Page::Image),
+                       slice.rowAxis >= 0 && look.kind != TensorLook::Kind::Attention &&
+                           (channels == 3 || channels == 4 || suggested_ == Page::Image));
   tabs_->setTabVisible(static_cast<int>(Page::Line), slice.channelAxis < 0 && summary_.tensor.size() > 1);
+  // Last, because Qt lays the tabs out only if the last change of visibility was one.
+  constexpr std::array sheetTitles{"Channels", "Channels", "Heads", "Filters"};
+  tabs_->setTabText(static_cast<int>(Page::Channels), sheetTitles.at(static_cast<size_t>(look.kind)));
   const Page wanted = chosen_.contains(suggested_) ? chosen_.at(suggested_) : suggested_;
-  tabs_->setCurrentIndex(static_cast<int>(tabs_->isTabVisible(static_cast<int>(wanted)) ? wanted : suggested_));
+  tabs_->setCurrentIndex(
+      static_cast<int>(tabs_->isTabVisible(static_cast<int>(wanted)) ? wanted : suggested_));
   zeroChannel_->setEnabled(entry().tensor.has_value() && slice.columnAxis >= 0);
 }
-
 
 // A line and a list of classes run along one axis, so all the others have a position.
 Slice TensorViewer::sliceInView() const {
@@ -322,7 +322,8 @@ Slice TensorViewer::sliceInView() const {
 }
 
 PictureStyle TensorViewer::pictureStyle() const {
-  return {pictureOn(page()), ownScales_->isChecked(), std::max(pages_->width() - 100.0, 100.0) / std::max(pages_->height(), 100)};
+  return {pictureOn(page()), ownScales_->isChecked(),
+          std::max(pages_->width() - 100.0, 100.0) / std::max(pages_->height(), 100)};
 }
 
 void TensorViewer::showPage() {
@@ -337,27 +338,32 @@ void TensorViewer::showPage() {
   const std::array<QWidget*, 7> widgets{grid_, picture_, picture_, picture_, line_, histogram_, top_};
   pages_->setCurrentWidget(widgets.at(static_cast<size_t>(page())));
   if (page() == Page::Line) {
-    drawing_->start([tensor = summary_.tensor, slice](const Task& task) { return plotLine(tensor, slice, task); },
-                    [this](LinePlot plot) { line_->setPlot(std::move(plot)); });
+    drawing_->start(
+        [tensor = summary_.tensor, slice](const Task& task) { return plotLine(tensor, slice, task); },
+        [this](LinePlot plot) { line_->setPlot(std::move(plot)); });
   } else if (page() == Page::Top) {
-    drawing_->start([summary = summary_, slice, labels = fittingLabels()](const Task& task) { return topElementsOf(summary, slice, labels.get(), task); },
+    drawing_->start([summary = summary_, slice, labels = fittingLabels()](
+                        const Task& task) { return topElementsOf(summary, slice, labels.get(), task); },
                     [this](TopElements top) { top_->setElements(std::move(top), summary_.tensor.shape()); });
   } else if (pages_->currentWidget() == picture_) {
-    drawing_->start([summary = summary_, slice, style = pictureStyle()](const Task& task) { return drawPicture(summary, slice, style, task); },
+    drawing_->start([summary = summary_, slice, style = pictureStyle()](
+                        const Task& task) { return drawPicture(summary, slice, style, task); },
                     [this](TensorPicture picture) { picture_->setPicture(std::move(picture)); });
   }
 }
 
-// With none selected, the largest.
+// With none selected, the first NaN or else the largest.
 int64_t TensorViewer::currentElement() const {
   if (page() == Page::Values) return grid_->currentElement();
   const int64_t largest = summary_.largest.empty() ? 0 : summary_.largest[0].flatIndex;
-  return (page() == Page::Top ? top_->currentElement() : picked_).value_or(largest);
+  return (page() == Page::Top ? top_->currentElement() : picked_)
+      .value_or(summary_.firstNonFinite.value_or(largest));
 }
 
 void TensorViewer::askWhy() {
   if (!summary_.tensor.valid() || summary_.tensor.size() == 0) return;
-  if (!entry().tensor) return Q_EMIT failed("Only the result of a run can be traced. Select its node and press Ctrl+R.");
+  if (!entry().tensor)
+    return Q_EMIT failed("Only the result of a run can be traced. Select its node and press Ctrl+R.");
   Q_EMIT whyAsked(entry().tensor.value(), currentElement());
 }
 
@@ -366,7 +372,8 @@ void TensorViewer::zeroChannel() {
   if (!summary_.tensor.valid() || summary_.tensor.size() == 0) return;
   const int axis = slice.channelAxis >= 0 ? slice.channelAxis : slice.columnAxis;
   std::vector<std::string> part(axis, ":");
-  part.push_back(std::to_string(axis == slice.channelAxis ? slice.position[axis] : unflatten(slice.shape, currentElement())[axis]));
+  part.push_back(std::to_string(axis == slice.channelAxis ? slice.position[axis]
+                                                          : unflatten(slice.shape, currentElement())[axis]));
   Q_EMIT zeroingAsked(entry().tensor.value(), joined(part, ", "));
 }
 

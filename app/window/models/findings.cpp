@@ -11,7 +11,9 @@ namespace {
 using Group = FindingList::Group;
 
 PropertyTable::Row rowOf(const Statement& statement, bool isDetail) {
-  PropertyTable::Row row{.value = statement.text, .faint = statement.isConnective, .linksOnlyName = true,
+  PropertyTable::Row row{.value = statement.text,
+                         .faint = statement.isConnective,
+                         .linksOnlyName = true,
                          .isIndented = isDetail && !statement.isConnective};
   if (!statement.subject) return row;
   const Target target = std::visit([](const auto& subject) { return Target(subject); }, *statement.subject);
@@ -37,7 +39,8 @@ void FindingList::set(Topic topic, std::vector<Group> groups) {
 }
 
 void FindingList::report(Topic topic, Group group) {
-  const std::string headline = group.findings.at(0).headline.text;
+  const std::string& whole = group.findings.at(0).headline.text;
+  const std::string headline = whole.substr(0, whole.rfind(" For example"));  // The list has the example.
   set(topic, {std::move(group)});
   Q_EMIT reported(headline);
 }
@@ -75,11 +78,14 @@ PropertyTable FindingList::table() const {
       table.add(group.title + (group.isStale ? " (earlier inputs)" : ""), rows);
       table.sections.back().severity = group.severity;
       if (!group.commandLine.empty())
-        table.sections.back().rows.push_back({.value = "Copy the command line", .link = CopyLink{group.commandLine}});
+        table.sections.back().rows.push_back(
+            {.value = "Copy the command line", .link = CopyLink{group.commandLine}});
     }
-    if (groups.size() > mostGroups) table.add("More", {{.value = fmt::format("{} more of that kind", groups.size() - mostGroups)}});
+    if (groups.size() > mostGroups)
+      table.add("More", {{.value = fmt::format("{} more of that kind", groups.size() - mostGroups)}});
   }
-  if (table.sections.empty()) table.description = "Nothing yet. What runs, Find NaN and comparisons find stays here.";
+  if (table.sections.empty())
+    table.description = "Nothing yet. What runs, Find NaN and comparisons find stays here.";
   return table;
 }
 
@@ -89,7 +95,8 @@ std::vector<Group> findingsInFile(const Document& document) {
   std::map<GraphId, const Scope*> firstScopes;
   for (const Scope& scope : document.scopes) firstScopes.emplace(scope.graph(), &scope);
   Group file{Severity::Warning, "The file"};
-  if (!document.inferenceFailure.empty()) file.findings.push_back({{"No shapes: " + document.inferenceFailure}});
+  if (!document.inferenceFailure.empty())
+    file.findings.push_back({{"No shapes: " + document.inferenceFailure}});
   for (const Problem& problem : model.problems) {
     Statement statement{problem.text};
     if (problem.node != noId && firstScopes.contains(problem.graph)) {
@@ -100,8 +107,12 @@ std::vector<Group> findingsInFile(const Document& document) {
   }
   if (!file.findings.empty()) groups.push_back(std::move(file));
   for (const ModelSummary::Refusal& refusal : document.summary.refusals) {
-    const auto nodeAt = [&](size_t i) { return Statement{describeNode(model, refusal.nodes[i]), refusal.nodes[i]}; };
-    groups.push_back({Severity::Warning, printable(refusal.op, 60) + " cannot run", {listOf(refusal.reason, refusal.nodes.size(), nodeAt)}});
+    const auto nodeAt = [&](size_t i) {
+      return Statement{describeNode(model, refusal.nodes[i]), refusal.nodes[i]};
+    };
+    groups.push_back({Severity::Warning,
+                      printable(refusal.op, 60) + " cannot run",
+                      {listOf(refusal.reason, refusal.nodes.size(), nodeAt)}});
   }
   return groups;
 }
@@ -113,11 +124,15 @@ std::vector<Group> findingsInMarks(const Document& document, const Marks& marks)
     bool (*applies)(const Marks::Mark&);
   };
   static constexpr std::array<Cause, 5> causes = {
-      {{Severity::Warning, "NaN or Inf", [](const Marks::Mark& mark) { return mark.health == Health::NotFinite; }},
-       {Severity::Note, "Too large for float16", [](const Marks::Mark& mark) { return mark.health == Health::Exploding; }},
+      {{Severity::Warning, "NaN or Inf",
+        [](const Marks::Mark& mark) { return mark.health == Health::NotFinite; }},
+       {Severity::Note, "Too large for float16",
+        [](const Marks::Mark& mark) { return mark.health == Health::Exploding; }},
        {Severity::Note, "All zero", [](const Marks::Mark& mark) { return mark.health == Health::Dead; }},
-       {Severity::Note, "Dead channels", [](const Marks::Mark& mark) { return mark.health == Health::Fine && mark.summary.deadShare >= 0.5; }},
-       {Severity::Note, "Saturation", [](const Marks::Mark& mark) { return mark.summary.saturatedShare >= 0.05; }}}};
+       {Severity::Note, "Dead channels",
+        [](const Marks::Mark& mark) { return mark.health == Health::Fine && mark.summary.deadShare >= 0.5; }},
+       {Severity::Note, "Saturation",
+        [](const Marks::Mark& mark) { return mark.summary.saturatedShare >= 0.05; }}}};
   std::vector<Group> groups;
   for (const Cause& cause : causes) {
     std::vector<const Marks::Mark*> found;
@@ -125,12 +140,14 @@ std::vector<Group> findingsInMarks(const Document& document, const Marks& marks)
       if (cause.applies(mark)) found.push_back(&mark);
     }
     if (found.empty()) continue;
-    std::ranges::stable_sort(found, {}, [&](const Marks::Mark* mark) { return document.stepOf(mark->summary.tensor); });
+    std::ranges::stable_sort(found, {},
+                             [&](const Marks::Mark* mark) { return document.stepOf(mark->summary.tensor); });
     const auto tensorAt = [&](size_t i) {
       const TensorRef& tensor = found[i]->summary.tensor;
       return Statement{inQuotes(document.nameOf(tensor)) + ": " + describe(*found[i]), tensor};
     };
-    const std::string headline = counted(std::ssize(found), "tensor") + (marks.fromGeneratedInputs() ? ", on generated inputs" : "") +
+    const std::string headline = counted(std::ssize(found), "tensor") +
+                                 (marks.fromGeneratedInputs() ? ", on generated inputs" : "") +
                                  (&cause == causes.data() ? "; Find NaN tells whether that matters" : "");
     groups.push_back({cause.severity, cause.title, {listOf(headline, found.size(), tensorAt)}});
   }

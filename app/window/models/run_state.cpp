@@ -2,7 +2,9 @@
 
 #include <QScopedValueRollback>
 
+#include "base/text.h"
 #include "formats/formats.h"
+#include "inputs/image_presets.h"
 #include "runner/inputs.h"
 #include "runner/names.h"
 
@@ -58,8 +60,8 @@ const WorkbenchPtr& RunState::workbench() {
   return workbench_;
 }
 
-void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* signature,
-                        const DimSizes& dims, std::shared_ptr<const Inference> inference, std::vector<Labels> labels) {
+void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* signature, const DimSizes& dims,
+                        std::shared_ptr<const Inference> inference, std::vector<Labels> labels) {
   const bool sameFile = model && model_ && model->path == model_->path;
   std::vector<InputChoice> choices;
   outputs_.clear();
@@ -71,7 +73,8 @@ void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* si
     if (!sameFile || !earlier.source || !earlier.fault.empty()) continue;
     if (earlier.fallback == InputChoice::Fallback::Upstream) {
       if (model == model_ && root == options_.root) choices.push_back(earlier);
-    } else if (const auto same = std::ranges::find(choices, earlier.name, &InputChoice::name); same != choices.end()) {
+    } else if (const auto same = std::ranges::find(choices, earlier.name, &InputChoice::name);
+               same != choices.end()) {
       same->source = earlier.source;
     }
   }
@@ -104,6 +107,23 @@ std::vector<ChosenInput> RunState::chosenInputs() const {
   return chosen;
 }
 
+ImageOptions RunState::imageOptionsFor(const TensorRef& input) const {
+  for (const ChosenInput& earlier : chosenInputs()) {
+    if (earlier.tensor == input && isImageFile(earlier.source.path)) return earlier.source.image;
+  }
+  // Hardly any model from PyTorch takes 0 to 255. Most take ImageNet's range, and Ultralytics' take 0 to 1.
+  const auto says = [&](const char* word) {
+    return std::ranges::any_of(model_->properties,
+                               [&](const auto& property) { return mentions(property.second, {word}); });
+  };
+  const TensorType& type = valueAt(*model_, input).declared;
+  const bool takesColours =
+      isFloat(type.dtype) && type.shape && type.shape->size() == 4 && (*type.shape)[1] == Dim(3);
+  if (!takesColours || (model_->formatId != "pt2" && !says("pytorch"))) return {};
+  const ImagePreset& preset = says("ultralytics") ? imagePresets[1] : imagePresets.back();
+  return {.mean = parseNumberList(preset.mean), .scale = parseNumberList(preset.scale)};
+}
+
 void RunState::chooseLabels(Labels labels) {
   if (!std::exchange(labelsFile_, labels.source).empty()) labels_.erase(labels_.begin());
   labels_.insert(labels_.begin(), std::move(labels));
@@ -117,7 +137,8 @@ void RunState::setInput(size_t row, const std::optional<InputSource>& source, co
   if (!isFile && input.source == source && input.fault == fault) return;
   input.source = source;
   input.fault = fault;
-  if (!source && input.fallback == InputChoice::Fallback::Upstream) inputs_.erase(inputs_.begin() + static_cast<ptrdiff_t>(row));
+  if (!source && input.fallback == InputChoice::Fallback::Upstream)
+    inputs_.erase(inputs_.begin() + static_cast<ptrdiff_t>(row));
   Q_EMIT inputChanged();
   invalidate();
 }
@@ -125,13 +146,18 @@ void RunState::setInput(size_t row, const std::optional<InputSource>& source, co
 void RunState::feed(const std::vector<ChosenInput>& inputs) {
   for (const ChosenInput& input : inputs) {
     auto row = std::ranges::find_if(inputs_, [&](const InputChoice& choice) {
-      return choice.tensor == input.tensor && (choice.source && choice.source->isEdit() ? choice.source == input.source : !input.source.isEdit());
+      return choice.tensor == input.tensor &&
+             (choice.source && choice.source->isEdit() ? choice.source == input.source
+                                                       : !input.source.isEdit());
     });
     if (row == inputs_.end()) {
       const Inference* known = inference_ ? inference_->find(input.tensor.scope) : nullptr;
-      const auto firstOwn = std::ranges::find_if(inputs_, [](const InputChoice& choice) { return choice.fallback != InputChoice::Fallback::Upstream; });
+      const auto firstOwn = std::ranges::find_if(inputs_, [](const InputChoice& choice) {
+        return choice.fallback != InputChoice::Fallback::Upstream;
+      });
       row = inputs_.insert(firstOwn, {qualifiedName(*model_, input.tensor), input.tensor,
-                                   known != nullptr ? known->types[input.tensor.value].toString() : "", InputChoice::Fallback::Upstream});
+                                      known != nullptr ? known->types[input.tensor.value].toString() : "",
+                                      InputChoice::Fallback::Upstream});
     }
     row->source = input.source;
     row->fault.clear();
@@ -158,7 +184,8 @@ void RunState::invalidate() {
 void RunState::setSelection(const std::vector<TensorRef>& tensors) {
   const bool differs = std::exchange(selection_, tensors) != tensors;
   // The nodes of one loop's body stay at its iteration.
-  if (differs && (tensors.empty() || shown_.entries.empty() || !shown_.entries[0].tensor || tensors[0].scope != shown_.entries[0].tensor->scope || tensors[0].scope.calls.empty()))
+  if (differs && (tensors.empty() || shown_.entries.empty() || !shown_.entries[0].tensor ||
+                  tensors[0].scope != shown_.entries[0].tensor->scope || tensors[0].scope.calls.empty()))
     iteration_ = 0;
   if (differs && !tensors.empty() && hasRun_ && followsSelection_ && watched_) compute(Request::Followed);
 }
@@ -188,27 +215,28 @@ void RunState::compute(Request request, std::optional<int64_t> explained) {
   stage_ = Activity::Running;
   const std::vector<TensorRef>& tensors = selection_.empty() ? outputs_ : selection_;
   const std::vector<TensorRef> listed(tensors.data(), tensors.data() + std::min(tensors.size(), mostListed));
-  job_.start(
-      [bench = workbench(), listed, extras = Workbench::Extras{iteration_, showsOperands_, explained}](const Task& task) {
-        return bench->run(listed, extras, task);
-      },
-      [this, request](Workbench::Results results) {
-        const std::string message = results.failedNode.empty() ? "" : results.entries[0].message;
-        setShown({std::move(results.entries), std::move(results.notes), std::move(results.operands), std::move(results.origin)});
-        if (!results.failedNode.empty()) Q_EMIT runFailed(results.failedNode, message);
-        // Selecting the node at every click would keep the user from all that comes after it.
-        if (request != Request::Followed && !results.failedNode.empty()) {
-          const QScopedValueRollback unfollowed(watched_, false);
-          Q_EMIT failedAt(results.failedNode);
-        }
-        mark(request == Request::EveryNode);
-      });
+  job_.start([bench = workbench(), listed, extras = Workbench::Extras{iteration_, showsOperands_, explained}](
+                 const Task& task) { return bench->run(listed, extras, task); },
+             [this, request](Workbench::Results results) {
+               const std::string message = results.failedNode.empty() ? "" : results.entries[0].message;
+               setShown({std::move(results.entries), std::move(results.notes), std::move(results.operands),
+                         std::move(results.origin)});
+               if (!results.failedNode.empty()) Q_EMIT runFailed(results.failedNode, message);
+               // Selecting the node at every click would keep the user from all that comes after it.
+               if (request != Request::Followed && !results.failedNode.empty()) {
+                 const QScopedValueRollback unfollowed(watched_, false);
+                 Q_EMIT failedAt(results.failedNode);
+               }
+               mark(request == Request::EveryNode);
+             });
+  Q_EMIT runStarted();
   Q_EMIT activityChanged();
 }
 
 void RunState::mark(bool everyNode) {
   stage_ = Activity::Marking;
-  job_.start([bench = workbench(), everyNode, known = marksGiven_](const Task& task) { return bench->marks(everyNode, task, known); },
+  job_.start([bench = workbench(), everyNode,
+              known = marksGiven_](const Task& task) { return bench->marks(everyNode, task, known); },
              [this](const std::vector<TensorMark>& marks) {
                if (!marks.empty()) {
                  marksGiven_ = marks.size();
@@ -222,11 +250,14 @@ void RunState::findChanges() {
   job_.start([bench = workbench()](const Task& task) { return bench->changes(task); },
              [this](const std::vector<Change>& changes) {
                hasGivenChanges_ = true;
-               if (!changes.empty()) Q_EMIT changesFound(changes);
+               if (changes.empty()) return;
+               Q_EMIT changesFound(changes);
+               mark(false);
              });
 }
 
-void RunState::show(std::vector<ViewerEntry> entries, std::vector<std::string> notes, std::vector<ViewerEntry> operands) {
+void RunState::show(std::vector<ViewerEntry> entries, std::vector<std::string> notes,
+                    std::vector<ViewerEntry> operands) {
   if (activity() == Activity::Running) job_.cancel();
   setShown({std::move(entries), std::move(notes), std::move(operands)});
 }

@@ -2,9 +2,9 @@
 
 #include <QObject>
 
+#include "inputs/matching_inputs.h"
 #include "window/models/job.h"
 #include "window/models/workbench.h"
-#include "inputs/matching_inputs.h"
 
 namespace opscope::gui {
 
@@ -16,10 +16,10 @@ class RunState : public QObject {
   enum class Activity : uint8_t { Idle, Running, Marking };  // Marking comes after the results are on show.
   struct Shown {
     std::vector<ViewerEntry> entries;
-    std::vector<std::string> notes;  // Where their inputs came from.
+    std::vector<std::string> notes;     // Where their inputs came from.
     std::vector<ViewerEntry> operands;  // To stand beside them.
     std::optional<ValueOrigin> origin;  // Of the first entry's element.
-    QString message;                 // In place of entries.
+    QString message;                    // In place of entries.
   };
 
   explicit RunState(QObject* parent = nullptr);
@@ -28,8 +28,9 @@ class RunState : public QObject {
   const std::vector<InputChoice>& inputs() const { return inputs_; }
   bool generatesInputs() const;
   std::vector<ChosenInput> chosenInputs() const;
+  ImageOptions imageOptionsFor(const TensorRef& input) const;  // To start with.
   InputMatcher matcher() const { return {*model_, options_.root, signature_}; }
-  const RunOptions& options() const { return options_; }  // Without the feeds.
+  const RunOptions& options() const { return options_; }         // Without the feeds.
   const std::vector<Labels>& labels() const { return labels_; }  // The user's come first.
   const std::string& labelsFile() const { return labelsFile_; }
   const std::vector<TensorRef>& selection() const { return selection_; }
@@ -43,7 +44,7 @@ class RunState : public QObject {
 
   // A null model empties it. Inputs that the user has set stay where their names still exist.
   void setModel(const ModelPtr& model, GraphId root, const Signature* signature, const DimSizes& dims,
- std::shared_ptr<const Inference> inference = {}, std::vector<Labels> labels = {});
+                std::shared_ptr<const Inference> inference = {}, std::vector<Labels> labels = {});
   void adopt(const RunSetup& setup);  // Which is for the model that it has.
   void setInput(size_t row, const std::optional<InputSource>& source, const std::string& fault = {});
   // A tensor inside the graph gets a row, as does each alteration. The row goes when its source does.
@@ -63,15 +64,18 @@ class RunState : public QObject {
   void setShowsOperands(bool shows);
   void showIteration(const TensorRef& tensor, int64_t iteration);
   void explain(const TensorRef& tensor, int64_t flatIndex);
+  void markComputed() { mark(false); }  // After others have used the workbench.
   void cancel() { job_.cancel(); }
 
   // For tensors from elsewhere, such as a weight or a comparison.
-  void show(std::vector<ViewerEntry> entries, std::vector<std::string> notes = {}, std::vector<ViewerEntry> operands = {});
+  void show(std::vector<ViewerEntry> entries, std::vector<std::string> notes = {},
+            std::vector<ViewerEntry> operands = {});
 
  Q_SIGNALS:
   void inputsListed();  // There are other rows, or another model.
   void inputChanged();
   void invalidated();  // The model, an input or the device has changed, so nothing that was computed holds.
+  void runStarted();
   void activityChanged();
   void shownChanged();
   void marksAdded(const std::vector<TensorMark>& marks);

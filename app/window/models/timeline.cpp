@@ -14,7 +14,8 @@ using StepTest = std::function<bool(int32_t)>;
 double figureNamed(const Step& step, size_t figure) {
   // Inf is left out of the range, but is larger than any bound.
   const double largest = step.hasInf ? HUGE_VAL : std::max(-step.min, step.max);
-  return std::array{step.min, step.max, largest, step.mean, step.std, step.zeros, step.time, step.error}.at(figure);
+  return std::array{step.min, step.max, largest, step.mean, step.std, step.zeros, step.time, step.error}.at(
+      figure);
 }
 
 StepTest comparisonIn(const QString& word, const std::vector<Step>& steps) {
@@ -52,7 +53,8 @@ void Timeline::setMarks(const Marks& marks) {
     if (std::isnan(step.zeros)) {  // Of several results, the first gives these.
       step.mean = figures.mean;
       step.std = figures.std;
-      step.zeros = static_cast<double>(figures.zeros) / static_cast<double>(std::max<int64_t>(figures.count, 1));
+      step.zeros =
+          static_cast<double>(figures.zeros) / static_cast<double>(std::max<int64_t>(figures.count, 1));
     }
     step.min = std::fmin(step.min, figures.min);
     step.max = std::fmax(step.max, figures.max);
@@ -63,7 +65,7 @@ void Timeline::setMarks(const Marks& marks) {
 
 std::optional<Timeline::Plot> Timeline::takeOverlay(const diagram::Overlay& overlay) {
   const bool isTime = overlay.unit == diagram::Overlay::Unit::Milliseconds;
-  if (!isTime && !overlay.holdsErrors) return std::nullopt;
+  if (!isTime && overlay.unit != diagram::Overlay::Unit::Share) return std::nullopt;
   double Step::*figure = isTime ? &Step::time : &Step::error;
   for (Step& step : steps_) step.*figure = NAN;
   for (const diagram::Overlay::Entry& entry : overlay.entries) {
@@ -82,9 +84,12 @@ void Timeline::forgetErrors() {
 std::vector<int32_t> Timeline::matching(const std::string& query) const {
   static const QRegularExpression spacedSign(R"(\s*([<>]=?)\s*)");
   std::vector<StepTest> tests;
-  for (const QString& word : QString::fromStdString(lowerCase(query)).replace(spacedSign, "\\1").split(u' ', Qt::SkipEmptyParts)) {
+  for (const QString& word :
+       QString::fromStdString(lowerCase(query)).replace(spacedSign, "\\1").split(u' ', Qt::SkipEmptyParts)) {
     if (word == "nan" || word == "inf") {
-      tests.emplace_back([this, flag = word == "nan" ? &Step::hasNan : &Step::hasInf](int32_t step) { return steps_[step].*flag; });
+      tests.emplace_back([this, flag = word == "nan" ? &Step::hasNan : &Step::hasInf](int32_t step) {
+        return steps_[step].*flag;
+      });
     } else if (word == "zero" || word.contains(u'<') || word.contains(u'>')) {
       tests.push_back(comparisonIn(word == "zero" ? "zeros>=1" : word, steps_));
     } else {
@@ -105,14 +110,16 @@ std::vector<int32_t> Timeline::matching(const std::string& query) const {
 
 std::string Timeline::describe(int32_t index, Plot plot) const {
   const Step& step = steps_[index];
-  const double figure = std::array{step.zeros, step.zeros, step.time, step.error}.at(static_cast<size_t>(plot));
-  std::string text = std::isnan(figure)    ? plot <= Plot::Zeros ? "not run" : "no figure"
-                     : plot == Plot::Time  ? fmt::format("{:.3g} ms", figure)
-                     : plot != Plot::Range ? fmt::format("{:.3g}%", 100 * figure)
+  const double figure =
+      std::array{step.zeros, step.zeros, step.time, step.error}.at(static_cast<size_t>(plot));
+  std::string text = std::isnan(figure)     ? plot <= Plot::Zeros ? "not run" : "no figure"
+                     : plot == Plot::Time   ? fmt::format("{:.3g} ms", figure)
+                     : plot != Plot::Range  ? fmt::format("{:.3g}%", 100 * figure)
                      : std::isnan(step.min) ? "nothing finite"
                                             : fmt::format("{:.4g} to {:.4g}", step.min, step.max);
   text += step.hasNan ? ", NaN" : step.hasInf ? ", Inf" : "";
-  return fmt::format("{} of {}: {}, {}", index + 1, steps_.size(), printable(document_->nameOf(document_->order[index]), 60), text);
+  return fmt::format("{} of {}: {}, {}", index + 1, steps_.size(),
+                     printable(document_->nameOf(document_->order[index]), 60), text);
 }
 
 }  // namespace opscope::gui

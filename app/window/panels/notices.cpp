@@ -25,11 +25,9 @@ QToolButton* closeButton(const QString& text, QWidget* owner, const std::functio
 }  // namespace
 
 MessageBar::MessageBar(const char* styleName, QWidget* parent)
-    : QFrame(parent), text_(plainLabel({}, "message")) {
+    : QFrame(parent), text_(readoutLabel("message")) {
   setObjectName(styleName);
   text_->setWordWrap(true);
-  text_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-  text_->setMinimumWidth(1);  // A long path must not widen the window.
   auto* layout = new QHBoxLayout(this);
   layout->setContentsMargins(14, 3, 6, 3);
   layout->addWidget(text_, 1);

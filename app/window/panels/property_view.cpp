@@ -3,10 +3,10 @@
 #include <QApplication>
 #include <QTextTable>
 
+#include <QRegularExpression>
 #include "paint/painter_surface.h"
 #include "window/appearance.h"
 #include "window/models/job.h"
-#include <QRegularExpression>
 
 namespace opscope::gui {
 namespace {
@@ -27,7 +27,7 @@ void startBlock(QTextCursor& cursor, double spaceAbove) {
 
 QTextLength percent(double share) { return QTextLength(QTextLength::PercentageLength, share); }
 
-const QRegularExpression wordEnd("(?<=[_ .])|(?<=[a-z])(?=[A-Z])");
+const QRegularExpression wordEnd("(?<=[_.])|(?<=[a-z])(?=[A-Z])");
 
 // Wide enough for the longest word, since labels break only between words.
 double labelWidth(const PropertyTable::Section& section, const QFontMetrics& metrics) {
@@ -35,14 +35,16 @@ double labelWidth(const PropertyTable::Section& section, const QFontMetrics& met
   for (const PropertyTable::Row& row : section.rows) {
     const QString label = shown(row.label, 200);
     const bool isShortValue = row.value.size() < 14 && row.detail.empty() && !row.other;
-    for (const QString& word : isShortValue ? QStringList{label} : label.split(wordEnd)) widest = std::max(widest, metrics.horizontalAdvance(word));
+    for (const QString& word : isShortValue ? QStringList{label} : label.split(wordEnd))
+      widest = std::max(widest, metrics.horizontalAdvance(word));
   }
   return std::min(widest + (section.rows.front().other ? 24 : 10), 150);
 }
 
 QColor colorOf(Severity severity) {
-  return severity == Severity::Error ? QColor(0xd23c3c) : severity == Severity::Warning ? paint::toQt(currentTheme().warning)
-                                                                                    : QApplication::palette().color(QPalette::PlaceholderText);
+  return severity == Severity::Error     ? QColor(0xd23c3c)
+         : severity == Severity::Warning ? paint::toQt(currentTheme().warning)
+                                         : QApplication::palette().color(QPalette::PlaceholderText);
 }
 
 QTextTableFormat fullWidthTable() {
@@ -138,21 +140,27 @@ void PropertyView::writeValue(QTextCursor& cell, const PropertyTable::Row& row) 
 }
 
 void PropertyView::writeSection(QTextCursor& cursor, const PropertyTable::Section& section) {
-  const bool labelled = std::ranges::any_of(section.rows, [](const PropertyTable::Row& row) { return !row.label.empty(); });
+  const bool labelled =
+      std::ranges::any_of(section.rows, [](const PropertyTable::Row& row) { return !row.label.empty(); });
   const bool compares = section.rows.front().other.has_value();
   QTextTableFormat format = fullWidthTable();
   format.setTopMargin(section.title.empty() || cursor.atStart() ? 0 : 12);
   const QTextLength label(QTextLength::FixedLength, labelWidth(section, fontMetrics()));
-  if (labelled) format.setColumnWidthConstraints(compares ? QList{label, percent(35), percent(35)} : QList{label, QTextLength()});
+  if (labelled)
+    format.setColumnWidthConstraints(compares ? QList{label, percent(35), percent(35)}
+                                              : QList{label, QTextLength()});
   const int titleRows = section.title.empty() ? 0 : 1;
-  QTextTable* table = cursor.insertTable(titleRows + static_cast<int>(section.rows.size()), 1 + int{labelled} + int{compares}, format);
+  QTextTable* table = cursor.insertTable(titleRows + static_cast<int>(section.rows.size()),
+                                         1 + int{labelled} + int{compares}, format);
   const auto cellAt = [&](int row, int column, const PropertyTable::Row& content) {
     QTextTableCellFormat cellFormat;
     cellFormat.setTopPadding(content.isIndented ? 1 : 3);
     cellFormat.setBottomPadding(content.isIndented ? 1 : 3);
     cellFormat.setLeftPadding(content.isIndented ? 10 : 0);
     cellFormat.setRightPadding(6);
-    if (content.differs) cellFormat.setBackground(paint::toQt(diagram::mixed(currentTheme().warning, currentTheme().background, 0.75)));
+    if (content.differs)
+      cellFormat.setBackground(
+          paint::toQt(diagram::mixed(currentTheme().warning, currentTheme().background, 0.75)));
     table->cellAt(row, column).setFormat(cellFormat);
     return table->cellAt(row, column).firstCursorPosition();
   };
@@ -169,7 +177,8 @@ void PropertyView::writeSection(QTextCursor& cursor, const PropertyTable::Sectio
   for (int i = titleRows; i < table->rows(); ++i) {
     const PropertyTable::Row& row = section.rows[i - titleRows];
     // A zero-width space lets a long name break between its words.
-    cellAt(i, 0, row).insertText((row.differs ? "≠ " : "") + shown(row.label, 200).replace(wordEnd, "\u200b"), ink(QPalette::PlaceholderText));
+    cellAt(i, 0, row).insertText((row.differs ? "≠ " : "") + shown(row.label, 200).replace(wordEnd, "\u200b"),
+                                 ink(QPalette::PlaceholderText));
     QTextCursor cell = cellAt(i, int{labelled}, row);
     writeValue(cell, row);
     for (const std::string& line : {row.detail, row.remark}) {

@@ -14,8 +14,12 @@
 namespace opscope::gui {
 
 TimelineBar::TimelineBar(GraphState& state, RunState& run, QWidget* parent)
-    : QWidget(parent), state_(state), strip_(new TimelineStrip(timeline_)), plot_(new QComboBox), query_(new QLineEdit),
-      readout_(plainLabel({}, "timelineReadout")) {
+    : QWidget(parent),
+      state_(state),
+      strip_(new TimelineStrip(timeline_)),
+      plot_(new QComboBox),
+      query_(new QLineEdit),
+      readout_(readoutLabel("timelineReadout")) {
   plot_->setObjectName("timelinePlot");
   plot_->setAccessibleName(tr("What the timeline plots"));
   plot_->addItems({tr("Range"), tr("Zeros"), tr("Time"), tr("Error")});
@@ -23,7 +27,6 @@ TimelineBar::TimelineBar(GraphState& state, RunState& run, QWidget* parent)
   query_->setAccessibleName(tr("Filter of the timeline"));
   query_->setPlaceholderText("nan, max>1e4, conv");
   query_->setFixedWidth(150);
-  readout_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   auto* runAll = new QAction(tr("Run all"), this);
   runAll->setToolTip(tr("Compute every node (Ctrl+Shift+R)"));
   auto* fold = new QAction(icon(Icon::Close), tr("Fold (Ctrl+J)"), this);
@@ -47,7 +50,8 @@ TimelineBar::TimelineBar(GraphState& state, RunState& run, QWidget* parent)
     filter();
   });
   connect(query_, &QLineEdit::returnPressed, this, [this] { strip_->stepBy(1); });
-  connect(strip_, &TimelineStrip::scrubbed, this, [this](int32_t step) { state_.glanceAt(state_.document()->order[step]); });
+  connect(strip_, &TimelineStrip::scrubbed, this,
+          [this](int32_t step) { state_.glanceAt(state_.document()->order[step]); });
   connect(strip_, &TimelineStrip::chosen, this, [this](int32_t step) {
     strip_->setCurrent(step);
     state_.reveal(state_.document()->order[step]);
@@ -55,13 +59,18 @@ TimelineBar::TimelineBar(GraphState& state, RunState& run, QWidget* parent)
   connect(&state, &GraphState::documentChanged, this, [this] {
     timeline_.setDocument(state_.document());
     strip_->setCurrent(noId);
+    plot_->setCurrentIndex(static_cast<int>(Timeline::Plot::Range));
     filter();
   });
   connect(&state, &GraphState::marksChanged, this, [this] {
     timeline_.setMarks(state_.marks());
     filter();
   });
-  connect(&run, &RunState::invalidated, this, [this] { timeline_.forgetErrors(); });
+  connect(&run, &RunState::invalidated, this, [this] {
+    timeline_.forgetErrors();
+    if (plot() == Timeline::Plot::Error) plot_->setCurrentIndex(static_cast<int>(Timeline::Plot::Range));
+    filter();
+  });
   connect(&state, &GraphState::overlayChanged, this, [this] {
     if (const auto taken = state_.overlay() ? timeline_.takeOverlay(*state_.overlay()) : std::nullopt)
       plot_->setCurrentIndex(static_cast<int>(*taken));
@@ -83,7 +92,8 @@ void TimelineBar::startFilter() {
 
 void TimelineBar::pickPlot() {
   const auto isTimed = [](const Timeline::Step& step) { return !std::isnan(step.time); };
-  if (plot() == Timeline::Plot::Time && std::ranges::none_of(timeline_.steps(), isTimed)) Q_EMIT timesWanted();
+  if (plot() == Timeline::Plot::Time && std::ranges::none_of(timeline_.steps(), isTimed))
+    Q_EMIT timesWanted();
   filter();
 }
 
@@ -112,7 +122,8 @@ void TimelineBar::showReadout() {
   QStringList parts;
   if (!filterNote_.isEmpty()) parts << filterNote_;
   if (step != noId && step < std::ssize(timeline_.steps())) parts << shown(timeline_.describe(step, plot()));
-  if (parts.empty()) parts << tr("%1 of %2 nodes have run").arg(timeline_.countRun()).arg(timeline_.steps().size());
+  if (parts.empty())
+    parts << tr("%1 of %2 nodes have run").arg(timeline_.countRun()).arg(timeline_.steps().size());
   readout_->setText(parts.join(" · "));
 }
 

@@ -21,10 +21,10 @@ diagram::Overlay errorOverlay(const Comparison& comparison, ModelSide side) {
   using diagram::rgb;
   diagram::Overlay overlay{
       .title = "Own error",
+      .unit = diagram::Overlay::Unit::Share,
       .rollUp = diagram::Overlay::RollUp::Maximum,
       .thresholds = {{1e-4, rgb(0xcfe8d5)}, {1e-2, rgb(0xfdf0c2)}, {0.1, rgb(0xfdb863)}, {1, rgb(0xe8602c)}},
       .adapts = true};
-  overlay.holdsErrors = true;
   std::map<NodeRef, double> errors;
   for (const TensorPair& pair : comparison.pairs) {
     const std::optional<NodeRef>& node = side == ModelSide::A ? pair.nodeA : pair.nodeB;
@@ -47,7 +47,8 @@ std::string errorPictureAsSvg(const Comparison& comparison, const ModelPtr& mode
   // A picture travels alone, so it says the verdict itself.
   overlay.title = fmt::format("Verdict: {}{}. {}", nameOf(comparison.verdict),
                               comparison.generatedInputs ? " (generated inputs)" : "", overlay.title);
-  return overlayPictureAsSvg(overlay, model, signature, guiltyNode(comparison, side).value_or(NodeRef()), task);
+  return overlayPictureAsSvg(overlay, model, signature, guiltyNode(comparison, side).value_or(NodeRef()),
+                             task);
 }
 
 }  // namespace opscope

@@ -62,8 +62,12 @@ class Files : public WindowTest {
     settle();
   }
 
+  std::function<void()> menuItem(const char* title) {
+    return [this, title] { action(title).trigger(); };
+  }
+
   void saveTensor(const std::string& name, int filter = 0) {
-    answer([&] { part<QAbstractButton>("saveTensor").click(); }, name, filter);
+    answer([&] { part("tensorViewer").findChild<QAction*>("saveTensor")->trigger(); }, name, filter);
   }
 
   void openAndRun(const std::string& graph, const std::string& name, const char* constant) {
@@ -128,18 +132,17 @@ class Files : public WindowTest {
 
 TEST_F(Files, TheDialogsOpenFeedExportExtractAndCompare) {
   const std::string model = folder.write("my model.pbtxt", diamondGraph());
-  answer([&] { window->browse(); }, model);
+  answer(menuItem("Open…"), model);
   EXPECT_THAT(propertiesText(), HasSubstr(formatBytes(static_cast<double>(fs::file_size(model)))));
   folder.write("x.npy", encodeNpy(test::floats({1, 3}, {5, 6, 7})));
-  answer([&] { choose("inputKind0", "File or image…"); }, folder.path("x.npy"));
+  answer([&] { choose("inputKind0", "File…"); }, folder.path("x.npy"));
   state().select({node("scaled")});
-  window->runSelection();
-  settle();
+  press("Ctrl+R");
   EXPECT_THAT(shownValues(), ElementsAre("5", "-12", "21"));
 
-  answer([&] { window->browseForExport(); }, "");
-  answer([&] { window->browseForExport(); }, "", 2);
-  answer([&] { window->browseToExtract(); }, "cut");
+  answer(menuItem("Export…"), "");
+  answer(menuItem("Export…"), "", 2);
+  answer(menuItem("Extract Selection…"), "cut");
   saveTensor("");
   saveTensor("slice", 1);
   saveTensor("picture.PNG");
@@ -155,9 +158,9 @@ TEST_F(Files, TheDialogsOpenFeedExportExtractAndCompare) {
   EXPECT_THAT(message(), HasSubstr("has read this file"));
   EXPECT_FALSE(QImage(QString::fromStdString(folder.path("picture.PNG"))).isNull());
 
-  answer([&] { window->browseForOverlay(); }, folder.write("times.csv", "left,9\n"));
+  answer(menuItem("Open Overlay…"), folder.write("times.csv", "left,9\n"));
   EXPECT_THAT(rowsOf("overlayTable"), ElementsAre("left"));
-  answer([&] { window->browseToCompare(); }, model);
+  answer(menuItem("Compare With…"), model);
   EXPECT_THAT(textOfBar("reportBar"), StartsWith("Same"));
 }
 
@@ -189,7 +192,7 @@ TEST_F(Files, ADecimalCommaLocaleGivesTheSameNumbers) {
     openAndRun(diamondGraph(), "scaled", half);
     EXPECT_THAT(shownValues(), ElementsAre("0.5", "-1", "1.5"));
   }
-  EXPECT_THAT(part<QLabel>("tensorStatistics").text().toStdString(), HasSubstr("max 1.5"));
+  EXPECT_THAT(textOfLabel("tensorStatistics"), HasSubstr("max 1.5"));
   saveTensor("slice.csv");
   EXPECT_EQ(test::readFile(folder.path("slice.csv")), "0.5,-1,1.5\n");
 }
@@ -236,7 +239,7 @@ TEST_F(Files, MarkupInNamesStaysTextEverywhere) {
   EXPECT_THAT(QToolTip::text().toStdString(), HasSubstr("&lt;img"));
 
   saveTensor("");
-  answer([&] { window->browseForExport(); }, "");
+  answer(menuItem("Export…"), "");
   EXPECT_THAT(fileNames(), testing::IsSupersetOf({"_img src_a__b_0.npy", "_img src_a__b.svg"}));
 }
 

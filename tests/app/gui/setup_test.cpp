@@ -1,11 +1,12 @@
-#include <QCoreApplication>
 #include <QLineEdit>
+#include <QTabBar>
 #include <QTreeWidget>
 
 #include "app/gui/window_fixture.h"
 #include "formats/formats.h"
 #include "inputs/chosen_inputs.h"
 #include "runner/names.h"
+#include "window/inspector/tensor_viewer.h"
 
 namespace opscope::gui {
 namespace {
@@ -19,12 +20,14 @@ TEST_F(SetUpWindow, RunsWithTheInputsAndLabelsOfTheCommandLine) {
   const RunSetup setup{.model = model,
                        .inputs = {{"x", ref("x"), {.kind = InputSource::Kind::Numbers, .numbers = "5,-4,2"}}},
                        .tensors = {ref("scaled")},
-                       .labels = {"ant", "bee", "cat"}};
+                       .labels = {{"ant", "bee", "cat"}}};
   window->openAsSetUp(QString::fromStdString(path), std::make_shared<const RunSetup>(setup));
   settle();
   EXPECT_THAT(shownValues(), testing::ElementsAre("5", "8", "6"));
+  part("tensorViewer").findChild<QTabBar*>()->setCurrentIndex(static_cast<int>(TensorViewer::Page::Top));
+  settle();
   EXPECT_EQ(part<QTreeWidget>("topList").topLevelItem(0)->text(3).toStdString(), "bee");
-  QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+  part("tensorViewer").findChild<QTabBar*>()->setCurrentIndex(static_cast<int>(TensorViewer::Page::Values));
   fill(part<QLineEdit>("inputNumbers0"), "1, 2, 3");
   press("Ctrl+R");
   EXPECT_THAT(shownValues(), testing::ElementsAre("1", "-4", "9"));

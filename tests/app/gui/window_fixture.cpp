@@ -12,6 +12,9 @@
 #include <QLineEdit>
 #include <QTextBrowser>
 
+#include <QDropEvent>
+#include <QMimeData>
+#include <QTabWidget>
 #include "window/appearance.h"
 #include "window/graph/canvas.h"
 #include "window/graph/graph_view.h"
@@ -82,11 +85,13 @@ std::string deepGraph(int layers, bool alike) {
 
 void WindowTest::SetUp() {
   settings().clear();
+  qputenv("XDG_STATE_HOME", stateFolder.path().c_str());
   startWindow();
 }
 
 void WindowTest::startWindow() {
   window = std::make_unique<MainWindow>();
+  if (!settings().contains("geometry")) window->resize(1280, 720);
   window->show();
   window->activateWindow();
   ASSERT_TRUE(QTest::qWaitForWindowActive(window.get()));
@@ -100,6 +105,7 @@ void WindowTest::settle() {
   do {  // A widget that has just been laid out may start more work.
     ASSERT_TRUE(QTest::qWaitFor(idle, 120'000));
     QCoreApplication::processEvents();
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
   } while (!idle());
 }
 
@@ -191,7 +197,6 @@ void WindowTest::fill(QLineEdit& field, const char* text) {
 
 void WindowTest::setFirstInput(const char* constant) {
   choose("inputKind0", "Constant");
-  QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
   fill(part<QLineEdit>("inputValue0"), constant);
 }
 
@@ -203,11 +208,11 @@ void WindowTest::choose(const char* picker, const QString& item) {
   settle();
 }
 
-void WindowTest::clickLink(const QString& text) {
-  auto& sheet = part<QTextBrowser>("properties");
+void WindowTest::clickLink(const QString& text, const char* sheetName) {
+  auto& sheet = part<QTextBrowser>(sheetName);
   QTextCursor cursor = sheet.document()->find(text, 0, QTextDocument::FindCaseSensitively);
   while (!cursor.isNull() && !cursor.charFormat().isAnchor()) cursor = sheet.document()->find(text, cursor);
-  ASSERT_FALSE(cursor.isNull()) << "no link " << text.toStdString() << " in " << propertiesText();
+  ASSERT_FALSE(cursor.isNull()) << "no link " << text.toStdString() << " in " << textOfSheet(sheetName);
   cursor.setPosition(cursor.selectionStart());
   sheet.setTextCursor(cursor);
   QTest::mouseClick(sheet.viewport(), Qt::LeftButton, {}, sheet.cursorRect().center() + QPoint(3, 0));
@@ -222,13 +227,43 @@ void WindowTest::clickRow(const char* view, int row) {
   settle();
 }
 
-void WindowTest::trigger(const QString& menuItem) {
+QAction& WindowTest::action(const QString& menuItem) {
   for (QAction* action : window->findChildren<QAction*>()) {
-    if (action->text().remove(u'&') != menuItem) continue;
-    action->trigger();
-    return settle();
+    if (action->text().remove(u'&') == menuItem) return *action;
   }
-  FAIL() << "no menu item " << menuItem.toStdString();
+  throw std::runtime_error("no menu item " + menuItem.toStdString());
+}
+
+void WindowTest::trigger(const QString& menuItem) {
+  action(menuItem).trigger();
+  settle();
+}
+
+void WindowTest::showFindings() {
+  for (QTabWidget* tabs : window->findChildren<QTabWidget*>()) {
+    if (tabs->isAncestorOf(&part("findings"))) tabs->setCurrentIndex(1);
+  }
+  settle();
+}
+
+void WindowTest::drop(const std::string& path) {
+  QMimeData data;
+  data.setUrls({QUrl::fromLocalFile(QString::fromStdString(path))});
+  const QPoint at(window->width() / 2, 90);
+  // Qt 6.4 takes only a QPoint, which 6.12 deprecates.
+  QT_WARNING_PUSH
+  QT_WARNING_DISABLE_DEPRECATED
+  QDragEnterEvent enter(at, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QT_WARNING_POP
+  QDropEvent release(at, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QCoreApplication::sendEvent(window.get(), &enter);
+  QCoreApplication::sendEvent(window.get(), &release);
+  settle();
+}
+
+void WindowTest::select(const std::string& name) {
+  state().select({node(name)});
+  settle();
 }
 
 std::vector<std::string> WindowTest::selectedNames() {
@@ -245,13 +280,14 @@ std::vector<std::string> WindowTest::rowsOf(const char* view) {
   return rows;
 }
 
-std::string WindowTest::propertiesText() {
-  return part<QTextBrowser>("properties").toPlainText().toStdString();
+std::string WindowTest::textOfSheet(const char* name) {
+  return part<QTextBrowser>(name).toPlainText().toStdString();
 }
+std::string WindowTest::textOfLabel(const char* name) { return part<QLabel>(name).text().toStdString(); }
 
-std::vector<std::string> WindowTest::shownValues() {
-  const auto& grid = part<ValueGrid>("valueGrid");
-  if (!grid.isVisible()) return {part<QLabel>("tensorMessage").text().toStdString()};
+std::vector<std::string> WindowTest::shownValues(const char* viewer) {
+  const auto& grid = *part(viewer).findChild<ValueGrid*>();
+  if (!grid.isVisible()) return {part(viewer).findChild<QLabel*>("tensorMessage")->text().toStdString()};
   return {grid.textAt(0, 0).toStdString(), grid.textAt(0, 1).toStdString(), grid.textAt(0, 2).toStdString()};
 }
 

@@ -54,18 +54,27 @@ class WindowTest : public testing::Test {
   void fill(QLineEdit& field, const char* text);
   void setFirstInput(const char* constant);
   void choose(const char* picker, const QString& item);
-  void clickLink(const QString& text);  // In the properties panel.
+  void clickLink(const QString& text, const char* sheetName = "properties");
+  void drop(const std::string& path);  // On the graph.
+  void select(const std::string& name);
   void clickRow(const char* view, int row);
+  QAction& action(const QString& menuItem);
   void trigger(const QString& menuItem);
+  void showFindings();
 
   std::vector<std::string> selectedNames();
   std::vector<std::string> rowsOf(const char* view);
-  std::string propertiesText();
-  std::vector<std::string> shownValues();  // The viewer's first three, or its message.
+  std::string textOfSheet(const char* name);
+  std::string textOfLabel(const char* name);
+  std::string propertiesText() { return textOfSheet("properties"); }
+  std::string findingsText() { return textOfSheet("findings"); }
+  std::vector<std::string> shownValues(
+      const char* viewer = "tensorViewer");  // The viewer's first three, or its message.
   std::string textOfBar(const char* name);
   std::string message() { return textOfBar("messageBar"); }
 
   test::ScratchFolder folder;
+  test::ScratchFolder stateFolder;
   std::unique_ptr<MainWindow> window;
 
  private:

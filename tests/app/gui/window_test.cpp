@@ -5,10 +5,8 @@
 #include <QAbstractItemView>
 #include <QApplication>
 #include <QDockWidget>
-#include <QDropEvent>
 #include <QLabel>
 #include <QLineEdit>
-#include <QMimeData>
 #include <QSemaphore>
 #include <QTableView>
 #include <QTextBrowser>
@@ -43,20 +41,6 @@ class Window : public WindowTest {
     type(query);
     return rowsOf("findResults");
   }
-
-  void drop(const std::string& fileName, const std::string& content) {
-    QMimeData data;
-    data.setUrls({QUrl::fromLocalFile(QString::fromStdString(folder.write(fileName, content)))});
-    // Qt 6.4 takes only a QPoint, which 6.12 deprecates.
-    QT_WARNING_PUSH
-    QT_WARNING_DISABLE_DEPRECATED
-    QDragEnterEvent enter(QPoint(50, 50), Qt::CopyAction, &data, Qt::LeftButton, {});
-    QT_WARNING_POP
-    QDropEvent release({50, 50}, Qt::CopyAction, &data, Qt::LeftButton, {});
-    QCoreApplication::sendEvent(window.get(), &enter);
-    QCoreApplication::sendEvent(window.get(), &release);
-    settle();
-  }
 };
 
 TEST_F(Window, OpensClicksRunsAndShowsAValue) {
@@ -85,15 +69,6 @@ TEST_F(Window, FindsAModuleRunsItAndShowsItsSource) {
   press("Return");
   EXPECT_THAT(propertiesText(), AllOf(StartsWith("Log"), HasSubstr("/home/me/net.py:41, in forward"),
                                       HasSubstr("return x.log()  # <b>"), HasSubstr("reviewed by")));
-}
-
-TEST_F(Window, TheSampleOpensFromTheStartPageAndRuns) {
-  part<QAbstractButton>("sample").click();
-  settle();
-  EXPECT_THAT(rowsOf("problems"), IsEmpty());
-  press("Ctrl+R");
-  EXPECT_TRUE(part("tensorPages").isVisible());
-  EXPECT_THAT(part<QLabel>("tensorStatistics").text().toStdString(), HasSubstr("mean"));
 }
 
 TEST_F(Window, ARunMarksDeadExplodingAndNotFiniteNodes) {
@@ -138,9 +113,9 @@ TEST_F(Window, FindNanSelectsTheCulpritAndShowsItsResult) {
   EXPECT_EQ(textOfBar("reportBar"), "");
   press("Ctrl+Shift+N");
   EXPECT_THAT(selectedNames(), ElementsAre("root"));
-  EXPECT_THAT(textOfBar("reportBar"),
-              StartsWith("Culprit: node 'root' (Sqrt) gives 1 NaN in 3 elements. For example: 'root:0'[0, 1] "
-                         "= NaN comes from 'scaled:0'[0, 1] = -8\n"));
+  EXPECT_EQ(textOfBar("reportBar"), "Culprit: node 'root' (Sqrt) gives 1 NaN in 3 elements.");
+  EXPECT_THAT(findingsText(), AllOf(HasSubstr("'root:0'[0, 1] = NaN"), HasSubstr("'scaled:0'[0, 1] = -8")));
+  EXPECT_THAT(shownValues("viewerBeside"), ElementsAre("4", "-8", "12"));
   EXPECT_THAT(shownValues(), ElementsAre("2", StrCaseEq("nan"), StartsWith("3.46")));
 }
 
@@ -189,12 +164,17 @@ TEST_F(Window, AClickOnAWeightShowsItsValues) {
 TEST_F(Window, ANodeThatCannotRunIsListedAndItsOutputCanBeFed) {
   openGraph(diamondGraph() + nodeText("odd", "Mystery", {"sum"}) + nodeText("after", "Neg", {"odd"}));
   EXPECT_THAT(scene().diagram.boxes[scene().boxOf(node("odd"))].refusal, Not(IsEmpty()));
-  ASSERT_THAT(rowsOf("problems"), testing::Contains("odd"));
-  clickRow("problems", 0);
+  showFindings();
+  EXPECT_THAT(findingsText(), HasSubstr("Mystery cannot run"));
+  clickLink("odd", "findings");
   EXPECT_THAT(propertiesText(), AllOf(StartsWith("Mystery"), HasSubstr("Cannot run")));
   clickLink("Feed its output");
-  QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
   EXPECT_THAT(part("inputKind0").accessibleName().toStdString(), HasSubstr("odd"));
+  choose("inputKind0", "Numbers");
+  fill(part<QLineEdit>("inputNumbers0"), "1, 2, 3");
+  select("after");
+  press("Ctrl+R");
+  EXPECT_THAT(shownValues(), ElementsAre("-1", "-2", "-3"));
 }
 
 TEST_F(Window, AFailureSelectsItsNodeUnlessAClickLedToIt) {
@@ -299,9 +279,9 @@ TEST_F(Window, AnOverlayColoursBoxesAndFillsASortableTable) {
   EXPECT_EQ(state().shading()->tints[scene().boxOf(node("scaled"))].value, 3);
   choose("overlayPicker", "Time in opscope");
   EXPECT_THAT(rowsOf("overlayTable"), testing::Contains("left"));
-  drop("times.csv", "left,9\nright,100\nsum,20\n");
+  drop(folder.write("times.csv", "left,9\nright,100\nsum,20\n"));
   EXPECT_EQ(state().shading()->tints[scene().boxOf(node("right"))].value, 100);
-  drop("other.csv", "stranger,1\n");
+  drop(folder.write("other.csv", "stranger,1\n"));
   EXPECT_THAT(message(), HasSubstr("other.csv"));
   EXPECT_THAT(rowsOf("overlayTable"), ElementsAre("right", "sum", "left"));
   part<QTableView>("overlayTable").sortByColumn(0, Qt::AscendingOrder);
@@ -330,25 +310,24 @@ TEST_F(Window, WorkThatOverlapsEndsInWhatWasAskedLast) {
   window->compareWith(QString::fromStdString(folder.path("model.pbtxt")));
   for (const char* name : {"sum", "right", "scaled", "left", "sum", "right"}) {
     state().select({node(name)});
-    window->runAll();
-    window->findNan(DType::Float32);
+    action("Run Every Node").trigger();
+    action("Find NaN").trigger();
     window->exportTo(QString::fromStdString(folder.path("graph.png")));
     QTest::qWait(20);
-    window->reload();
+    action("Reload").trigger();
     QTest::qWait(20);
   }
   window->open(QString::fromStdString(folder.path("model.pbtxt")));
   settle();
   setFirstInput("3");
   state().select({node("left")});
-  window->runSelection();
-  settle();
+  press("Ctrl+R");
   EXPECT_THAT(shownValues(), ElementsAre("3", "0", "9"));
-  window->runAll();  // The window closes while this runs.
+  action("Run Every Node").trigger();  // The window closes while this runs.
 }
 
 TEST_F(Window, ADroppedFileOpens) {
-  drop("dropped.pbtxt", diamondGraph());
+  drop(folder.write("dropped.pbtxt", diamondGraph()));
   EXPECT_THAT(window->windowTitle().toStdString(), StartsWith("dropped.pbtxt"));
 }
 
@@ -371,7 +350,6 @@ TEST_F(Window, RemembersItsDocksAndOptions) {
   startWindow();
   openGraph(diamondGraph());
   EXPECT_FALSE(part("outline").isVisible());
-  EXPECT_TRUE(part("properties").isVisible());
   EXPECT_TRUE(scene().diagram.options.horizontal);
 }
 

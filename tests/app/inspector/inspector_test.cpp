@@ -10,9 +10,11 @@
 #include <cmath>
 #include <numeric>
 
+#include <QAction>
 #include "core/cuda/support/host_twin.h"
 #include "engine/cuda/cuda_device.h"
 #include "formats/formats.h"
+#include "paint/painter_surface.h"
 #include "runner/names.h"
 #include "support/testing.h"
 #include "support/text_graph.h"
@@ -57,14 +59,24 @@ class Inspector : public testing::Test {
     settle();
   }
   void click(const char* name) {
-    panel.findChild<QAbstractButton*>(name)->click();
+    viewer().findChild<QAbstractButton*>(name)->click();
     settle();
   }
-  std::string label(const char* name) const { return panel.findChild<QLabel*>(name)->text().toStdString(); }
-  std::string cell(int64_t row, int64_t column) const {
-    return panel.findChild<ValueGrid*>()->textAt(row, column).toStdString();
+  void runSelection() {
+    run.runSelection();
+    settle();
   }
-  TensorViewer& viewer() const { return *panel.findChild<TensorViewer*>(); }
+  void turnTo(TensorViewer::Page page) {
+    viewer().setPage(page);
+    settle();
+  }
+  std::string label(const char* name) const {
+    return viewer().findChild<QLabel*>(name)->text().toStdString();
+  }
+  std::string cell(int64_t row, int64_t column) const {
+    return viewer().findChild<ValueGrid*>()->textAt(row, column).toStdString();
+  }
+  TensorViewer& viewer() const { return *panel.findChild<TensorViewer*>("tensorViewer"); }
 
   int argumentCount = 1;
   std::string programName = "inspector_test";
@@ -83,13 +95,13 @@ TEST_F(Inspector, RunsTheSelectionAndFollowsIt) {
   size_t marked = 0;
   QObject::connect(&run, &RunState::marksAdded,
                    [&](const std::vector<TensorMark>& marks) { marked = marks.size(); });
-  click("runButton");
+  runSelection();
   EXPECT_NE(label("tensorOrigin").find("generated"), std::string::npos);
   EXPECT_EQ(marked, 2);
 
   run.setInput(0, InputSource{.path = folder.write("x.npy", encodeNpy(floats({2}, {3, 4})))});
   EXPECT_EQ(cell(0, 0), "");
-  click("runButton");
+  runSelection();
   EXPECT_EQ(cell(0, 1), "-16");
   EXPECT_EQ(label("tensorOrigin"), "");
   run.setSelection({ref("square")});
@@ -101,11 +113,10 @@ TEST_F(Inspector, FeedingAnOutputGetsPastAnUnknownOp) {
   test::TextGraph graph;
   graph.node("y", "Neg", {graph.node("odd", "Mystery", {graph.input("x", {2})})});
   open(graph);
-  click("runButton");
+  runSelection();
   EXPECT_NE(label("tensorMessage").find("node 'odd' (Mystery)"), std::string::npos);
-  run.offerFeed(ref("odd"));
-  run.setInput(0, InputSource{.path = folder.write("odd.npy", encodeNpy(floats({1}, {7})))});
-  click("runButton");
+  run.feed({{"", ref("odd"), {.path = folder.write("odd.npy", encodeNpy(floats({1}, {7})))}}});
+  runSelection();
   EXPECT_EQ(cell(0, 0), "-7");
 }
 
@@ -114,18 +125,17 @@ TEST_F(Inspector, SlicesAnyRankAndFindsTheNextNan) {
   std::iota(values.begin(), values.end(), 0);
   values[((1 * 4 + 2) * 4 + 3) * 3 + 1] = NAN;
   show(floats({2, 4, 4, 3}, values));
-  EXPECT_EQ(cell(1, 2), "18");
-  panel.findChild<QSpinBox*>("position3")->setValue(2);
+  turnTo(TensorViewer::Page::Values);
+  EXPECT_EQ(cell(1, 2), "67");  // It starts at the slice with the NaN.
+  viewer().findChild<QSpinBox*>("position3")->setValue(2);
   settle();
-  EXPECT_EQ(cell(1, 2), "20");
+  EXPECT_EQ(cell(1, 2), "68");
   click("nextNonFinite");
   EXPECT_EQ(label("pointedElement"), "[1, 2, 3, 1] = NaN");
-  viewer().setPage(TensorViewer::Page::Heatmap);
-  settle();
-  EXPECT_EQ(panel.findChild<PictureView*>()->picture().image.pixel(3, 2), nanColour);
-  viewer().setPage(TensorViewer::Page::Channels);
-  settle();
-  const TensorPicture& sheet = panel.findChild<PictureView*>()->picture();
+  turnTo(TensorViewer::Page::Heatmap);
+  EXPECT_EQ(viewer().findChild<PictureView*>()->picture().image.pixel(3, 2), paint::toQt(nanColour).rgb());
+  turnTo(TensorViewer::Page::Channels);
+  const TensorPicture& sheet = viewer().findChild<PictureView*>()->picture();
   EXPECT_EQ(sheet.tiles, 3);
   EXPECT_EQ(sheet.elementAt({sheet.tile.width() + sheet.gap + 3, 2}), ((1 * 4 + 2) * 4 + 3) * 3 + 1);
 }
@@ -135,8 +145,9 @@ TEST_F(Inspector, ShowsStoredOrRealValuesAndCopiesThem) {
   EXPECT_EQ(cell(1, 1), "4");
   click("realValues");
   EXPECT_EQ(cell(1, 1), "1.5");
-  panel.findChild<ValueGrid*>()->setCurrent(0, 1, true);
-  click("copyCells");
+  viewer().findChild<ValueGrid*>()->setCurrent(0, 1, true);
+  viewer().findChild<QAction*>("copyCells")->trigger();
+  settle();
   EXPECT_EQ(QApplication::clipboard()->text(), "0\t0.5");
 }
 
@@ -185,11 +196,12 @@ TEST_F(Inspector, ManyInputsWithDefaultsAreListedOnRequest) {
                {{"dtype", "type: DT_FLOAT"}, {"shape", test::shapeAttribute({1})}});
   }
   graph.input("x", {2});
+  InputEditor editor(run);
   open(graph);
-  const auto rows = [&] { return panel.findChild<InputEditor*>()->widget()->findChildren<QComboBox*>(); };
+  const auto rows = [&] { return editor.widget()->findChildren<QComboBox*>(); };
   ASSERT_EQ(rows().size(), 1);
   EXPECT_EQ(rows()[0]->accessibleName(), "Source of x:0");
-  click("moreInputs");
+  editor.findChild<QAbstractButton*>("moreInputs")->click();
   EXPECT_EQ(rows().size(), 5);
 }
 
@@ -217,20 +229,20 @@ TEST_F(InspectorOnGpu, TheViewerCopiesBackOnlyFiguresAndWhatIsInView) {
   EXPECT_EQ(newlyCopiedBytes(), 0);
   run.show(entries);
   settle();
-  EXPECT_EQ(cell(1, 2), "7");
+  EXPECT_EQ(viewer().page(), TensorViewer::Page::Heatmap);
+  turnTo(TensorViewer::Page::Top);
   EXPECT_NE(label("tensorStatistics").find("1 NaN     min -1     max 7"), std::string::npos);
-  EXPECT_EQ(panel.findChild<QTreeWidget*>("topList")->topLevelItem(0)->text(1), "[0, 1, 2, 0]");
+  EXPECT_EQ(viewer().findChild<QTreeWidget*>("topList")->topLevelItem(0)->text(1), "[0, 1, 2, 0]");
   click("nextNonFinite");
   EXPECT_EQ(label("pointedElement"), "[15, 63, 63, 3] = NaN");
-  EXPECT_LT(newlyCopiedBytes(), figureBytes);
+  EXPECT_LT(newlyCopiedBytes(), figureBytes + planeBytes);
 
   for (const auto& [page, planes] :
        {std::pair(TensorViewer::Page::Heatmap, 1), {TensorViewer::Page::Channels, 4}}) {
-    viewer().setPage(page);
-    settle();
+    turnTo(page);
     EXPECT_EQ(newlyCopiedBytes() / planeBytes, planes);
-    const QImage& image = panel.findChild<PictureView*>()->picture().image;
-    EXPECT_EQ(image.pixel(image.rect().bottomRight()), nanColour);
+    const QImage& image = viewer().findChild<PictureView*>()->picture().image;
+    EXPECT_EQ(image.pixel(image.rect().bottomRight()), paint::toQt(nanColour).rgb());
   }
   saveTensor(folder.path("y.npy"), summarize(entries[0], false, Task::none()), {}, {}, Task::none());
   EXPECT_GE(newlyCopiedBytes(), x.byteSize());
@@ -247,7 +259,9 @@ TEST_F(InspectorOnGpu, RealValuesAndMarksAreWorkedOutThere) {
   Workbench bench(quantized, {.feeds = {{ref("x"), Tensor::zeros(DType::Int8, {count})}}, .device = device});
   run.show(bench.run({ref("y")}, Task::none()).entries);
   settle();
-  panel.findChild<QCheckBox*>("realValues")->click();
+  turnTo(TensorViewer::Page::Values);
+  newlyCopiedBytes();  // The line needed every element.
+  viewer().findChild<QCheckBox*>("realValues")->click();
   const std::vector<TensorMark> marks =
       bench.marks(false, Task::none());  // While the viewer uses the device too.
   settle();
