@@ -31,10 +31,13 @@ void LegendBar::paintEvent(QPaintEvent* /*event*/) {
   if (const ShadingPtr& shading = state_.shading()) {
     write(shown(shading->legend.title), QPalette::Text, width() / 4);
     for (const diagram::Legend::Swatch& swatch : shading->legend.swatches) {
+      const QString text = shown(swatch.text).replace("up to ", "≤ ");
+      if (fontMetrics().horizontalAdvance(text) + 14 > rest.width())
+        break;  // Part of a number would mislead.
       painter.fillRect(rest.left(), height() / 2 - 5, 10, 10,
                        paint::toQt(shownColor(swatch.color, swatch.adapts, currentTheme())));
       rest.setLeft(rest.left() + 14);
-      write(shown(swatch.text).replace("up to ", "≤ "), QPalette::PlaceholderText, width());
+      write(text, QPalette::PlaceholderText, width());
     }
   }
   if (state_.marks().fromGeneratedInputs())

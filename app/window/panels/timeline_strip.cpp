@@ -17,7 +17,10 @@ using Plot = Timeline::Plot;
 
 // The ends of a step's bar. Ranges and errors span many powers of ten, so they go by their logarithm.
 std::pair<double, double> barOf(const Timeline::Step& step, Plot plot) {
-  const auto level = [](double value) { return std::copysign(std::log10(1 + std::abs(value)), value); };
+  static constexpr double tallest = 1e8;  // Or a mask's -3e38 would flatten all the rest.
+  const auto level = [](double value) {
+    return std::copysign(std::log10(1 + std::min(std::abs(value), tallest)), value);
+  };
   constexpr double faintestError = 1e-7;
   switch (plot) {
     case Plot::Range: return {level(step.min), level(step.max)};
@@ -29,7 +32,8 @@ std::pair<double, double> barOf(const Timeline::Step& step, Plot plot) {
 
 }  // namespace
 
-TimelineStrip::TimelineStrip(const Timeline& timeline, QWidget* parent) : QWidget(parent), timeline_(timeline) {
+TimelineStrip::TimelineStrip(const Timeline& timeline, QWidget* parent)
+    : QWidget(parent), timeline_(timeline) {
   setObjectName("timeline");
   setAccessibleName(tr("Timeline"));
   setFocusPolicy(Qt::StrongFocus);
@@ -86,7 +90,8 @@ void TimelineStrip::drawPlot() {
   const int64_t count = std::ssize(steps), bars = std::min<int64_t>(count, drawn_.width());
   const double pitch = width() / static_cast<double>(std::max<int64_t>(bars, 1));
   const auto barAt = [&](int64_t bar, double top, double bottom) {
-    return QRectF(pitch * static_cast<double>(bar), top, pitch > 3 ? pitch - 1 : pitch, std::max(bottom - top, 1.0));
+    return QRectF(pitch * static_cast<double>(bar), top, pitch > 3 ? pitch - 1 : pitch,
+                  std::max(bottom - top, 1.0));
   };
   const auto heightOf = [&](double value) { return 1 + tall * (highest - value) / (highest - lowest); };
   for (int64_t bar = 0; bar < bars; ++bar) {
@@ -121,15 +126,19 @@ void TimelineStrip::paintEvent(QPaintEvent* /*event*/) {
 }
 
 bool TimelineStrip::event(QEvent* event) {
-  if (event->type() == QEvent::Resize || event->type() == QEvent::PaletteChange || event->type() == QEvent::StyleChange) drawn_ = {};
+  if (event->type() == QEvent::Resize || event->type() == QEvent::PaletteChange ||
+      event->type() == QEvent::StyleChange)
+    drawn_ = {};
   if (event->type() != QEvent::ToolTip || timeline_.steps().empty()) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
-  QToolTip::showText(help->globalPos(), plainToolTip(shown(timeline_.describe(stepAt(help->pos().x()), plot_))), this);
+  QToolTip::showText(help->globalPos(),
+                     plainToolTip(shown(timeline_.describe(stepAt(help->pos().x()), plot_))), this);
   return true;
 }
 
 void TimelineStrip::mouseMoveEvent(QMouseEvent* event) {
-  if (const int32_t step = stepAt(event->position().x()); step != noId && step != current_) Q_EMIT scrubbed(step);
+  if (const int32_t step = stepAt(event->position().x()); step != noId && step != current_)
+    Q_EMIT scrubbed(step);
 }
 
 void TimelineStrip::mouseReleaseEvent(QMouseEvent* event) {
