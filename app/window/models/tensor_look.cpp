@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/catalog.h"
 #include "runner/inputs.h"
 
 namespace opscope::gui {
@@ -19,7 +20,10 @@ bool keepsAxes(const Node& node, const Inference* known) {
     return false;
   if (mentions(node.op, {"transpose", "permute", "reshape", "view", "matmul", "bmm", "addmm", "einsum"}))
     return false;
-  if (mentions(node.op, {"concat", "resize", "upsample", "pad"})) return true;
+  const std::string category = node.schema != nullptr ? node.schema->category : "";
+  if (category == "Activation" || category == "Normalization" ||
+      mentions(node.op, {"concat", "resize", "upsample", "pad", "add", "clip"}))
+    return true;
   return known != nullptr && known->types[node.inputs[0]].shape &&
          known->types[node.inputs[0]].shape == known->types[node.outputs[0]].shape;
 }

@@ -69,6 +69,17 @@ TEST_F(Findings, AVerdictOutlastsKeysAndOtherVerdictsAndSaysWhenItIsOld) {
   EXPECT_THAT(findingsText(), HasSubstr("Find NaN (earlier inputs)"));
 }
 
+TEST_F(Findings, DeadChannelsAreListed) {
+  test::OnnxGraph graph;
+  const std::string filters = graph.constant("filters", {4, 1, 1, 1}, {1, -1, -1, -1});
+  graph.output(
+      graph.node("active", "Relu", {graph.node("conv", "Conv", {graph.input("x", {1, 1, 8, 8}), filters})}));
+  openGraph(graph.bytes(), "model.onnx");
+  setFirstInput("1");
+  press("Ctrl+R");
+  EXPECT_THAT(findingsText(), AllOf(HasSubstr("Dead channels"), HasSubstr("'active'"), HasSubstr("75%")));
+}
+
 TEST_F(Findings, AFailedRunIsListedAndItsNodeMarked) {
   openGraph(diamondGraph() + nodeText("odd", "Mystery", {"sum"}));
   press("Ctrl+R");
