@@ -65,14 +65,16 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
     const Arguments& ofSample = inputs[inputs.size() > 1 ? i : 0].arguments;
     const RunRequest run = withContext(a->path, [&] { return runRequestFrom(ofSample, a); });
     compareSample({a, run.signature, run.options, run.tensors, b, signatureB,
-                   dumps.empty() ? std::nullopt : std::optional(dumps[i]), policy}, samples);
+                   dumps.empty() ? std::nullopt : std::optional(dumps[i]), policy},
+                  samples);
     if (samples.worst == i) inputNotes = run.notes;
   }
   const Comparison comparison = combineSamples(samples.all);
   if (!reportPath.empty()) {
     Comparison noted = comparison;
     noted.notes.insert(noted.notes.begin(), inputNotes.begin(), inputNotes.end());
-    const ComparisonRequest both{.a = a, .signatureA = a->signature(arguments.text("--signature")), .b = b, .signatureB = signatureB};
+    const ComparisonRequest both{
+        .a = a, .signatureA = a->signature(arguments.text("--signature")), .b = b, .signatureB = signatureB};
     writeFile(reportPath, comparisonAsHtml(noted, both, *samples.worstModels, terminalProgress()));
   }
   drawErrors(arguments.text("--svg"), comparison, a, a->signature(arguments.text("--signature")),

@@ -68,7 +68,8 @@ void printPairs(const std::string& title, const std::vector<TensorPair>& pairs, 
   constexpr int moduleColumn = 3;
   if (namesModules) rows[0].insert(rows[0].begin() + moduleColumn, "module");
   std::vector<std::string> names;
-  for (const TensorPair& pair : pairs) names.insert(names.end(), {qualifiedName(a, pair.a), qualifiedName(b, pair.b)});
+  for (const TensorPair& pair : pairs)
+    names.insert(names.end(), {qualifiedName(a, pair.a), qualifiedName(b, pair.b)});
   names = shortNames(names, 56);
   for (const TensorPair& pair : pairs) {
     const size_t name = 2 * (rows.size() - 1);

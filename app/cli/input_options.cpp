@@ -165,7 +165,8 @@ std::vector<ChosenInput> chosenInputsFrom(const Arguments& arguments, const Mode
 }
 
 Option labelsOption() {
-  return {"--labels", "FILE", "The names of the classes: one on each line, a config.json or a tokenizer.json"};
+  return {"--labels", "FILE",
+          "The names of the classes: one on each line, a config.json or a tokenizer.json"};
 }
 
 Labels labelsFrom(const Arguments& arguments) {

@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/nan/nan_hunt.h"
-#include "analysis/weights/non_finite.h"
 #include "analysis/report/reports.h"
+#include "analysis/weights/non_finite.h"
 #include "base/output_file.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -93,7 +93,8 @@ Hunted hunt(const Arguments& arguments, const ModelPtr& model) {
   Hunted hunted{runRequestFrom(arguments, model)};
   hunted.request.options.roundTo = roundingFrom(arguments);
   Session session(model, hunted.request.options);
-  withNotes(session, [&] { hunted.report = huntNan(session, refsOf(hunted.request.tensors), terminalProgress()); });
+  withNotes(session,
+            [&] { hunted.report = huntNan(session, refsOf(hunted.request.tensors), terminalProgress()); });
   return hunted;
 }
 
@@ -122,9 +123,11 @@ int huntInSamples(const Arguments& arguments, const ModelPtr& model, const std::
   }
   if (!reportPath.empty()) {
     if (!shownName.empty())
-      shownRequest.notes.push_back(fmt::format("this is {}; {} of {} samples give NaN or Inf", inQuotes(shownName), failing.size(), samples.size()));
-    writeFile(reportPath, nanReportAsHtml(shown.value(), model, shownRequest.signature, shownRequest.options,
-                                          refsOf(shownRequest.tensors), shownRequest.notes, terminalProgress()));
+      shownRequest.notes.push_back(fmt::format("this is {}; {} of {} samples give NaN or Inf",
+                                               inQuotes(shownName), failing.size(), samples.size()));
+    writeFile(reportPath,
+              nanReportAsHtml(shown.value(), model, shownRequest.signature, shownRequest.options,
+                              refsOf(shownRequest.tensors), shownRequest.notes, terminalProgress()));
   }
   if (arguments.has("--json")) {
     Json json = toJson(*model, shown.value());
@@ -146,14 +149,16 @@ int huntInSamples(const Arguments& arguments, const ModelPtr& model, const std::
 Command nanCommand() {
   return {"nan", "Find the node where NaN or Inf starts",
           withRunOptions(
-              {modelOption(), reportOption(),
+              {modelOption(),
+               reportOption(),
                {.name = "--fp16", .help = "Round every tensor to float16, and find the first overflow"},
                {.name = "--bf16", .help = "The same for bfloat16"}}),
           [](const Arguments& arguments) {
             const ModelPtr model = openForRunning(arguments.text("MODEL"));
             return withContext(arguments.text("MODEL"), [&] {
               const std::string reportPath = reportPathFrom(arguments, *model);
-              return hasGraph(*model) ? huntInSamples(arguments, model, reportPath) : huntInWeights(arguments, *model);
+              return hasGraph(*model) ? huntInSamples(arguments, model, reportPath)
+                                      : huntInWeights(arguments, *model);
             });
           }};
 }

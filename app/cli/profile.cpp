@@ -67,17 +67,19 @@ Json traceJson(const Model& model, const Profile& profile) {
   for (size_t step = 0; step < groupOf.size(); ++step) {
     const PlanGroup& group = profile.plan.groups[groupOf[step]];
     const double microseconds = profile.stepSeconds[step] * 1e6;
-    events.push_back({{"name", groupName(group, [&](const NodeRef& node) { return printable(qualifiedName(model, node)); })},
-                      {"cat", "kernel"},
-                      {"ph", "X"},
-                      {"ts", start},
-                      {"dur", microseconds},
-                      {"pid", 1},
-                      {"tid", 1},
-                      {"args",
-                       {{"group", groupOf[step] + 1},
-                        {"kernel", profile.run.steps[step].kernel},
-                        {"device", profile.run.steps[step].device}}}});
+    events.push_back(
+        {{"name",
+          groupName(group, [&](const NodeRef& node) { return printable(qualifiedName(model, node)); })},
+         {"cat", "kernel"},
+         {"ph", "X"},
+         {"ts", start},
+         {"dur", microseconds},
+         {"pid", 1},
+         {"tid", 1},
+         {"args",
+          {{"group", groupOf[step] + 1},
+           {"kernel", profile.run.steps[step].kernel},
+           {"device", profile.run.steps[step].device}}}});
     if (const std::string modules = modulesOf(model, group); !modules.empty())
       events.back()["args"]["module"] = modules;
     start += microseconds;

@@ -93,12 +93,15 @@ RunRequest unfedRequestFrom(const Arguments& arguments, const Model& model) {
 RunRequest runRequestFrom(const Arguments& arguments, const ModelPtr& model) {
   RunRequest request = unfedRequestFrom(arguments, *model);
   if (request.tensors.empty()) wrongUsage("the model has no outputs; choose a tensor with --node");
-  request.notes = loadInputs(chosenInputsFrom(arguments, *model, request), model, request.options, terminalProgress());
+  request.notes =
+      loadInputs(chosenInputsFrom(arguments, *model, request), model, request.options, terminalProgress());
   for (const std::string& note : request.notes) printMessage(note);
   return request;
 }
 
-Option reportOption() { return {"--report", "FILE.html", "Also write a report with the graph, a table and pictures"}; }
+Option reportOption() {
+  return {"--report", "FILE.html", "Also write a report with the graph, a table and pictures"};
+}
 
 std::string reportPathFrom(const Arguments& arguments, const Model& model) {
   std::string path = arguments.text("--report");

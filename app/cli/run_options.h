@@ -22,7 +22,7 @@ struct RunRequest {
   const Signature* signature = nullptr;
   RunOptions options;
   std::vector<NamedTensor> tensors;  // Those named by --node, else the model's outputs.
-  std::vector<std::string> notes;  // On how its inputs were prepared.
+  std::vector<std::string> notes;    // On how its inputs were prepared.
 };
 
 // Resolves names. Errors do not name the model's file.

@@ -60,8 +60,8 @@ std::vector<TopValues::Element> TopValues::find(const std::string& name, const D
     const std::vector<double> values = real.read(first, {length}, {stride}).toDoubles();
     int64_t rank = 0;
     for (const int64_t i : largestFirst(values, count_))
-      found.push_back(
-          {++rank, unflatten(shape, first + i * stride), values[i], labels_.names.empty() ? nullptr : &labels_.names[i]});
+      found.push_back({++rank, unflatten(shape, first + i * stride), values[i],
+                       labels_.names.empty() ? nullptr : &labels_.names[i]});
   }
   return found;
 }

@@ -87,7 +87,8 @@ void sortByExecution(std::vector<ChosenInput>& edits, const Model& model) {
   std::ranges::stable_sort(edits, {}, [&](const ChosenInput& edit) {
     std::vector<int32_t> way;
     GraphId graph = edit.tensor.scope.root;
-    for (const Call& call : edit.tensor.scope.calls) way.push_back(rankOf(std::exchange(graph, call.graph), call.node));
+    for (const Call& call : edit.tensor.scope.calls)
+      way.push_back(rankOf(std::exchange(graph, call.graph), call.node));
     way.push_back(rankOf(graph, valueAt(model, edit.tensor).producer));
     way.push_back(INT32_MAX);  // A call's result comes after all that is inside it.
     return way;
@@ -95,13 +96,15 @@ void sortByExecution(std::vector<ChosenInput>& edits, const Model& model) {
 }
 
 // What is upstream of the edit is not run again, so its notes are passed on.
-void applyEdit(const ChosenInput& edit, const ModelPtr& model, RunOptions& options, std::vector<std::string>& notes,
-               const Task& task) {
+void applyEdit(const ChosenInput& edit, const ModelPtr& model, RunOptions& options,
+               std::vector<std::string>& notes, const Task& task) {
   Session session(model, options);
   const TensorResult result = session.tryRun({edit.tensor}, task)[0];
   if (result.error) throw Error(*result.error);
   if (!result.reached || result.iterations > 1)
-    unsupported("only a tensor that is computed once can be altered, not one in a loop or in a branch that is not taken");
+    unsupported(
+        "only a tensor that is computed once can be altered, not one in a loop or in a branch that is not "
+        "taken");
   if (!isReal(result.tensor.dtype())) unsupported("only real numbers can be altered");
   const Quantization& quantization = valueAt(*model, edit.tensor).quantization;
   const Tensor real = quantization.empty() ? result.tensor : dequantize(result.tensor, quantization);
@@ -109,7 +112,9 @@ void applyEdit(const ChosenInput& edit, const ModelPtr& model, RunOptions& optio
   const bool zeroes = edit.source.kind == InputSource::Kind::Zeroed;
   options.feeds[edit.tensor] = zeroes ? zeroed(real, text) : clamped(real, text);
   notes.push_back(fmt::format("{} is {}", inQuotes(edit.name),
-                              !zeroes ? "clamped to " + printable(text) : text.empty() ? "zeroed" : "zeroed at [" + printable(text) + "]"));
+                              !zeroes        ? "clamped to " + printable(text)
+                              : text.empty() ? "zeroed"
+                                             : "zeroed at [" + printable(text) + "]"));
   for (const std::string& note : summarizeNotes(session.notes())) {
     if (std::ranges::count(notes, note) == 0) notes.push_back(note);
   }
@@ -117,8 +122,8 @@ void applyEdit(const ChosenInput& edit, const ModelPtr& model, RunOptions& optio
 
 }  // namespace
 
-std::vector<std::string> loadInputs(const std::vector<ChosenInput>& inputs, const ModelPtr& model, RunOptions& options,
-                                    const Task& task) {
+std::vector<std::string> loadInputs(const std::vector<ChosenInput>& inputs, const ModelPtr& model,
+                                    RunOptions& options, const Task& task) {
   std::vector<ChosenInput> feeds, edits;
   for (const ChosenInput& input : inputs) (input.source.isEdit() ? edits : feeds).push_back(input);
   std::vector<std::string> notes = InputLoader(*model, options).load(feeds);

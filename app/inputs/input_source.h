@@ -39,7 +39,7 @@ struct InputSource {
 
   Kind kind = Kind::File;
   std::string path;
-  std::string entry;  // Of a set of tensors. If empty, the input's name picks one.
+  std::string entry;    // Of a set of tensors. If empty, the input's name picks one.
   std::string numbers;  // Or the part, or the bounds.
   double value = 0;
   uint64_t seed = 0;

@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/data_files.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/text_table.h"
-#include "base/data_files.h"
 
 namespace opscope {
 namespace {
@@ -30,11 +30,13 @@ Json tokensByNumber(const Json& vocabulary, const Json& added) {
 
 std::vector<std::string> labelsInJson(const Json& whole) {
   const Json::json_pointer vocabulary("/model/vocab");
-  const bool isVocabulary = whole.is_object() && !whole.empty() && std::ranges::all_of(whole, &Json::is_number_integer);
-  const Json table = whole.contains("id2label")  ? whole.at("id2label")
-                     : whole.contains(vocabulary) ? tokensByNumber(whole.at(vocabulary), whole.value("added_tokens", Json()))
-                     : isVocabulary               ? tokensByNumber(whole, {})
-                                                  : whole;
+  const bool isVocabulary =
+      whole.is_object() && !whole.empty() && std::ranges::all_of(whole, &Json::is_number_integer);
+  const Json table = whole.contains("id2label") ? whole.at("id2label")
+                     : whole.contains(vocabulary)
+                         ? tokensByNumber(whole.at(vocabulary), whole.value("added_tokens", Json()))
+                     : isVocabulary ? tokensByNumber(whole, {})
+                                    : whole;
   std::vector<std::string> labels;
   labels.reserve(table.size());
   for (size_t id = 0; id < table.size(); ++id) {
@@ -107,7 +109,9 @@ std::vector<Labels> labelsAround(const Model& model) {
   for (const auto& property : model.properties) {
     const std::string& text = property.second;
     if (property.first != "names" && property.first != "labels" && property.first != "id2label") continue;
-    attempt([&] { return Labels{text.starts_with("{0: ") ? labelsInPythonDict(text) : labelsInText(text, true)}; });
+    attempt([&] {
+      return Labels{text.starts_with("{0: ") ? labelsInPythonDict(text) : labelsInText(text, true)};
+    });
   }
   if (!model.dataFiles) return found;
   for (const char* name : {"labels.txt", "config.json", "tokenizer.json", "vocab.txt"}) {

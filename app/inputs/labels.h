@@ -18,7 +18,8 @@ struct Labels {
 // One on each line, a JSON list, a config.json with id2label, or a tokenizer.json or vocab.json.
 Labels readLabels(const std::string& path);
 
-// Those in the model's metadata, and in the files beside it that usually hold them. Unreadable ones are left out.
+// Those in the model's metadata, and in the files beside it that usually hold them. Unreadable ones are left
+// out.
 std::vector<Labels> labelsAround(const Model& model);
 
 }  // namespace opscope

@@ -29,7 +29,8 @@ InputMatcher::InputMatcher(const Model& model, GraphId root, const Signature* si
   for (const ValueId input : graph.inputs) {
     byName_.emplace(graph.valueName(input), input);
     byName_.emplace(std::to_string(input), input);
-    if (const NodeId node = graph.values[input].producer; node != noId) byName_.emplace(graph.nodes[node].name, input);
+    if (const NodeId node = graph.values[input].producer; node != noId)
+      byName_.emplace(graph.nodes[node].name, input);
   }
 }
 
@@ -43,16 +44,16 @@ std::vector<ChosenInput> InputMatcher::inSet(const std::string& path) {
   std::vector<ChosenInput> inputs;
   std::vector<std::string> leftOut;
   const std::vector<SetEntry> entries = openTensorSet(path);
-  const auto placed = std::ranges::count_if(entries, [](const SetEntry& entry) {
-    return entry.position && entry.data.dtype() != DType::Unknown;
-  });
+  const auto placed = std::ranges::count_if(
+      entries, [](const SetEntry& entry) { return entry.position && entry.data.dtype() != DType::Unknown; });
   for (const SetEntry& entry : entries) {
     const InputSource source{.path = path, .entry = entry.name};
     if (placed == std::ssize(needed_) && entry.position && *entry.position < needed_.size() &&
         std::ranges::count(all_, entry.name, &ModelInput::name) == 0) {
       inputs.push_back(chosen(needed_[*entry.position], source));
       if (placed > 1)
-        notes.push_back(fmt::format("input {} is {}, by its position", inQuotes(inputs.back().name), inQuotes(entry.name)));
+        notes.push_back(fmt::format("input {} is {}, by its position", inQuotes(inputs.back().name),
+                                    inQuotes(entry.name)));
     } else if (const auto input = byName_.find(entry.name); input != byName_.end()) {
       inputs.push_back({entry.name, {{.root = root_}, input->second}, source});
     } else {
@@ -66,7 +67,8 @@ std::vector<ChosenInput> InputMatcher::inSet(const std::string& path) {
   const std::string list =
       joined(leftOut, ", ") + (count > mostListed ? fmt::format(" and {} more", count - mostListed) : "");
   if (inputs.empty()) {
-    wrongUsage("{} holds no input of the model, only {}; write --input NAME={} to feed one of those", path, list, path);
+    wrongUsage("{} holds no input of the model, only {}; write --input NAME={} to feed one of those", path,
+               list, path);
   }
   notes.push_back(fmt::format("{}: left out {}, as only the model's inputs are fed", path, list));
   return inputs;
@@ -79,7 +81,9 @@ std::vector<ChosenInput> InputMatcher::inAnything(const std::string& path, const
   std::vector<ChosenInput> inputs;
   for (const std::string& file : files) {
     const std::string stem = fs::path(file).stem();
-    const auto isNamed = [&](const ModelInput& input) { return input.name == stem || input.name == stem + ":0"; };
+    const auto isNamed = [&](const ModelInput& input) {
+      return input.name == stem || input.name == stem + ":0";
+    };
     if (const auto input = std::ranges::find_if(all_, isNamed); input != all_.end())
       inputs.push_back(chosen(*input, {.path = file, .image = image}));
   }
@@ -107,7 +111,8 @@ std::vector<std::string> samplesIn(const std::string& folder) {
 }
 
 bool isImageFile(const std::string& path) {
-  static const std::set<std::string> extensions = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm"};
+  static const std::set<std::string> extensions = {".png",  ".jpg", ".jpeg", ".webp", ".tif",
+                                                   ".tiff", ".bmp", ".gif",  ".ppm",  ".pgm"};
   return extensions.contains(lowerExtension(path));
 }
 

@@ -39,8 +39,10 @@ std::vector<Span> spansOf(std::string_view part, const Ints& shape) {
     const int64_t size = shape[spans.size()];
     const size_t colon = item.find(':');
     const int64_t first = positionFrom(item.substr(0, colon), size, colon == std::string_view::npos ? -1 : 0);
-    if (first < 0 || first >= size) malformed("axis {} of {} has no {}", spans.size(), toString(shape), inQuotes(trimmed(item)));
-    const int64_t end = colon == std::string_view::npos ? first + 1 : positionFrom(item.substr(colon + 1), size, size);
+    if (first < 0 || first >= size)
+      malformed("axis {} of {} has no {}", spans.size(), toString(shape), inQuotes(trimmed(item)));
+    const int64_t end =
+        colon == std::string_view::npos ? first + 1 : positionFrom(item.substr(colon + 1), size, size);
     if (end <= first) malformed("{} holds no position", inQuotes(trimmed(item)));
     spans.push_back({first, std::min(end, size)});
   }
@@ -54,7 +56,8 @@ Tensor zeroed(const Tensor& tensor, const std::string& part) {
   Tensor result = Tensor::fromBytes(tensor.dtype(), tensor.shape(), tensor.bytes());
   Ints counts;
   for (const Span& span : spans) counts.push_back(span.end - span.first);
-  const size_t bytes = checkedByteSize(tensor.dtype(), Ints(tensor.shape().begin() + std::ssize(spans), tensor.shape().end()));
+  const size_t bytes =
+      checkedByteSize(tensor.dtype(), Ints(tensor.shape().begin() + std::ssize(spans), tensor.shape().end()));
   for (int64_t n = 0, total = bytes > 0 ? product(counts) : 0; n < total; ++n) {
     const Ints offsets = unflatten(counts, n);
     int64_t run = 0;
@@ -67,7 +70,8 @@ Tensor zeroed(const Tensor& tensor, const std::string& part) {
 
 Tensor clamped(const Tensor& tensor, const std::string& bounds) {
   const std::vector<double> ends = parseNumberList(bounds);
-  if (ends.size() != 2 || !(ends[0] <= ends[1])) malformed("give the lowest and the highest value, such as -1, 1");
+  if (ends.size() != 2 || !(ends[0] <= ends[1]))
+    malformed("give the lowest and the highest value, such as -1, 1");
   const Tensor stored = Tensor::fromDoubles(tensor.dtype(), {2}, ends);
   if (!isFloat(tensor.dtype()) && stored.toDoubles() != ends)
     malformed("the bounds must be numbers of the type {}", dtypeName(tensor.dtype()));

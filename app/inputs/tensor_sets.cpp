@@ -43,7 +43,8 @@ std::vector<SetEntry> openTensorSet(const std::string& path) {
   }
   if (!entries.empty()) return entries;
   const std::string_view prefix = lowerExtension(path) == ".npz" ? "arr_" : "";
-  for (const auto& [name, data] : openTensorFile(path)) entries.push_back({name, positionIn(name, prefix), data});
+  for (const auto& [name, data] : openTensorFile(path))
+    entries.push_back({name, positionIn(name, prefix), data});
   return entries;
 }
 

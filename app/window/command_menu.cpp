@@ -11,7 +11,8 @@
 namespace opscope::gui {
 namespace {
 
-CommandLine& addTensors(CommandLine& command, const char* option, const Document& document, const std::vector<TensorRef>& tensors) {
+CommandLine& addTensors(CommandLine& command, const char* option, const Document& document,
+                        const std::vector<TensorRef>& tensors) {
   for (const TensorRef& tensor : tensors) command.add(option, document.nameOf(tensor));
   return command;
 }
@@ -21,14 +22,17 @@ std::string exportCommand(const GraphState& state, const std::string& overlay) {
   const diagram::Options& options = state.options();
   CommandLine command("export", {document.path});
   command.add("-o graph.svg").addView(document);
-  if (options.expand) command.add("--expand", *options.expand == diagram::expandAll ? "all" : std::to_string(*options.expand));
+  if (options.expand)
+    command.add("--expand", *options.expand == diagram::expandAll ? "all" : std::to_string(*options.expand));
   for (const auto& [key, isOpen] : options.open) {
     if (isOpen) command.add("--expand", key);
   }
   if (options.focusGroup != noId) command.add("--focus", document.tree->groups[options.focusGroup].key);
   if (options.focusItem != noId) command.add("--focus", document.tree->nameOf(options.focusItem));
-  for (const auto& [flag, isSet] : {std::pair("--attributes", options.showAttributes), {"--names", options.showNames},
-                                    {"--no-weights", !options.showWeights}, {"--horizontal", options.horizontal},
+  for (const auto& [flag, isSet] : {std::pair("--attributes", options.showAttributes),
+                                    {"--names", options.showNames},
+                                    {"--no-weights", !options.showWeights},
+                                    {"--horizontal", options.horizontal},
                                     {"--plumbing", options.showPlumbing}}) {
     if (isSet) command.add(flag);
   }
@@ -39,13 +43,16 @@ std::string exportCommand(const GraphState& state, const std::string& overlay) {
 
 }  // namespace
 
-void addCommandItems(QMenu& menu, const GraphState& state, const RunLink& link, const Comparer& comparer, const OverlayPanel& overlays) {
+void addCommandItems(QMenu& menu, const GraphState& state, const RunLink& link, const Comparer& comparer,
+                     const OverlayPanel& overlays) {
   const auto add = [&](const QString& title, const std::function<std::string()>& line) {
-    return menu.addAction(title, &menu, [line] { QGuiApplication::clipboard()->setText(QString::fromStdString(line())); });
+    return menu.addAction(title, &menu,
+                          [line] { QGuiApplication::clipboard()->setText(QString::fromStdString(line())); });
   };
   add(QObject::tr("For &Run"), [&] {
     CommandLine command = link.commandLine("run");
-    return addTensors(command, "--node", *state.document(), state.document()->resultsFirst(state.selection())).text();
+    return addTensors(command, "--node", *state.document(), state.document()->resultsFirst(state.selection()))
+        .text();
   });
   add(QObject::tr("For Find &NaN"), [&] { return link.commandLine("nan").text(); });
   QAction* compare = add(QObject::tr("For &Compare"), [&] { return comparer.commandLine(); });
@@ -54,7 +61,8 @@ void addCommandItems(QMenu& menu, const GraphState& state, const RunLink& link, 
   QAction* extract = add(QObject::tr("For E&xtract"), [&] {
     const Document& document = *state.document();
     CommandLine command = link.commandLine("extract");
-    command.add("-o", "part" + lowerExtension(document.model->formatId == "tensorflow" ? "part.pb" : document.path));
+    command.add(
+        "-o", "part" + lowerExtension(document.model->formatId == "tensorflow" ? "part.pb" : document.path));
     addTensors(command, "--from", document, document.tensorsEntering(state.selection()));
     return addTensors(command, "--to", document, document.tensorsLeavingAll(state.selection())).text();
   });

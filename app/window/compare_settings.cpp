@@ -16,7 +16,8 @@
 namespace opscope::gui {
 namespace {
 
-QLineEdit* addTolerance(QFormLayout& form, const QString& title, const char* name, std::optional<double> value) {
+QLineEdit* addTolerance(QFormLayout& form, const QString& title, const char* name,
+                        std::optional<double> value) {
   auto* field = new QLineEdit(value ? QString::number(*value) : QString());
   field->setObjectName(name);
   field->setPlaceholderText(QObject::tr("From the models' precision"));
@@ -31,7 +32,8 @@ std::optional<double> toleranceIn(const QLineEdit& field) {
   return numbers[0];
 }
 
-QLineEdit* addPath(QFormLayout& form, const QString& title, const char* name, const std::string& path, bool takesFile) {
+QLineEdit* addPath(QFormLayout& form, const QString& title, const char* name, const std::string& path,
+                   bool takesFile) {
   auto* field = new QLineEdit(QString::fromStdString(path));
   field->setObjectName(name);
   field->setAccessibleName(title);
@@ -59,19 +61,25 @@ bool editCompareSettings(QWidget* parent, CompareSettings& settings) {
   QDialog dialog(parent);
   dialog.setWindowTitle(QObject::tr("Comparison Settings"));
   auto* form = new QFormLayout(&dialog);
-  const QLineEdit* maxError = addTolerance(*form, QObject::tr("&Bound on the outputs"), "maxError", settings.policy.maxError);
-  const QLineEdit* rtol = addTolerance(*form, QObject::tr("&Relative tolerance"), "rtol", settings.policy.rtol);
-  const QLineEdit* atol = addTolerance(*form, QObject::tr("&Absolute tolerance"), "atol", settings.policy.atol);
+  const QLineEdit* maxError =
+      addTolerance(*form, QObject::tr("&Bound on the outputs"), "maxError", settings.policy.maxError);
+  const QLineEdit* rtol =
+      addTolerance(*form, QObject::tr("&Relative tolerance"), "rtol", settings.policy.rtol);
+  const QLineEdit* atol =
+      addTolerance(*form, QObject::tr("&Absolute tolerance"), "atol", settings.policy.atol);
   const QLineEdit* samples = addPath(*form, QObject::tr("Samples"), "samples", settings.samples, false);
   const QLineEdit* dump = addPath(*form, QObject::tr("Runtime's dump"), "dump", settings.dump, true);
-  QLabel* hint = plainLabel(QObject::tr("The dump is of the right model; with none open, of this one."), "faint");
+  QLabel* hint =
+      plainLabel(QObject::tr("The dump is of the right model; with none open, of this one."), "faint");
   form->addRow(hint);
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
   form->addRow(buttons);
   QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
   QObject::connect(buttons, &QDialogButtonBox::accepted, &dialog, [&] {
     try {
-      settings = {{toleranceIn(*maxError), toleranceIn(*rtol), toleranceIn(*atol)}, samples->text().toStdString(), dump->text().toStdString()};
+      settings = {{toleranceIn(*maxError), toleranceIn(*rtol), toleranceIn(*atol)},
+                  samples->text().toStdString(),
+                  dump->text().toStdString()};
       dialog.accept();
     } catch (const Error& error) {
       hint->setText(shown(error.what()));

@@ -9,7 +9,8 @@
 
 namespace opscope::gui {
 
-Docks::Docks(QMainWindow& window, QWidget* navigator, QWidget* properties, QWidget* tensors, QWidget* timeline)
+Docks::Docks(QMainWindow& window, QWidget* navigator, QWidget* properties, QWidget* tensors,
+             QWidget* timeline)
     : QObject(&window),
       window_(window),
       navigator_(add(tr("Navigate"), Qt::LeftDockWidgetArea, navigator)),
@@ -18,7 +19,8 @@ Docks::Docks(QMainWindow& window, QWidget* navigator, QWidget* properties, QWidg
       withGraph_(settings().value("docks").toByteArray()) {
   tensors_->setTitleBarWidget(timeline);
   tensors_->toggleViewAction()->setShortcut(QKeySequence("Ctrl+J"));
-  connect(tensors_->toggleViewAction(), &QAction::triggered, this, [this](bool shows) { shows ? showTensors() : void(foldTensors()); });
+  connect(tensors_->toggleViewAction(), &QAction::triggered, this,
+          [this](bool shows) { shows ? showTensors() : void(foldTensors()); });
 }
 
 QDockWidget* Docks::add(const QString& title, Qt::DockWidgetArea area, QWidget* content) {
@@ -107,6 +109,8 @@ void Docks::toggleEnlarged() {
   window_.centralWidget()->setVisible(!enlargesViewer);
 }
 
-void Docks::save() { settings().setValue("docks", page_ == WindowPage::Graphs ? restingState() : withGraph_); }
+void Docks::save() {
+  settings().setValue("docks", page_ == WindowPage::Graphs ? restingState() : withGraph_);
+}
 
 }  // namespace opscope::gui

@@ -10,7 +10,8 @@ namespace opscope::gui {
 
 enum class WindowPage : uint8_t { Start, Graphs, Weights };
 
-// Gives the graph the room: Properties comes with a selection and the tensors with a result, and both go again.
+// Gives the graph the room: Properties comes with a selection and the tensors with a result, and both go
+// again.
 class Docks : public QObject {
   Q_OBJECT
 
@@ -42,7 +43,7 @@ class Docks : public QObject {
   QDockWidget* navigator_;
   QDockWidget* properties_;
   QDockWidget* tensors_;
-  QByteArray withGraph_;       // How they stand with a graph open.
+  QByteArray withGraph_;        // How they stand with a graph open.
   QByteArray beforeEnlarging_;  // Empty unless something is enlarged.
   WindowPage page_ = WindowPage::Start;
   bool propertiesAreDismissed_ = false;

@@ -70,8 +70,11 @@ void MainWindow::exportTo(const QString& path) {
        file = path.toStdString()](const Task& task) {
         task.report("Exporting");
         const ModelPtr& model = scene->diagram.tree->model;
-        hasGraph(*model) ? exportView({scene->diagram, theme, shading.get(), [&](diagram::Surface& surface) { drawMarks(surface, *scene, marks, theme); }}, file, task)
-                         : exportView({buildTensorDiagram(model, {}, task), theme}, file, task);
+        hasGraph(*model)
+            ? exportView({scene->diagram, theme, shading.get(),
+                          [&](diagram::Surface& surface) { drawMarks(surface, *scene, marks, theme); }},
+                         file, task)
+            : exportView({buildTensorDiagram(model, {}, task), theme}, file, task);
         return file;
       },
       [this](const std::string& file) { activity_->showMessage(tr("Exported to ") + shown(file), 5000); });
@@ -105,14 +108,17 @@ void MainWindow::extractTo(const QString& path, ExtractChoice choice) {
 }
 
 void MainWindow::browseForLabels() {
-  const QString path = QFileDialog::getOpenFileName(this, tr("Open Labels or Tokens"), lastFolder(), tr("Labels (*.txt *.json);;All files (*)"));
+  const QString path = QFileDialog::getOpenFileName(this, tr("Open Labels or Tokens"), lastFolder(),
+                                                    tr("Labels (*.txt *.json);;All files (*)"));
   if (!path.isEmpty()) attempt([&] { run_->chooseLabels(readLabels(path.toStdString())); });
 }
 
 void MainWindow::browseForReport() {
-  if (!writeReport_) return messages_->showMessage(tr("A report is of Find NaN or of a comparison; do one first."));
+  if (!writeReport_)
+    return messages_->showMessage(tr("A report is of Find NaN or of a comparison; do one first."));
   const QFileInfo model(QString::fromStdString(state().document()->path));
-  const QString path = askToSave(this, {tr("Export a Report"), model.path(), model.completeBaseName() + "-report", tr("HTML (*.html)")});
+  const QString path = askToSave(
+      this, {tr("Export a Report"), model.path(), model.completeBaseName() + "-report", tr("HTML (*.html)")});
   if (!path.isEmpty()) exportReportTo(path);
 }
 
@@ -120,7 +126,8 @@ void MainWindow::exportReportTo(const QString& path) {
   if (!writeReport_) return;
   exportJob_.start(
       [write = writeReport_, file = path.toStdString()](const Task& task) {
-        if (lowerExtension(file) != ".html") malformed("{}: the report's name must end in .html", printable(file));
+        if (lowerExtension(file) != ".html")
+          malformed("{}: the report's name must end in .html", printable(file));
         writeFile(file, write(task));
         return file;
       },

@@ -60,8 +60,8 @@ std::vector<std::string> droppedPaths(const QDropEvent& event) {
 // As against a model, or a folder with one.
 bool holdsInputs(const QString& path) {
   const auto isInput = [](const QString& file) {
-    return isImageFile(file.toStdString()) || file.endsWith(".npy", Qt::CaseInsensitive) || file.endsWith(".npz", Qt::CaseInsensitive) ||
-           QFileInfo(file).fileName().startsWith("input_");
+    return isImageFile(file.toStdString()) || file.endsWith(".npy", Qt::CaseInsensitive) ||
+           file.endsWith(".npz", Qt::CaseInsensitive) || QFileInfo(file).fileName().startsWith("input_");
   };
   if (!QFileInfo(path).isDir()) return isInput(path);
   const QStringList files = QDir(path).entryList(QDir::Files);
@@ -134,8 +134,10 @@ void MainWindow::makeCenter() {
   auto* column = new QVBoxLayout(center);
   column->setContentsMargins({});
   column->setSpacing(0);
-  for (QWidget* bar : std::initializer_list<QWidget*>{messages_, report_, makeSampleBar()}) column->addWidget(bar);
-  for (GraphView* view : {graphView_, otherView_}) column->addWidget(new ReloadOffer(view->state(), [this] { reload(); }));
+  for (QWidget* bar : std::initializer_list<QWidget*>{messages_, report_, makeSampleBar()})
+    column->addWidget(bar);
+  for (GraphView* view : {graphView_, otherView_})
+    column->addWidget(new ReloadOffer(view->state(), [this] { reload(); }));
   column->addWidget(pages_, 1);
   setCentralWidget(center);
 }
@@ -169,7 +171,8 @@ void MainWindow::makeDocks() {
   connect(navigator_, &Navigator::followed, this, [this](const SheetLink& link) { follow(state(), link); });
   connect(navigator_, &Navigator::finished, graphView_, qOverload<>(&QWidget::setFocus));
   connect(navigator_, &Navigator::failed, messages_, &MessageBar::showMessage);
-  connect(inputs_, &InputsPanel::runWanted, this, [this] { withTensors([this] { runLink_->runSelection(); }); });
+  connect(inputs_, &InputsPanel::runWanted, this,
+          [this] { withTensors([this] { runLink_->runSelection(); }); });
   connect(timeline_, &TimelineBar::foldRequested, docks_, &Docks::foldTensors);
   connect(timeline_, &TimelineBar::timesWanted, this, &MainWindow::profile);
   connect(overlays_, &OverlayPanel::chosen, this, [this] { navigator_->showTab(overlays_); });
@@ -182,7 +185,8 @@ void MainWindow::makeDocks() {
 }
 
 void MainWindow::connectWork() {
-  const QList<Job*> jobs{&opener_->job(), &exportJob_, &overlays_->job(), &nanFinder_->job(), &state().job(), &otherView_->state().job()};
+  const QList<Job*> jobs{&opener_->job(),    &exportJob_,    &overlays_->job(),
+                         &nanFinder_->job(), &state().job(), &otherView_->state().job()};
   for (Job* job : jobs + comparer_->jobs() + weights_->jobs()) {
     activity_->watch(*job);
     connect(job, &Job::failed, messages_, &MessageBar::showMessage);
@@ -196,10 +200,13 @@ void MainWindow::connectWork() {
   connect(opener_, &Opener::warned, messages_, &MessageBar::showMessage);
   connect(opener_, &Opener::opened, this, [this] {
     page_ == WindowPage::Weights ? weights_->setFocus() : graphView_->setFocus();
-    if (std::exchange(huntsOnceOpen_, false)) QMetaObject::invokeMethod(this, [this] { findNan(DType::Float32); }, Qt::QueuedConnection);
+    if (std::exchange(huntsOnceOpen_, false))
+      QMetaObject::invokeMethod(
+          this, [this] { findNan(DType::Float32); }, Qt::QueuedConnection);
   });
   connect(runPanel_, &RunPanel::failed, messages_, &MessageBar::showMessage);
-  for (Job* job : {&nanFinder_->job(), &overlays_->job()}) connect(job, &Job::failedAt, runLink_, &RunLink::selectFailed);
+  for (Job* job : {&nanFinder_->job(), &overlays_->job()})
+    connect(job, &Job::failedAt, runLink_, &RunLink::selectFailed);
   connect(run_, &RunState::invalidated, this, [this] {
     report_->hide();
     writeReport_ = {};
@@ -256,7 +263,9 @@ void MainWindow::showDocument() {
 
 void MainWindow::showPage() {
   const DocumentPtr& document = state().document();
-  page_ = !document ? WindowPage::Start : lacksGraph(document, otherView_->state().document()) ? WindowPage::Weights : WindowPage::Graphs;
+  page_ = !document                                              ? WindowPage::Start
+          : lacksGraph(document, otherView_->state().document()) ? WindowPage::Weights
+                                                                 : WindowPage::Graphs;
   docks_->showPage(page_);
   pages_->setCurrentIndex(static_cast<int>(page_));
   if (page_ == WindowPage::Start) pages_->currentWidget()->setFocus();
@@ -295,7 +304,8 @@ void MainWindow::explainSelectedOp() {
   if (ref == nullptr) return showOp({graph.document() ? graph.document()->model->formatId : ""});
   const Model& model = *graph.document()->model;
   const Node& node = nodeAt(model, *ref);
-  showOp(node.schema != nullptr ? OpLink{model.formatId, node.schema->domain, node.schema->name} : OpLink{model.formatId, node.domain, node.op});
+  showOp(node.schema != nullptr ? OpLink{model.formatId, node.schema->domain, node.schema->name}
+                                : OpLink{model.formatId, node.domain, node.op});
 }
 
 void MainWindow::withTensors(const std::function<void()>& run) {
@@ -326,21 +336,27 @@ void MainWindow::follow(GraphState& from, const SheetLink& link) {
     return &from == &state() ? runLink_->feedOutputs(feed->node) : void();
   }
   docks_->showTensors();
-  if (const auto* stored = std::get_if<StoredLink>(&link)) runLink_->showStored(*from.document(), stored->tensor);
-  if (const auto* held = std::get_if<AttributeLink>(&link)) runLink_->showWeight(held->name, held->weight, {});
+  if (const auto* stored = std::get_if<StoredLink>(&link))
+    runLink_->showStored(*from.document(), stored->tensor);
+  if (const auto* held = std::get_if<AttributeLink>(&link))
+    runLink_->showWeight(held->name, held->weight, {});
 }
 
 void MainWindow::focusNextPane() {
-  QList<QWidget*> panes{graphView_, otherView_, runPanel_, timeline_, inputs_, navigator_, docks()[1]->widget()};
+  QList<QWidget*> panes{graphView_, otherView_, runPanel_,           timeline_,
+                        inputs_,    navigator_, docks()[1]->widget()};
   panes.removeIf([](const QWidget* pane) { return !pane->isVisible(); });
   const auto holdsFocus = [](const QWidget* pane) { return pane->isAncestorOf(QApplication::focusWidget()); };
   const qsizetype from = std::ranges::find_if(panes, holdsFocus) - panes.begin();
   if (panes.empty()) return;
   QWidget* pane = panes[from + 1 < panes.size() ? from + 1 : 0];
-  const auto takesFocus = [](const QWidget* part) { return part->isVisible() && (part->focusPolicy() & Qt::TabFocus) != 0; };
+  const auto takesFocus = [](const QWidget* part) {
+    return part->isVisible() && (part->focusPolicy() & Qt::TabFocus) != 0;
+  };
   const QList<QWidget*> parts = pane->findChildren<QWidget*>();
   const auto first = std::ranges::find_if(parts, takesFocus);
-  (pane->focusProxy() != nullptr || takesFocus(pane) || first == parts.end() ? pane : *first)->setFocus(Qt::TabFocusReason);
+  (pane->focusProxy() != nullptr || takesFocus(pane) || first == parts.end() ? pane : *first)
+      ->setFocus(Qt::TabFocusReason);
 }
 
 void MainWindow::cancelWork() {
@@ -377,7 +393,8 @@ void MainWindow::dropEvent(QDropEvent* event) {
   const QString path = QString::fromStdString(paths[0]);
   if (page_ != WindowPage::Graphs) return open(path);
   messages_->hide();
-  const bool isOnInputs = inputs_->isVisible() && inputs_->rect().contains(inputs_->mapFrom(this, event->position().toPoint()));
+  const bool isOnInputs =
+      inputs_->isVisible() && inputs_->rect().contains(inputs_->mapFrom(this, event->position().toPoint()));
   if (isOnInputs || holdsInputs(path)) return withTensors([&] { runLink_->feedFiles(paths); });
   const bool isOverlay = QStringList{"json", "csv"}.contains(QFileInfo(path).suffix(), Qt::CaseInsensitive);
   isOverlay && !path.endsWith(".index.json") ? overlays_->choose(paths[0]) : open(path);

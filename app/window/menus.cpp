@@ -6,20 +6,20 @@
 #include <QMenuBar>
 #include <QMessageBox>
 
-#include "window/appearance.h"
-#include "window/controls/plain_text.h"
-#include "window/graph/canvas.h"
-#include "window/graph/graph_view.h"
-#include "window/main_window.h"
-#include "window/panels/start_page.h"
 #include <QHBoxLayout>
 #include <QToolButton>
+#include "window/appearance.h"
 #include "window/command_menu.h"
 #include "window/comparer.h"
 #include "window/controls/keyboard.h"
+#include "window/controls/plain_text.h"
+#include "window/graph/canvas.h"
+#include "window/graph/graph_view.h"
 #include "window/inspector/run_panel.h"
+#include "window/main_window.h"
 #include "window/panels/icons.h"
 #include "window/panels/notices.h"
+#include "window/panels/start_page.h"
 #include "window/panels/timeline_bar.h"
 #include "window/panels/timeline_strip.h"
 
@@ -88,7 +88,8 @@ class MenuMaker {
 
   void fillEdit(QMenu& menu) {
     needModel_ << add(menu, tr("&Find"), "Ctrl+F", &MainWindow::find);
-    needModel_ << add(menu, tr("Filter the &Timeline"), "Ctrl+T", [&window = window_] { window.withTensors([&] { window.timeline_->startFilter(); }); });
+    needModel_ << add(menu, tr("Filter the &Timeline"), "Ctrl+T",
+                      [&window = window_] { window.withTensors([&] { window.timeline_->startFilter(); }); });
     menu.addActions(view_.selectionActions());
     QMenu* commands = menu.addMenu(tr("Copy the Command &Line"));
     addCommandItems(*commands, state_, *window_.runLink_, *window_.comparer_, *window_.overlays_);
@@ -104,10 +105,13 @@ class MenuMaker {
     });
     menu.addSeparator();
     menu.addActions(view_.goActions());
-    needModel_ << add(menu, tr("Pre&vious Node"), "Ctrl+,", [&strip = window_.timeline_->strip()] { strip.stepBy(-1); })
-               << add(menu, tr("Ne&xt Node"), "Ctrl+.", [&strip = window_.timeline_->strip()] { strip.stepBy(1); })
+    needModel_ << add(menu, tr("Pre&vious Node"), "Ctrl+,",
+                      [&strip = window_.timeline_->strip()] { strip.stepBy(-1); })
+               << add(menu, tr("Ne&xt Node"), "Ctrl+.",
+                      [&strip = window_.timeline_->strip()] { strip.stepBy(1); })
                << add(menu, tr("Next Pan&e"), "F6", &MainWindow::focusNextPane)
-               << add(menu, tr("En&large the Graph or the Viewer"), "F11", [&docks = *window_.docks_] { docks.toggleEnlarged(); });
+               << add(menu, tr("En&large the Graph or the Viewer"), "F11",
+                      [&docks = *window_.docks_] { docks.toggleEnlarged(); });
     menu.addSeparator();
     for (QDockWidget* dock : window_.docks()) {
       menu.addAction(dock->toggleViewAction());
@@ -145,15 +149,21 @@ class MenuMaker {
     const auto running = [&window](const std::function<void(RunLink&)>& act) {
       return [&window, act] { window.withTensors([&] { act(*window.runLink_); }); };
     };
-    const auto altering = [&](InputSource::Kind kind) { return running([kind](RunLink& link) { link.alterSelection(kind); }); };
+    const auto altering = [&](InputSource::Kind kind) {
+      return running([kind](RunLink& link) { link.alterSelection(kind); });
+    };
     QAction* run = add(menu, tr("&Run the Selection"), "Ctrl+R", running(&RunLink::runSelection));
-    needModel_ << run << add(menu, tr("Run &Every Node"), "Ctrl+Shift+R", running([&window](RunLink&) { window.run_->runAll(); }));
-    addPreference(menu, tr("Follow the Se&lection"), "", "followSelection", true, [&window](bool on) { window.run_->setFollowsSelection(on); });
+    needModel_ << run
+               << add(menu, tr("Run &Every Node"), "Ctrl+Shift+R",
+                      running([&window](RunLink&) { window.run_->runAll(); }));
+    addPreference(menu, tr("Follow the Se&lection"), "", "followSelection", true,
+                  [&window](bool on) { window.run_->setFollowsSelection(on); });
     menu.addSeparator();
-    const QList<QAction*> whatIfs = {add(menu, tr("Fee&d This Tensor"), "", altering(InputSource::Kind::Random)),
-                                     add(menu, tr("&Zero This Tensor"), "", altering(InputSource::Kind::Zeroed)),
-                                     add(menu, tr("Cla&mp This Tensor"), "", altering(InputSource::Kind::Clamped)),
-                                     add(menu, tr("Run the Selection on Its &Own Inputs"), "", running(&RunLink::feedRegion))};
+    const QList<QAction*> whatIfs = {
+        add(menu, tr("Fee&d This Tensor"), "", altering(InputSource::Kind::Random)),
+        add(menu, tr("&Zero This Tensor"), "", altering(InputSource::Kind::Zeroed)),
+        add(menu, tr("Cla&mp This Tensor"), "", altering(InputSource::Kind::Clamped)),
+        add(menu, tr("Run the Selection on Its &Own Inputs"), "", running(&RunLink::feedRegion))};
     view_.canvas().insertActions(view_.selectionActions().front(), QList{run} + whatIfs);
     const auto enable = [&state = state_, whatIfs] {
       for (QAction* action : whatIfs) action->setEnabled(!state.selection().empty());
@@ -175,13 +185,15 @@ class MenuMaker {
                << add(menu, tr("Find Overflow in &Bfloat16"), "", hunting(DType::BFloat16));
     menu.addSeparator();
     needModel_ << asTool(add(menu, tr("&Compare With…"), "Ctrl+Shift+D", &MainWindow::browseToCompare))
-               << add(menu, tr("Comparison &Settings…"), "", [&window] {
-                    if (!window.refusesWithoutGraph()) window.comparer_->editSettings(&window);
-                  })
+               << add(menu, tr("Comparison &Settings…"), "",
+                      [&window] {
+                        if (!window.refusesWithoutGraph()) window.comparer_->editSettings(&window);
+                      })
                << add(menu, tr("Compare S&tructure"), "", [&window] {
                     if (window.refusesWithoutGraph()) return;
-                    window.otherView().state().document() ? window.comparer_->compareStructure()
-                                                          : window.messages_->showMessage(tr("Open the other model with Compare With… first."));
+                    window.otherView().state().document()
+                        ? window.comparer_->compareStructure()
+                        : window.messages_->showMessage(tr("Open the other model with Compare With… first."));
                   });
     tools_.back()->setIconText(tr("Compare"));
     menu.addSeparator();

@@ -6,8 +6,8 @@ namespace opscope::gui {
 
 using ReportWriter = std::function<std::string(const Task&)>;  // Gives HTML, on any thread.
 
-// Hunts for where NaN or Inf starts, with the inputs of `run`. It ends with the culprit selected, its path on the
-// graph, and its result and inputs in the viewer.
+// Hunts for where NaN or Inf starts, with the inputs of `run`. It ends with the culprit selected, its path on
+// the graph, and its result and inputs in the viewer.
 class NanFinder : public QObject {
   Q_OBJECT
 

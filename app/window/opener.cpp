@@ -31,12 +31,15 @@ RememberedWork Opener::currentWork() const {
 void Opener::remember() {
   saving_.stop();
   const DocumentPtr& document = state_.document();
-  if (state_.scene() && !document->tensors && !isSample(document->path)) storeWork(document->path, currentWork());
+  if (state_.scene() && !document->tensors && !isSample(document->path))
+    storeWork(document->path, currentWork());
 }
 
 void Opener::open(const std::string& path) {
   remember();
-  load(path, isSample(path) ? std::optional(RememberedWork{.selection = {{"node", "edges/Relu"}}, .showsTensors = true}) : std::nullopt);
+  load(path, isSample(path)
+                 ? std::optional(RememberedWork{.selection = {{"node", "edges/Relu"}}, .showsTensors = true})
+                 : std::nullopt);
 }
 
 void Opener::reload() {
@@ -59,7 +62,8 @@ void Opener::load(const std::string& path, const std::optional<RememberedWork>& 
         if (!resumed.inputs.empty()) run_.feed(resumed.inputs);
         if (!resumed.labels.names.empty()) run_.chooseLabels(resumed.labels);
         Q_EMIT opened();
-        if (!resumed.lost.empty()) Q_EMIT warned(shown("Could not restore " + joined(resumed.lost, ", ") + "."));
+        if (!resumed.lost.empty())
+          Q_EMIT warned(shown("Could not restore " + joined(resumed.lost, ", ") + "."));
         if (!work.showsTensors || resumed.document->tensors) return;
         docks_.showTensors();
         isSample(path) ? run_.runAll() : run_.runSelection();
@@ -68,20 +72,25 @@ void Opener::load(const std::string& path, const std::optional<RememberedWork>& 
 
 void Opener::openAsSetUp(const std::string& path, const std::shared_ptr<const RunSetup>& setup) {
   const ModelPtr& model = setup->model;
-  const Entry entry{setup->options.root,
-                    setup->signature == nullptr ? noId : static_cast<int32_t>(setup->signature - model->signatures.data())};
-  job_.start([path, setup, entry](const Task& task) { return makeDocument(path, setup->model, entry, setup->options.dims, task); },
-             [this, setup](const DocumentPtr& document) {
-               rememberFile(QString::fromStdString(document->path));
-               state_.setDocument(document);
-               run_.adopt(*setup);
-               Q_EMIT opened();
-               setup->tensors.size() == 1 ? state_.reveal(setup->tensors[0]) : state_.select({setup->tensors.begin(), setup->tensors.end()});
-               if (setup->inputs.empty() && setup->tensors.empty()) return;
-               docks_.showTensors();
-               run_.setSelection(setup->tensors);
-               run_.runSelection();
-             });
+  const Entry entry{
+      setup->options.root,
+      setup->signature == nullptr ? noId : static_cast<int32_t>(setup->signature - model->signatures.data())};
+  job_.start(
+      [path, setup, entry](const Task& task) {
+        return makeDocument(path, setup->model, entry, setup->options.dims, task);
+      },
+      [this, setup](const DocumentPtr& document) {
+        rememberFile(QString::fromStdString(document->path));
+        state_.setDocument(document);
+        run_.adopt(*setup);
+        Q_EMIT opened();
+        setup->tensors.size() == 1 ? state_.reveal(setup->tensors[0])
+                                   : state_.select({setup->tensors.begin(), setup->tensors.end()});
+        if (setup->inputs.empty() && setup->tensors.empty()) return;
+        docks_.showTensors();
+        run_.setSelection(setup->tensors);
+        run_.runSelection();
+      });
 }
 
 }  // namespace opscope::gui

@@ -15,14 +15,15 @@ class RunLink : public QObject {
   RunLink(GraphState& state, RunState& run, FindingList& findings, QObject* parent);
 
   void runSelection();
-  void showWeight(const std::string& name, const Weight& weight, const Quantization& quantization, const TensorLook& look = {});
+  void showWeight(const std::string& name, const Weight& weight, const Quantization& quantization,
+                  const TensorLook& look = {});
   // A weight that the file holds is shown as it is; a variable that only has an initializer is run.
   void showStored(const Document& document, const TensorRef& tensor);
 
   // These give each tensor a row among the inputs.
   void feedOutputs(const NodeRef& node);
-  void alterSelection(InputSource::Kind kind);  // Its result.
-  void feedRegion();                            // What enters the selection.
+  void alterSelection(InputSource::Kind kind);            // Its result.
+  void feedRegion();                                      // What enters the selection.
   void feedFiles(const std::vector<std::string>& paths);  // Throws if they are for no input.
 
   // Takes an Error's node. A name that several nodes bear selects none.

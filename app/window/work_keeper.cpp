@@ -9,7 +9,8 @@ namespace {
 using Name = RememberedWork::Name;
 
 Name storedNameOf(const Document& document, const Target& target) {
-  if (const auto* group = std::get_if<GroupRef>(&target)) return {"group", document.tree->groups[group->group].key};
+  if (const auto* group = std::get_if<GroupRef>(&target))
+    return {"group", document.tree->groups[group->group].key};
   return {std::holds_alternative<NodeRef>(target) ? "node" : "tensor", document.nameOf(target)};
 }
 
@@ -22,7 +23,8 @@ std::vector<std::optional<Target>> targetsNamed(const Document& document, const 
   }
   const auto offer = [&](const Target& target) {
     const Name name = storedNameOf(document, target);
-    if (const auto entry = found.find({name.kind, name.name}); entry != found.end() && !entry->second) entry->second = target;
+    if (const auto entry = found.find({name.kind, name.name}); entry != found.end() && !entry->second)
+      entry->second = target;
   };
   for (const Scope& scope : document.scopes) {
     if (names.empty() || scope.root != document.entry.root) continue;
@@ -42,12 +44,16 @@ RememberedWork workIn(const GraphState& graph, const RunState& run) {
   constexpr size_t mostSelected = 200;
   const Document& document = *graph.document();
   const GraphState::View view = graph.view();
-  RememberedWork work{.entry = entryTitle(*document.model, document.entry), .dims = document.dims, .labels = run.labelsFile(),
-                      .expand = view.expand, .open = view.open};
+  RememberedWork work{.entry = entryTitle(*document.model, document.entry),
+                      .dims = document.dims,
+                      .labels = run.labelsFile(),
+                      .expand = view.expand,
+                      .open = view.open};
   for (const ChosenInput& input : run.chosenInputs()) work.inputs.push_back({input.name, input.source});
   for (size_t i = 0; i < std::min(view.selection.size(), mostSelected); ++i)
     work.selection.push_back(storedNameOf(document, view.selection[i]));
-  if (view.anchor) work.view = {storedNameOf(document, *view.anchor), view.offset.x, view.offset.y, view.scale};
+  if (view.anchor)
+    work.view = {storedNameOf(document, *view.anchor), view.offset.x, view.offset.y, view.scale};
   return work;
 }
 
@@ -68,7 +74,8 @@ ResumedWork resume(const std::string& path, const RememberedWork& work, const Ta
   }
   for (const RememberedWork::Input& input : work.inputs) {
     try {
-      const std::vector<NamedTensor> found = resolveName(*document.model, document.entry.root, document.signature(), input.name, true);
+      const std::vector<NamedTensor> found =
+          resolveName(*document.model, document.entry.root, document.signature(), input.name, true);
       resumed.inputs.push_back({input.name, found.at(0).ref, input.source});
     } catch (const Error&) {
       resumed.lost.push_back(inQuotes(input.name));

@@ -19,7 +19,8 @@ std::set<TensorRef> descendantsOf(Session& session, const std::vector<TensorRef>
       reached.insert(instruction.results.begin(), instruction.results.end());
   }
   // A size or a branch that they decide can change anything after it.
-  const bool decides = std::ranges::any_of(session.decidingSlots(), [&](Slot slot) { return reached.contains(slot); });
+  const bool decides =
+      std::ranges::any_of(session.decidingSlots(), [&](Slot slot) { return reached.contains(slot); });
   std::set<TensorRef> descendants;
   for (const NodeResult& result : lastResults(session)) {
     if (decides || reached.contains(result.slot)) descendants.insert(result.tensor);
@@ -38,9 +39,9 @@ std::vector<Change> changesBetween(Session& before, Session& after, const std::v
     const Tensor earlier = before.tryRun({ref}, task)[0].tensor;
     if (!earlier.valid() || earlier.shape() != now.shape()) return;
     const Quantization& quantization = valueAt(after.model(), ref).quantization;
-    changes.push_back(
-        {ref, measureDifference(realValues(earlier, quantization), realValues(now.download(), quantization), {})
-                  .relative()});
+    changes.push_back({ref, measureDifference(realValues(earlier, quantization),
+                                              realValues(now.download(), quantization), {})
+                                .relative()});
   };
   for (const TensorRef& tensor : altered) {
     const DeviceTensor fed = after.tryRunOnDevice({tensor}, task)[0].tensor;

@@ -14,7 +14,7 @@ diagram::Overlay nanOverlay(const NanReport& report);  // The way that its culpr
 diagram::Overlay changeOverlay(const Model& model, const std::vector<Change>& changes);
 
 // The model's first view, opened as far as `subject` if that is a node.
-std::string overlayPictureAsSvg(const diagram::Overlay& overlay, const ModelPtr& model, const Signature* signature,
-                                const NodeRef& subject, const Task& task);
+std::string overlayPictureAsSvg(const diagram::Overlay& overlay, const ModelPtr& model,
+                                const Signature* signature, const NodeRef& subject, const Task& task);
 
 }  // namespace opscope

@@ -42,7 +42,8 @@ std::vector<std::string> shortNames(std::span<const std::string> names, size_t m
     std::vector<size_t> commonFirst(parts.size());
     std::iota(commonFirst.begin(), commonFirst.end(), size_t{0});
     std::ranges::stable_sort(commonFirst, std::greater(), [&](size_t i) { return uses.at(parts[i]); });
-    for (size_t i = 0; i + 1 < parts.size() && joinedParts(parts).size() > most; ++i) parts[commonFirst[i]] = {};
+    for (size_t i = 0; i + 1 < parts.size() && joinedParts(parts).size() > most; ++i)
+      parts[commonFirst[i]] = {};
     shortened.push_back(printable(joinedParts(parts), most));
   }
   return shortened;

@@ -14,8 +14,8 @@ namespace opscope::gui {
 namespace {
 
 bool showsOwnFocus(const QWidget* widget) {
-  return widget->inherits("QAbstractButton") || widget->inherits("QLineEdit") || widget->inherits("QComboBox") ||
-         widget->inherits("QAbstractSpinBox") || widget->inherits("QTabBar");
+  return widget->inherits("QAbstractButton") || widget->inherits("QLineEdit") ||
+         widget->inherits("QComboBox") || widget->inherits("QAbstractSpinBox") || widget->inherits("QTabBar");
 }
 
 class FocusRing : public QWidget {
@@ -31,12 +31,16 @@ class FocusRing : public QWidget {
   bool eventFilter(QObject* watched, QEvent* event) override {
     const QEvent::Type type = event->type();
     if (type == QEvent::ShortcutOverride && QApplication::activePopupWidget() != nullptr) event->accept();
-    if (type == QEvent::FocusIn && watched->isWidgetType() && parentWidget()->isAncestorOf(static_cast<QWidget*>(watched))) {
+    if (type == QEvent::FocusIn && watched->isWidgetType() &&
+        parentWidget()->isAncestorOf(static_cast<QWidget*>(watched))) {
       const Qt::FocusReason reason = static_cast<QFocusEvent*>(event)->reason();
       auto* widget = static_cast<QWidget*>(watched);
-      ringed_ = (reason == Qt::TabFocusReason || reason == Qt::BacktabFocusReason) && !showsOwnFocus(widget) ? widget : nullptr;
+      ringed_ = (reason == Qt::TabFocusReason || reason == Qt::BacktabFocusReason) && !showsOwnFocus(widget)
+                    ? widget
+                    : nullptr;
       follow();
-    } else if (watched == ringed_ && (type == QEvent::Resize || type == QEvent::Move || type == QEvent::Hide)) {
+    } else if (watched == ringed_ &&
+               (type == QEvent::Resize || type == QEvent::Move || type == QEvent::Hide)) {
       follow();
     }
     return false;
@@ -74,13 +78,15 @@ void showKeys(QMainWindow& window) {
     QTreeWidgetItem* topic = addTopic(menu->text());
     for (const QAction* action : menu->menu()->actions()) {
       if (!action->shortcut().isEmpty())
-        new QTreeWidgetItem(topic, {action->text().remove(u'&'), action->shortcut().toString(QKeySequence::NativeText)});
+        new QTreeWidgetItem(
+            topic, {action->text().remove(u'&'), action->shortcut().toString(QKeySequence::NativeText)});
     }
   }
   QTreeWidgetItem* moving = addTopic(QObject::tr("Moving"));
   new QTreeWidgetItem(moving, {QObject::tr("Follow edges; step along the timeline"), QObject::tr("Arrows")});
   new QTreeWidgetItem(moving, {QObject::tr("Scroll the graph"), QObject::tr("Page Up, Page Down")});
-  new QTreeWidgetItem(moving, {QObject::tr("Select more, or a region"), QObject::tr("Ctrl+click, Shift+drag")});
+  new QTreeWidgetItem(moving,
+                      {QObject::tr("Select more, or a region"), QObject::tr("Ctrl+click, Shift+drag")});
   list->expandAll();
   list->resizeColumnToContents(0);
   auto* dialog = new QDialog(&window);

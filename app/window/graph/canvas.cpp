@@ -9,11 +9,11 @@
 #include <cmath>
 #include <set>
 
+#include <QScopedValueRollback>
 #include "window/appearance.h"
 #include "window/controls/plain_text.h"
 #include "window/graph/scene_painter.h"
 #include "window/models/property_table.h"
-#include <QScopedValueRollback>
 
 namespace opscope::gui {
 
@@ -246,7 +246,8 @@ void Canvas::mouseDoubleClickEvent(QMouseEvent* event) {
   if (event->button() != Qt::LeftButton) return mousePressEvent(event);
   // The first of its two clicks may have done that already.
   if (sinceToggle_.isValid() && sinceToggle_.elapsed() < QApplication::doubleClickInterval()) return;
-  if (const diagram::GroupId group = groupAt(event->position()); group != noId) state_.toggleGroup(group, fromQt(event->position()));
+  if (const diagram::GroupId group = groupAt(event->position()); group != noId)
+    state_.toggleGroup(group, fromQt(event->position()));
 }
 
 diagram::GroupId Canvas::groupAt(QPointF position) const {

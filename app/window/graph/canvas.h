@@ -2,9 +2,9 @@
 
 #include <QWidget>
 
+#include <QElapsedTimer>
 #include "paint/painter_surface.h"
 #include "window/models/graph_state.h"
-#include <QElapsedTimer>
 
 class QRubberBand;
 
@@ -19,7 +19,7 @@ class Canvas : public QWidget {
 
   void setWheelZooms(bool zooms) { wheelZooms_ = zooms; }
   void moveWith(Canvas& partner) { partner_ = &partner; }  // It scrolls and zooms when this one does.
-  void zoomBy(double factor);  // At the middle.
+  void zoomBy(double factor);                              // At the middle.
   void toggleSelectedGroup();
 
  Q_SIGNALS:

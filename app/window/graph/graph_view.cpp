@@ -8,9 +8,9 @@
 
 #include "window/graph/breadcrumbs.h"
 #include "window/graph/canvas.h"
+#include "window/graph/legend_bar.h"
 #include "window/graph/minimap.h"
 #include "window/panels/icons.h"
-#include "window/graph/legend_bar.h"
 
 namespace opscope::gui {
 

@@ -22,7 +22,8 @@ std::string_view healthWord(const Marks::Mark& mark) {
   return mark.health == Health::Dead ? "zero" : "huge";
 }
 
-// In the box's last row if that has room; else beside the box, or on its corner if all places there are taken.
+// In the box's last row if that has room; else beside the box, or on its corner if all places there are
+// taken.
 Rect placeOfMark(const Scene& scene, const diagram::Box& box) {
   const Rect beside{box.rect.right() + 2, box.rect.bottom() - 18, 28, 16};
   const Rect inside = beside.moved({-beside.width - 5, 0});
@@ -35,7 +36,8 @@ Rect placeOfMark(const Scene& scene, const diagram::Box& box) {
   if (!last.header && !last.runs.empty() && std::none_of(box.rows.begin(), box.rows.end(), isInTheWay))
     return inside;
   const Rect onCorner = inside.moved({10, 13});
-  for (const Rect& place : {beside, beside.moved({-box.rect.width - beside.width - 4, 0}), beside.moved({0, 18 - box.rect.height})}) {
+  for (const Rect& place : {beside, beside.moved({-box.rect.width - beside.width - 4, 0}),
+                            beside.moved({0, 18 - box.rect.height})}) {
     const auto hasLabelThere = [&](int32_t edge) {
       const diagram::TextRun& label = scene.diagram.edges[edge].label;
       return !label.text.empty() && diagram::boundsOf(label).overlaps(place);
@@ -50,7 +52,8 @@ Rect placeOfMark(const Scene& scene, const diagram::Box& box) {
 void drawTag(diagram::Surface& surface, const Rect& tag, std::string_view word, Color color) {
   const diagram::Font font{9, true};
   surface.roundedRect(tag, 3, 3, color, {});
-  surface.text({tag.center().x - diagram::textWidth(word, font) / 2, tag.y + 11}, word, font, diagram::rgb(0xffffff));
+  surface.text({tag.center().x - diagram::textWidth(word, font) / 2, tag.y + 11}, word, font,
+               diagram::rgb(0xffffff));
 }
 
 // A histogram, or a word where something is wrong.
@@ -118,7 +121,8 @@ void paintDetail(paint::PainterSurface& surface, const GraphState& state, const 
       drawMark(surface, placeOfMark(scene, diagram.boxes[id]), *mark, theme);
   }
   surface.fade({}, 0);
-  if (const diagram::BoxId failed = state.failedNode() ? scene.boxOf(*state.failedNode()) : noId; failed != noId) {
+  if (const diagram::BoxId failed = state.failedNode() ? scene.boxOf(*state.failedNode()) : noId;
+      failed != noId) {
     const Rect& box = diagram.boxes[failed].rect;
     surface.roundedRect(box.grown(1), 6, 6, {}, diagram::Stroke{healthColor(Health::NotFinite), 2.5});
     drawTag(surface, {box.right() - 30, box.y - 14, 36, 16}, "failed", healthColor(Health::NotFinite));
@@ -150,7 +154,8 @@ void paintLandmarks(paint::PainterSurface& surface, const GraphState& state, con
 void drawMarks(diagram::Surface& surface, const Scene& scene, const Marks& marks, const Theme& theme) {
   const std::vector<const Marks::Mark*> byBox = marks.byBox(scene);
   for (size_t id = 0; id < byBox.size(); ++id) {
-    if (byBox[id] != nullptr) drawMark(surface, placeOfMark(scene, scene.diagram.boxes[id]), *byBox[id], theme);
+    if (byBox[id] != nullptr)
+      drawMark(surface, placeOfMark(scene, scene.diagram.boxes[id]), *byBox[id], theme);
   }
 }
 

@@ -9,6 +9,7 @@ namespace opscope::gui {
 void paintScene(QPainter& painter, paint::GlyphCache& glyphs, const GraphState& state,
                 const diagram::Theme& theme, const Hit& hovered);
 
-void drawMarks(diagram::Surface& surface, const Scene& scene, const Marks& marks, const diagram::Theme& theme);
+void drawMarks(diagram::Surface& surface, const Scene& scene, const Marks& marks,
+               const diagram::Theme& theme);
 
 }  // namespace opscope::gui

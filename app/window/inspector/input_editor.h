@@ -2,8 +2,8 @@
 
 #include <QScrollArea>
 
-#include "window/models/run_state.h"
 #include <QFileInfo>
+#include "window/models/run_state.h"
 
 namespace opscope::gui {
 

@@ -13,7 +13,8 @@
 
 namespace opscope::gui {
 
-InputsPanel::InputsPanel(GraphState& graph, RunState& run, QWidget* parent) : QWidget(parent), graph_(graph), run_(run) {
+InputsPanel::InputsPanel(GraphState& graph, RunState& run, QWidget* parent)
+    : QWidget(parent), graph_(graph), run_(run) {
   setObjectName("inputsPanel");
   auto* heading = new QHBoxLayout;
   heading->addWidget(plainLabel(tr("Inputs"), "heading"), 1);

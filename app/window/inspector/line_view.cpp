@@ -57,7 +57,8 @@ void LineView::paintEvent(QPaintEvent* /*event*/) {
   const QRectF area = plotArea();
   const double pitch = area.width() / static_cast<double>(std::max<size_t>(plot_.points.size(), 1));
   const auto heightOf = [&](double value) {
-    return area.bottom() - area.height() * (highest > lowest ? (value / 2 - lowest / 2) / (highest / 2 - lowest / 2) : 0.5);
+    return area.bottom() -
+           area.height() * (highest > lowest ? (value / 2 - lowest / 2) / (highest / 2 - lowest / 2) : 0.5);
   };
   painter.setPen(palette().color(QPalette::PlaceholderText));
   const QRectF labels(0, area.top() - 6, area.left() - 8, area.height() + 12);
@@ -69,14 +70,16 @@ void LineView::paintEvent(QPaintEvent* /*event*/) {
   painter.drawText(below, Qt::AlignLeft, "0");
   painter.drawText(below, Qt::AlignRight, QString::number(plot_.slice.columns() - 1));
   painter.setPen(palette().color(QPalette::Mid));
-  if (lowest < 0 && highest > 0) painter.drawLine(QLineF(area.left(), heightOf(0), area.right(), heightOf(0)));
+  if (lowest < 0 && highest > 0)
+    painter.drawLine(QLineF(area.left(), heightOf(0), area.right(), heightOf(0)));
   QPolygonF line;
   for (size_t i = 0; i < plot_.points.size(); ++i) {
     const LinePlot::Point& point = plot_.points[i];
     const double x = area.left() + pitch * (static_cast<double>(i) + 0.5);
     if (point.low <= point.high) line << QPointF(x, heightOf(point.low)) << QPointF(x, heightOf(point.high));
     if (point.hasNan || point.hasInf)
-      painter.fillRect(QRectF(x - 1, area.top(), 2, area.height()), paint::toQt(point.hasNan ? nanColour : infinityColour));
+      painter.fillRect(QRectF(x - 1, area.top(), 2, area.height()),
+                       paint::toQt(point.hasNan ? nanColour : infinityColour));
   }
   painter.setRenderHint(QPainter::Antialiasing);
   painter.setPen(palette().color(QPalette::Highlight));
@@ -86,7 +89,8 @@ void LineView::paintEvent(QPaintEvent* /*event*/) {
 void LineView::mouseMoveEvent(QMouseEvent* event) { Q_EMIT elementPointed(elementAt(event->position().x())); }
 
 void LineView::mouseDoubleClickEvent(QMouseEvent* event) {
-  if (const int64_t element = elementAt(event->position().x()); element >= 0) Q_EMIT elementActivated(element);
+  if (const int64_t element = elementAt(event->position().x()); element >= 0)
+    Q_EMIT elementActivated(element);
 }
 
 }  // namespace opscope::gui

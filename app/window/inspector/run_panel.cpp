@@ -22,7 +22,11 @@ QString sentence(const std::vector<std::string>& notes) {
 }  // namespace
 
 RunPanel::RunPanel(RunState& state, QWidget* parent)
-    : QWidget(parent), state_(state), viewer_(new TensorViewer), beside_(new TensorViewer), sources_(new PropertyView) {
+    : QWidget(parent),
+      state_(state),
+      viewer_(new TensorViewer),
+      beside_(new TensorViewer),
+      sources_(new PropertyView) {
   setObjectName("runPanel");
   beside_->setObjectName("viewerBeside");
   beside_->hide();
@@ -41,10 +45,11 @@ RunPanel::RunPanel(RunState& state, QWidget* parent)
     connect(viewer, &TensorViewer::failed, this, &RunPanel::failed);
     connect(viewer, &TensorViewer::whyAsked, &state, &RunState::explain);
     connect(viewer, &TensorViewer::iterationChosen, &state, &RunState::showIteration);
-    connect(viewer, &TensorViewer::zeroingAsked, this, [this](const TensorRef& tensor, const std::string& part) {
-      state_.feed({{"", tensor, {.kind = InputSource::Kind::Zeroed, .numbers = part}}});
-      state_.runSelection();
-    });
+    connect(viewer, &TensorViewer::zeroingAsked, this,
+            [this](const TensorRef& tensor, const std::string& part) {
+              state_.feed({{"", tensor, {.kind = InputSource::Kind::Zeroed, .numbers = part}}});
+              state_.runSelection();
+            });
   }
   connect(&state, &RunState::inputsListed, this, &RunPanel::showModel);
   connect(&state, &RunState::labelsChanged, this, &RunPanel::showModel);
@@ -109,9 +114,11 @@ void RunPanel::showModel() {
 
 void RunPanel::showTensors() {
   const RunState::Shown& now = state_.onShow();
-  now.entries.empty() ? viewer_->showMessage(now.message) : viewer_->showEntries(now.entries, sentence(now.notes));
+  now.entries.empty() ? viewer_->showMessage(now.message)
+                      : viewer_->showEntries(now.entries, sentence(now.notes));
   whyPane_->setVisible(now.origin.has_value());
-  if (now.origin) sources_->setSheet(whyProperties(*state_.model(), now.entries[0].tensor.value(), *now.origin));
+  if (now.origin)
+    sources_->setSheet(whyProperties(*state_.model(), now.entries[0].tensor.value(), *now.origin));
   back_->setEnabled(now.origin && now.origin->mainSource());
   showBeside();
 }
@@ -135,6 +142,8 @@ void RunPanel::pin(bool pins) {
   beside_->show();
 }
 
-bool RunPanel::busy() const { return state_.activity() != RunState::Activity::Idle || viewer_->busy() || beside_->busy(); }
+bool RunPanel::busy() const {
+  return state_.activity() != RunState::Activity::Idle || viewer_->busy() || beside_->busy();
+}
 
 }  // namespace opscope::gui

@@ -62,7 +62,9 @@ void SliceBar::refresh() {
   for (int axis = 0; axis < std::ssize(positions_); ++axis) {
     QSpinBox* position = positions_[axis];
     const bool free =
-        axis < rank && (lineAxis_ ? axis != *lineAxis_ : axis != slice_.rowAxis && axis != slice_.columnAxis) && slice_.shape[axis] > 1;
+        axis < rank &&
+        (lineAxis_ ? axis != *lineAxis_ : axis != slice_.rowAxis && axis != slice_.columnAxis) &&
+        slice_.shape[axis] > 1;
     position->setVisible(free);
     if (!free) continue;
     const QSignalBlocker quiet(position);

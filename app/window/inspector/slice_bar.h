@@ -17,7 +17,7 @@ class SliceBar : public QWidget {
  public:
   explicit SliceBar(QWidget* parent = nullptr);
 
-  void setSlice(const Slice& slice);  // Does not signal.
+  void setSlice(const Slice& slice);                    // Does not signal.
   void showOnlyPositions(std::optional<int> lineAxis);  // For a line along that axis; nothing for the plane.
   const Slice& slice() const { return slice_; }
 

@@ -21,8 +21,8 @@ std::string encodePng(const TensorPicture& picture) {
 
 }  // namespace
 
-void saveTensor(const std::string& path, const TensorSummary& summary, const Slice& slice, const PictureStyle& style,
-                const Task& task) {
+void saveTensor(const std::string& path, const TensorSummary& summary, const Slice& slice,
+                const PictureStyle& style, const Task& task) {
   const std::string extension = lowerExtension(path);
   if (extension == ".npy") {
     writeFile(path, encodeNpy(summary.tensor.download()));

@@ -7,7 +7,6 @@
 
 namespace opscope::gui {
 
-
 enum class PictureKind : uint8_t { Heatmap, ChannelSheet, Image };
 
 // A slice as pixels, and the way back from a pixel to its element.
@@ -37,6 +36,7 @@ struct PictureStyle {
   double aspect = 5;          // Of the panel that the channels are to fill.
 };
 
-TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, const PictureStyle& style, const Task& task);
+TensorPicture drawPicture(const TensorSummary& summary, const Slice& slice, const PictureStyle& style,
+                          const Task& task);
 
 }  // namespace opscope::gui

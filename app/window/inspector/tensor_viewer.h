@@ -40,7 +40,7 @@ class TensorViewer : public QWidget {
   Page page() const;
   void setPage(Page page);
   void setFolder(const QString& folder) { folder_ = folder; }  // Where Save starts.
-  void setLabels(std::vector<Labels> labels);                  // The first that fit a tensor name its classes.
+  void setLabels(std::vector<Labels> labels);  // The first that fit a tensor name its classes.
   void addButton(QAction* action);
   void askWhy();  // Of the element that is selected or pointed at.
   bool busy() const;

@@ -8,7 +8,8 @@
 
 namespace opscope::gui {
 
-TopElements topElementsOf(const TensorSummary& summary, const Slice& slice, const Labels* labels, const Task& task) {
+TopElements topElementsOf(const TensorSummary& summary, const Slice& slice, const Labels* labels,
+                          const Task& task) {
   const std::optional<size_t> axis = labels != nullptr ? labels->axisIn(slice.shape) : std::nullopt;
   if (!axis || summary.largest.empty()) return {summary.largest};
   Slice line = slice;
@@ -28,8 +29,9 @@ TopList::TopList(QWidget* parent) : QTreeWidget(parent) {
   setHeaderLabels({"Rank", "Index", "Value", "Label"});
   setRootIsDecorated(false);
   setFrameShape(QFrame::NoFrame);
-  connect(this, &QTreeWidget::itemActivated, this,
-          [this](QTreeWidgetItem* item) { Q_EMIT elementActivated(top_.elements[indexOfTopLevelItem(item)].flatIndex); });
+  connect(this, &QTreeWidget::itemActivated, this, [this](QTreeWidgetItem* item) {
+    Q_EMIT elementActivated(top_.elements[indexOfTopLevelItem(item)].flatIndex);
+  });
 }
 
 void TopList::setElements(TopElements top, const Ints& shape) {
@@ -40,10 +42,12 @@ void TopList::setElements(TopElements top, const Ints& shape) {
   headerItem()->setText(3, "Label, from " + (file.isEmpty() ? "the model" : file));
   for (size_t i = 0; i < top_.elements.size(); ++i) {
     const TensorSummary::Element& element = top_.elements[i];
-    addTopLevelItem(new QTreeWidgetItem({QString::number(i + 1), shown(toString(unflatten(shape, element.flatIndex))),
-                                         shown(element.text), i < top_.labels.size() ? shown(top_.labels[i], 200) : QString()}));
+    addTopLevelItem(new QTreeWidgetItem(
+        {QString::number(i + 1), shown(toString(unflatten(shape, element.flatIndex))), shown(element.text),
+         i < top_.labels.size() ? shown(top_.labels[i], 200) : QString()}));
   }
-  for (int column = 0; column < 3; ++column) setColumnWidth(column, std::max(sizeHintForColumn(column), 36) + 20);
+  for (int column = 0; column < 3; ++column)
+    setColumnWidth(column, std::max(sizeHintForColumn(column), 36) + 20);
 }
 
 std::optional<int64_t> TopList::currentElement() const {

@@ -8,7 +8,8 @@
 
 namespace opscope::gui {
 
-// The largest elements of a tensor. With labels, those of one line along their axis: one token's, or one image's.
+// The largest elements of a tensor. With labels, those of one line along their axis: one token's, or one
+// image's.
 struct TopElements {
   std::vector<TensorSummary::Element> elements;
   std::vector<std::string> labels;
@@ -16,7 +17,8 @@ struct TopElements {
 };
 
 // `labels` may be null.
-TopElements topElementsOf(const TensorSummary& summary, const Slice& slice, const Labels* labels, const Task& task);
+TopElements topElementsOf(const TensorSummary& summary, const Slice& slice, const Labels* labels,
+                          const Task& task);
 
 class TopList : public QTreeWidget {
   Q_OBJECT

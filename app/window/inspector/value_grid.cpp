@@ -5,8 +5,8 @@
 #include <QScrollBar>
 #include <cmath>
 
-#include "tensor/element_text.h"
 #include "paint/painter_surface.h"
+#include "tensor/element_text.h"
 
 namespace opscope::gui {
 

@@ -12,7 +12,8 @@ namespace {
 // A name from a model must stay one word, and must not put control characters into a terminal.
 std::string shellWord(const std::string& text) {
   const auto isHarmless = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_-./:,=@+").find(static_cast<char>(letter)) != std::string_view::npos;
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./:,=@+").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, isHarmless)) return text;
   const bool isPrintable = printable(text) == text;
@@ -21,7 +22,8 @@ std::string shellWord(const std::string& text) {
     if (isPrintable) {
       word += letter == '\'' ? "'\\''" : std::string(1, letter);
     } else {
-      word += isHarmless(letter) ? std::string(1, letter) : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
+      word += isHarmless(letter) ? std::string(1, letter)
+                                 : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
     }
   }
   return word + "'";
@@ -57,7 +59,8 @@ CommandLine& CommandLine::addView(const Document& document) {
 }
 
 void CommandLine::addImage(const ImageOptions& image) {
-  if (image.width > 0 && image.height > 0) add("--image-size", fmt::format("{}x{}", image.width, image.height));
+  if (image.width > 0 && image.height > 0)
+    add("--image-size", fmt::format("{}x{}", image.width, image.height));
   if (image.bgr) add("--image-order bgr");
   if (image.layout != ImageOptions::Layout::FromShape)
     add("--image-layout", image.layout == ImageOptions::Layout::ChannelsFirst ? "nchw" : "nhwc");
@@ -65,15 +68,19 @@ void CommandLine::addImage(const ImageOptions& image) {
   if (!image.scale.empty()) add("--image-scale", numberList(image.scale));
 }
 
-CommandLine& CommandLine::addRun(const Document& document, const std::vector<ChosenInput>& inputs, const RunOptions& options) {
+CommandLine& CommandLine::addRun(const Document& document, const std::vector<ChosenInput>& inputs,
+                                 const RunOptions& options) {
   using Kind = InputSource::Kind;
   addView(document);
   std::set<std::string> wholeSets;
   std::optional<ImageOptions> image;
   for (const ChosenInput& input : inputs) {
     const InputSource& source = input.source;
-    const auto isOfSet = [&](const ChosenInput& other) { return other.source.isEdit() || other.source.path == source.path; };
-    if (source.kind == Kind::File && !source.entry.empty() && (source.entry != input.name || std::ranges::all_of(inputs, isOfSet))) {
+    const auto isOfSet = [&](const ChosenInput& other) {
+      return other.source.isEdit() || other.source.path == source.path;
+    };
+    if (source.kind == Kind::File && !source.entry.empty() &&
+        (source.entry != input.name || std::ranges::all_of(inputs, isOfSet))) {
       if (wholeSets.insert(source.path).second) add("--input", source.path);
       continue;
     }
@@ -83,7 +90,8 @@ CommandLine& CommandLine::addRun(const Document& document, const std::vector<Cho
                               : source.kind == Kind::Random   ? std::to_string(source.seed)
                                                               : source.numbers;
     add(names.at(static_cast<size_t>(source.kind)), fmt::format("{}={}", input.name, value));
-    if (source.kind == Kind::File && !image && (isImageFile(source.path) || source.image != ImageOptions())) image = source.image;
+    if (source.kind == Kind::File && !image && (isImageFile(source.path) || source.image != ImageOptions()))
+      image = source.image;
   }
   if (image) addImage(*image);
   if (options.seed != 0) add("--seed", std::to_string(options.seed));

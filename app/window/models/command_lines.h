@@ -13,7 +13,8 @@ class CommandLine {
   CommandLine& add(std::string_view option);
   CommandLine& add(std::string_view option, const std::string& value);
   CommandLine& addView(const Document& document);  // Its signature and dimensions.
-  CommandLine& addRun(const Document& document, const std::vector<ChosenInput>& inputs, const RunOptions& options);
+  CommandLine& addRun(const Document& document, const std::vector<ChosenInput>& inputs,
+                      const RunOptions& options);
 
   const std::string& text() const { return text_; }
 

@@ -15,12 +15,15 @@ namespace {
 
 std::string remarkOn(const TensorPair& pair) {
   constexpr std::array certainties{"paired for sure", "likely a pair", "paired by position only"};
-  return fmt::format("largest error {:.3g}, cosine {:.6f}, {:.1f} dB, {}", pair.total.largest, pair.total.cosine,
-                     pair.total.signalToNoise(), certainties[static_cast<size_t>(pair.certainty)]);
+  return fmt::format("largest error {:.3g}, cosine {:.6f}, {:.1f} dB, {}", pair.total.largest,
+                     pair.total.cosine, pair.total.signalToNoise(),
+                     certainties[static_cast<size_t>(pair.certainty)]);
 }
 
 // For each sample, all the inputs: its own in place of those that the window has for them.
-std::vector<std::vector<ChosenInput>> inputsBySample(const Document& a, const std::vector<ChosenInput>& inputs, const std::string& folder) {
+std::vector<std::vector<ChosenInput>> inputsBySample(const Document& a,
+                                                     const std::vector<ChosenInput>& inputs,
+                                                     const std::string& folder) {
   ImageOptions image;
   for (const ChosenInput& input : inputs) {
     if (isImageFile(input.source.path)) image = input.source.image;
@@ -30,22 +33,26 @@ std::vector<std::vector<ChosenInput>> inputsBySample(const Document& a, const st
   for (const std::string& path : samplesIn(folder)) {
     std::vector<ChosenInput>& sample = samples.emplace_back(matcher.inAnything(path, image));
     for (const ChosenInput& input : inputs) {
-      if (input.source.isEdit() || std::ranges::count(sample, input.tensor, &ChosenInput::tensor) == 0) sample.push_back(input);
+      if (input.source.isEdit() || std::ranges::count(sample, input.tensor, &ChosenInput::tensor) == 0)
+        sample.push_back(input);
     }
   }
   return samples;
 }
 
-std::string diffCommand(const Document& a, const Document& b, std::vector<ChosenInput> inputs, const RunOptions& options,
-                        const CompareSettings& settings) {
+std::string diffCommand(const Document& a, const Document& b, std::vector<ChosenInput> inputs,
+                        const RunOptions& options, const CompareSettings& settings) {
   for (ChosenInput& input : inputs) {
-    if (!settings.samples.empty() && input.source.path.starts_with(settings.samples)) input.source.path = settings.samples;
+    if (!settings.samples.empty() && input.source.path.starts_with(settings.samples))
+      input.source.path = settings.samples;
   }
   CommandLine command("diff", {a.path, b.path});
   command.addRun(a, inputs, options);
-  if (b.signature() != nullptr && b.model->signatures.size() > 1) command.add("--signature-b", b.signature()->name);
+  if (b.signature() != nullptr && b.model->signatures.size() > 1)
+    command.add("--signature-b", b.signature()->name);
   const Policy& policy = settings.policy;
-  for (const auto& [option, value] : {std::pair("--max-error", policy.maxError), {"--rtol", policy.rtol}, {"--atol", policy.atol}}) {
+  for (const auto& [option, value] :
+       {std::pair("--max-error", policy.maxError), {"--rtol", policy.rtol}, {"--atol", policy.atol}}) {
     if (value) command.add(option, fmt::format("{}", *value));
   }
   return (settings.dump.empty() ? command : command.add("--dump-b", settings.dump)).text();
@@ -58,8 +65,8 @@ std::vector<Finding> ComparisonOutcome::findings() const {
   // A model with a cache has so many outputs that they would bury the culprit.
   if (!findings[0].details.empty()) findings.push_back({{"Outputs"}, std::exchange(findings[0].details, {})});
   findings.push_back({{fmt::format("{}; {} on the left (A) and {} on the right (B) have no partner",
-                                   counted(std::ssize(comparison.pairs), "paired tensor"), comparison.unpairedA.size(),
-                                   comparison.unpairedB.size())}});
+                                   counted(std::ssize(comparison.pairs), "paired tensor"),
+                                   comparison.unpairedA.size(), comparison.unpairedB.size())}});
   for (const std::string& note : comparison.notes) findings.push_back({{note}});
   return findings;
 }
@@ -70,26 +77,36 @@ std::vector<ViewerEntry> ComparisonOutcome::tensorsOf(const TensorPair& pair, co
   const std::string left = a->nameOf(pair.a), right = b->nameOf(pair.b);
   if (!values.difference.valid()) {
     const std::string remark = percent(pair.total.changed) + " of the strings differ";
-    return {{"Left: " + left, Weight(values.a), {}, remark}, {"Right: " + right, Weight(values.b), {}, remark}};
+    return {{"Left: " + left, Weight(values.a), {}, remark},
+            {"Right: " + right, Weight(values.b), {}, remark}};
   }
   const TensorLook look = lookOf(*a->model, pair.a, values.a.shape(), a->inference.get());
   return {{"Left minus right: " + left + " − " + right, Weight(values.difference), {}, remarkOn(pair), look},
           {"Left: " + left, Weight(values.a), {}, "", look},
-          {"Right: " + right, Weight(values.b), {}, pair.permutation.empty() ? "" : "in the left's axis order", look}};
+          {"Right: " + right,
+           Weight(values.b),
+           {},
+           pair.permutation.empty() ? "" : "in the left's axis order",
+           look}};
 }
 
 std::string ComparisonOutcome::report(const Task& task) const {
   const std::scoped_lock lock(turn);
-  return comparisonAsHtml(comparison, {.a = a->model, .signatureA = a->signature(), .b = b->model, .signatureB = b->signature()}, *models, task);
+  return comparisonAsHtml(
+      comparison, {.a = a->model, .signatureA = a->signature(), .b = b->model, .signatureB = b->signature()},
+      *models, task);
 }
 
-std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, const DocumentPtr& b, Workbench& bench,
+std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, const DocumentPtr& b,
+                                                          Workbench& bench,
                                                           const std::vector<ChosenInput>& inputs,
                                                           const CompareSettings& settings, const Task& task) {
   if (b->entry.root != rootGraph(b->signature()))
     unsupported("to compare, show a signature or the main graph on the right, not a function");
-  const auto samples = settings.samples.empty() ? std::vector<std::vector<ChosenInput>>() : inputsBySample(*a, inputs, settings.samples);
-  const std::vector<Dump> dumps = settings.dump.empty() ? std::vector<Dump>() : openDumps(settings.dump, *b->model, b->signature());
+  const auto samples = settings.samples.empty() ? std::vector<std::vector<ChosenInput>>()
+                                                : inputsBySample(*a, inputs, settings.samples);
+  const std::vector<Dump> dumps =
+      settings.dump.empty() ? std::vector<Dump>() : openDumps(settings.dump, *b->model, b->signature());
   if (samples.size() > 1 && !dumps.empty() && dumps.size() != samples.size())
     wrongUsage("there are {} samples, but the dump holds {} runs", samples.size(), dumps.size());
   SampleComparisons compared{.keepsModels = true};
@@ -104,7 +121,8 @@ std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, 
     }
     try {
       compared.add({a->model, a->signature(), fed.options, a->outputs(), b->model, b->signature(),
-                    dumps.empty() ? std::nullopt : std::optional(dumps[i]), settings.policy}, fed.notes, task);
+                    dumps.empty() ? std::nullopt : std::optional(dumps[i]), settings.policy},
+                   fed.notes, task);
     } catch (const Error& error) {
       fed.notes.insert(fed.notes.begin(), error.what());
       throw Error(error.kind, joined(fed.notes, "; "));
@@ -116,7 +134,8 @@ std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, 
   outcome->comparison = combineSamples(compared.all);
   outcome->errorsOfA = std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::A));
   outcome->errorsOfB = std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::B));
-  outcome->commandLine = diffCommand(*a, *b, samples.empty() ? inputs : samples[0], bench.inputs(task).options, settings);
+  outcome->commandLine =
+      diffCommand(*a, *b, samples.empty() ? inputs : samples[0], bench.inputs(task).options, settings);
   outcome->models = compared.worstModels;
   return outcome;
 }
@@ -124,12 +143,15 @@ std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, 
 std::vector<Finding> compareStructureOf(const Document& a, const Document& b, const Task& task) {
   constexpr size_t mostListed = 200;
   const StructureDiff diff = compareStructure(*a.model, *b.model, {}, task);
-  Finding finding{{fmt::format("{} in structure, among {}; {} renamed.", counted(std::ssize(diff.changes), "change"),
-                               counted(diff.matchedNodes, "matched node"), diff.renamings.size())}};
-  for (const StructureChange& change : std::span(diff.changes).first(std::min(diff.changes.size(), mostListed))) {
+  Finding finding{
+      {fmt::format("{} in structure, among {}; {} renamed.", counted(std::ssize(diff.changes), "change"),
+                   counted(diff.matchedNodes, "matched node"), diff.renamings.size())}};
+  for (const StructureChange& change :
+       std::span(diff.changes).first(std::min(diff.changes.size(), mostListed))) {
     const bool isInA = change.a.node != noId;
     const StructureChange::Place& place = isInA ? change.a : change.b;
-    Statement& statement = finding.details.emplace_back(Statement{std::string(kindName(change.kind)), {}, isInA ? ModelSide::A : ModelSide::B});
+    Statement& statement = finding.details.emplace_back(
+        Statement{std::string(kindName(change.kind)), {}, isInA ? ModelSide::A : ModelSide::B});
     if (place.node != noId) {
       const NodeRef node{{.root = place.graph}, place.node};
       statement.text += " " + inQuotes((isInA ? a : b).nameOf(node));
@@ -137,7 +159,8 @@ std::vector<Finding> compareStructureOf(const Document& a, const Document& b, co
     }
     if (const std::string detail = detailOf(change); !detail.empty()) statement.text += ": " + detail;
   }
-  if (diff.changes.size() > mostListed) finding.details.push_back({fmt::format("and {} more", diff.changes.size() - mostListed)});
+  if (diff.changes.size() > mostListed)
+    finding.details.push_back({fmt::format("and {} more", diff.changes.size() - mostListed)});
   return {finding};
 }
 

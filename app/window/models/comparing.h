@@ -24,7 +24,8 @@ struct ComparisonOutcome {
 };
 
 // `inputs` are those that `bench` has.
-std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, const DocumentPtr& b, Workbench& bench,
+std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, const DocumentPtr& b,
+                                                          Workbench& bench,
                                                           const std::vector<ChosenInput>& inputs,
                                                           const CompareSettings& settings, const Task& task);
 

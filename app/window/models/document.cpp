@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "formats/formats.h"
+#include "model/node_order.h"
 #include "runner/inputs.h"
 #include "runner/unsized_nodes.h"
-#include "model/node_order.h"
 
 namespace opscope::gui {
 namespace {
@@ -103,9 +103,12 @@ void addInOrder(Document& document, diagram::ScopeId scope) {
     const Node& node = graph.nodes[id];
     const diagram::ItemId item = instance.itemOfNode[id];
     const bool computes = node.role == Role::Operation || node.role >= Role::Call;
-    if (!computes || item == noId || tree.items[item].id != id || tree.items[item].kind != diagram::ItemKind::Node) continue;
+    if (!computes || item == noId || tree.items[item].id != id ||
+        tree.items[item].kind != diagram::ItemKind::Node)
+      continue;
     for (const GraphId called : node.calledGraphs()) {
-      if (const auto inner = instance.calls.find({id, called}); inner != instance.calls.end()) addInOrder(document, inner->second);
+      if (const auto inner = instance.calls.find({id, called}); inner != instance.calls.end())
+        addInOrder(document, inner->second);
     }
     if (node.outputs.empty()) continue;
     document.stepOfItem[item] = static_cast<int32_t>(document.order.size());
@@ -222,7 +225,8 @@ Target Document::targetOfItem(diagram::ItemId item) const {
 int32_t Document::stepOf(const Target& target) const {
   const auto* tensor = std::get_if<TensorRef>(&target);
   if (tensor != nullptr && valueAt(*model, *tensor).producer == noId) return noId;
-  const diagram::ItemId item = itemOf(tensor != nullptr ? NodeRef{tensor->scope, valueAt(*model, *tensor).producer} : target);
+  const diagram::ItemId item =
+      itemOf(tensor != nullptr ? NodeRef{tensor->scope, valueAt(*model, *tensor).producer} : target);
   return item == noId ? noId : stepOfItem[item];
 }
 
@@ -290,7 +294,8 @@ DocumentPtr makeDocument(std::string path, ModelPtr model, Entry entry, DimSizes
   return document;
 }
 
-DocumentPtr openDocument(const std::string& path, const Task& task, const std::string& entry, const DimSizes& dims) {
+DocumentPtr openDocument(const std::string& path, const Task& task, const std::string& entry,
+                         const DimSizes& dims) {
   const ModelPtr model = openModel(path, task);
   return makeDocument(path, model, entryTitled(*model, entry), dims, task);
 }

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "diagram/group_tree.h"
+#include "inputs/labels.h"
 #include "model/modules.h"
 #include "model/tensor_tree.h"
 #include "runner/model_summary.h"
 #include "runner/names.h"
 #include "runner/shapes.h"
-#include "inputs/labels.h"
 
 namespace opscope::gui {
 
@@ -48,9 +48,9 @@ struct Document {
   // The root, each instance of a graph that it calls, then each other graph as a root of its own.
   std::vector<Scope> scopes;
   std::vector<CalledModule> modules;
-  std::vector<NodeRef> order;        // The nodes that compute something, in an order of execution.
+  std::vector<NodeRef> order;       // The nodes that compute something, in an order of execution.
   std::vector<int32_t> stepOfItem;  // Where each is in that, or noId.
-  std::vector<Labels> labels;        // Those that came with the model.
+  std::vector<Labels> labels;       // Those that came with the model.
 
   std::string fileName() const;
   const Signature* signature() const;
@@ -66,7 +66,7 @@ struct Document {
   // The call of a module that a group is, the outermost if they are several. Null if the file records none.
   const CalledModule* moduleOf(diagram::GroupId group) const;
   GraphId rootOf(const Target& target) const;
-  int32_t stepOf(const Target& target) const;  // In `order`, of a node or a tensor's; else noId.
+  int32_t stepOf(const Target& target) const;          // In `order`, of a node or a tensor's; else noId.
   diagram::ItemId itemOf(const Target& target) const;  // noId for a group.
   // The group that a target is, which for a call is the group of its graphs; else noId.
   diagram::GroupId groupOf(const Target& target) const;
@@ -80,7 +80,7 @@ struct Document {
   std::vector<NodeRef> nodesIn(const std::vector<Target>& targets) const;
   std::vector<TensorRef> tensorsEntering(const std::vector<Target>& targets) const;    // Without stored ones.
   std::vector<TensorRef> tensorsLeavingAll(const std::vector<Target>& targets) const;  // The latest first.
-  std::vector<TensorRef> resultsFirst(const std::vector<Target>& targets) const;       // Those, then the rest.
+  std::vector<TensorRef> resultsFirst(const std::vector<Target>& targets) const;  // Those, then the rest.
 };
 
 using DocumentPtr = std::shared_ptr<const Document>;
@@ -92,6 +92,7 @@ std::string entryTitle(const Model& model, const Entry& entry);
 DocumentPtr makeDocument(std::string path, ModelPtr model, Entry entry, DimSizes dims, const Task& task);
 
 // Reads the file. The entry of that title and the sizes are taken where they apply.
-DocumentPtr openDocument(const std::string& path, const Task& task, const std::string& entry = {}, const DimSizes& dims = {});
+DocumentPtr openDocument(const std::string& path, const Task& task, const std::string& entry = {},
+                         const DimSizes& dims = {});
 
 }  // namespace opscope::gui

@@ -64,7 +64,8 @@ class GraphState : public QObject {
   // Selects a target and brings it into view, opening groups and changing to another graph if need be.
   void reveal(const Target& target);
   void revealSubject(const Statement& statement);  // If it has one.
-  void glanceAt(const Target& target);  // Selects it and moves there, but opens nothing and leaves no history.
+  void glanceAt(
+      const Target& target);  // Selects it and moves there, but opens nothing and leaves no history.
   void step(Heading step);
   void setMatches(std::vector<Target> matches);
   void setFailedNode(const std::optional<NodeRef>& node);

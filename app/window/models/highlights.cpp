@@ -93,7 +93,8 @@ void markTensors(Highlights& highlights, const Scene& scene, const std::set<Tens
 
 }  // namespace
 
-Highlights::Highlights(const Scene& scene, const std::vector<Target>& selection, const std::vector<Target>& matches, bool trace)
+Highlights::Highlights(const Scene& scene, const std::vector<Target>& selection,
+                       const std::vector<Target>& matches, bool trace)
     : boxes(scene.diagram.boxes.size(), Emphasis::Plain),
       edges(scene.diagram.edges.size(), Emphasis::Plain),
       frames(scene.diagram.frames.size(), Emphasis::Plain) {

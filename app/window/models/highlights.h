@@ -15,7 +15,8 @@ enum class Emphasis : uint8_t {
 struct Highlights {
   Highlights() = default;
   // With `trace`, all is dimmed that is neither an ancestor nor a descendant of the selection.
-  Highlights(const Scene& scene, const std::vector<Target>& selection, const std::vector<Target>& matches, bool trace);
+  Highlights(const Scene& scene, const std::vector<Target>& selection, const std::vector<Target>& matches,
+             bool trace);
 
   Emphasis ofStub(const diagram::Stub& stub) const;
 

@@ -62,7 +62,8 @@ std::string describe(const Marks::Mark& mark) {
           : fmt::format("{:.4g} to {:.4g}, mean {:.4g}", statistics.min, statistics.max, statistics.mean);
   if (statistics.nan > 0) text += fmt::format(", {} NaN", statistics.nan);
   if (statistics.inf > 0) text += fmt::format(", {} Inf", statistics.inf);
-  if (mark.summary.deadShare > 0) text += fmt::format(", {:.0f}% of the channels zero", 100 * mark.summary.deadShare);
+  if (mark.summary.deadShare > 0)
+    text += fmt::format(", {:.0f}% of the channels zero", 100 * mark.summary.deadShare);
   if (mark.summary.saturatedShare >= 0.01)
     text += fmt::format(", {:.0f}% at the end of its range", 100 * mark.summary.saturatedShare);
   return text;

@@ -4,9 +4,9 @@
 #include <limits>
 #include <numeric>
 
-#include "window/controls/plain_text.h"
 #include "base/short_names.h"
 #include "model/tensor_tree.h"
+#include "window/controls/plain_text.h"
 
 namespace opscope::gui {
 
@@ -62,7 +62,8 @@ void OverlayTable::sort(int column, Qt::SortOrder direction) {
     }
   }
   const auto precedes = [&](int32_t a, int32_t b) {
-    return keys[a].first != keys[b].first ? keys[a].first < keys[b].first : namePrecedes(keys[a].second, keys[b].second);
+    return keys[a].first != keys[b].first ? keys[a].first < keys[b].first
+                                          : namePrecedes(keys[a].second, keys[b].second);
   };
   beginResetModel();
   std::stable_sort(order_.begin(), order_.end(), [&](int32_t a, int32_t b) {

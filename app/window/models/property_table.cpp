@@ -135,5 +135,4 @@ PropertyTable opProperties(const std::string& formatId, const OpSchema& op) {
   return properties;
 }
 
-
 }  // namespace opscope::gui

@@ -32,7 +32,8 @@ struct ElementLink {
 struct CopyLink {
   std::string text;
 };
-using SheetLink = std::variant<std::monostate, Target, Entry, OpLink, StoredLink, AttributeLink, FeedLink, OtherLink, ElementLink, CopyLink>;
+using SheetLink = std::variant<std::monostate, Target, Entry, OpLink, StoredLink, AttributeLink, FeedLink,
+                               OtherLink, ElementLink, CopyLink>;
 
 enum class Severity : uint8_t { Note, Warning, Error };
 
@@ -42,8 +43,8 @@ struct PropertyTable {
     std::string value;
     std::string detail;  // Faint, below the value.
     SheetLink link;
-    bool faint = false;  // A default that the file does not state.
-    std::string remark;  // A second faint line.
+    bool faint = false;          // A default that the file does not state.
+    std::string remark;          // A second faint line.
     bool linksOnlyName = false;  // The first that the value has in quotes.
     bool isIndented = false;
     std::optional<std::string> other;  // The value in the model that is compared with.
@@ -75,7 +76,8 @@ PropertyTable selectionProperties(const Document& document, const std::vector<Ta
                                   const Marks& marks);
 PropertyTable opProperties(const std::string& formatId, const OpSchema& op);
 
-PropertyTable comparedProperties(const Document& a, const NodeRef& inA, const Document& b, const NodeRef& inB);
+PropertyTable comparedProperties(const Document& a, const NodeRef& inA, const Document& b,
+                                 const NodeRef& inB);
 PropertyTable whyProperties(const Model& model, const TensorRef& tensor, const ValueOrigin& origin);
 
 // "Conv2D", a tensor's type, or how many nodes a group holds.

@@ -31,7 +31,9 @@ std::vector<TensorRef> Document::tensorsEntering(const std::vector<Target>& targ
       if (input == noId) continue;
       const TensorRef tensor{node.scope, input};
       const ValueInfo& source = valueAt(*model, sourceOf(tensor));
-      if (!source.weight && !source.isVariable() && !inside.contains({node.scope, valueAt(*model, tensor).producer})) entering.insert(tensor);
+      if (!source.weight && !source.isVariable() &&
+          !inside.contains({node.scope, valueAt(*model, tensor).producer}))
+        entering.insert(tensor);
     }
   }
   return {entering.begin(), entering.end()};
@@ -44,7 +46,9 @@ std::vector<TensorRef> Document::tensorsLeavingAll(const std::vector<Target>& ta
   const std::set<NodeRef> inside(nodes.begin(), nodes.end());
   std::erase_if(results, [&](const TensorRef& tensor) {
     const std::vector<NodeId>& readers = consumers[tensor.scope.graph()][tensor.value];
-    return !readers.empty() && std::ranges::all_of(readers, [&](NodeId reader) { return inside.contains({tensor.scope, reader}); });
+    return !readers.empty() && std::ranges::all_of(readers, [&](NodeId reader) {
+      return inside.contains({tensor.scope, reader});
+    });
   });
   std::ranges::stable_sort(results, std::greater(), [&](const TensorRef& tensor) { return stepOf(tensor); });
   return results;

@@ -11,10 +11,12 @@ namespace {
 
 double saturatedShareOf(const DeviceTensor& stored, const Quantization& quantization) {
   const DType dtype = stored.dtype();
-  if (!isInteger(dtype) || elementSize(dtype) > 2 || quantization.scales.empty() || stored.size() < 64) return 0;
+  if (!isInteger(dtype) || elementSize(dtype) > 2 || quantization.scales.empty() || stored.size() < 64)
+    return 0;
   int64_t count = 0;
   for (const double end : {lowestValue(dtype), highestValue(dtype)}) {
-    const bool isZero = quantization.zeroPoints.empty() ? end == 0 : static_cast<double>(quantization.zeroPoints[0]) == end;
+    const bool isZero =
+        quantization.zeroPoints.empty() ? end == 0 : static_cast<double>(quantization.zeroPoints[0]) == end;
     if (!isZero) count += stored.histogram(end - 0.5, end + 0.5, 1)[0];
   }
   return static_cast<double>(count) / static_cast<double>(stored.size());
@@ -44,9 +46,12 @@ TensorMark markOf(const Model& model, const TensorRef& ref, const DeviceTensor& 
   const Statistics& figures = mark.statistics;
   if (!std::isnan(figures.min)) mark.histogram = tensor.histogram(figures.min, figures.max, bins);
   // Only a mostly zero tensor is worth the search, and only where it need not be copied back.
-  if (tensor.shape().size() != 4 || 2 * figures.zeros < std::max<int64_t>(figures.count, 1) || tensor.device->name() != "cpu") return mark;
+  if (tensor.shape().size() != 4 || 2 * figures.zeros < std::max<int64_t>(figures.count, 1) ||
+      tensor.device->name() != "cpu")
+    return mark;
   const TensorLook look = lookOf(model, ref, tensor.shape(), nullptr);
-  if (look.kind == TensorLook::Kind::FeatureMap && tensor.size() >= fewestPixels * tensor.shape()[look.plane->channels])
+  if (look.kind == TensorLook::Kind::FeatureMap &&
+      tensor.size() >= fewestPixels * tensor.shape()[look.plane->channels])
     mark.deadShare = deadShareOf(tensor.download(), look.plane->channels);
   return mark;
 }

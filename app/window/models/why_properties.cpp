@@ -24,18 +24,23 @@ PropertyTable whyProperties(const Model& model, const TensorRef& tensor, const V
   std::vector<PropertyTable::Row> rows;
   size_t products = 0;
   for (const ValueOrigin::Term& term : origin.terms) {
-    if (term.product) rows.push_back({.value = fmt::format("Term {} is {}, from", ++products, valueText(*term.product)), .faint = true});
+    if (term.product)
+      rows.push_back(
+          {.value = fmt::format("Term {} is {}, from", ++products, valueText(*term.product)), .faint = true});
     for (const ValueOrigin::Source& source : term.sources) {
-      rows.push_back({.value = elementText(model, source.tensor, source.index) + " = " + valueText(source.value),
-                      .link = source.isReachable ? SheetLink(ElementLink{source.tensor, source.flatIndex}) : SheetLink(),
-                      .isIndented = term.product.has_value()});
+      rows.push_back(
+          {.value = elementText(model, source.tensor, source.index) + " = " + valueText(source.value),
+           .link = source.isReachable ? SheetLink(ElementLink{source.tensor, source.flatIndex}) : SheetLink(),
+           .isIndented = term.product.has_value()});
     }
   }
   const std::string op = printable(nodeAt(model, *origin.node).op, 40);
-  table.description = rows.empty()            ? op + " makes it of no element of its inputs."
-                      : origin.isRough        ? op + " is not traced exactly. These are the largest elements that it may read."
-                      : origin.termCount > 1 ? fmt::format("{} makes it of {} terms. Those that weigh most:", op, origin.termCount)
-                                              : op + " makes it of:";
+  table.description =
+      rows.empty()     ? op + " makes it of no element of its inputs."
+      : origin.isRough ? op + " is not traced exactly. These are the largest elements that it may read."
+      : origin.termCount > 1
+          ? fmt::format("{} makes it of {} terms. Those that weigh most:", op, origin.termCount)
+          : op + " makes it of:";
   table.add("", rows);
   return table;
 }

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <thread>
 
-#include "analysis/tensor_stream.h"
-#include "base/text.h"
 #include "analysis/diff/wording.h"
 #include "analysis/sources/tensor_source.h"
+#include "analysis/tensor_stream.h"
+#include "base/text.h"
 
 namespace opscope::gui {
 namespace {
@@ -132,8 +132,10 @@ std::vector<TensorRef> Workbench::altered() const {
 Session& Workbench::unaltered(const Task& task) {
   if (unaltered_) return *unaltered_;
   std::vector<InputChoice> choices = choices_;
-  std::erase_if(choices, [](const InputChoice& choice) { return choice.fallback == InputChoice::Fallback::Upstream; });
-  unaltered_ = std::make_unique<Session>(model_, Workbench(model_, options_, std::move(choices)).inputs(task).options);
+  std::erase_if(choices,
+                [](const InputChoice& choice) { return choice.fallback == InputChoice::Fallback::Upstream; });
+  unaltered_ =
+      std::make_unique<Session>(model_, Workbench(model_, options_, std::move(choices)).inputs(task).options);
   return *unaltered_;
 }
 
@@ -144,18 +146,26 @@ void Workbench::addChange(Results& results, const Task& task) {
   unaltered(task).chooseIteration(session_->options().iteration, task);
   const Tensor stored = unaltered_->tryRun({entry.tensor.value()}, task)[0].tensor;
   if (!stored.valid() || stored.shape() != now->shape()) return;
-  const Tensor before = realValues(stored, entry.quantization), after = realValues(now->download(), entry.quantization);
+  const Tensor before = realValues(stored, entry.quantization),
+               after = realValues(now->download(), entry.quantization);
   const double share = measureDifference(before, after, {}).relative();
-  entry.message += fmt::format("{}{}", entry.message.empty() ? "" : ", ", share == 0 ? "unchanged" : "changed by " + percent(share));
+  entry.message += fmt::format("{}{}", entry.message.empty() ? "" : ", ",
+                               share == 0 ? "unchanged" : "changed by " + percent(share));
   if (share == 0) return;
   std::vector<double> change = after.toDoubles();
-  for (int64_t i = 0; i < before.size(); ++i) change[i] = change[i] == before.at(i) ? 0 : change[i] - before.at(i);
+  for (int64_t i = 0; i < before.size(); ++i)
+    change[i] = change[i] == before.at(i) ? 0 : change[i] - before.at(i);
   const ViewerEntry earlier{"Before: " + entry.name, Weight(before), {}, "", entry.look};
-  const ViewerEntry difference{"Change: " + entry.name, Weight(Tensor::fromDoubles(DType::Float32, before.shape(), change)), {}, "", entry.look};
+  const ViewerEntry difference{"Change: " + entry.name,
+                               Weight(Tensor::fromDoubles(DType::Float32, before.shape(), change)),
+                               {},
+                               "",
+                               entry.look};
   results.entries.insert(results.entries.begin() + 1, {difference, earlier});
 }
 
-Workbench::Results Workbench::run(const std::vector<TensorRef>& tensors, const Extras& extras, const Task& task) {
+Workbench::Results Workbench::run(const std::vector<TensorRef>& tensors, const Extras& extras,
+                                  const Task& task) {
   const auto turn = takeTurn(task);
   ranOnlyOutputs_ = ranOnlyOutputs_ && tensors == outputs_;
   session_->chooseIteration(extras.iteration, task);
@@ -212,8 +222,10 @@ Workbench::NanResults Workbench::findNan(DType roundTo, const Task& task) {
   }
   Session& session = apart ? *apart : *session_;
   NanReport report = huntNan(session, outputs_, task);
-  Results culprit = resultsOf(session, report.culprit ? std::vector{report.culprit->tensor} : std::vector<TensorRef>(), task);
-  if (report.culprit && report.culprit->computed) culprit.operands = operandsOf(session, report.culprit->tensor, task);
+  Results culprit = resultsOf(
+      session, report.culprit ? std::vector{report.culprit->tensor} : std::vector<TensorRef>(), task);
+  if (report.culprit && report.culprit->computed)
+    culprit.operands = operandsOf(session, report.culprit->tensor, task);
   return {std::move(report), std::move(culprit)};
 }
 

@@ -3,12 +3,12 @@
 #include <atomic>
 #include <mutex>
 
+#include "analysis/changes.h"
 #include "analysis/nan/nan_hunt.h"
+#include "analysis/value_origin.h"
 #include "inputs/chosen_inputs.h"
 #include "runner/session.h"
 #include "window/inspector/tensor_summary.h"
-#include "analysis/changes.h"
-#include "analysis/value_origin.h"
 #include "window/models/tensor_mark.h"
 
 namespace opscope::gui {
@@ -25,7 +25,6 @@ struct InputChoice {
   std::optional<InputSource> source;
   std::string fault;  // Why what the user has typed cannot be used.
 };
-
 
 // One model with one set of inputs, read once, and the session that keeps its results from click to click.
 // Any worker thread may call it; they take turns at the session, which outlasts a cancel.

@@ -7,13 +7,13 @@
 #include <QTreeView>
 #include <QVBoxLayout>
 
+#include <QScrollBar>
 #include "window/controls/plain_text.h"
 #include "window/models/find_index.h"
 #include "window/models/outline_model.h"
 #include "window/models/property_table.h"
 #include "window/panels/icons.h"
 #include "window/panels/lists.h"
-#include <QScrollBar>
 #include "window/panels/property_view.h"
 
 namespace opscope::gui {
@@ -191,7 +191,8 @@ void Navigator::pickResult() {
   pickWhenFound_ = findJob_.busy();
   if (pickWhenFound_ || found_.empty()) return;
   const int row = std::max(results_->currentIndex().row(), 0);
-  row == results_->currentIndex().row() ? state_.reveal(found_[row]) : results_->setCurrentIndex(results_->model()->index(row, 0));
+  row == results_->currentIndex().row() ? state_.reveal(found_[row])
+                                        : results_->setCurrentIndex(results_->model()->index(row, 0));
   Q_EMIT finished();
 }
 

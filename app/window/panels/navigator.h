@@ -2,8 +2,8 @@
 
 #include <QWidget>
 
-#include "window/models/graph_state.h"
 #include "window/models/findings.h"
+#include "window/models/graph_state.h"
 
 class QLabel;
 class QLineEdit;

@@ -3,8 +3,8 @@
 #include <QFrame>
 #include <QStatusBar>
 
-#include "analysis/finding.h"
 #include <functional>
+#include "analysis/finding.h"
 
 class QLabel;
 class QProgressBar;

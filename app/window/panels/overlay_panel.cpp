@@ -92,7 +92,9 @@ void OverlayPanel::browse() {
   path.isEmpty() ? showOverlay() : choose(path.toStdString());
 }
 
-std::string OverlayPanel::choice() const { return chosenOverlay_.lock() == state_.overlay() && state_.overlay() ? choice_ : ""; }
+std::string OverlayPanel::choice() const {
+  return chosenOverlay_.lock() == state_.overlay() && state_.overlay() ? choice_ : "";
+}
 
 void OverlayPanel::choose(const std::string& choice) {
   const auto source = std::ranges::find(overlaySources(), choice, &OverlaySource::name);

@@ -7,8 +7,10 @@ namespace opscope::gui {
 PropertiesPanel::PropertiesPanel(GraphState& state, GraphState& other) : state_(state), other_(other) {
   setObjectName("properties");
   setAccessibleName(tr("Properties"));
-  connect(this, &PropertyView::followed, this, [this](const SheetLink& link) { Q_EMIT followedIn(*described_, link); });
-  for (const GraphState* graph : {&state, &other}) connect(graph, &GraphState::selectionChanged, this, &PropertiesPanel::showSheet);
+  connect(this, &PropertyView::followed, this,
+          [this](const SheetLink& link) { Q_EMIT followedIn(*described_, link); });
+  for (const GraphState* graph : {&state, &other})
+    connect(graph, &GraphState::selectionChanged, this, &PropertiesPanel::showSheet);
   connect(&state, &GraphState::marksChanged, this, [this] {
     const int position = verticalScrollBar()->value();
     showSheet();
@@ -25,8 +27,9 @@ void PropertiesPanel::showSheet() {
   if (!document) return setSheet({});
   if (nodeIn(state_) != nullptr && nodeIn(other_) != nullptr)
     return setSheet(comparedProperties(*document, *nodeIn(state_), *other_.document(), *nodeIn(other_)));
-  setSheet(described_->selection().empty() ? modelProperties(*document)
-                                           : selectionProperties(*document, described_->selection(), described_->marks()));
+  setSheet(described_->selection().empty()
+               ? modelProperties(*document)
+               : selectionProperties(*document, described_->selection(), described_->marks()));
 }
 
 }  // namespace opscope::gui

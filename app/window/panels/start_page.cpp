@@ -48,7 +48,8 @@ void rememberFile(const QString& path) {
 
 QString samplePath(Sample which) {
   constexpr std::array names{"sample.pbtxt", "sample-with-nan.pbtxt", "sample-converted.pbtxt"};
-  const std::string folder = installedPath(which == Sample::Sound ? "share/opscope/resources/" : "share/opscope/samples/");
+  const std::string folder =
+      installedPath(which == Sample::Sound ? "share/opscope/resources/" : "share/opscope/samples/");
   return QDir::cleanPath(QString::fromStdString(folder + "/" + names.at(static_cast<size_t>(which))));
 }
 

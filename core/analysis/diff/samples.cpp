@@ -51,7 +51,8 @@ std::tuple<Verdict, ptrdiff_t, double> severityOf(const Comparison& sample) {
 
 }  // namespace
 
-void SampleComparisons::add(const ComparisonRequest& request, std::vector<std::string>& notes, const Task& task) {
+void SampleComparisons::add(const ComparisonRequest& request, std::vector<std::string>& notes,
+                            const Task& task) {
   std::shared_ptr<const PairedModels> models;
   all.push_back(compareModels(request, notes, task, keepsModels ? &models : nullptr));
   if (all.size() > 1 && severityOf(all.back()) <= severityOf(all[worst])) return;

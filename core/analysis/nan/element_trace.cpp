@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "engine/cpu/compute.h"
-#include "tensor/flat_index.h"
 #include "engine/primitive_traits.h"
+#include "tensor/flat_index.h"
 
 namespace opscope {
 namespace {
@@ -77,13 +77,15 @@ class Tracer {
       });
     } else if (is<Pool, Reduce, Softmax, Normalize>()) {
       walk(0, regionOf(0), [&](const Element& x) {
-        if (x.index >= 0) offer({x}, [&](const auto& a, const auto& b) { return weightOf(a[0]) > weightOf(b[0]); });
+        if (x.index >= 0)
+          offer({x}, [&](const auto& a, const auto& b) { return weightOf(a[0]) > weightOf(b[0]); });
       });
     } else {
       std::vector<Element> elements = trace();
       std::ranges::stable_sort(elements, isMoreSuspect, &Element::value);
       for (const Element& element : elements) terms.largest.push_back({element});
-      terms.isRough = !isElementwise(instruction_.primitive) && !is<Reshape, Transpose, Broadcast, Slice, Concat, Pad>() &&
+      terms.isRough = !isElementwise(instruction_.primitive) &&
+                      !is<Reshape, Transpose, Broadcast, Slice, Concat, Pad>() &&
                       !is<Gather, GatherElements, GatherND>();
     }
     return terms;
@@ -204,7 +206,8 @@ class Tracer {
   std::vector<Element> search(size_t operand, const Region& region) const {
     std::vector<Element> best;
     walk(operand, region, [&](const Element& element) {
-      if (element.index >= 0 && (best.empty() || isMoreSuspect(element.value, best[0].value))) best = {element};
+      if (element.index >= 0 && (best.empty() || isMoreSuspect(element.value, best[0].value)))
+        best = {element};
     });
     return best;
   }
@@ -213,8 +216,9 @@ class Tracer {
   std::pair<int, double> weightOf(const Element& element) const {
     const auto* reduce = std::get_if<prim::Reduce>(&instruction_.primitive);
     const auto* pool = std::get_if<prim::Pool>(&instruction_.primitive);
-    const bool picks = (pool != nullptr && pool->kind == PoolKind::Max) ||
-                       (reduce != nullptr && (reduce->kind == ReduceKind::Max || reduce->kind == ReduceKind::Min));
+    const bool picks =
+        (pool != nullptr && pool->kind == PoolKind::Max) ||
+        (reduce != nullptr && (reduce->kind == ReduceKind::Max || reduce->kind == ReduceKind::Min));
     const bool isOwn = picks ? element.value == element_.value
                              : is<prim::Softmax, prim::Normalize>() && element.index == element_.index;
     const double size = is<prim::Softmax>() ? element.value : std::abs(element.value);

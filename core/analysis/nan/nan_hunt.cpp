@@ -54,7 +54,8 @@ class Hunt {
       tracker.follow(slot, figures.nan + figures.inf > 0 || hasUnrolledSteps(slot),
                      places_.contains(slot) && !places_.at(slot).computed);
       if (worstAtEnd.contains(slot)) worstAtEnd[slot] = tracker.worstMark(slot);
-      if (const float mark = places_.contains(slot) ? tracker.worstMark(slot) : 0; mark > 0) marks_[slot] = mark;
+      if (const float mark = places_.contains(slot) ? tracker.worstMark(slot) : 0; mark > 0)
+        marks_[slot] = mark;
       note(slot, figures);
       if (pending.erase(slot) > 0) walk.release(slot);
     };
@@ -219,7 +220,7 @@ class Hunt {
   std::vector<Slot> ends_;  // The outputs, then all that decided which nodes run.
   std::map<Slot, NanOrigin> places_;
   std::map<Slot, float> marks_;  // The worst in each place that has any.
-  std::set<Slot> loopChecks_;  // Whether all values in all steps of a recurrent op are finite.
+  std::set<Slot> loopChecks_;    // Whether all values in all steps of a recurrent op are finite.
   std::map<Slot, Statistics> innerFigures_;
   std::map<TensorRef, double> largest_;
   NanReport report_;

@@ -36,14 +36,18 @@ td, th { text-align: left; padding: 2px 8px; white-space: nowrap } .marked { bac
 std::string escaped(std::string_view text) {
   std::string html;
   for (const char letter : printable(text, 2000)) {
-    html += letter == '&' ? "&amp;" : letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : std::string(1, letter);
+    html += letter == '&'   ? "&amp;"
+            : letter == '<' ? "&lt;"
+            : letter == '>' ? "&gt;"
+                            : std::string(1, letter);
   }
   return html;
 }
 
 int64_t mostSuspectIn(const Tensor& tensor) {
   int64_t worst = 0;
-  for (int64_t i = 1; i < tensor.size(); ++i) worst = isMoreSuspect(tensor.at(i), tensor.at(worst)) ? i : worst;
+  for (int64_t i = 1; i < tensor.size(); ++i)
+    worst = isMoreSuspect(tensor.at(i), tensor.at(worst)) ? i : worst;
   return worst;
 }
 
@@ -54,7 +58,9 @@ std::string planeAsSvg(const Tensor& tensor, int64_t through, const ColourScale&
   const PlaneAxes plane = likelyPlane(shape);
   const Ints index = unflatten(shape, through);
   const auto sizeOf = [&](int axis) { return axis < 0 ? 1 : shape[axis]; };
-  const auto strideOf = [&](int axis) { return axis < 0 ? 0 : product(Ints(shape.begin() + axis + 1, shape.end())); };
+  const auto strideOf = [&](int axis) {
+    return axis < 0 ? 0 : product(Ints(shape.begin() + axis + 1, shape.end()));
+  };
   std::vector<std::string> positions;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     const bool isInPlane = axis == plane.rows || axis == plane.columns;
@@ -63,7 +69,8 @@ std::string planeAsSvg(const Tensor& tensor, int64_t through, const ColourScale&
   }
   where = "[" + joined(positions, ", ") + "]";
   const int64_t rows = sizeOf(plane.rows), columns = sizeOf(plane.columns);
-  const int64_t down = std::min(rows, mostCells), across = std::min(columns, mostCells * mostCells / down / 2);
+  const int64_t down = std::min(rows, mostCells),
+                across = std::min(columns, mostCells * mostCells / down / 2);
   const int64_t rowStride = strideOf(plane.rows), columnStride = strideOf(plane.columns);
   std::vector<double> cells(down * across);
   for (int64_t i = 0; i < rows * columns; ++i) {
@@ -71,16 +78,20 @@ std::string planeAsSvg(const Tensor& tensor, int64_t through, const ColourScale&
     double& cell = cells[i / columns * down / rows * across + i % columns * across / columns];
     if (isMoreSuspect(value, cell)) cell = value;
   }
-  std::string svg = fmt::format(R"(<svg class="plane" viewBox="0 0 {} {}" preserveAspectRatio="none" shape-rendering="crispEdges">)", across, down);
+  std::string svg = fmt::format(
+      R"(<svg class="plane" viewBox="0 0 {} {}" preserveAspectRatio="none" shape-rendering="crispEdges">)",
+      across, down);
   for (int64_t i = 0; i < std::ssize(cells); ++i)
-    svg += fmt::format(R"(<path d="M{} {}h1v1h-1" fill="{}"/>)", i % across, i / across, scale.colour(cells[i]).hex());
+    svg += fmt::format(R"(<path d="M{} {}h1v1h-1" fill="{}"/>)", i % across, i / across,
+                       scale.colour(cells[i]).hex());
   return svg + "</svg>";
 }
 
 }  // namespace
 
 HtmlPage::HtmlPage(const std::string& title)
-    : html_(fmt::format("{0}<title>{1}</title>\n</head>\n<body>\n<h1>{1}</h1>\n", pageStart, escaped(title))) {}
+    : html_(
+          fmt::format("{0}<title>{1}</title>\n</head>\n<body>\n<h1>{1}</h1>\n", pageStart, escaped(title))) {}
 
 void HtmlPage::heading(const std::string& text) { html_ += fmt::format("<h2>{}</h2>\n", escaped(text)); }
 
@@ -90,7 +101,8 @@ void HtmlPage::findings(const std::vector<Finding>& findings, bool isAlarming) {
     html_ += fmt::format("<p><{0}>{1}</{0}></p>\n<ul>", &finding == findings.data() ? "b" : "span",
                          escaped(finding.headline.text));
     for (const Statement& detail : finding.details)
-      html_ += fmt::format("<li{}>{}</li>", detail.isConnective ? " style=\"list-style: none\"" : "", escaped(detail.text));
+      html_ += fmt::format("<li{}>{}</li>", detail.isConnective ? " style=\"list-style: none\"" : "",
+                           escaped(detail.text));
     html_ += "</ul>\n";
   }
   html_ += "</div>\n";
@@ -121,20 +133,28 @@ void HtmlPage::bars(const std::vector<Bar>& bars) {
     highest = std::max(highest, std::floor(std::log10(bar.value)) + 1);
   }
   if (lowest > highest) lowest = 0, highest = 1;
-  html_ += fmt::format(R"(<svg class="bars" viewBox="0 -10 {} {}" font-size="11" fill="#5b6572">)", left + width, height + 20);
+  html_ += fmt::format(R"(<svg class="bars" viewBox="0 -10 {} {}" font-size="11" fill="#5b6572">)",
+                       left + width, height + 20);
   for (const double power : {lowest, highest})
     html_ += fmt::format(R"(<text y="{}">1e{}</text>)", power == lowest ? height : 4, power);
   const size_t count = std::min(bars.size(), mostBars);
   for (size_t i = 0; i < count; ++i) {
-    const Bar& bar = *std::max_element(
-        bars.data() + i * bars.size() / count, bars.data() + (i + 1) * bars.size() / count,
-        [](const Bar& a, const Bar& b) { return a.isMarked != b.isMarked ? b.isMarked : isMoreSuspect(b.value, a.value); });
-    const double share = std::isfinite(bar.value) ? std::max((std::log10(bar.value) - lowest) / (highest - lowest), 0.01) : 1;
+    const Bar& bar =
+        *std::max_element(bars.data() + i * bars.size() / count, bars.data() + (i + 1) * bars.size() / count,
+                          [](const Bar& a, const Bar& b) {
+                            return a.isMarked != b.isMarked ? b.isMarked : isMoreSuspect(b.value, a.value);
+                          });
+    const double share =
+        std::isfinite(bar.value) ? std::max((std::log10(bar.value) - lowest) / (highest - lowest), 0.01) : 1;
     const double pitch = width / static_cast<double>(count);
-    html_ += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"><title>{}: {:.3g}</title></rect>)",
-                         left + pitch * static_cast<double>(i), height * (1 - share), std::max(pitch * 0.85, 1.0), height * share,
-                         bar.isMarked ? "#a31621" : std::isfinite(bar.value) ? "#5b9bd0" : nanColour.hex(),
-                         escaped(bar.name), bar.value);
+    html_ += fmt::format(
+        R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"><title>{}: {:.3g}</title></rect>)",
+        left + pitch * static_cast<double>(i), height * (1 - share), std::max(pitch * 0.85, 1.0),
+        height * share,
+        bar.isMarked               ? "#a31621"
+        : std::isfinite(bar.value) ? "#5b9bd0"
+                                   : nanColour.hex(),
+        escaped(bar.name), bar.value);
   }
   html_ += "</svg>\n";
 }
@@ -143,7 +163,8 @@ void HtmlPage::table(const std::vector<std::vector<std::string>>& rows, std::opt
   html_ += "<div class=\"scroll\"><table>\n";
   for (size_t i = 0; i < rows.size(); ++i) {
     html_ += i == markedRow ? "<tr class=\"marked\">" : "<tr>";
-    for (const std::string& cell : rows[i]) html_ += fmt::format("<{0}>{1}</{0}>", i == 0 ? "th" : "td", escaped(cell));
+    for (const std::string& cell : rows[i])
+      html_ += fmt::format("<{0}>{1}</{0}>", i == 0 ? "th" : "td", escaped(cell));
     html_ += "</tr>\n";
   }
   html_ += "</table></div>\n";
@@ -156,11 +177,15 @@ void HtmlPage::pictures(const std::vector<Picture>& pictures) {
     const Tensor& leading = pictures.back().values;
     const Statistics figures = computeStatistics(values);
     std::string where;
-    const std::string svg =
-        planeAsSvg(values, mostSuspectIn(leading.shape() == values.shape() && isReal(leading.dtype()) ? leading : values),
-                   {figures.min, figures.max}, where);
-    html_ += fmt::format("<figure>{}<figcaption>{} at {}<br>{}, from {:.4g} to {:.4g}; {} NaN (magenta), {} Inf (green)</figcaption></figure>\n",
-                         svg, escaped(caption), where, values.type().toString(), figures.min, figures.max, figures.nan, figures.inf);
+    const std::string svg = planeAsSvg(
+        values,
+        mostSuspectIn(leading.shape() == values.shape() && isReal(leading.dtype()) ? leading : values),
+        {figures.min, figures.max}, where);
+    html_ += fmt::format(
+        "<figure>{}<figcaption>{} at {}<br>{}, from {:.4g} to {:.4g}; {} NaN (magenta), {} Inf "
+        "(green)</figcaption></figure>\n",
+        svg, escaped(caption), where, values.type().toString(), figures.min, figures.max, figures.nan,
+        figures.inf);
   }
   html_ += "</div>\n";
 }

@@ -21,15 +21,20 @@ std::string figure(double value) { return fmt::format("{:.4g}", value); }
 void addRanges(HtmlPage& page, Session& session, const NanReport& report, const Task& task) {
   const Model& model = session.model();
   std::vector<HtmlPage::Bar> bars;
-  std::vector<std::vector<std::string>> rows = {{"tensor", hasOrigins(model) ? "module" : "", "type", "min", "max", "NaN", "Inf"}};
+  std::vector<std::vector<std::string>> rows = {
+      {"tensor", hasOrigins(model) ? "module" : "", "type", "min", "max", "NaN", "Inf"}};
   std::optional<size_t> culpritRow;
-  const auto isComputed = [&](const TensorRef&, const NodeRef& node) { return nodeAt(model, node).role == Role::Operation; };
+  const auto isComputed = [&](const TensorRef&, const NodeRef& node) {
+    return nodeAt(model, node).role == Role::Operation;
+  };
   streamResults(session, isComputed, task, [&](const TensorRef& ref, const DeviceTensor& tensor) {
     if (!isFloat(tensor.dtype())) return;
     const Statistics figures = tensor.statistics();
     const bool isCulprit = report.culprit && report.culprit->tensor == ref;
     if (isCulprit) culpritRow = rows.size();
-    const double largest = figures.nan > 0 ? NAN : figures.inf > 0 ? HUGE_VAL : std::max(-figures.min, figures.max);
+    const double largest = figures.nan > 0   ? NAN
+                           : figures.inf > 0 ? HUGE_VAL
+                                             : std::max(-figures.min, figures.max);
     bars.push_back({qualifiedName(model, ref), figures.count > 0 ? largest : 0, isCulprit});
     rows.push_back({bars.back().name, moduleLabel(model, ref), tensor.type().toString(), figure(figures.min),
                     figure(figures.max), std::to_string(figures.nan), std::to_string(figures.inf)});
@@ -62,13 +67,16 @@ void addCulpritPictures(HtmlPage& page, Session& session, const NanOrigin& culpr
 }
 
 void addPairs(HtmlPage& page, const Comparison& comparison, const Model& a, const Model& b) {
-  const std::optional<size_t> first = comparison.firstDivergence ? comparison.firstDivergence->pair : std::nullopt;
+  const std::optional<size_t> first =
+      comparison.firstDivergence ? comparison.firstDivergence->pair : std::nullopt;
   std::vector<HtmlPage::Bar> own, total;
-  std::vector<std::vector<std::string>> rows = {
-      {"A", "B", hasOrigins(a) || hasOrigins(b) ? "module" : "", "pairing", "error", "own error", "max error", "cosine"}};
+  std::vector<std::vector<std::string>> rows = {{"A", "B", hasOrigins(a) || hasOrigins(b) ? "module" : "",
+                                                 "pairing", "error", "own error", "max error", "cosine"}};
   for (const TensorPair& pair : comparison.pairs) {
     const std::string name = qualifiedName(a, pair.a);
-    const auto shareOf = [&](const Difference& figures) { return pair.holdsStrings ? figures.changed : figures.relative(); };
+    const auto shareOf = [&](const Difference& figures) {
+      return pair.holdsStrings ? figures.changed : figures.relative();
+    };
     total.push_back({name, shareOf(pair.total), total.size() == first});
     own.push_back({name, shareOf(pair.own), own.size() == first});
     rows.push_back({name, qualifiedName(b, pair.b), moduleOfPair(pair, a, b), nameOf(pair.certainty),
@@ -95,7 +103,8 @@ std::string nanReportAsHtml(const NanReport& report, const ModelPtr& model, cons
   page.findings(findingsOf(report, *model), report.culprit.has_value());
   for (const std::string& note : summarizeNotes(session.notes())) notes.push_back(note);
   for (const std::string& problem : briefProblems(*model)) notes.push_back(problem);
-  if (options.roundTo != DType::Float32) notes.push_back(fmt::format("every result is rounded to {}", dtypeName(options.roundTo)));
+  if (options.roundTo != DType::Float32)
+    notes.push_back(fmt::format("every result is rounded to {}", dtypeName(options.roundTo)));
   page.notes(notes);
   if (report.culprit) addCulpritPictures(page, session, *report.culprit, task);
   page.heading("The graph");
@@ -111,7 +120,8 @@ std::string comparisonAsHtml(const Comparison& comparison, const ComparisonReque
   HtmlPage page(fmt::format("{} (A) against {} (B)", fileNameOf(a), fileNameOf(b)));
   page.findings(findingsOf(comparison, a, b), comparison.firstDivergence.has_value());
   page.notes(comparison.notes);
-  const auto lastOutput = std::find_if(comparison.pairs.rbegin(), comparison.pairs.rend(), std::mem_fn(&TensorPair::isOutput));
+  const auto lastOutput =
+      std::find_if(comparison.pairs.rbegin(), comparison.pairs.rend(), std::mem_fn(&TensorPair::isOutput));
   const bool hasFirst = comparison.firstDivergence && comparison.firstDivergence->pair;
   if (hasFirst || lastOutput != comparison.pairs.rend()) {
     const TensorPair& pair = hasFirst ? comparison.pairs[*comparison.firstDivergence->pair] : *lastOutput;

@@ -48,7 +48,7 @@ struct StructureDiff {
 
 std::string_view kindName(StructureChange::Kind kind);  // "removed"
 
-std::string detailOf(const StructureChange& change);     // "strides: [1, 1] -> [2, 2]"
+std::string detailOf(const StructureChange& change);  // "strides: [1, 1] -> [2, 2]"
 
 // Throws for models of different formats, and for weights that cannot be read.
 StructureDiff compareStructure(const Model& a, const Model& b, const StructureOptions& options = {},
