@@ -32,6 +32,9 @@ std::vector<Command> allCommands() {
   commands.push_back(nanCommand());
   commands.push_back(diffCommand());
   commands.push_back(extractCommand());
+  commands.push_back(fixCommand());
+  commands.push_back(editCommand());
+  commands.push_back(reduceCommand());
   commands.push_back(planCommand());
   commands.push_back(profileCommand());
   commands.push_back(devicesCommand());

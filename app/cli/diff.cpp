@@ -1,13 +1,16 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/diff/error_overlay.h"
+#include "analysis/diff/wording.h"
 #include "analysis/report/reports.h"
 #include "base/files.h"
 #include "base/output_file.h"
 #include "cli/diff_report.h"
 #include "cli/diff_structure.h"
+#include "cli/findings.h"
 #include "cli/input_options.h"
 #include "cli/output.h"
+#include "cli/ranking_report.h"
 #include "cli/run_options.h"
 #include "cli/weights.h"
 #include "formats/formats.h"
@@ -51,6 +54,8 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
   const Policy policy{toleranceFrom(arguments, "--max-error"), toleranceFrom(arguments, "--rtol"),
                       toleranceFrom(arguments, "--atol")};
   const std::string reportPath = reportPathFrom(arguments, hasGraph(*a) ? *b : *a);
+  const bool ranks = arguments.has("--rank");
+  if (ranks) requireGraph(hasGraph(*a) ? *b : *a, "--rank");
   if (!hasGraph(*a) || !hasGraph(*b)) return reportWeightComparison(arguments, *a, *b, policy);
   const Signature* signatureB = signatureOfB(arguments, *b);
   const std::vector<Sample> inputs = samplesOf(arguments);
@@ -61,12 +66,21 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
                dumps.size());
   SampleComparisons samples{.keepsModels = !reportPath.empty()};
   std::vector<std::string> inputNotes;
+  Ranker ranker;
   for (size_t i = 0; i < std::max(inputs.size(), dumps.size()); ++i) {
     const Arguments& ofSample = inputs[inputs.size() > 1 ? i : 0].arguments;
     const RunRequest run = withContext(a->path, [&] { return runRequestFrom(ofSample, a); });
-    compareSample({a, run.signature, run.options, run.tensors, b, signatureB,
-                   dumps.empty() ? std::nullopt : std::optional(dumps[i]), policy},
-                  samples);
+    const ComparisonRequest request{a,
+                                    run.signature,
+                                    run.options,
+                                    run.tensors,
+                                    b,
+                                    signatureB,
+                                    dumps.empty() ? std::nullopt : std::optional(dumps[i]),
+                                    policy};
+    compareSample(request, samples);
+    std::vector<std::string> knownNotes;
+    if (ranks) ranker.add(request, knownNotes, terminalProgress());
     if (samples.worst == i) inputNotes = run.notes;
   }
   const Comparison comparison = combineSamples(samples.all);
@@ -81,8 +95,16 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
              ModelSide::A);
   drawErrors(arguments.text("--svg-b"), comparison, b, signatureOfB(arguments, *b), ModelSide::B);
   for (const std::string& note : comparison.notes) printMessage(note);
-  arguments.has("--json") ? printJson(comparisonAsJson(comparison, *a, *b))
-                          : printComparison(comparison, *a, *b, arguments.has("--all"));
+  if (arguments.has("--json")) {
+    Json json = comparisonAsJson(comparison, *a, *b);
+    if (ranks) json["ranking"] = rankingAsJson(ranker.result(), *a, *b);
+    printJson(json);
+  } else if (ranks) {
+    printFinding(findingsOf(comparison, *a, *b).at(0));
+    printRanking(ranker.result(), *a, arguments.has("--all"));
+  } else {
+    printComparison(comparison, *a, *b, arguments.has("--all"));
+  }
   return comparison.firstDivergence ? exitFinding : exitSuccess;
 }
 
@@ -111,6 +133,7 @@ Command diffCommand() {
            {"--max-error", "R", "The bound on each output's error, as a share of its signal: 0.05 is 5%"},
            {"--rtol", "R", "Relative tolerance; by default it follows from the models' precision"},
            {"--atol", "A", "Absolute tolerance"},
+           {.name = "--rank", .help = "Order B's layers by what restoring each would gain at the outputs"},
            reportOption(),
            {"--svg", "FILE.svg", "Draw A with each node's own error"},
            {"--svg-b", "FILE.svg", "The same for B"},

@@ -101,7 +101,7 @@ Command extractCommand() {
       "extract", "Write a runnable part of a model in the same format",
       withRunOptions(
           {modelOption(),
-           {.name = "-o,--output", .valueName = "FILE", .help = "The model file to write", .required = true},
+           modelOutputOption(),
            {.name = "--from",
             .valueName = "NAME",
             .help = "A tensor or a module's result that becomes an input; by default the model's inputs",

@@ -26,6 +26,10 @@ std::pair<std::string, std::string> splitAssignment(const std::string& text, std
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
+Option modelOutputOption() {
+  return {.name = "-o,--output", .valueName = "FILE", .help = "The model file to write", .required = true};
+}
+
 Option modelOption() {
   return {.name = "MODEL",
           .valueName = "FILE",

@@ -8,6 +8,7 @@
 namespace opscope::cli {
 
 Option modelOption();
+Option modelOutputOption();
 // --signature and --dim.
 std::vector<Option> shapeOptions();
 // `own`, then the shape options, the input options, --node, --seed, --device, --threads and --json.

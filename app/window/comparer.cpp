@@ -19,10 +19,9 @@ Comparer::Comparer(GraphState& a, GraphState& b, RunState& run, FindingList& fin
     : QObject(parent), a_(a), b_(b), run_(run), findings_(findings) {
   connect(&run, &RunState::invalidated, this, &Comparer::compare);
   connect(&run, &RunState::runStarted, &fetching_, &Job::cancel);
-  connect(&a, &GraphState::documentChanged, &matching_, &Job::cancel);
   connect(&b, &GraphState::documentChanged, this, [this] {
-    matching_.cancel();
-    for (const auto topic : {FindingList::Topic::Comparison, FindingList::Topic::Structure})
+    for (const auto topic :
+         {FindingList::Topic::Comparison, FindingList::Topic::Structure, FindingList::Topic::Ranking})
       findings_.set(topic, {});
     compare();
   });
@@ -70,6 +69,9 @@ void Comparer::shareOptions() {
 }
 
 void Comparer::compare() {
+  matching_.cancel();
+  if (gains_[0] && a_.overlay() == gains_[0]) a_.setOverlay(nullptr);
+  if (gains_[1] && b_.overlay() == gains_[1]) b_.setOverlay(nullptr);
   comparing_.cancel();
   fetching_.cancel();
   if (const std::shared_ptr<const ComparisonOutcome> stale = std::exchange(outcome_, nullptr)) {
@@ -95,6 +97,22 @@ void Comparer::compareStructure() {
             FindingList::Topic::Structure,
             {findings[0].details.empty() ? Severity::Note : Severity::Warning, "Structure", findings,
              CommandLine("diff", {a_.document()->path, b_.document()->path}).add("--structure").text()});
+      });
+}
+
+void Comparer::rank() {
+  matching_.start(
+      [a = a_.document(), b = b_.document(), bench = run_.workbench(), inputs = run_.chosenInputs(),
+       settings = settings_](const Task& task) {
+        return rankDocuments(a, b, *bench, inputs, settings, task);
+      },
+      [this](const Ranking& ranking) {
+        a_.setOverlay(gains_[0] = std::make_shared<diagram::Overlay>(rankingOverlay(ranking, ModelSide::A)));
+        b_.setOverlay(gains_[1] = std::make_shared<diagram::Overlay>(rankingOverlay(ranking, ModelSide::B)));
+        findings_.report(FindingList::Topic::Ranking, {Severity::Note,
+                                                       "Ranking",
+                                                       {findingOf(ranking, *a_.document()->model)},
+                                                       outcome_ ? outcome_->commandLine + " --rank" : ""});
       });
 }
 

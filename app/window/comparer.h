@@ -24,6 +24,7 @@ class Comparer : public QObject {
   void stop();
   void editSettings(QWidget* parent);
   void compareStructure();
+  void rank();
   std::string commandLine() const;  // Empty until there is a verdict.
 
   QList<Job*> jobs() { return {&opening_, &comparing_, &matching_, &fetching_}; }
@@ -46,10 +47,11 @@ class Comparer : public QObject {
   FindingList& findings_;
   CompareSettings settings_;
   std::shared_ptr<const ComparisonOutcome> outcome_;
+  std::array<OverlayPtr, 2> gains_;
   bool linking_ = false;
   Job opening_{this};
   Job comparing_{this};
-  Job matching_{this};  // The structures.
+  Job matching_{this};  // The structures, or the ranking.
   Job fetching_{this};
 };
 

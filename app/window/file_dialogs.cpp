@@ -10,6 +10,7 @@
 #include "window/controls/save_dialog.h"
 #include "window/graph/scene_painter.h"
 #include "window/main_window.h"
+#include "window/model_editor.h"
 #include "window/models/export_view.h"
 #include "window/panels/notices.h"
 #include "window/panels/overlay_panel.h"
@@ -82,6 +83,9 @@ void MainWindow::exportTo(const QString& path) {
 
 void MainWindow::browseToExtract() {
   if (refusesWithoutGraph()) return;
+  if (editor_->hasEdits())
+    return messages_->showMessage(
+        tr("A part is cut from a file, so save the edited model and open that first."));
   if (state().selection().empty()) return messages_->showMessage(tr("Select the nodes to extract first."));
   QString extension;
   try {

@@ -21,6 +21,7 @@
 #include "window/inspector/inputs_panel.h"
 #include "window/inspector/run_panel.h"
 #include "window/menus.h"
+#include "window/model_editor.h"
 #include "window/opener.h"
 #include "window/panels/navigator.h"
 #include "window/panels/notices.h"
@@ -92,7 +93,8 @@ MainWindow::MainWindow()
       navigator_(new Navigator(state(), *findings_, overlays_)),
       nanFinder_(new NanFinder(state(), *run_, *runLink_, *findings_, this)),
       comparer_(new Comparer(state(), otherView_->state(), *run_, *findings_, this)),
-      weights_(new WeightsPage(state(), otherView_->state(), *run_)) {
+      weights_(new WeightsPage(state(), otherView_->state(), *run_)),
+      editor_(new ModelEditor(state(), *this)) {
   makeCenter();
   makeDocks();
   opener_ = new Opener(state(), *run_, *overlays_, *docks_, this);
@@ -110,7 +112,7 @@ MainWindow::MainWindow()
 
 // The panels refer to the states, so they go first.
 MainWindow::~MainWindow() {
-  qDeleteAll(QList<QObject*>{opener_, comparer_, nanFinder_, runLink_, weights_});
+  qDeleteAll(QList<QObject*>{opener_, editor_, comparer_, nanFinder_, runLink_, weights_});
   qDeleteAll(docks());
   delete run_;
 }
@@ -185,8 +187,9 @@ void MainWindow::makeDocks() {
 }
 
 void MainWindow::connectWork() {
-  const QList<Job*> jobs{&opener_->job(),    &exportJob_,    &overlays_->job(),
-                         &nanFinder_->job(), &state().job(), &otherView_->state().job()};
+  const QList<Job*> jobs{&opener_->job(),           &editor_->job(),    &exportJob_,
+                         &overlays_->job(),         &nanFinder_->job(), &state().job(),
+                         &otherView_->state().job()};
   for (Job* job : jobs + comparer_->jobs() + weights_->jobs()) {
     activity_->watch(*job);
     connect(job, &Job::failed, messages_, &MessageBar::showMessage);
@@ -197,6 +200,8 @@ void MainWindow::connectWork() {
     if (!state().document()) comparer_->stop();
   });
   connect(opener_, &Opener::replacing, comparer_, &Comparer::stop);
+  connect(editor_, &ModelEditor::saved, this,
+          [this](const QString& path) { activity_->showMessage(tr("Saved as ") + path, 5000); });
   connect(opener_, &Opener::warned, messages_, &MessageBar::showMessage);
   connect(opener_, &Opener::opened, this, [this] {
     page_ == WindowPage::Weights ? weights_->setFocus() : graphView_->setFocus();
@@ -228,6 +233,7 @@ void MainWindow::connectWork() {
 }
 
 void MainWindow::open(const QString& path) {
+  if (!editor_->mayDiscard()) return;
   messages_->hide();
   huntsOnceOpen_ = false;
   opener_->open(cleanPath(path));
@@ -238,6 +244,7 @@ void MainWindow::openAsSetUp(const QString& path, const std::shared_ptr<const Ru
 }
 
 void MainWindow::reload() {
+  if (!editor_->mayDiscard()) return;
   messages_->hide();
   opener_->reload();
   comparer_->reload();
@@ -251,13 +258,15 @@ void MainWindow::closeModel() {
   messages_->hide();
   const bool comparing = otherView_->state().document() != nullptr;
   comparer_->stop();
-  if (!comparing) state().setDocument(nullptr);
+  if (!comparing && editor_->mayDiscard()) state().setDocument(nullptr);
 }
 
 void MainWindow::showDocument() {
   const DocumentPtr& document = state().document();
   showPage();
-  setWindowTitle(document ? shown(document->fileName()).replace("[*]", "[*][*]") + " – opscope" : "opscope");
+  setWindowTitle(document ? shown(document->fileName()).replace("[*]", "[*][*]") +
+                                (editor_->hasEdits() ? " (edited)" : "") + " – opscope"
+                          : "opscope");
   activity_->setSummary(document ? shown(summaryLine(*document)) : QString());
 }
 
@@ -375,7 +384,8 @@ void MainWindow::escape() {
   if (!docks_->dismissProperties()) docks_->foldTensors();
 }
 
-void MainWindow::closeEvent(QCloseEvent* /*event*/) {
+void MainWindow::closeEvent(QCloseEvent* event) {
+  if (!editor_->mayDiscard()) return event->ignore();
   opener_->remember();
   settings().setValue("geometry", saveGeometry());
   docks_->save();

@@ -15,6 +15,7 @@ class Comparer;
 class GraphView;
 class InputsPanel;
 class MessageBar;
+class ModelEditor;
 class Navigator;
 class OpBrowser;
 class Opener;
@@ -107,6 +108,7 @@ class MainWindow : public QMainWindow {
   NanFinder* nanFinder_;
   Comparer* comparer_;
   WeightsPage* weights_;
+  ModelEditor* editor_;
   Docks* docks_ = nullptr;
   Opener* opener_ = nullptr;
   OpBrowser* opBrowser_ = nullptr;

@@ -17,6 +17,7 @@
 #include "window/graph/graph_view.h"
 #include "window/inspector/run_panel.h"
 #include "window/main_window.h"
+#include "window/model_editor.h"
 #include "window/panels/icons.h"
 #include "window/panels/notices.h"
 #include "window/panels/start_page.h"
@@ -91,6 +92,9 @@ class MenuMaker {
     needModel_ << add(menu, tr("Filter the &Timeline"), "Ctrl+T",
                       [&window = window_] { window.withTensors([&] { window.timeline_->startFilter(); }); });
     menu.addActions(view_.selectionActions());
+    QMenu* edits = menu.addMenu(tr("Edit the &Model"));
+    window_.editor_->addActions(*edits);
+    needModel_ << edits->menuAction();
     QMenu* commands = menu.addMenu(tr("Copy the Command &Line"));
     addCommandItems(*commands, state_, *window_.runLink_, *window_.comparer_, *window_.overlays_);
     needModel_ << commands->menuAction();
@@ -179,6 +183,14 @@ class MenuMaker {
   void fillDebug(QMenu& menu) {
     MainWindow& window = window_;
     const auto hunting = [&window](DType roundTo) { return [&window, roundTo] { window.findNan(roundTo); }; };
+    const auto withBoth = [&window](void (Comparer::*act)()) {
+      return [&window, act] {
+        if (window.refusesWithoutGraph()) return;
+        window.otherView().state().document()
+            ? (window.comparer_->*act)()
+            : window.messages_->showMessage(tr("Open the other model with Compare With… first."));
+      };
+    };
     const auto asTool = [this](QAction* action) { return tools_.emplace_back(action); };
     needModel_ << asTool(add(menu, tr("Find &NaN"), "Ctrl+Shift+N", hunting(DType::Float32)))
                << add(menu, tr("Find Overflow in &Float16"), "Ctrl+Shift+H", hunting(DType::Float16))
@@ -189,12 +201,8 @@ class MenuMaker {
                       [&window] {
                         if (!window.refusesWithoutGraph()) window.comparer_->editSettings(&window);
                       })
-               << add(menu, tr("Compare S&tructure"), "", [&window] {
-                    if (window.refusesWithoutGraph()) return;
-                    window.otherView().state().document()
-                        ? window.comparer_->compareStructure()
-                        : window.messages_->showMessage(tr("Open the other model with Compare With… first."));
-                  });
+               << add(menu, tr("Compare S&tructure"), "", withBoth(&Comparer::compareStructure))
+               << add(menu, tr("&Rank the Layers"), "", withBoth(&Comparer::rank));
     tools_.back()->setIconText(tr("Compare"));
     menu.addSeparator();
     needModel_ << asTool(add(menu, tr("&Profile"), "", &MainWindow::profile))

@@ -59,9 +59,14 @@ struct WrittenPart {
   std::vector<std::string> valueNames;  // By value, in a format that names them in its own way.
 };
 
+class ModelFiles;
+class Revision;
+
 struct PartWriter {
   // Throws for a file or a part that the format cannot write.
   WrittenPart (*write)(const Model& model, const Part& part);
+  // Likewise for a whole model that has been changed.
+  void (*writeRevision)(const Revision& revision, ModelFiles& files);
   // The part is to hold the nodes of called functions in place of the calls, and each variable as a value
   // with a weight and no producer.
   bool freezes = false;

@@ -58,6 +58,40 @@ std::string diffCommand(const Document& a, const Document& b, std::vector<Chosen
   return (settings.dump.empty() ? command : command.add("--dump-b", settings.dump)).text();
 }
 
+// Gives the first sample's inputs.
+std::vector<ChosenInput> forEachSample(
+    const DocumentPtr& a, const DocumentPtr& b, Workbench& bench, const std::vector<ChosenInput>& inputs,
+    const CompareSettings& settings, const Task& task,
+    const std::function<void(const ComparisonRequest&, std::vector<std::string>&)>& visit) {
+  if (b->entry.root != rootGraph(b->signature()))
+    unsupported("to compare, show a signature or the main graph on the right, not a function");
+  const auto samples = settings.samples.empty() ? std::vector<std::vector<ChosenInput>>()
+                                                : inputsBySample(*a, inputs, settings.samples);
+  const std::vector<Dump> dumps =
+      settings.dump.empty() ? std::vector<Dump>() : openDumps(settings.dump, *b->model, b->signature());
+  if (samples.size() > 1 && !dumps.empty() && dumps.size() != samples.size())
+    wrongUsage("there are {} samples, but the dump holds {} runs", samples.size(), dumps.size());
+  for (size_t i = 0; i < std::max({samples.size(), dumps.size(), size_t{1}}); ++i) {
+    Workbench::Inputs fed = bench.inputs(task);
+    if (!samples.empty()) {
+      fed.options.feeds.clear();
+      fed.notes = loadInputs(samples[samples.size() > 1 ? i : 0], a->model, fed.options, task);
+    }
+    for (const ModelPtr& model : {a->model, b->model}) {
+      for (const std::string& problem : briefProblems(*model)) fed.notes.push_back(problem);
+    }
+    try {
+      visit({a->model, a->signature(), fed.options, a->outputs(), b->model, b->signature(),
+             dumps.empty() ? std::nullopt : std::optional(dumps[i]), settings.policy},
+            fed.notes);
+    } catch (const Error& error) {
+      fed.notes.insert(fed.notes.begin(), error.what());
+      throw Error(error.kind, joined(fed.notes, "; "));
+    }
+  }
+  return samples.empty() ? inputs : samples[0];
+}
+
 }  // namespace
 
 std::vector<Finding> ComparisonOutcome::findings() const {
@@ -101,43 +135,32 @@ std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, 
                                                           Workbench& bench,
                                                           const std::vector<ChosenInput>& inputs,
                                                           const CompareSettings& settings, const Task& task) {
-  if (b->entry.root != rootGraph(b->signature()))
-    unsupported("to compare, show a signature or the main graph on the right, not a function");
-  const auto samples = settings.samples.empty() ? std::vector<std::vector<ChosenInput>>()
-                                                : inputsBySample(*a, inputs, settings.samples);
-  const std::vector<Dump> dumps =
-      settings.dump.empty() ? std::vector<Dump>() : openDumps(settings.dump, *b->model, b->signature());
-  if (samples.size() > 1 && !dumps.empty() && dumps.size() != samples.size())
-    wrongUsage("there are {} samples, but the dump holds {} runs", samples.size(), dumps.size());
   SampleComparisons compared{.keepsModels = true};
-  for (size_t i = 0; i < std::max({samples.size(), dumps.size(), size_t{1}}); ++i) {
-    Workbench::Inputs fed = bench.inputs(task);
-    if (!samples.empty()) {
-      fed.options.feeds.clear();
-      fed.notes = loadInputs(samples[samples.size() > 1 ? i : 0], a->model, fed.options, task);
-    }
-    for (const ModelPtr& model : {a->model, b->model}) {
-      for (const std::string& problem : briefProblems(*model)) fed.notes.push_back(problem);
-    }
-    try {
-      compared.add({a->model, a->signature(), fed.options, a->outputs(), b->model, b->signature(),
-                    dumps.empty() ? std::nullopt : std::optional(dumps[i]), settings.policy},
-                   fed.notes, task);
-    } catch (const Error& error) {
-      fed.notes.insert(fed.notes.begin(), error.what());
-      throw Error(error.kind, joined(fed.notes, "; "));
-    }
-  }
+  const std::vector<ChosenInput> firstInputs =
+      forEachSample(a, b, bench, inputs, settings, task,
+                    [&](const ComparisonRequest& request, std::vector<std::string>& notes) {
+                      compared.add(request, notes, task);
+                    });
   auto outcome = std::make_shared<ComparisonOutcome>();
   outcome->a = a;
   outcome->b = b;
   outcome->comparison = combineSamples(compared.all);
   outcome->errorsOfA = std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::A));
   outcome->errorsOfB = std::make_shared<diagram::Overlay>(errorOverlay(outcome->comparison, ModelSide::B));
-  outcome->commandLine =
-      diffCommand(*a, *b, samples.empty() ? inputs : samples[0], bench.inputs(task).options, settings);
+  outcome->commandLine = diffCommand(*a, *b, firstInputs, bench.inputs(task).options, settings);
   outcome->models = compared.worstModels;
   return outcome;
+}
+
+Ranking rankDocuments(const DocumentPtr& a, const DocumentPtr& b, Workbench& bench,
+                      const std::vector<ChosenInput>& inputs, const CompareSettings& settings,
+                      const Task& task) {
+  Ranker ranker;
+  forEachSample(a, b, bench, inputs, settings, task,
+                [&](const ComparisonRequest& request, std::vector<std::string>& notes) {
+                  ranker.add(request, notes, task);
+                });
+  return ranker.result();
 }
 
 std::vector<Finding> compareStructureOf(const Document& a, const Document& b, const Task& task) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/diff/comparison.h"
+#include "analysis/repair/ranking.h"
 #include "window/compare_settings.h"
 #include "window/models/graph_state.h"
 #include "window/models/workbench.h"
@@ -28,6 +29,10 @@ std::shared_ptr<const ComparisonOutcome> compareDocuments(const DocumentPtr& a, 
                                                           Workbench& bench,
                                                           const std::vector<ChosenInput>& inputs,
                                                           const CompareSettings& settings, const Task& task);
+
+Ranking rankDocuments(const DocumentPtr& a, const DocumentPtr& b, Workbench& bench,
+                      const std::vector<ChosenInput>& inputs, const CompareSettings& settings,
+                      const Task& task);
 
 // A headline, with a detail for each change.
 std::vector<Finding> compareStructureOf(const Document& a, const Document& b, const Task& task);

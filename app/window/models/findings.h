@@ -13,7 +13,7 @@ class FindingList : public QObject {
 
  public:
   // In the order in which they are listed.
-  enum class Topic : uint8_t { Nan, Comparison, Structure, WhatIf, Run, Marks, File };
+  enum class Topic : uint8_t { Nan, Ranking, Comparison, Structure, WhatIf, Run, Marks, File };
 
   // Those of one cause.
   struct Group {

@@ -61,12 +61,6 @@ void PropertyTable::addOps(std::string sectionTitle, const std::string& formatId
   });
 }
 
-std::string counted(int64_t count, std::string_view noun) {
-  std::string text = std::to_string(count);
-  for (int64_t at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
-  return noun.empty() ? text : text + " " + std::string(noun) + (count == 1 ? "" : "s");
-}
-
 std::string kindOf(const Document& document, const Target& target) {
   if (const auto* node = std::get_if<NodeRef>(&target)) return nodeAt(*document.model, *node).op;
   if (const auto* tensor = std::get_if<TensorRef>(&target)) return document.typeOf(*tensor).toString();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/counted.h"
 #include "model/catalog.h"
 #include "window/models/document.h"
 #include "window/models/marks.h"
@@ -82,6 +83,5 @@ PropertyTable whyProperties(const Model& model, const TensorRef& tensor, const V
 
 // "Conv2D", a tensor's type, or how many nodes a group holds.
 std::string kindOf(const Document& document, const Target& target);
-std::string counted(int64_t count, std::string_view noun);  // "1 node", "11,040 nodes"
 
 }  // namespace opscope::gui

@@ -40,4 +40,7 @@ class Measurer {
   std::vector<bool> disagrees_;                // By pair.
 };
 
+// A's values, moved as far as B's are from what A makes of B's inputs. All three lie alike.
+Tensor withOwnError(const Tensor& ofA, const Tensor& onInputsOfB, const Tensor& ofB, bool isLabel);
+
 }  // namespace opscope

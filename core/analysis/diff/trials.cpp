@@ -8,9 +8,7 @@
 
 // Measures what one node's own error does to the outputs.
 namespace opscope {
-namespace {
 
-// A's values, moved as far as B's are from what A makes of B's inputs. All three lie alike.
 Tensor withOwnError(const Tensor& ofA, const Tensor& onInputsOfB, const Tensor& ofB, bool isLabel) {
   Tensor moved = Tensor::uninitialized(
       isLabel || ofA.dtype() == DType::Float64 ? ofA.dtype() : DType::Float32, ofA.shape());
@@ -29,8 +27,6 @@ Tensor withOwnError(const Tensor& ofA, const Tensor& onInputsOfB, const Tensor& 
   }
   return moved;
 }
-
-}  // namespace
 
 void Measurer::tryOut(const std::vector<size_t>& pairs, const std::vector<Assessment>& assessments) {
   const auto isTrusted = [&](size_t a) { return leader_[a] && assessments[*leader_[a]].isOneTensor; };

@@ -186,6 +186,37 @@ FlatSpec copyOptions(const FlatTable& options, const OpSchema* schema,
   return copyFields(options, schema->entry->at("attributes"), renumber);
 }
 
+void setOption(FlatSpec& options, const OpSchema* schema, const std::string& name,
+               const AttributeValue& value) {
+  const Json items =
+      schema != nullptr && schema->entry ? schema->entry->value("attributes", Json::array()) : Json::array();
+  const auto item = std::find_if(items.begin(), items.end(), [&](const Json& one) {
+    return one.at("name") == name && one.contains("slot");
+  });
+  if (item == items.end()) unsupported("the file has no field for the attribute '{}'", name);
+  const Field field(*item);
+  const std::string text = toString(value);
+  if (const auto* words = std::get_if<std::string>(&value); words != nullptr && !field.isEnum())
+    return void(options.string(field.slot, *words));
+  std::vector<double> numbers;
+  if (const auto* list = std::get_if<Ints>(&value)) numbers.assign(list->begin(), list->end());
+  if (const auto* list = std::get_if<std::vector<double>>(&value)) numbers = *list;
+  if (const auto* one = std::get_if<int64_t>(&value)) numbers = {static_cast<double>(*one)};
+  if (const auto* one = std::get_if<double>(&value)) numbers = {*one};
+  if (const auto* one = std::get_if<bool>(&value)) numbers = {*one ? 1.0 : 0.0};
+  if (field.isEnum()) {
+    const auto* words = std::get_if<std::string>(&value);
+    for (const auto& entry : item->at("values").items()) {
+      if (entry.value() == (words != nullptr ? *words : text)) numbers = {std::stod(entry.key())};
+    }
+    if (numbers.empty()) wrongUsage("'{}' takes one of {}", name, item->at("values").dump());
+  }
+  const Tensor stored = Tensor::fromDoubles(field.storage(), {std::ssize(numbers)}, numbers);
+  if (!isFloat(stored.dtype()) && stored.toDoubles() != numbers)
+    wrongUsage("{} does not fit '{}', which is {}", text, name, dtypeName(stored.dtype()));
+  field.vector ? options.vector(field.slot, stored) : options.number(field.slot, stored);
+}
+
 std::vector<Attribute> decodeAttributes(const FlatTable& options, const OpSchema& schema,
                                         std::span<const std::string> graphNames) {
   Decoder decoder(graphNames);

@@ -43,4 +43,8 @@ std::vector<Attribute> decodeAttributes(const FlatTable& options, const OpSchema
 FlatSpec copyOptions(const FlatTable& options, const OpSchema* schema,
                      const std::function<GraphId(GraphId)>& renumber);
 
+// Takes a number, a flag, an enum's name, a text or a list of numbers. `schema` may be null.
+void setOption(FlatSpec& options, const OpSchema* schema, const std::string& name,
+               const AttributeValue& value);
+
 }  // namespace opscope

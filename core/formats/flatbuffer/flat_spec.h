@@ -19,6 +19,7 @@ class FlatSpec {
     return set(slot, {.kind = Kind::Scalar,
                       .numbers = Tensor::fromBytes(dtypeOf<T>(), {}, std::as_bytes(std::span(&value, 1)))});
   }
+  FlatSpec& number(int slot, const Tensor& one) { return set(slot, {.kind = Kind::Scalar, .numbers = one}); }
   FlatSpec& vector(int slot, const Tensor& elements);
   FlatSpec& ints(int slot, const Ints& values, DType stored = DType::Int32);
   FlatSpec& numbers(int slot, const std::vector<double>& values, DType stored = DType::Float32);

@@ -1,1 +1,1 @@
-opscope_library(format_mslite FOLDERS rules PUBLIC opscope_lowering PRIVATE opscope_flatbuffer nlohmann_json::nlohmann_json)
+opscope_library(format_mslite FOLDERS rules PUBLIC opscope_lowering opscope_revision PRIVATE opscope_flatbuffer nlohmann_json::nlohmann_json)

@@ -65,7 +65,7 @@ enum : uint8_t {
 };
 }
 namespace external_field {
-enum : uint8_t { location = 1, offset, length };
+enum : uint8_t { checksum, location, offset, length };
 }
 
 }  // namespace opscope::mslite

@@ -193,6 +193,6 @@ WrittenPart writePart(const Model& model, const Part& part) {
 
 }  // namespace
 
-const PartWriter partWriter{writePart};
+const PartWriter partWriter{writePart, writeRevision};
 
 }  // namespace opscope::mslite

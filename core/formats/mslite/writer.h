@@ -5,5 +5,6 @@
 namespace opscope::mslite {
 
 extern const PartWriter partWriter;
+void writeRevision(const Revision& revision, ModelFiles& files);
 
 }  // namespace opscope::mslite

@@ -33,10 +33,12 @@ struct GraphField {
     Node = 1,
     Name = 2,
     Initializer = 5,
+    Description = 10,
     Input = 11,
     Output = 12,
     ValueInfo = 13,
     SparseInitializer = 15,
+    Metadata = 16,
   };
 };
 
@@ -47,11 +49,13 @@ struct FunctionField {
     Output = 5,
     Attribute = 6,
     Node = 7,
+    Description = 8,
     Opset = 9,
     Domain = 10,
     AttributeWithDefault = 11,
     ValueInfo = 12,
     Overload = 13,
+    Metadata = 14,
   };
 };
 
@@ -82,6 +86,7 @@ struct AttributeField {
     Strings = 9,
     Tensors = 10,
     Graphs = 11,
+    Description = 13,
     TypeProto = 14,
     Type = 20,
     Reference = 21,
@@ -101,8 +106,10 @@ struct TensorField {
     RawData = 9,
     DoubleData = 10,
     UInt64Data = 11,
+    Description = 12,
     ExternalData = 13,
     DataLocation = 14,
+    Metadata = 16,
   };
 };
 
@@ -111,7 +118,7 @@ struct SparseTensorField {
 };
 
 struct ValueInfoField {
-  enum : uint32_t { Name = 1, Type = 2 };
+  enum : uint32_t { Name = 1, Type = 2, Description = 3, Metadata = 4 };
 };
 
 struct TypeField {

@@ -245,6 +245,7 @@ class ModelWriter {
 }  // namespace
 
 const PartWriter partWriter{
-    [](const Model& model, const Part& part) { return WrittenPart{ModelWriter(model, part).write()}; }};
+    [](const Model& model, const Part& part) { return WrittenPart{ModelWriter(model, part).write()}; },
+    writeRevision};
 
 }  // namespace opscope::onnx

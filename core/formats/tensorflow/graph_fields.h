@@ -7,7 +7,14 @@ namespace opscope::tensorflow {
 
 enum GraphField : uint32_t { GraphNodes = 1, Library = 2, Versions = 4, DebugInfo = 5 };
 enum LibraryField : uint32_t { LibraryFunctions = 1 };
-enum NodeField : uint32_t { NodeName = 1, NodeOp = 2, NodeInputs = 3, NodeDevice = 4, NodeAttributes = 5 };
+enum NodeField : uint32_t {
+  NodeName = 1,
+  NodeOp = 2,
+  NodeInputs = 3,
+  NodeDevice = 4,
+  NodeAttributes = 5,
+  NodeDebugInfo = 6
+};
 enum FunctionField : uint32_t {
   FunctionSignature = 1,
   FunctionNodes = 3,

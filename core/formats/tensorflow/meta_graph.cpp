@@ -9,6 +9,7 @@
 #include "formats/tensorflow/attributes.h"
 #include "formats/tensorflow/checkpoint_names.h"
 #include "formats/tensorflow/graph_def.h"
+#include "formats/tensorflow/meta_graph_fields.h"
 #include "formats/tensorflow/node_index.h"
 #include "formats/tensorflow/object_graph.h"
 #include "formats/tensorflow/restore.h"
@@ -17,20 +18,6 @@
 
 namespace opscope::tensorflow {
 namespace {
-
-enum MetaGraphField : uint32_t {
-  Info = 1,
-  GraphDef = 2,
-  Saver = 3,
-  Collections = 4,
-  Signatures = 5,
-  ObjectGraph = 7
-};
-enum InfoField : uint32_t { Tags = 4, TensorFlowVersion = 5 };
-enum SaverField : uint32_t { SaveTensor = 2, RestoreOp = 3 };
-enum CollectionField : uint32_t { NodeList = 1, BytesList = 2 };
-enum SignatureField : uint32_t { Inputs = 1, Outputs = 2 };
-enum TensorInfoField : uint32_t { Name = 1, Sizes = 3, Sparse = 4, Composite = 5 };
 
 constexpr uint32_t savedModelMetaGraphs = 2;
 constexpr uint32_t variableInitializer = 2;

@@ -10,6 +10,7 @@
 #include "formats/tensorflow/event_file.h"
 #include "formats/tensorflow/folders.h"
 #include "formats/tensorflow/meta_graph.h"
+#include "formats/tensorflow/revision_writer.h"
 #include "formats/tensorflow/rules/rules.h"
 #include "formats/tensorflow/sorted_table.h"
 #include "formats/tensorflow/state/state_rules.h"
@@ -199,9 +200,20 @@ wire::Message graphDefOf(const Model& model) {
   return graph.isMetaGraph ? graphDefIn(graph.message.value()) : graph.message.value();
 }
 
+void writeRevision(const Revision& revision, ModelFiles& files) {
+  const MappedFile& file = *revision.original->file;
+  const Kind kind = binaryKind(file, holdsNodes);
+  if (kind == Kind::SavedModel)
+    return writeRevisedSavedModel(revision, servedMetaGraph(wire::Message(file.bytes())), files);
+  if (kind != Kind::GraphDef && kind != Kind::MetaGraph)
+    unsupported("a {} cannot be edited; edit what `opscope extract` makes of it", titleOf(kind));
+  writeRevisedGraph(revision, kind == Kind::MetaGraph, files);
+}
+
 constexpr PartWriter partWriter{
     .write = [](const Model& model,
                 const Part& part) { return writeGraphDef(model, graphDefOf(model), part); },
+    .writeRevision = writeRevision,
     .freezes = true};
 
 const RuleTable& rules() {

@@ -1,2 +1,2 @@
-opscope_library(format_tflite FOLDERS rules PUBLIC opscope_lowering
+opscope_library(format_tflite FOLDERS rules PUBLIC opscope_lowering opscope_revision
   PRIVATE opscope_flatbuffer opscope_format_tensorflow opscope_protobuf_wire)

@@ -10,6 +10,7 @@ struct ModelField {
     Subgraphs = 2,
     Description = 3,
     Buffers = 4,
+    MetadataBuffers = 5,
     Metadata = 6,
     Signatures = 7,
     ExternalFiles = 8,
@@ -22,7 +23,7 @@ struct OperatorCodeField {
 };
 
 struct SubgraphField {
-  enum { Tensors, Inputs, Outputs, Operators, Name };
+  enum { Tensors, Inputs, Outputs, Operators, Name, DebugMetadata };
 };
 
 struct OperatorField {

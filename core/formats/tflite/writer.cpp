@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/flatbuffer/flat_attributes.h"
 #include "formats/tflite/copied_fields.h"
+#include "formats/tflite/copied_tables.h"
 #include "formats/tflite/custom_options.h"
 #include "formats/tflite/schema.h"
 #include "formats/tflite/tensors.h"
@@ -14,34 +15,6 @@
 // The part becomes subgraph 0, followed by the subgraphs that it calls. Tables are copied from the file.
 namespace opscope::tflite {
 namespace {
-
-FlatSpec copySparsity(const FlatTable& sparsity) {
-  const auto copyLevel = [](const FlatTable& level) {
-    FlatSpec copy = copyTable(level, sparseLevelFields);
-    for (const int slot : {SparseLevelField::Segments, SparseLevelField::Indices}) {
-      const auto type = level.scalar<uint8_t>(slot - 1);  // A vector of int32, uint16 or uint8.
-      TableFields wrapper;
-      (type == 1   ? wrapper.vectors32
-       : type == 2 ? wrapper.vectors16
-                   : wrapper.vectors8) = {WrapperField::Values};
-      if (level.has(slot)) copy.table(slot, copyTable(level.table(slot), wrapper));
-    }
-    return copy;
-  };
-  return copyTable(sparsity, sparsityFields)
-      .tables(SparsityField::Levels, copyEach(sparsity.tables(SparsityField::Levels), copyLevel));
-}
-
-// A size that is not fixed keeps the file's example value.
-void declareShape(FlatSpec& copy, const FlatTable& tensor, const Dims& dims) {
-  Ints shape = tensor.ints(TensorField::Shape);
-  if (shape.size() != dims.size()) shape.assign(dims.size(), 1);
-  Ints signature(dims.size(), -1);
-  for (size_t i = 0; i < dims.size(); ++i) {
-    if (dims[i].isInteger()) shape[i] = signature[i] = dims[i].value();
-  }
-  copy.ints(TensorField::Shape, shape).ints(TensorField::ShapeSignature, signature);
-}
 
 // Their number, where each starts and where the last ends, then their characters.
 std::string encodeStrings(const Tensor& tensor) {
@@ -188,34 +161,10 @@ class Writer {
     return copy;
   }
 
-  static FlatSpec copyQuantization(Subgraph& subgraph, const FlatTable& table) {
-    constexpr uint8_t custom = 1;
-    constexpr uint8_t blockwise = 2;
-    FlatSpec copy = copyTable(table, quantizationFields);
-    const FlatTable details = table.table(QuantizationField::Details);
-    if (!details) return copy;
-    const auto type = table.scalar<uint8_t>(QuantizationField::DetailsType);
-    if (type == custom)
-      return copy.table(QuantizationField::Details, copyTable(details, {.vectors8 = {WrapperField::Values}}));
-    if (type != blockwise) unsupported("its quantization is of the unknown kind {}", type);
-    FlatSpec blocks = copyTable(details, blockwiseFields);
-    for (const int slot : {BlockwiseField::Scales, BlockwiseField::ZeroPoints})
-      blocks.scalar(slot, subgraph.indexOf(details.scalar<int32_t>(slot)));
-    return copy.table(QuantizationField::Details, blocks);
-  }
-
   FlatSpec copyTensor(Subgraph& subgraph, ValueId origin, const ValueInfo& value) {
     const FlatTable& table = subgraph.oldTensors[origin];
-    FlatSpec copy = copyTable(table, tensorFields);
+    FlatSpec copy = copyTensorType(table, [&](int32_t old) { return subgraph.indexOf(old); });
     copy.string(TensorField::Name, part_.nameFor(value.name));
-    if (const FlatTable quantization = table.table(TensorField::Quantization)) {
-      copy.table(TensorField::Quantization, copyQuantization(subgraph, quantization));
-    }
-    if (table.has(TensorField::Variants)) {
-      copy.tables(TensorField::Variants,
-                  copyEach(table.tables(TensorField::Variants),
-                           [](const FlatTable& type) { return copyTable(type, variantFields); }));
-    }
     if (!value.weight) return copy;
     if (const FlatTable sparsity = table.table(TensorField::Sparsity))
       copy.table(TensorField::Sparsity, copySparsity(sparsity));
@@ -265,6 +214,7 @@ class Writer {
 }  // namespace
 
 const PartWriter partWriter{
-    [](const Model& model, const Part& part) { return WrittenPart{Writer(model, part).write()}; }};
+    [](const Model& model, const Part& part) { return WrittenPart{Writer(model, part).write()}; },
+    writeRevision};
 
 }  // namespace opscope::tflite

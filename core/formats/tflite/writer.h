@@ -5,5 +5,6 @@
 namespace opscope::tflite {
 
 extern const PartWriter partWriter;
+void writeRevision(const Revision& revision, ModelFiles& files);
 
 }  // namespace opscope::tflite

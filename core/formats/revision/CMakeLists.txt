@@ -1,0 +1,1 @@
+opscope_library(revision PUBLIC opscope_model)
