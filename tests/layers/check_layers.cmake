@@ -12,10 +12,10 @@ set(uses_formats/flatbuffer base tensor model)
 set(uses_formats/lowering base tensor model engine)
 set(uses_formats base tensor model formats/lowering)
 set(uses_any_format ${uses_formats} engine formats formats/flatbuffer formats/protobuf formats/torch_save
-  formats/weight_files)
+  formats/weight_files formats/revision)
 set(uses_formats/tflite ${uses_any_format} formats/tensorflow) # For its Select TF ops.
 set(uses_runner ${uses_formats} engine formats)
-set(uses_analysis ${uses_runner} runner diagram)
+set(uses_analysis ${uses_runner} runner diagram formats/revision)
 set(uses_layout "")
 set(uses_inputs base tensor model runner images formats formats/onnx) # ONNX's tensor files serve any model.
 set(uses_images base tensor inputs Qt)
