@@ -35,7 +35,9 @@ Arguments argumentsOf(const CLI::App& parser, const Command& command) {
   return Arguments(std::move(values));
 }
 
-int parseAndRun(int argc, char** argv) {
+}  // namespace
+
+int runWords(std::vector<std::string> words) {
   CLI::App root("A debugger for neural-network graphs: draw a model, run any node, see its tensor.",
                 "opscope");
   root.set_version_flag("--version", "opscope " OPSCOPE_VERSION);
@@ -46,7 +48,8 @@ int parseAndRun(int argc, char** argv) {
     for (const Option& option : command.options) declare(parser, option);
   }
   try {
-    root.parse(argc, argv);
+    std::ranges::reverse(words);  // CLI11 takes them from the end.
+    root.parse(words);
   } catch (const CLI::Success& helpOrVersion) {
     return root.exit(helpOrVersion);
   } catch (const CLI::ParseError& error) {
@@ -65,9 +68,11 @@ int parseAndRun(int argc, char** argv) {
   wrongUsage("there is no such command (see --help)");
 }
 
+namespace {
+
 int runAndReport(int argc, char** argv) {
   try {
-    const int status = parseAndRun(argc, argv);
+    const int status = runWords({argv + std::min(argc, 1), argv + argc});
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) systemError("cannot write the output");
     return status;
   } catch (const std::bad_alloc&) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "cli/serve.h"
 #include "formats/catalogs.h"
 
 namespace opscope::cli {
@@ -41,6 +42,7 @@ std::vector<Command> allCommands() {
   commands.push_back(windowCommand());
   for (Command& command : commands) addCatalogOption(command);
   commands.push_back(opsCommand());
+  commands.push_back(serveCommand());
   commands.push_back(completionCommand());
   commands.push_back(manualCommand());
   return commands;

@@ -10,6 +10,7 @@
 #include "cli/findings.h"
 #include "cli/input_options.h"
 #include "cli/output.h"
+#include "cli/python_options.h"
 #include "cli/ranking_report.h"
 #include "cli/run_options.h"
 #include "cli/weights.h"
@@ -55,7 +56,10 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
                       toleranceFrom(arguments, "--atol")};
   const std::string reportPath = reportPathFrom(arguments, hasGraph(*a) ? *b : *a);
   const bool ranks = arguments.has("--rank");
-  if (ranks) requireGraph(hasGraph(*a) ? *b : *a, "--rank");
+  const RuntimeChoice runtime = runtimeFrom(arguments, "--runtime-b");
+  for (const char* option : {"--rank", "--runtime-b"}) {
+    if (arguments.has(option)) requireGraph(hasGraph(*a) ? *b : *a, option);
+  }
   if (!hasGraph(*a) || !hasGraph(*b)) return reportWeightComparison(arguments, *a, *b, policy);
   const Signature* signatureB = signatureOfB(arguments, *b);
   const std::vector<Sample> inputs = samplesOf(arguments);
@@ -77,10 +81,11 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
                                     b,
                                     signatureB,
                                     dumps.empty() ? std::nullopt : std::optional(dumps[i]),
-                                    policy};
-    compareSample(request, samples);
+                                    policy,
+                                    runtime};
     std::vector<std::string> knownNotes;
     if (ranks) ranker.add(request, knownNotes, terminalProgress());
+    compareSample(request, samples);
     if (samples.worst == i) inputNotes = run.notes;
   }
   const Comparison comparison = combineSamples(samples.all);
@@ -95,25 +100,29 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
              ModelSide::A);
   drawErrors(arguments.text("--svg-b"), comparison, b, signatureOfB(arguments, *b), ModelSide::B);
   for (const std::string& note : comparison.notes) printMessage(note);
-  if (arguments.has("--json")) {
-    Json json = comparisonAsJson(comparison, *a, *b);
-    if (ranks) json["ranking"] = rankingAsJson(ranker.result(), *a, *b);
-    printJson(json);
-  } else if (ranks) {
+  const auto print = [&] {
+    if (!ranks) return printComparison(comparison, *a, *b, arguments.has("--all"));
     printFinding(findingsOf(comparison, *a, *b).at(0));
     printRanking(ranker.result(), *a, arguments.has("--all"));
-  } else {
-    printComparison(comparison, *a, *b, arguments.has("--all"));
-  }
+  };
+  printReport(arguments, print, [&] {
+    Json json = comparisonAsJson(comparison, *a, *b);
+    if (ranks) json["ranking"] = rankingAsJson(ranker.result(), *a, *b);
+    return json;
+  });
   return comparison.firstDivergence ? exitFinding : exitSuccess;
 }
 
 int runDiff(const Arguments& arguments) {
+  if (!arguments.has("B") && !arguments.has("--runtime-b"))
+    wrongUsage("B is required, unless --runtime-b runs A (see --help)");
   if (!wantsStructure(arguments)) {
     const ModelPtr a = openForRunning(arguments.text("A"));
-    return compareNumbers(arguments, a, openForRunning(arguments.text("B")));
+    return compareNumbers(arguments, a, arguments.has("B") ? openForRunning(arguments.text("B")) : a);
   }
-  if (arguments.has("--report")) wrongUsage("--report is of numbers, so it does not go with --structure");
+  for (const char* option : {"--report", "--rank", "--runtime-b"}) {
+    if (arguments.has(option)) wrongUsage("{} is about numbers, so it does not go with --structure", option);
+  }
   const ModelPtr a = openModel(arguments.text("A"), terminalProgress());
   return reportStructure(arguments, *a, *openModel(arguments.text("B"), terminalProgress()));
 }
@@ -123,9 +132,10 @@ int runDiff(const Arguments& arguments) {
 Command diffCommand() {
   return {
       "diff", "Find where two models first differ, in numbers or in structure",
-      withRunOptions(withStructureOptions(
+      withRunOptions(withStructureOptions(withRuntimeOptions(
+          "--runtime-b",
           {{.name = "A", .valueName = "FILE", .help = "The model that is taken as right", .required = true},
-           {.name = "B", .valueName = "FILE", .help = "The other model, in any format", .required = true},
+           {.name = "B", .valueName = "FILE", .help = "The other model, in any format"},
            {"--dump-b", "DIR",
             "Take B's tensors from its real runtime or forward hooks: .npy files, an .npz or .pt, or "
             "MindSpore Lite dumps"},
@@ -137,7 +147,7 @@ Command diffCommand() {
            reportOption(),
            {"--svg", "FILE.svg", "Draw A with each node's own error"},
            {"--svg-b", "FILE.svg", "The same for B"},
-           {.name = "--all", .help = "List every pair of tensors, or every renamed node"}})),
+           {.name = "--all", .help = "List every pair of tensors, or every renamed node"}}))),
       runDiff};
 }
 

@@ -2,8 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "cli/origins.h"
 #include "cli/output.h"
 #include "cli/run_options.h"
+#include "cli/serve.h"
 #include "cli/weights.h"
 #include "formats/catalogs.h"
 #include "formats/formats.h"
@@ -186,18 +188,47 @@ void printText(const Report& report) {
   if (!report.against.empty()) printComparison(report);
 }
 
+Json nodesAsJson(const Model& model, const Scope& scope) {
+  const Graph& graph = model.graphs[scope.root];
+  const auto namesOf = [&](const std::vector<ValueId>& values) {
+    Json names = Json::array();
+    for (const ValueId value : values) names.push_back(value == noId ? "" : graph.valueName(value));
+    return names;
+  };
+  Json list = Json::array();
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
+    const Node& node = graph.nodes[id];
+    list.push_back({{"name", graph.nodeName(id)},
+                    {"op", node.op},
+                    {"inputs", namesOf(node.inputs)},
+                    {"outputs", namesOf(node.outputs)}});
+    addModule(list.back(), model, {scope, id});
+  }
+  return list;
+}
+
+void printNodes(const Json& nodes) {
+  Table rows;
+  for (const Json& node : nodes) rows.push_back({node["name"], node["op"], node.value("module", "")});
+  printSection("Nodes", rows, SIZE_MAX);
+}
+
 int runInfo(const Arguments& arguments) {
-  const ModelPtr model = openModel(arguments.text("MODEL"), terminalProgress());
+  const ModelPtr model = heldOrOpened(arguments.text("MODEL"));
   if (arguments.has("--against")) requireGraph(*model, "--against");
   const bool withStatistics = wantsStatistics(arguments, *model);
   const Report report = withContext(arguments.text("MODEL"), [&] { return reportOn(*model, arguments); });
+  const Json nodes =
+      arguments.has("--nodes") ? nodesAsJson(*model, {.root = rootGraph(report.signature)}) : Json();
   bool isWhole = true;
   if (arguments.has("--json")) {
     Json json = toJson(report);
+    if (!nodes.is_null()) json["node_list"] = nodes;
     if (!hasGraph(*model)) isWhole = addTensorsToJson(*model, withStatistics, json);
     printJson(json);
   } else {
     printText(report);
+    printNodes(nodes);
     if (!hasGraph(*model)) isWhole = printTensorTree(*model, withStatistics);
   }
   return isWhole ? exitSuccess : exitError;
@@ -211,6 +242,7 @@ Command infoCommand() {
   options.push_back({.name = "--against",
                      .valueName = "FORMAT",
                      .help = "List the ops that this format has no op of the same name for"});
+  options.push_back({.name = "--nodes", .help = "List every node of the graph that runs"});
   options.push_back(statisticsOption());
   options.push_back(jsonOption());
   return {"info", "Show a model's inputs, outputs, ops and size, and what cannot run", options, runInfo};

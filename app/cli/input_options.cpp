@@ -7,6 +7,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/python_options.h"
 #include "inputs/matching_inputs.h"
 #include "inputs/tensor_sets.h"
 #include "inputs/typed_numbers.h"
@@ -161,6 +162,8 @@ std::vector<ChosenInput> chosenInputsFrom(const Arguments& arguments, const Mode
     const auto [name, bounds] = splitAssignment(text, "NAME=LOW,HIGH");
     chooser.feed(name, {.kind = InputSource::Kind::Clamped, .numbers = bounds});
   }
+  for (const ChosenInput& input : inputsFromText(arguments, model, request, chooser.chosen))
+    chooser.chosen.push_back(input);
   return std::move(chooser.chosen);
 }
 

@@ -71,16 +71,17 @@ int huntInWeights(const Arguments& arguments, const Model& model) {
   const ThreadCount threads(static_cast<int>(arguments.integer("--threads", 0, 1, 1024)));
   const NonFiniteWeights found = findNonFiniteWeights(
       model, chosenTensors(model, tensorChoiceFrom(arguments)), roundingFrom(arguments), terminalProgress());
-  if (arguments.has("--json")) {
+  const auto print = [&] {
+    for (const Finding& finding : findingsOf(found, model)) printFinding(finding);
+  };
+  printReport(arguments, print, [&] {
     Json json = toJson(model, found.report);
     json["non_finite"] = json["unchecked"] = Json::array();
     for (const NanOrigin& origin : found.tensors) json["non_finite"].push_back(toJson(model, origin));
     for (const auto& [tensor, cause] : found.unread)
       json["unchecked"].push_back({{"tensor", qualifiedName(model, tensor)}, {"reason", cause}});
-    printJson(json);
-  } else {
-    for (const Finding& finding : findingsOf(found, model)) printFinding(finding);
-  }
+    return json;
+  });
   return found.tensors.empty() ? exitSuccess : exitFinding;
 }
 
@@ -129,18 +130,19 @@ int huntInSamples(const Arguments& arguments, const ModelPtr& model, const std::
               nanReportAsHtml(shown.value(), model, shownRequest.signature, shownRequest.options,
                               refsOf(shownRequest.tensors), shownRequest.notes, terminalProgress()));
   }
-  if (arguments.has("--json")) {
-    Json json = toJson(*model, shown.value());
-    if (!shownName.empty())
-      json.update({{"sample", shownName}, {"samples", samples.size()}, {"failing_samples", failing}});
-    printJson(json);
-  } else {
+  const auto print = [&] {
     if (!shownName.empty()) {
       printLine(fmt::format("{} of {} samples give NaN or Inf. For {}:", failing.size(), samples.size(),
                             inQuotes(shownName)));
     }
     for (const Finding& finding : findingsOf(shown.value(), *model)) printFinding(finding);
-  }
+  };
+  printReport(arguments, print, [&] {
+    Json json = toJson(*model, shown.value());
+    if (!shownName.empty())
+      json.update({{"sample", shownName}, {"samples", samples.size()}, {"failing_samples", failing}});
+    return json;
+  });
   return failing.empty() ? exitSuccess : exitFinding;
 }
 

@@ -45,6 +45,8 @@ ProgressLine& progressLine() {
   return line;
 }
 
+Captured* capturing = nullptr;
+
 size_t characterCount(const std::string& text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
 }
@@ -53,7 +55,23 @@ size_t characterCount(const std::string& text) {
 
 Option jsonOption() { return {.name = "--json", .help = "Print the result as JSON"}; }
 
+Captured::Captured() : outer(std::exchange(capturing, this)) {}
+Captured::~Captured() { capturing = outer; }
+
+void printReport(const Arguments& arguments, const std::function<void()>& print,
+                 const std::function<Json()>& toJson) {
+  if (!arguments.has("--json")) return print();
+  Json json = toJson();
+  {
+    Captured captured;
+    print();
+    json["text"] = captured.output;
+  }
+  printJson(json);
+}
+
 void printLine(const std::string& line) {
+  if (capturing != nullptr) return void(capturing->output.append(line).append("\n"));
   progressLine().clear();
   std::fwrite(line.data(), 1, line.size(), stdout);
   std::fputc('\n', stdout);
@@ -83,6 +101,7 @@ void printTable(const std::vector<std::vector<std::string>>& rows, size_t indent
 }
 
 void printMessage(const std::string& text) {
+  if (capturing != nullptr) return capturing->messages.push_back(printable(text));
   progressLine().clear();
   std::fflush(stdout);
   std::fputs(("opscope: " + printable(text) + "\n").c_str(), stderr);
@@ -91,7 +110,7 @@ void printMessage(const std::string& text) {
 const Task& terminalProgress() {
   static const Task task(
       [&line = progressLine()](std::string_view stage, double fraction) { line.show(stage, fraction); });
-  return isatty(STDERR_FILENO) != 0 ? task : Task::none();
+  return capturing == nullptr && isatty(STDERR_FILENO) != 0 ? task : Task::none();
 }
 
 }  // namespace opscope::cli

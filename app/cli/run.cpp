@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "cli/input_options.h"
+#include "cli/python_options.h"
 #include "cli/run_results.h"
 #include "engine/program.h"
 #include "formats/formats.h"
@@ -55,11 +56,13 @@ class Runs {
     RunRequest request =
         runRequestFrom(takesAll ? sample.arguments.with("--node", {"*"}) : sample.arguments, model_);
     request.options.iteration = arguments_.integer("--iteration", 0, 1, INT32_MAX);
+    const RuntimeChoice runtime = runtimeFrom(arguments_, "--runtime");
     results_.beginSample(sample.name);
     const ThreadCount threads(request.options.execution.threads);  // For the statistics too.
     Session session(model_, request.options);
     const std::vector<TensorRef> refs = refsOf(request.tensors);
     withNotes(session, [&] {
+      if (!runtime.name.empty()) return takeFromRuntime(runtime, session, request.tensors);
       size_t first = 0;
       for (const size_t end : takesMany_ ? batchEnds(session, request.tensors) : std::vector{refs.size()}) {
         const std::vector<TensorRef> batch(refs.data() + first, refs.data() + end);
@@ -68,6 +71,15 @@ class Runs {
       }
     });
     results_.endSample(session);
+  }
+
+  void takeFromRuntime(const RuntimeChoice& runtime, Session& session,
+                       const std::vector<NamedTensor>& tensors) {
+    if (arguments_.has("--iteration") || arguments_.has("--device"))
+      wrongUsage("--iteration and --device are for opscope's engine, so they do not go with --runtime");
+    const RuntimeRun run(model_, session, refsOf(tensors), runtime, terminalProgress());
+    for (const std::string& note : run.exposed.notes) printMessage(note);
+    for (const NamedTensor& tensor : tensors) take(tensor, run.resultOf(tensor.ref));
   }
 
   // Of many tensors, one that cannot be computed does not keep the user from the rest.
@@ -102,7 +114,8 @@ Command runCommand() {
       {"--iteration", "N", "Of a tensor in a loop, counted from 1; by default the last"},
       {"--save", "FILE.npz", "Save the tensors, each under the name given"}};
   for (const Option& option : TopValues::options()) options.push_back(option);
-  return {"run", "Compute tensors and print their statistics", withRunOptions(std::move(options)),
+  return {"run", "Compute tensors and print their statistics",
+          withRunOptions(withRuntimeOptions("--runtime", std::move(options))),
           [](const Arguments& arguments) {
             if (arguments.has("--all") && arguments.has("--node"))
               wrongUsage("give --all or --node, not both");

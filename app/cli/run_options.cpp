@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "cli/input_options.h"
 #include "cli/output.h"
+#include "cli/python_options.h"
+#include "cli/serve.h"
 #include "formats/formats.h"
 #include "model/describe.h"
 #include "runner/inputs.h"
@@ -54,7 +56,7 @@ std::vector<Option> withRunOptions(std::vector<Option> own) {
       {"--threads", "N", "CPU threads; by default one for each core"},
       {"--cache", "MB", "Memory for keeping computed tensors (256)"},
       jsonOption()};
-  for (const std::vector<Option>& more : {shapeOptions(), inputOptions(), shared})
+  for (const std::vector<Option>& more : {shapeOptions(), inputOptions(), textOptions(), shared})
     own.insert(own.end(), more.begin(), more.end());
   return own;
 }
@@ -82,7 +84,7 @@ RunRequest unfedRequestFrom(const Arguments& arguments, const Model& model) {
   options.execution.device = lowerCase(arguments.text("--device", "cpu"));
   options.execution.threads = static_cast<int>(arguments.integer("--threads", 0, 1, 1024));
   options.execution.cacheBytes = arguments.integer("--cache", defaultCacheMegabytes, 0, INT32_MAX) << 20;
-  options.execution.keepsWeights = arguments.has(moreSamples);
+  options.execution.keepsWeights = arguments.has(moreSamples) || isHeld(model);
   std::set<std::string> listed;
   for (const std::string& name : arguments.all("--node")) {
     for (const NamedTensor& found : resolvePattern(model, options.root, request.signature, name)) {
@@ -116,7 +118,7 @@ std::string reportPathFrom(const Arguments& arguments, const Model& model) {
 }
 
 ModelPtr openForRunning(const std::string& path) {
-  ModelPtr model = openModel(path, terminalProgress());
+  ModelPtr model = heldOrOpened(path);
   for (const std::string& line : briefProblems(*model)) printMessage(line);
   return model;
 }

@@ -83,7 +83,7 @@ int reportWeightComparison(const Arguments& arguments, const Model& a, const Mod
       compareWeights(a, b, tensorChoiceFrom(arguments), policy, terminalProgress());
   const Comparison& comparison = weights.comparison;
   for (const std::string& note : comparison.notes) printMessage(note);
-  if (!arguments.has("--json")) {
+  const auto print = [&] {
     const std::vector<Finding> findings = findingsOf(weights, a, b);
     for (const Finding& finding : findings) {
       if (&finding != &findings.front()) printLine("");
@@ -92,9 +92,12 @@ int reportWeightComparison(const Arguments& arguments, const Model& a, const Mod
     printRanking(weights, a, arguments.has("--all"));
     printOneSided("A", a, comparison.unpairedA, arguments.has("--all"));
     printOneSided("B", b, comparison.unpairedB, arguments.has("--all"));
+  };
+  if (!weights.refusal.empty()) {
+    if (!arguments.has("--json")) print();
+    unsupported("{}", weights.refusal);
   }
-  if (!weights.refusal.empty()) unsupported("{}", weights.refusal);
-  if (arguments.has("--json")) printJson(weightsAsJson(weights, a, b));
+  printReport(arguments, print, [&] { return weightsAsJson(weights, a, b); });
   return comparison.firstDivergence ? exitFinding : exitSuccess;
 }
 

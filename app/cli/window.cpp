@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/input_options.h"
+#include "cli/python_options.h"
 #include "formats/formats.h"
 #include "runner/sizing/ranges.h"
 #include "window/application.h"
@@ -9,7 +10,7 @@ namespace opscope::cli {
 namespace {
 
 std::vector<Option> windowRunOptions() {
-  std::vector<Option> options = withRunOptions({labelsOption()});
+  std::vector<Option> options = withRunOptions(withRuntimeOptions("--runtime", {labelsOption()}));
   std::erase_if(options, [](const Option& option) { return option.name == "--json"; });
   return options;
 }
@@ -22,9 +23,9 @@ std::shared_ptr<const RunSetup> setUpWindow(const Arguments& arguments, const st
     checkSizes(*model, request.options, request.options.dims);
     if (!arguments.has("--cache")) request.options.execution.cacheBytes = INT64_MAX;
     if (!arguments.has("--node")) request.tensors.clear();
-    return std::make_shared<const RunSetup>(RunSetup{model, request.signature, request.options,
-                                                     chosenInputsFrom(arguments, *model, request),
-                                                     refsOf(request.tensors), std::move(labels)});
+    return std::make_shared<const RunSetup>(
+        RunSetup{model, request.signature, request.options, chosenInputsFrom(arguments, *model, request),
+                 refsOf(request.tensors), std::move(labels), runtimeFrom(arguments, "--runtime")});
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "inputs/input_source.h"
 #include "inputs/labels.h"
+#include "runner/runtime_choice.h"
 #include "runner/session.h"
 
 namespace opscope {
@@ -25,6 +26,7 @@ struct RunSetup {
   std::vector<ChosenInput> inputs;
   std::vector<TensorRef> tensors;  // To select.
   Labels labels;
+  RuntimeChoice runtime;
 };
 
 }  // namespace opscope

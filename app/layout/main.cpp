@@ -4,8 +4,10 @@
 // 32-bit integers: a Header, each rank's size, each slot's width, and the Joins, sorted. The answer is a
 // double for each slot: the x of its middle.
 
+#include <dlfcn.h>
 #include <gvc.h>
 
+#include <array>
 #include <cstdint>
 #include <cstdio>
 #include <string>
@@ -72,10 +74,19 @@ std::vector<double> place(GVC_t* context, int32_t spacing, const std::vector<int
   return positions;
 }
 
+// The wheel has dot's plugin with it, and then nothing of the system's Graphviz is read.
+GVC_t* openGraphviz() {
+  constexpr const char* name = "gvplugin_dot_layout_LTX_library";
+  void* plugin = dlopen("$ORIGIN/../lib/opscope/dot.so", RTLD_NOW);
+  if (plugin == nullptr) return gvContext();
+  static const std::array<lt_symlist_t, 2> plugins{{{name, dlsym(plugin, name)}, {}}};
+  return gvContextPlugins(plugins.data(), 0);
+}
+
 }  // namespace
 
 int main() {
-  GVC_t* context = gvContext();
+  GVC_t* context = openGraphviz();
   if (place(context, 1, {1}, {}).empty()) return 1;
   std::putchar('\n');
   Header header = {};

@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "paint/bundled_fonts.h"
 #include "paint/painter_surface.h"
 
 namespace opscope::paint {
@@ -49,7 +50,9 @@ std::shared_ptr<void> startPainting() {
   static std::string name = "opscope";
   static std::array<char*, 2> arguments{name.data(), nullptr};
   static int count = 1;
-  return std::make_shared<QGuiApplication>(count, arguments.data());
+  auto application = std::make_shared<QGuiApplication>(count, arguments.data());
+  addBundledFonts();
+  return application;
 }
 
 std::string toPng(const diagram::Picture& picture) {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "paint/bundled_fonts.h"
 #include "window/appearance.h"
 #include "window/main_window.h"
 #include "window/panels/start_page.h"
@@ -43,6 +44,7 @@ int runWindow(const WindowRequest& request) {
   QApplication::setDesktopFileName("opscope");
   QApplication::setWindowIcon(
       QIcon(QString::fromStdString(installedPath("share/opscope/resources/opscope.png"))));
+  paint::addBundledFonts();
   applyAppearance(savedColorScheme());
 
   QStringList paths;

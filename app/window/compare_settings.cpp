@@ -1,5 +1,6 @@
 #include "window/compare_settings.h"
 
+#include <QCheckBox>
 #include <QDialog>
 #include <QDialogButtonBox>
 #include <QFileDialog>
@@ -69,8 +70,12 @@ bool editCompareSettings(QWidget* parent, CompareSettings& settings) {
       addTolerance(*form, QObject::tr("&Absolute tolerance"), "atol", settings.policy.atol);
   const QLineEdit* samples = addPath(*form, QObject::tr("Samples"), "samples", settings.samples, false);
   const QLineEdit* dump = addPath(*form, QObject::tr("Runtime's dump"), "dump", settings.dump, true);
+  auto* runtime = new QCheckBox(QObject::tr("Run it in its real r&untime, from your Python"));
+  runtime->setObjectName("usesRuntime");
+  runtime->setChecked(settings.usesRuntime);
+  form->addRow(QString(), runtime);
   QLabel* hint =
-      plainLabel(QObject::tr("The dump is of the right model; with none open, of this one."), "faint");
+      plainLabel(QObject::tr("The last two are for the right model; with none open, for this one."), "faint");
   form->addRow(hint);
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
   form->addRow(buttons);
@@ -79,7 +84,8 @@ bool editCompareSettings(QWidget* parent, CompareSettings& settings) {
     try {
       settings = {{toleranceIn(*maxError), toleranceIn(*rtol), toleranceIn(*atol)},
                   samples->text().toStdString(),
-                  dump->text().toStdString()};
+                  dump->text().toStdString(),
+                  runtime->isChecked()};
       dialog.accept();
     } catch (const Error& error) {
       hint->setText(shown(error.what()));

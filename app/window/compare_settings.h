@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/diff/policy.h"
+#include "runner/runtime_choice.h"
 
 class QWidget;
 
@@ -11,6 +12,8 @@ struct CompareSettings {
   Policy policy;
   std::string samples;  // A folder.
   std::string dump;
+  bool usesRuntime = false;  // For the right model.
+  RuntimeChoice runtime;     // Which Python and provider; the name follows from the model.
 };
 
 // False if the user cancels.

@@ -35,9 +35,10 @@ void Comparer::load(const std::string& path, const GraphState::View& view) {
                  [this, view](const DocumentPtr& document) { b_.setDocument(document, view); });
 }
 
-// A dump is of one model.
+// A dump is of one model, and so is the wish to start its runtime.
 void Comparer::open(const std::string& path) {
   settings_.dump.clear();
+  settings_.usesRuntime = false;
   load(path, {});
 }
 
@@ -53,7 +54,8 @@ void Comparer::stop() {
 
 void Comparer::editSettings(QWidget* parent) {
   if (!editCompareSettings(parent, settings_) || !a_.document()) return;
-  !b_.document() && !settings_.dump.empty() ? load(a_.document()->path, {}) : compare();
+  !b_.document() && (!settings_.dump.empty() || settings_.usesRuntime) ? load(a_.document()->path, {})
+                                                                       : compare();
 }
 
 std::string Comparer::commandLine() const { return outcome_ ? outcome_->commandLine : ""; }
@@ -80,6 +82,7 @@ void Comparer::compare() {
     Q_EMIT reportable({});
   }
   if (!a_.document() || !b_.document() || lacksGraph(a_.document(), b_.document())) return;
+  settings_.runtime = run_.runtime();
   comparing_.start([a = a_.document(), b = b_.document(), bench = run_.workbench(),
                     inputs = run_.chosenInputs(), settings = settings_](
                        const Task& task) { return compareDocuments(a, b, *bench, inputs, settings, task); },

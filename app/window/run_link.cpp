@@ -169,7 +169,9 @@ void RunLink::showChanges(const std::vector<Change>& changes) {
 
 CommandLine RunLink::commandLine(std::string_view command) const {
   const Document& document = *state_.document();
-  return CommandLine(command, {document.path}).addRun(document, run_.chosenInputs(), run_.options());
+  CommandLine line(command, {document.path});
+  line.addRun(document, run_.chosenInputs(), run_.options());
+  return command == "run" ? line.addRuntime("--runtime", run_.runtime()) : line;
 }
 
 }  // namespace opscope::gui

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "diagram/groups/op_kinds.h"
@@ -72,10 +73,6 @@ std::string elementsLabel(const Weight& weight) {
   } catch (const Error&) {
     return "";
   }
-}
-
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 // Those of the model that a group hides, such as a cache.

@@ -1,6 +1,6 @@
 """Edits real models, and runs each result in its format's own runtime.
 
-usage: check_edits.py OPSCOPE CORPUS [LITE], where LITE is the folder mindspore_lite of the unpacked wheel.
+usage: check_edits.py OPSCOPE CORPUS PYTHON, where PYTHON has mindspore-lite.
 """
 
 import json
@@ -17,15 +17,15 @@ import onnx
 import onnxruntime
 import tensorflow as tf
 
-sys.path.insert(0, str(Path(__file__).with_name("mslite")))
-from lite import Lite
 
 OPSCOPE, CORPUS = sys.argv[1], Path(sys.argv[2])
 Tensors = dict[str, Any]
 
 
 def opscope(*arguments: Any) -> Any:
-    return json.loads(subprocess.run([OPSCOPE, *map(str, arguments), "--json"], stdout=subprocess.PIPE, check=True).stdout)
+    return json.loads(
+        subprocess.run([OPSCOPE, *map(str, arguments), "--json"], stdout=subprocess.PIPE, check=True).stdout
+    )
 
 
 def run_onnx(path: Path, inputs: Tensors, outputs: list[str]) -> Tensors:
@@ -42,7 +42,9 @@ def run_tflite(path: Path, inputs: Tensors, _outputs: list[str]) -> Tensors:
     for detail in interpreter.get_input_details():
         interpreter.set_tensor(detail["index"], inputs[detail["name"]])
     interpreter.invoke()
-    return {detail["name"]: interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()}
+    return {
+        detail["name"]: interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()
+    }
 
 
 def run_graph(path: Path, inputs: Tensors, outputs: list[str]) -> Tensors:
@@ -52,50 +54,79 @@ def run_graph(path: Path, inputs: Tensors, outputs: list[str]) -> Tensors:
 
 
 def run_saved_model(path: Path, inputs: Tensors, _outputs: list[str]) -> Tensors:
-    results = tf.saved_model.load(str(path)).signatures["serving_default"](**{name: tf.constant(value) for name, value in inputs.items()})
+    results = tf.saved_model.load(str(path)).signatures["serving_default"](
+        **{name: tf.constant(value) for name, value in inputs.items()}
+    )
     return {name: value.numpy() for name, value in results.items()}
 
 
-def run_lite(path: Path, inputs: Tensors, _outputs: list[str]) -> Tensors:
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "model.ms").write_bytes(path.read_bytes())
-        return Lite(Path(sys.argv[3])).run(inputs, Path(scratch))
+def run_lite(path: Path, inputs: Tensors, outputs: list[str]) -> Tensors:
+    """Its package needs a Python of its own."""
+    fed, saved = path.with_name("fed.npz"), path.with_name("theirs.npz")
+    np.savez(fed, **inputs)
+    opscope("run", path, "--runtime=mindspore-lite", "--python", sys.argv[3], "--input", fed, "--save", saved)
+    return dict(np.load(saved))
 
 
-def edits_for(model: Path, changes: dict[str, str]) -> list[str]:
-    """`changes` gives, for an op, the attribute to set in its first node, or "" to remove that."""
-    info = opscope("info", model)
-    sizes = {size for port in info["inputs"] for size in port["shape"] if isinstance(size, str)}
-    edits = ["--strip-metadata", "--rename", f"{info['inputs'][0]['name']}=fed", *(f"--dim={size}=1" for size in sizes)]
-    with tempfile.TemporaryDirectory() as scratch:
-        opscope("run", model, "--all", "--save", Path(scratch, "all.npz"))
-        names = list(np.load(Path(scratch, "all.npz")))
-    for part, setting in changes.items():
-        name = next(name for name in names if part in name)
-        edits += ["--add-output", name] if setting == "+" else ["--set", f"{name}:{setting}"] if setting else ["--remove", name]
-    return edits
-
-
-def check(model: Path, run: Callable[[Path, Tensors, list[str]], Tensors], edits: list[str]) -> None:
+def check(case: str, run: Callable[[Path, Tensors, list[str]], Tensors], words: str) -> None:
+    model, edits = (
+        CORPUS / case / json.loads((CORPUS / case / "case.json").read_text())["model"],
+        words.split(),
+    )
     with tempfile.TemporaryDirectory() as scratch:
         edited = Path(scratch, "edited" + model.suffix)
         opscope("edit", model, "-o", edited, *edits)
         info = opscope("info", edited)
         inputs, outputs = ([port["name"] for port in info[side]] for side in ("inputs", "outputs"))
-        opscope("run", edited, *(f"--node={name}" for name in inputs + outputs), "--save", Path(scratch, "ours.npz"))
+        opscope(
+            "run",
+            edited,
+            *(f"--node={name}" for name in inputs + outputs),
+            "--save",
+            Path(scratch, "ours.npz"),
+        )
         ours = np.load(Path(scratch, "ours.npz"))
         theirs = run(edited, {name: ours[name] for name in inputs}, outputs)
         for name in outputs:
             slack = 2 if ours[name].dtype.kind in "iu" else 1e-3 * np.abs(ours[name]).max()
-            np.testing.assert_allclose(theirs[name].astype(float), ours[name].astype(float), atol=slack, err_msg=name)
+            np.testing.assert_allclose(
+                theirs[name].astype(float), ours[name].astype(float), atol=slack, err_msg=name
+            )
         if zipfile.is_zipfile(model) and "--strip-metadata" not in edits:
             assert zipfile.ZipFile(edited).namelist() == zipfile.ZipFile(model).namelist()
             assert zipfile.ZipFile(edited).testzip() is None
     print("ok", model.name, *edits)
 
 
-def model_of(case: str) -> Path:
-    return Path(CORPUS / case / json.loads((CORPUS / case / "case.json").read_text())["model"])
-
-
-CASES
+LENET = "Default/network-WithLossCell/_backbone-LeNet5"
+check(
+    "onnx/mnist-external-data",
+    run_onnx,
+    "--strip-metadata --rename input=fed --remove relu_1 --add-output mean --set conv2d:dilations=2,2",
+)
+check(
+    "onnx/transformer-encoder-opset12",
+    run_onnx,
+    "--dim batch_size=2 --add-output /embedding/Gather_output_0 --rename input_ids=ids",
+)
+check("onnx/loop-nested", run_onnx, "--strip-metadata")
+check(
+    "tflite/blazeface-fp16",
+    run_tflite,
+    "--strip-metadata --remove activation_1 --drop-output classificators --add-output conv2d_2 --set conv2d:fused_activation_function=RELU6 --rename input=fed",
+)
+check(
+    "tflite/mnist-lstm-float",
+    run_tflite,
+    "--rename fixed_input=fed --add-output tfl.unidirectional_sequence_lstm",
+)
+check("tflite/mobilenet-v1-uint8", run_tflite, "--rename input=fed")
+check("tf/mobilenet-v1-keras-frozen", run_graph, "--dim d0=2 --strip-metadata")
+check("tf/mtcnn-frozen", run_graph, "--strip-metadata")
+check("tf/kws-savedmodel-tf2", run_saved_model, "--strip-metadata")
+check(
+    "mslite/tiny_stack",
+    run_lite,
+    "--strip-metadata --add-output Add-6 --rename graph_input-0=fed --set Conv2D-1:activation_type=RELU6",
+)
+check("mslite/lenet_infer", run_lite, f"--remove {LENET}/relu-ReLU/ReLU-op92")

@@ -30,14 +30,24 @@ InputsPanel::InputsPanel(GraphState& graph, RunState& run, QWidget* parent)
 }
 
 QWidget* InputsPanel::makeDevicePicker() {
-  static constexpr std::array devices{"cpu", "cuda"};
   auto* device = new QComboBox;
   device->setObjectName("devicePicker");
   device->setAccessibleName("Device");
-  for (const char* name : devices) device->addItem(QString(name).toUpper(), name);
-  connect(device, &QComboBox::activated, this, [this](int index) { run_.setDevice(devices.at(index)); });
-  connect(&run_, &RunState::invalidated, device,
-          [this, device] { device->setCurrentIndex(device->findData(shown(run_.device()))); });
+  device->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  const auto list = [this, device] {
+    device->clear();
+    for (const char* name : {"cpu", "cuda"}) device->addItem(QString(name).toUpper(), name);
+    if (const Runtime* runtime = run_.model() ? runtimeFor(*run_.model()) : nullptr) {
+      device->addItem(shown(runtime->title), shown(runtime->name));
+      device->setItemData(device->count() - 1, tr("The real runtime, from your Python"), Qt::ToolTipRole);
+    }
+    device->setCurrentIndex(
+        device->findData(shown(run_.runtime().name.empty() ? run_.device() : run_.runtime().name)));
+  };
+  list();
+  connect(device, &QComboBox::activated, this,
+          [this, device](int index) { run_.setDevice(device->itemData(index).toString().toStdString()); });
+  connect(&run_, &RunState::invalidated, device, list);
   return device;
 }
 

@@ -58,6 +58,13 @@ CommandLine& CommandLine::addView(const Document& document) {
   return *this;
 }
 
+CommandLine& CommandLine::addRuntime(std::string_view option, const RuntimeChoice& runtime) {
+  if (runtime.name.empty()) return *this;
+  add(option, runtime.name);
+  if (!runtime.provider.empty()) add("--provider", runtime.provider);
+  return runtime.python.program.empty() ? *this : add("--python", runtime.python.program);
+}
+
 void CommandLine::addImage(const ImageOptions& image) {
   if (image.width > 0 && image.height > 0)
     add("--image-size", fmt::format("{}x{}", image.width, image.height));

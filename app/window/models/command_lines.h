@@ -13,6 +13,7 @@ class CommandLine {
   CommandLine& add(std::string_view option);
   CommandLine& add(std::string_view option, const std::string& value);
   CommandLine& addView(const Document& document);  // Its signature and dimensions.
+  CommandLine& addRuntime(std::string_view option, const RuntimeChoice& runtime);
   CommandLine& addRun(const Document& document, const std::vector<ChosenInput>& inputs,
                       const RunOptions& options);
 

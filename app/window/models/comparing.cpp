@@ -40,6 +40,14 @@ std::vector<std::vector<ChosenInput>> inputsBySample(const Document& a,
   return samples;
 }
 
+RuntimeChoice runtimeOf(const Document& b, const CompareSettings& settings) {
+  if (!settings.usesRuntime) return {};
+  const Runtime* runtime = runtimeFor(*b.model);
+  if (runtime == nullptr)
+    unsupported("opscope starts runtimes only for ONNX, TFLite and MindSpore Lite models");
+  return {std::string(runtime->name), settings.runtime.provider, settings.runtime.python};
+}
+
 std::string diffCommand(const Document& a, const Document& b, std::vector<ChosenInput> inputs,
                         const RunOptions& options, const CompareSettings& settings) {
   for (ChosenInput& input : inputs) {
@@ -55,6 +63,7 @@ std::string diffCommand(const Document& a, const Document& b, std::vector<Chosen
        {std::pair("--max-error", policy.maxError), {"--rtol", policy.rtol}, {"--atol", policy.atol}}) {
     if (value) command.add(option, fmt::format("{}", *value));
   }
+  if (settings.usesRuntime) command.addRuntime("--runtime-b", runtimeOf(b, settings));
   return (settings.dump.empty() ? command : command.add("--dump-b", settings.dump)).text();
 }
 
@@ -65,6 +74,7 @@ std::vector<ChosenInput> forEachSample(
     const std::function<void(const ComparisonRequest&, std::vector<std::string>&)>& visit) {
   if (b->entry.root != rootGraph(b->signature()))
     unsupported("to compare, show a signature or the main graph on the right, not a function");
+  bench.requireEngine("the left model of a comparison");
   const auto samples = settings.samples.empty() ? std::vector<std::vector<ChosenInput>>()
                                                 : inputsBySample(*a, inputs, settings.samples);
   const std::vector<Dump> dumps =
@@ -81,9 +91,10 @@ std::vector<ChosenInput> forEachSample(
       for (const std::string& problem : briefProblems(*model)) fed.notes.push_back(problem);
     }
     try {
-      visit({a->model, a->signature(), fed.options, a->outputs(), b->model, b->signature(),
-             dumps.empty() ? std::nullopt : std::optional(dumps[i]), settings.policy},
-            fed.notes);
+      visit(
+          {a->model, a->signature(), fed.options, a->outputs(), b->model, b->signature(),
+           dumps.empty() ? std::nullopt : std::optional(dumps[i]), settings.policy, runtimeOf(*b, settings)},
+          fed.notes);
     } catch (const Error& error) {
       fed.notes.insert(fed.notes.begin(), error.what());
       throw Error(error.kind, joined(fed.notes, "; "));

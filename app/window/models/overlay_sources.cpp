@@ -19,6 +19,7 @@ Overlay flops(const Document& document, Workbench& /*bench*/, const Task& /*task
 
 OverlayMaker ofARun(bool timed) {
   return [timed](const Document& document, Workbench& bench, const Task& task) {
+    bench.requireEngine("profiling");
     RunOptions options = bench.inputs(task).options;
     Session session(document.model, std::move(options));
     const std::vector<TensorRef> outputs = document.outputTensors();

@@ -56,7 +56,8 @@ bool RunState::generatesInputs() const {
 }
 
 const WorkbenchPtr& RunState::workbench() {
-  if (!workbench_) workbench_ = std::make_shared<Workbench>(model_, options_, inputs_, outputs_, inference_);
+  if (!workbench_)
+    workbench_ = std::make_shared<Workbench>(model_, options_, inputs_, outputs_, inference_, runtime_);
   return workbench_;
 }
 
@@ -79,6 +80,8 @@ void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* si
     }
   }
   if (!sameFile) labelsFile_.clear();
+  if (!sameFile)
+    runtime_.name.clear();  // Another file is given to a runtime only when the user asks for that.
   if (!labelsFile_.empty()) labels.insert(labels.begin(), labels_.front());
   labels_ = std::move(labels);
   inference_ = std::move(inference);
@@ -95,6 +98,7 @@ void RunState::setModel(const ModelPtr& model, GraphId root, const Signature* si
 
 void RunState::adopt(const RunSetup& setup) {
   options_ = setup.options;
+  runtime_ = setup.runtime;
   if (!setup.labels.names.empty()) chooseLabels(setup.labels);
   feed(setup.inputs);
 }
@@ -167,7 +171,11 @@ void RunState::feed(const std::vector<ChosenInput>& inputs) {
 }
 
 void RunState::setDevice(const std::string& device) {
-  if (std::exchange(options_.execution.device, device) != device) invalidate();
+  const bool isRuntime = std::ranges::count(allRuntimes, device, &Runtime::name) > 0;
+  if (device == (runtime_.name.empty() ? options_.execution.device : runtime_.name)) return;
+  runtime_.name = isRuntime ? device : "";
+  options_.execution.device = isRuntime ? "cpu" : device;
+  invalidate();
 }
 
 void RunState::invalidate() {

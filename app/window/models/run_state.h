@@ -35,6 +35,7 @@ class RunState : public QObject {
   const std::string& labelsFile() const { return labelsFile_; }
   const std::vector<TensorRef>& selection() const { return selection_; }
   const std::string& device() const { return options_.execution.device; }
+  const RuntimeChoice& runtime() const { return runtime_; }
   bool followsSelection() const { return followsSelection_; }
   Activity activity() const { return job_.busy() ? stage_ : Activity::Idle; }
   const Shown& onShow() const { return shown_; }
@@ -50,7 +51,7 @@ class RunState : public QObject {
   // A tensor inside the graph gets a row, as does each alteration. The row goes when its source does.
   void feed(const std::vector<ChosenInput>& inputs);
   void chooseLabels(Labels labels);
-  void setDevice(const std::string& device);
+  void setDevice(const std::string& device);  // Or a runtime's name.
 
   // What a run computes. With nothing selected, that is the model's outputs.
   void setSelection(const std::vector<TensorRef>& tensors);
@@ -97,6 +98,7 @@ class RunState : public QObject {
   ModelPtr model_;
   const Signature* signature_ = nullptr;
   RunOptions options_;
+  RuntimeChoice runtime_;
   std::vector<InputChoice> inputs_;
   std::vector<Labels> labels_;
   std::string labelsFile_;

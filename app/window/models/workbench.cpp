@@ -48,12 +48,26 @@ void lowerEveryNode(Session& session, const Task& task) {
 }  // namespace
 
 Workbench::Workbench(ModelPtr model, RunOptions options, std::vector<InputChoice> choices,
-                     std::vector<TensorRef> outputs, std::shared_ptr<const Inference> inference)
+                     std::vector<TensorRef> outputs, std::shared_ptr<const Inference> inference,
+                     RuntimeChoice runtime)
     : model_(std::move(model)),
       options_(std::move(options)),
       choices_(std::move(choices)),
       outputs_(std::move(outputs)),
-      inference_(std::move(inference)) {}
+      inference_(std::move(inference)),
+      runtime_(std::move(runtime)) {}
+
+void Workbench::requireEngine(std::string_view purpose) const {
+  if (!runtime_.name.empty())
+    unsupported("{} needs opscope's own engine; choose CPU or CUDA above the inputs", purpose);
+}
+
+const RuntimeRun* Workbench::runtimeRun(const Task& task) {
+  if (runtime_.name.empty()) return nullptr;
+  if (!runtimeRun_)
+    runtimeRun_.emplace(model_, *session_, varyingTensors(*model_, options_.root), runtime_, task);
+  return &*runtimeRun_;
+}
 
 const Workbench::Inputs& Workbench::inputs(const Task& task) {
   const std::lock_guard lock(reading_);
@@ -83,8 +97,14 @@ std::unique_lock<std::mutex> Workbench::takeTurn(const Task& task) {
 
 Workbench::Results Workbench::resultsOf(Session& session, const std::vector<TensorRef>& tensors,
                                         const Task& task) {
-  const std::vector<DeviceResult> computed = session.tryRunOnDevice(tensors, task);
+  std::vector<DeviceResult> computed;
   Results results{.notes = inputs().notes};
+  if (const RuntimeRun* run = runtimeRun(task)) {
+    for (const TensorRef& tensor : tensors) computed.push_back(run->resultOf(tensor));
+    results.notes.insert(results.notes.end(), run->exposed.notes.begin(), run->exposed.notes.end());
+  } else {
+    computed = session.tryRunOnDevice(tensors, task);
+  }
   for (const std::string& note : briefNotes(session)) {
     if (std::ranges::count(results.notes, note) == 0) results.notes.push_back(note);
   }
@@ -167,6 +187,7 @@ void Workbench::addChange(Results& results, const Task& task) {
 Workbench::Results Workbench::run(const std::vector<TensorRef>& tensors, const Extras& extras,
                                   const Task& task) {
   const auto turn = takeTurn(task);
+  if (extras.explained) requireEngine("explaining a value");
   ranOnlyOutputs_ = ranOnlyOutputs_ && tensors == outputs_;
   session_->chooseIteration(extras.iteration, task);
   Results results = resultsOf(*session_, tensors, task);
@@ -179,7 +200,7 @@ Workbench::Results Workbench::run(const std::vector<TensorRef>& tensors, const E
 }
 
 std::vector<Change> Workbench::changes(const Task& task) {
-  if (altered().empty()) return {};
+  if (altered().empty() || !runtime_.name.empty()) return {};
   const auto turn = takeTurn(task);
   session_->tryRunOnDevice(outputs_, task);
   unaltered(task).chooseIteration(0);
@@ -188,7 +209,7 @@ std::vector<Change> Workbench::changes(const Task& task) {
 
 std::vector<TensorMark> Workbench::marks(bool ofEveryNode, const Task& task, size_t known) {
   const auto turn = takeTurn(task);
-  if (ofEveryNode) {
+  if (ofEveryNode && runtime_.name.empty()) {
     ranOnlyOutputs_ = false;
     lowerEveryNode(*session_, task);
   }
@@ -197,9 +218,17 @@ std::vector<TensorMark> Workbench::marks(bool ofEveryNode, const Task& task, siz
     return !marks_.contains(tensor) && role != Role::Read && role != Role::Initializer &&
            role != Role::Constant;
   };
-  streamResults(*session_, isWanted, task, [&](const TensorRef& ref, const DeviceTensor& stored) {
+  const auto mark = [&](const TensorRef& ref, const DeviceTensor& stored) {
     marks_[ref] = markOf(*model_, ref, stored);
-  });
+  };
+  if (const RuntimeRun* run = runtimeRun(task)) {
+    for (const auto& [ref, data] : run->exposed.tensors) {
+      if (!marks_.contains(ref) && valueAt(*model_, ref).producer != noId)
+        mark(ref, run->resultOf(ref).tensor);
+    }
+  } else {
+    streamResults(*session_, isWanted, task, mark);
+  }
   hasGeneratedInputs_ =
       std::ranges::count(session_->notes(), RunNote::Kind::GeneratedInput, &RunNote::kind) > 0;
   std::vector<TensorMark> all;
@@ -210,6 +239,7 @@ std::vector<TensorMark> Workbench::marks(bool ofEveryNode, const Task& task, siz
 }
 
 Workbench::NanResults Workbench::findNan(DType roundTo, const Task& task) {
+  requireEngine("finding where NaN starts");
   auto turn = takeTurn(task);
   // Rounding makes another program. And the hunt counts every value that has chosen a branch or a size in its
   // session, so it would blame one that only a click beside the way to the outputs has asked for.

@@ -5,6 +5,7 @@
 
 #include "analysis/changes.h"
 #include "analysis/nan/nan_hunt.h"
+#include "analysis/runtimes/runtimes.h"
 #include "analysis/value_origin.h"
 #include "inputs/chosen_inputs.h"
 #include "runner/session.h"
@@ -53,7 +54,8 @@ class Workbench {
   };
 
   Workbench(ModelPtr model, RunOptions options, std::vector<InputChoice> choices = {},
-            std::vector<TensorRef> outputs = {}, std::shared_ptr<const Inference> inference = {});
+            std::vector<TensorRef> outputs = {}, std::shared_ptr<const Inference> inference = {},
+            RuntimeChoice runtime = {});
 
   // The first call reads the files, which may be slow.
   const Inputs& inputs(const Task& task = Task::none());
@@ -66,12 +68,14 @@ class Workbench {
   // Where tensors inside the graph are fed or altered: what that changes, as far as the outputs.
   std::vector<Change> changes(const Task& task);
   NanResults findNan(DType roundTo, const Task& task);
+  void requireEngine(std::string_view purpose) const;              // Throws if a runtime gives the tensors.
   bool hasGeneratedInputs() const { return hasGeneratedInputs_; }  // For the marks so far.
 
  private:
   std::unique_lock<std::mutex> takeTurn(const Task& task);
   Results resultsOf(Session& session, const std::vector<TensorRef>& tensors, const Task& task);
 
+  const RuntimeRun* runtimeRun(const Task& task);  // Null for opscope's engine.
   std::vector<ViewerEntry> operandsOf(Session& session, const TensorRef& tensor, const Task& task);
   void addChange(Results& results, const Task& task);
   std::vector<TensorRef> altered() const;
@@ -82,6 +86,7 @@ class Workbench {
   const std::vector<InputChoice> choices_;
   const std::vector<TensorRef> outputs_;
   const std::shared_ptr<const Inference> inference_;
+  const RuntimeChoice runtime_;
 
   std::atomic<bool> hasGeneratedInputs_ = false;
 
@@ -91,6 +96,7 @@ class Workbench {
   std::mutex turn_;  // Guards the rest.
   std::unique_ptr<Session> session_;
   std::unique_ptr<Session> unaltered_;
+  std::optional<RuntimeRun> runtimeRun_;
   bool ranOnlyOutputs_ = true;
   std::map<TensorRef, TensorMark> marks_;
 };

@@ -6,6 +6,7 @@
 #include "analysis/diff/causes.h"
 #include "analysis/diff/measure.h"
 #include "analysis/diff/report.h"
+#include "analysis/diff/runtime_comparison.h"
 #include "base/parallel.h"
 #include "tensor/buffers.h"
 
@@ -32,6 +33,7 @@ OrderedTensor fetchLast(TensorSource& source, const TensorRef& ref, const Task& 
 
 Comparison compareModels(const ComparisonRequest& request, std::vector<std::string>& notes, const Task& task,
                          std::shared_ptr<const PairedModels>* kept) {
+  if (!request.runtimeB.name.empty()) return compareWithRuntime(request, notes, task, kept);
   const ThreadCount threads(request.options.execution.threads);
   const BufferReuse reuse;
   const auto paired = std::make_shared<const PairedModels>(request, notes, task);

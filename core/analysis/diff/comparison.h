@@ -7,7 +7,7 @@
 #include "analysis/diff/metrics.h"
 #include "analysis/diff/output_error.h"
 #include "analysis/diff/policy.h"
-#include "analysis/sources/dump_files.h"
+#include "analysis/runtimes/runtimes.h"
 #include "runner/names.h"
 #include "runner/session.h"
 
@@ -84,6 +84,7 @@ struct ComparisonRequest {
   const Signature* signatureB = nullptr;
   std::optional<Dump> dumpB;  // What B's real runtime computed. Without it, opscope runs B.
   Policy policy;
+  RuntimeChoice runtimeB;  // With a name, that runtime makes the dump.
 };
 
 struct PairedModels;

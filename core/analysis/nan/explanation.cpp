@@ -60,15 +60,15 @@ std::string amountOf(const NanOrigin& origin) {
 }
 
 void appendNearLimit(std::vector<Finding>& findings, const NanReport& report, const Model& model) {
-  appendList(findings,
-             fmt::format("Near {}'s limit of {:.5g}, so best kept in float32:", dtypeName(report.roundedTo),
-                         highestValue(report.roundedTo)),
-             report.nearLimit, [&](const NanReport::Magnitude& entry) {
-               const NodeRef producer{entry.tensor.scope, valueAt(model, entry.tensor).producer};
-               return Statement{fmt::format("{}{} reaches {:.5g}", nameOf(model, entry.tensor),
-                                            describeModule(moduleOriginOf(model, producer)), entry.largest),
-                                entry.tensor};
-             });
+  appendList(
+      findings,
+      fmt::format("Near {}'s limit of {:.5g}:", dtypeName(report.roundedTo), highestValue(report.roundedTo)),
+      report.nearLimit, [&](const NanReport::Magnitude& entry) {
+        const NodeRef producer{entry.tensor.scope, valueAt(model, entry.tensor).producer};
+        return Statement{fmt::format("{}{} reaches {:.5g}", nameOf(model, entry.tensor),
+                                     describeModule(moduleOriginOf(model, producer)), entry.largest),
+                         entry.tensor};
+      });
 }
 
 std::vector<Finding> findingsOf(const NanReport& report, const Model& model) {
@@ -98,6 +98,8 @@ std::vector<Finding> findingsOf(const NanReport& report, const Model& model) {
                             : "Masks, and values that are absorbed on the way:",
              report.otherOrigins, [&](const NanOrigin& origin) { return describe(model, origin); });
   appendNearLimit(findings, report, model);
+  if (report.culprit && report.roundedTo == DType::Float16 && model.formatId == "onnx")
+    say({"`opscope fix --fp16` writes a float16 model that keeps in float32 all that needs it."});
   return findings;
 }
 

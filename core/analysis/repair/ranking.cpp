@@ -267,6 +267,7 @@ std::string cureFor(const Ranker::Sums& sums, double fromWeights) {
 }  // namespace
 
 void Ranker::add(const ComparisonRequest& request, std::vector<std::string>& notes, const Task& task) {
+  if (!request.runtimeB.name.empty()) wrongUsage("layers are ranked on opscope's engine, not in a runtime");
   const ThreadCount threads(request.options.execution.threads);
   const BufferReuse reuse;
   const PairedModels models(request, notes, task);
