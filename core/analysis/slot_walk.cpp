@@ -52,9 +52,10 @@ void SlotWalk::divide(const std::vector<Slot>& watched) {
       if (!isOneElement(instruction.primitive)) pieces_.try_emplace(slot);
     }
     for (const Slot operand : instruction.operands) {
-      // Lanes share a product's weights, rather than each reading and decoding them.
-      const bool isShared =
-          lanes_ > 1 && constant[operand] && familyOf(instruction.primitive) == Family::Product;
+      // Lanes share a product's weights, rather than each reading and decoding them. If the executor keeps
+      // them, it has them packed too.
+      const bool isShared = lanes_ > 1 && !executor_.keepsWeights() && constant[operand] &&
+                            familyOf(instruction.primitive) == Family::Product;
       const bool isOwn = owner[operand] == unread || owner[operand] == owner[slot];
       owner[operand] = isOwn && !isShared ? owner[slot] : readByMany;
     }

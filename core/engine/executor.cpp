@@ -230,6 +230,7 @@ StoredResult Executor::evaluateFrom(Slot slot, const KnownResults& known, const 
   });
 }
 
+bool Executor::keepsWeights() const { return state_->options.keepsWeights; }
 const std::shared_ptr<Device>& Executor::device() const { return state_->device; }
 
 RunPlan Executor::plan(std::span<const Slot> slots) const {

@@ -63,6 +63,7 @@ class Executor {
   // order.
   StoredResult evaluateFrom(Slot slot, const KnownResults& known, const Task& task);
   const std::shared_ptr<Device>& device() const;
+  bool keepsWeights() const;
 
   RunPlan plan(std::span<const Slot> slots) const;
   // Plans once, then runs as the others do when the weights are prepared and no result is cached. With

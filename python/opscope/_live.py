@@ -24,7 +24,7 @@ class LiveModel(Protocol):
     notes: list[str]
 
     def export(self, folder: Path) -> tuple[Path, dict[str, Any], list[str]]:
-        """Gives the graph's file, the real tensors as that names them, and the names of its inputs."""
+        """Gives the graph's file, its real tensors by name, and the names of its inputs."""
 
 
 def _run_live(model: Any, inputs: Any, names_in_file: list[str]) -> LiveModel:
@@ -52,7 +52,9 @@ def _saved(path: Path, arrays: dict[str, Any]) -> Path:
 def _faithful_graph(live: LiveModel, folder: Path) -> tuple[str, Path]:
     """Gives the graph and its inputs, or raises why it cannot stand for the model."""
     graph, tensors, input_names = live.export(folder)
-    dump = _saved(folder / "live.npz", tensors)
+    dump = _saved(
+        folder / "live.npz", live.by_module | {"=" + name: array for name, array in tensors.items()}
+    )
     check = call_once("diff", str(graph), str(graph), f"--dump-b={dump}", "--json").data
     if found := check["first_divergence"]:
         raise Error(f"its exported graph computes something else at {found['module'] or found['a']!r}")
@@ -67,7 +69,7 @@ def _faithful_graph(live: LiveModel, folder: Path) -> tuple[str, Path]:
 def _by_position(ports: list[Any], arrays: list[Any], side: str) -> dict[str, Any]:
     if len(ports) != len(arrays):
         raise Error(f"the live model has {len(arrays)} {side}, and the file {len(ports)}")
-    return {port["name"]: array for port, array in zip(ports, arrays, strict=True)}
+    return {"=" + port["name"]: array for port, array in zip(ports, arrays, strict=True)}
 
 
 def _compare_tensors(live: LiveModel, path: str, info: Any, options: dict[str, Any], folder: Path) -> Answer:
@@ -75,8 +77,8 @@ def _compare_tensors(live: LiveModel, path: str, info: Any, options: dict[str, A
         raise Error("so it cannot be compared with a runtime")
     needed = [port for port in info["inputs"] if not port.get("has_default")]
     is_named = {port["name"] for port in needed} <= set(live.inputs)
-    tensors = dict(live.by_module)
-    tensors |= live.inputs if is_named else _by_position(needed, list(live.inputs.values()), "inputs")
+    inputs = [live.inputs[port["name"]] for port in needed] if is_named else list(live.inputs.values())
+    tensors = live.by_module | _by_position(needed, inputs, "inputs")
     tensors |= _by_position(info["outputs"], live.outputs, "outputs")
     words = option_words(
         {**options, "signature": options["signature_b"], "dump_b": _saved(folder / "hooks.npz", tensors)}
@@ -90,7 +92,7 @@ def compare_live(model: Any, path: str, inputs: Any, options: dict[str, Any], fo
     try:
         graph, fed = _faithful_graph(live, folder)
     except Exception as failure:  # The exporters raise all kinds.
-        why = f"the live model has no graph that stands for it ({str(failure).strip().splitlines()[0][:200]})"
+        why = f"the live model has no graph that stands for it ({(str(failure).strip() or repr(failure)).splitlines()[0][:200]})"
         try:
             answer = _compare_tensors(live, path, info, options, folder)
         except Error as error:

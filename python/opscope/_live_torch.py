@@ -1,9 +1,10 @@
 """Runs a torch.nn.Module with forward hooks, and exports it."""
 
 import inspect
+import io
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ class LiveTorch:
         }
 
     def export(self, folder: Path) -> tuple[Path, dict[str, Any], list[str]]:
-        with self._evaluating():
+        with self._evaluating(), redirect_stderr(io.StringIO()):  # A failure prints the graph so far.
             program = torch.export.export(self.module, *self._arguments())
         torch.export.save(program, folder / "live.pt2")
         specs = program.graph_signature
@@ -66,7 +67,7 @@ class LiveTorch:
             ]
             for ports in (specs.input_specs, specs.output_specs)
         )
-        tensors = self.by_module | dict(zip(outputs, self.outputs, strict=True))
+        tensors = dict(zip(outputs, self.outputs, strict=True))
         return folder / "live.pt2", tensors | dict(zip(inputs, self.inputs.values(), strict=True)), inputs
 
     def _to_tensor(self, array: Any) -> Any:

@@ -1,6 +1,7 @@
 """Measures `fix` and `diff --rank` on pretrained models, judged by ONNX's tools on samples that opscope did not see."""
 
 import json
+import logging
 import subprocess
 import sys
 import time
@@ -32,9 +33,8 @@ def samples_in(folder: Path) -> Samples:
 
 
 def outputs_of(model: Any, samples: Samples) -> Any:
-    options = (
-        onnxruntime.SessionOptions()
-    )  # With its fusions, the integer kernels of some processors saturate.
+    options = onnxruntime.SessionOptions()
+    # With its fusions, the integer kernels of some processors saturate.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(model, options)
     return np.concatenate([session.run(None, sample)[0].ravel() for sample in samples])
@@ -53,8 +53,8 @@ def half_precision(folder: Path) -> None:
     unseen = samples_in(folder / "unseen")
     outputs_of(folder / "half.onnx", unseen)
     evaluator = ReferenceEvaluator(str(folder / "half.onnx"))
-    halves = np.concatenate([evaluator.run(None, sample)[0].ravel() for sample in unseen[:2]])
-    decibels = -20 * np.log10(error_of(halves, outputs_of(folder / "float.onnx", unseen[:2])))
+    halves = np.concatenate([evaluator.run(None, sample)[0].ravel() for sample in unseen])
+    decibels = -20 * np.log10(error_of(halves, outputs_of(folder / "float.onnx", unseen)))
     print(
         f"{folder.name}: {decibels:.1f} dB, {fix['narrow_weights']:.1%} of the weights in float16, {len(fix['kept'])} nodes kept"
     )
@@ -148,25 +148,27 @@ def ranked(folder: Path, quantized: str) -> None:
     orders = {
         "opscope": list(sizes),
         "own error": [layer["a"] for layer in sorted(layers, key=lambda layer: -layer["own_error"])],
-        "chance": list(np.random.default_rng(0).permutation(list(sizes))),
+        **{f"chance {seed}": list(np.random.default_rng(seed).permutation(list(sizes))) for seed in range(3)},
         **peer_orders(folder, list(sizes)),
     }
     exact = outputs_of(models[0], unseen)
     for title, order in orders.items():
         errors = []
-        for share in (0.05, 0.25):  # Of the weights. A layer that does not fit is passed over.
+        for share in (0.02, 0.05, 0.1, 0.25):  # Of the weights. A layer that does not fit is passed over.
             room, taken = share * sum(sizes.values()), []
             for name in order:
                 if sizes[name] <= room:
                     room -= sizes[name]
                     taken.append(str(name))
             errors.append(
-                f"{error_of(outputs_of(requantized(folder, taken), unseen), exact):.3f} with {share:.0%} restored"
+                f"{error_of(outputs_of(requantized(folder, taken), unseen), exact):.3f} at {share:.0%}"
             )
         print(f"  {title}: {', '.join(errors)}")
 
 
 def main() -> None:
+    logging.disable(logging.WARNING)
+    onnxruntime.set_default_logger_severity(3)
     if not (CACHE / "smollm2" / "nbits.onnx").exists():
         subprocess.run([sys.executable, Path(__file__).with_name("repair_models.py"), CACHE], check=True)
     jobs = [

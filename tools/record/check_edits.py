@@ -107,7 +107,7 @@ check(
 check(
     "onnx/transformer-encoder-opset12",
     run_onnx,
-    "--dim batch_size=2 --add-output /embedding/Gather_output_0 --rename input_ids=ids",
+    "--dim batch=2 --add-output /embedding/Gather_output_0 --rename input_ids=ids",
 )
 check("onnx/loop-nested", run_onnx, "--strip-metadata")
 check(

@@ -1,6 +1,6 @@
 #include <algorithm>
-
 #include <bit>
+
 #include "analysis/repair/edits.h"
 #include "analysis/repair/fixes.h"
 #include "analysis/repair/half_regions.h"

@@ -21,99 +21,21 @@ bool isOpenBound(double value) {
 
 // Any other op stays in float32.
 bool hasHalfKernel(const Node& node) {
-  static const std::set<std::string_view> ops = {"Abs",
-                                                 "Add",
-                                                 "ArgMax",
-                                                 "ArgMin",
-                                                 "Attention",
-                                                 "AveragePool",
-                                                 "BatchNormalization",
-                                                 "Cast",
-                                                 "Ceil",
-                                                 "Clip",
-                                                 "Concat",
-                                                 "Conv",
-                                                 "ConvTranspose",
-                                                 "Cos",
-                                                 "DepthToSpace",
-                                                 "Div",
-                                                 "Einsum",
-                                                 "Elu",
-                                                 "Equal",
-                                                 "Erf",
-                                                 "Exp",
-                                                 "Expand",
-                                                 "Flatten",
-                                                 "Floor",
-                                                 "GRU",
-                                                 "Gather",
-                                                 "GatherElements",
-                                                 "GatherND",
-                                                 "Gelu",
-                                                 "Gemm",
-                                                 "GlobalAveragePool",
-                                                 "GlobalMaxPool",
-                                                 "Greater",
-                                                 "GreaterOrEqual",
-                                                 "GroupNormalization",
-                                                 "HardSigmoid",
-                                                 "HardSwish",
-                                                 "Identity",
-                                                 "InstanceNormalization",
-                                                 "IsNaN",
-                                                 "LSTM",
-                                                 "LayerNormalization",
-                                                 "LeakyRelu",
-                                                 "Less",
-                                                 "LessOrEqual",
-                                                 "Log",
-                                                 "LogSoftmax",
-                                                 "MatMul",
-                                                 "Max",
-                                                 "MaxPool",
-                                                 "Mean",
-                                                 "Min",
-                                                 "Mish",
-                                                 "Mul",
-                                                 "Neg",
-                                                 "PRelu",
-                                                 "Pad",
-                                                 "Pow",
-                                                 "RMSNormalization",
-                                                 "Reciprocal",
-                                                 "ReduceL2",
-                                                 "ReduceMax",
-                                                 "ReduceMean",
-                                                 "ReduceMin",
-                                                 "ReduceSum",
-                                                 "Relu",
-                                                 "Reshape",
-                                                 "Resize",
-                                                 "ScatterElements",
-                                                 "ScatterND",
-                                                 "Selu",
-                                                 "Shape",
-                                                 "Sigmoid",
-                                                 "Sign",
-                                                 "Sin",
-                                                 "Size",
-                                                 "Slice",
-                                                 "Softmax",
-                                                 "Softplus",
-                                                 "SpaceToDepth",
-                                                 "Split",
-                                                 "Sqrt",
-                                                 "Squeeze",
-                                                 "Sub",
-                                                 "Sum",
-                                                 "Tanh",
-                                                 "Tile",
-                                                 "TopK",
-                                                 "Transpose",
-                                                 "Trilu",
-                                                 "Unsqueeze",
-                                                 "Where"};
-  return node.domain.empty() && ops.contains(node.op) && (node.op != "Resize" || node.version >= 11);
+  constexpr std::string_view ops =
+      " Abs Add ArgMax ArgMin Attention AveragePool BatchNormalization Cast Ceil Clip Concat Conv "
+      "ConvTranspose Cos DepthToSpace Div Einsum Elu Equal Erf Exp Expand Flatten Floor GRU Gather "
+      "GatherElements GatherND Gelu Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual "
+      "GroupNormalization HardSigmoid HardSwish Identity InstanceNormalization IsNaN LSTM "
+      "LayerNormalization LeakyRelu Less LessOrEqual Log LogSoftmax MatMul Max MaxPool Mean Min Mish Mul "
+      "Neg PRelu Pad Pow RMSNormalization Reciprocal ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum "
+      "Relu Reshape Resize ScatterElements ScatterND Selu Shape Sigmoid Sign Sin Size Slice Softmax "
+      "Softplus SpaceToDepth Split Sqrt Squeeze Sub Sum Tanh Tile TopK Transpose Trilu Unsqueeze Where ";
+  return node.domain.empty() && ops.find(" " + node.op + " ") != std::string_view::npos &&
+         (node.op != "Resize" || node.version >= 11);
+}
+
+bool isOwnProduct(const Node& node) {
+  return node.op == "Mul" && node.inputs.size() == 2 && node.inputs[0] == node.inputs[1];
 }
 
 bool onlyMeasures(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
@@ -124,6 +46,7 @@ HalfRegions::HalfRegions(const ModelPtr& model, const TrialRuns& runs, const Tas
   clampMasks();
   measure(runs, task);
   findOverflows();
+  findSumsOfSquares();
   findExactArithmetic();
 }
 
@@ -222,8 +145,7 @@ void HalfRegions::findOverflows() {
   for (const NodeId id : executionOrder(graph)) {
     const Node& node = graph.nodes[id];
     // Other inputs than the samples may be a few times as large, and a square then the square of that.
-    const bool grows = node.op == "Pow" || node.op == "Exp" ||
-                       (node.op == "Mul" && node.inputs.size() == 2 && node.inputs[0] == node.inputs[1]);
+    const bool grows = node.op == "Pow" || node.op == "Exp" || isOwnProduct(node);
     const bool passesMask =
         !mentions(node.op, {"softmax", "matmul", "attention"}) &&
         std::ranges::any_of(node.inputs, [&](ValueId input) { return input != noId && isMasked[input]; });
@@ -236,6 +158,32 @@ void HalfRegions::findOverflows() {
     if (computesFloats(id) && (!takesHalves(node) || std::ranges::any_of(node.inputs, isBad) ||
                                std::ranges::any_of(node.outputs, isBad)))
       needed.insert(id);
+  }
+}
+
+// A norm overflows as soon as one feature passes 256, which a single rare token can cause. No samples rule
+// that out.
+void HalfRegions::findSumsOfSquares() {
+  const Graph& graph = clamped_.graph();
+  const std::vector<std::vector<NodeId>> readers = consumersOf(graph);
+  const auto isSum = [&](NodeId id) {
+    return graph.nodes[id].op == "ReduceMean" || graph.nodes[id].op == "ReduceSum";
+  };
+  std::vector<bool> isSquared(graph.values.size());
+  for (const NodeId id : executionOrder(graph)) {
+    const Node& node = graph.nodes[id];
+    if (node.outputs.empty() || !isFloat32(node.outputs[0])) continue;
+    const bool begins =
+        (node.op == "Pow" || isOwnProduct(node)) && std::ranges::any_of(readers[node.outputs[0]], isSum);
+    const bool goesOn =
+        std::ranges::any_of(node.inputs, [&](ValueId input) { return input != noId && isSquared[input]; });
+    if (!begins && !goesOn) continue;
+    needed.insert(id);
+    const bool isByConstant =
+        node.inputs.size() == 2 && node.inputs[1] != noId && graph.values[node.inputs[1]].weight;
+    isSquared[node.outputs[0]] =
+        begins || isSum(id) || node.op == "Cast" || node.op == "Clip" ||
+        (isByConstant && (node.op == "Add" || node.op == "Div" || node.op == "Mul" || node.op == "Max"));
   }
 }
 

@@ -29,6 +29,7 @@ class HalfRegions {
   void clampMasks();
   void measure(const TrialRuns& runs, const Task& task);
   void findOverflows();
+  void findSumsOfSquares();
   void findExactArithmetic();
   bool isFloat32(ValueId value) const { return value != noId && ranges_[value].dtype == DType::Float32; }
   bool takesHalves(const Node& node) const;

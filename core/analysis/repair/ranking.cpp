@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
-#include <numeric>
 #include "analysis/diff/measure.h"
 #include "analysis/diff/wording.h"
 #include "analysis/repair/layers.h"
@@ -16,12 +16,13 @@
 
 // Each layer's own error is put into a run of A that is otherwise exact, and followed to the outputs.
 // Restoring it in B instead would change how all later layers round, and that noise would drown the small
-// gains.
+// gains. That errors of different layers may cancel is left out: it is far from linear, and counting on it
+// gave worse orders on ResNet-18.
 namespace opscope {
 namespace {
 
 constexpr size_t layersAtOnce = 8;
-constexpr int samplesToSplit = 4;
+constexpr int samplesToSplit = 3;
 
 // The runs of one layer.
 enum Trial : uint8_t { WholeError, OnlyActivations, OutliersClipped, TrialCount };
@@ -68,8 +69,8 @@ struct Probe {
     }
     return apart;
   }
-  double share(const std::vector<double>& x, const std::vector<double>& y) const {
-    return std::inner_product(x.begin(), x.end(), y.begin(), 0.0) / signal;
+  double share(const std::vector<double>& apart) const {
+    return std::inner_product(apart.begin(), apart.end(), apart.begin(), 0.0) / signal;
   }
 };
 
@@ -204,12 +205,8 @@ class SampleTrials {
                EngineSource::Replay& replay) {
     Ranker::Sums& sums = sumsOf(layer);
     std::map<Trial, double> effects;
-    for (const Trial trial : started) {
-      const std::vector<double> effect =
-          probe.errorOf(replay.value(probe.tensor, firstRun + trial).inRowMajor());
-      effects[trial] = probe.share(effect, effect);
-      if (trial == WholeError) sums.gain += 2 * probe.share(probe.error, effect) - effects[trial];
-    }
+    for (const Trial trial : started)
+      effects[trial] = probe.share(probe.errorOf(replay.value(probe.tensor, firstRun + trial).inRowMajor()));
     sums.effect += effects[WholeError];
     if (!splits_) return;
     const double ofActivations = effects[layer.roundsWeights ? OnlyActivations : WholeError];
@@ -270,19 +267,23 @@ void Ranker::add(const ComparisonRequest& request, std::vector<std::string>& not
   if (!request.runtimeB.name.empty()) wrongUsage("layers are ranked on opscope's engine, not in a runtime");
   const ThreadCount threads(request.options.execution.threads);
   const BufferReuse reuse;
-  const PairedModels models(request, notes, task);
+  ComparisonRequest repeated = request;
+  repeated.options.execution.keepsWeights = true;
+  const PairedModels models(repeated, notes, task);
   SampleTrials trials(models, sums_, samples_++ < samplesToSplit, task);
   trials.run();
-  for (const Probe& probe : trials.probes) error_ += probe.share(probe.error, probe.error);
+  for (const Probe& probe : trials.probes) error_ += probe.share(probe.error);
   outputs_ += static_cast<int>(trials.probes.size());
 }
 
 Ranking Ranker::result() const {
   Ranking ranking{.error = std::sqrt(error_ / std::max(outputs_, 1)), .samples = samples_};
+  double allEffects = 0;
+  for (const auto& [tensor, sums] : sums_) allEffects += sums.effect;
   for (const auto& [tensor, sums] : sums_) {
     if (sums.own == 0) continue;
     RankedLayer& layer = ranking.layers.emplace_back(sums.layer);
-    layer.gain = error_ > 0 ? sums.gain / error_ : 0;
+    layer.gain = allEffects > 0 ? sums.effect / allEffects : 0;
     layer.effect = std::sqrt(sums.effect / outputs_);
     layer.ownError = std::sqrt(sums.own / samples_);
     if (sums.effectWhenSplit == 0 || (!sums.isSplit && sums.hasRoundedWeights)) continue;
@@ -322,7 +323,7 @@ diagram::Overlay rankingOverlay(const Ranking& ranking, ModelSide side) {
   diagram::Overlay overlay{.title = "Gain if restored", .unit = diagram::Overlay::Unit::Share};
   for (const RankedLayer& layer : ranking.layers) {
     if (const std::optional<NodeRef>& node = side == ModelSide::A ? layer.a : layer.b)
-      overlay.entries.push_back({*node, std::max(layer.gain, 0.0)});
+      overlay.entries.push_back({*node, layer.gain});
   }
   return overlay;
 }

@@ -14,7 +14,7 @@ struct RankedLayer {
   TensorRef tensorB;
   std::optional<NodeRef> a;  // Nothing for the quantizer of an input.
   std::optional<NodeRef> b;
-  double gain = 0;  // The share of the outputs' squared error that restoring it would remove, to first order.
+  double gain = 0;                    // Its share of all layers' squared effects.
   double effect = 0;                  // The outputs' error if it were the only such layer.
   double ownError = 0;                // At its own result, on equal inputs.
   std::optional<double> fromWeights;  // The share of its squared effect. The rest is from activations.
@@ -37,7 +37,7 @@ class Ranker {
   // Each is a sum of squares over the samples, as shares of the signal.
   struct Sums {
     RankedLayer layer;
-    double gain = 0, effect = 0, own = 0;
+    double effect = 0, own = 0;
     double effectWhenSplit = 0, ofActivations = 0, whenClipped = 0;  // Of the first few samples.
     bool isSplit = false, hasRoundedWeights = false;
     std::optional<double> leftByChannels;  // Of the weights' squared error.

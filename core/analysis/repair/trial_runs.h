@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+
 #include "analysis/diff/comparison.h"
 
 namespace opscope {

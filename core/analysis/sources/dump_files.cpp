@@ -212,8 +212,12 @@ class DumpReader {
     return false;
   }
 
-  bool add(const std::string& run, const Recorded& recorded) {
-    Entry entry{recorded, index_.find(recorded), recorded.side.empty() && hooks_.namesModule(recorded.name)};
+  // "=NAME" is a tensor's name, even if a module has the same.
+  bool add(const std::string& run, Recorded recorded) {
+    const bool isTensor = recorded.name.starts_with('=');
+    if (isTensor) recorded.name.erase(0, 1);
+    Entry entry{recorded, index_.find(recorded),
+                !isTensor && recorded.side.empty() && hooks_.namesModule(recorded.name)};
     if ((!entry.tensor && !entry.namesModule) || !isReal(recorded.data.dtype())) return false;
     runs_[run].entries.push_back(std::move(entry));
     return true;

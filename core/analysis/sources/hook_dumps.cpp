@@ -31,8 +31,8 @@ size_t positionIn(const std::string& name) {
 // The tensor, and those that it is a mere copy of.
 std::set<ValueId> withOriginals(const Graph& graph, ValueId value) {
   static const std::set<std::string_view> copies = {
-      "Cast",    "Identity", "Reshape", "alias",   "clone", "contiguous", "detach",
-      "dropout", "dropout_", "flatten", "reshape", "to",    "view"};
+      "Cast",   "Flatten", "Identity", "Reshape", "alias",   "clone", "contiguous",
+      "detach", "dropout", "dropout_", "flatten", "reshape", "to",    "view"};
   std::set<ValueId> found;
   while (value != noId && found.insert(value).second && graph.values[value].producer != noId) {
     const Node& node = graph.nodes[graph.values[value].producer];
