@@ -12,7 +12,7 @@ install(TARGETS opscope DESTINATION bin)
 
 if(OPSCOPE_WINDOW)
   add_executable(opscope-qt main.cpp)
-  target_link_libraries(opscope-qt PRIVATE opscope_warnings opscope_cli opscope_window)
+  target_link_libraries(opscope-qt PRIVATE opscope_warnings opscope_cli opscope_window Qt6::Core)
   add_dependencies(opscope opscope-qt)
   install(TARGETS opscope-qt DESTINATION bin)
 endif()

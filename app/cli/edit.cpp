@@ -40,6 +40,8 @@ int runEdit(const Arguments& arguments) {
       withContext(arguments.text("MODEL"), [&] { return applyEdits(model, edits, terminalProgress()); });
   const std::vector<std::string> files =
       saveRevision(revision, arguments.text("--output"), terminalProgress());
+  if (model->formatName.starts_with("TensorFlow MetaGraph"))
+    printMessage("only the graph is written; its variables' values stay in the old checkpoint");
   const size_t nodes = revision.graph().nodes.size(), before = model->graphs[0].nodes.size();
   arguments.has("--json")
       ? printJson({{"model", arguments.text("--output")}, {"files", files}, {"nodes", nodes}})

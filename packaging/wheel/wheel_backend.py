@@ -27,8 +27,7 @@ QT_PLUGINS = [
     "platforminputcontexts/libcomposeplatforminputcontextplugin.so",
     *(f"imageformats/libq{kind}.so" for kind in ("gif", "jpeg", "tiff", "webp")),
 ]
-FONTS = ["Liberation Sans:style=Regular", "Liberation Sans:style=Bold"]
-FONTS += [f"Inter:style={style}" for style in ("Regular", "SemiBold", "Bold")]
+FONTS = ["Liberation Sans:regular", "Liberation Sans:bold", "Inter:regular", "Inter:semibold", "Inter:bold"]
 # auditwheel counts on these, but a server may lack them, and Qt needs them even to write a PNG.
 DESKTOP_LIBRARIES = ["libglib-2.0.so.0", "libX11.so.6", "libexpat.so.1"]
 # Only headers of these packages are compiled in.
@@ -75,12 +74,12 @@ def libraries_of(files: list[Path]) -> dict[str, Path]:
 def add_loaded_files(tree: Path, prefix: Path) -> list[Path]:
     """Those that no program links. Gives where they came from."""
     plugins = Path(output_of("qmake6", "-query", "QT_INSTALL_PLUGINS"))
-    sources = [copy(plugins / name, prefix / "lib/qt" / name) for name in QT_PLUGINS]
-    (prefix / "bin/qt.conf").write_text("[Paths]\nPrefix=..\nPlugins=lib/qt\n")
+    sources = [copy(plugins / name, prefix / "lib/opscope/qt" / name) for name in QT_PLUGINS]
+    (prefix / "bin/qt.conf").write_text("[Paths]\nPrefix=..\nPlugins=lib/opscope/qt\n")
     graphviz = Path(output_of("pkg-config", "--variable=libdir", "libgvc"), "graphviz")
     sources.append(copy(min(graphviz.glob("libgvplugin_dot_layout.so.*")), prefix / "lib/opscope/dot.so"))
     for pattern in FONTS:
-        font = Path(output_of("fc-list", "--format=%{file}\n", pattern).split("\n")[0])
+        font = Path(output_of("fc-match", "--format=%{file}", pattern))
         sources.append(copy(font, prefix / "share/opscope/fonts" / font.name))
     linked = libraries_of([prefix / "bin/opscope-qt"])
     return sources + [copy(linked[name], tree / "opscope.libs" / name) for name in DESKTOP_LIBRARIES]

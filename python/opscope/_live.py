@@ -72,13 +72,21 @@ def _by_position(ports: list[Any], arrays: list[Any], side: str) -> dict[str, An
     return {"=" + port["name"]: array for port, array in zip(ports, arrays, strict=True)}
 
 
+def _as_in_file(by_module: dict[str, Any], nodes: list[Any]) -> dict[str, Any]:
+    """A model is often exported inside a wrapper, whose attribute then begins each module's path."""
+    paths = {node["module"] for node in nodes if node.get("module")}
+    prefixes = ["", *sorted({path.split(".")[0] + "." for path in paths})]
+    prefix = max(prefixes, key=lambda start: sum(start + name in paths for name in by_module))
+    return {prefix + name: array for name, array in by_module.items()}
+
+
 def _compare_tensors(live: LiveModel, path: str, info: Any, options: dict[str, Any], folder: Path) -> Answer:
     if options.get("runtime_b"):
         raise Error("so it cannot be compared with a runtime")
     needed = [port for port in info["inputs"] if not port.get("has_default")]
     is_named = {port["name"] for port in needed} <= set(live.inputs)
     inputs = [live.inputs[port["name"]] for port in needed] if is_named else list(live.inputs.values())
-    tensors = live.by_module | _by_position(needed, inputs, "inputs")
+    tensors = _as_in_file(live.by_module, info.get("node_list", [])) | _by_position(needed, inputs, "inputs")
     tensors |= _by_position(info["outputs"], live.outputs, "outputs")
     words = option_words(
         {**options, "signature": options["signature_b"], "dump_b": _saved(folder / "hooks.npz", tensors)}
@@ -87,7 +95,9 @@ def _compare_tensors(live: LiveModel, path: str, info: Any, options: dict[str, A
 
 
 def compare_live(model: Any, path: str, inputs: Any, options: dict[str, Any], folder: Path) -> Answer:
-    info = call_once("info", path, "--json", *option_words({"signature": options["signature_b"]})).data
+    info = call_once(
+        "info", path, "--json", "--nodes", *option_words({"signature": options["signature_b"]})
+    ).data
     live = _run_live(model, inputs, [port["name"] for port in info.get("inputs", [])])
     try:
         graph, fed = _faithful_graph(live, folder)

@@ -16,9 +16,13 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from ._arguments import to_array
 
 
+def _tensors_in(value: Any) -> list[Any]:
+    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
 def _arrays_in(value: Any) -> list[Any]:
     """Copies, since an in-place op may overwrite the tensors."""
-    return [np.array(to_array(leaf)) for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+    return [np.array(to_array(tensor)) for tensor in _tensors_in(value)]
 
 
 class LiveTorch:
@@ -55,7 +59,15 @@ class LiveTorch:
         }
 
     def export(self, folder: Path) -> tuple[Path, dict[str, Any], list[str]]:
-        with self._evaluating(), redirect_stderr(io.StringIO()):  # A failure prints the graph so far.
+        # A cache or a class of the user's among the outputs would stop the export.
+        flattening = self.module.register_forward_hook(
+            lambda _module, _inputs, result: tuple(_tensors_in(result))
+        )
+        with (
+            flattening,
+            self._evaluating(),
+            redirect_stderr(io.StringIO()),
+        ):  # A failure prints the graph so far.
             program = torch.export.export(self.module, *self._arguments())
         torch.export.save(program, folder / "live.pt2")
         specs = program.graph_signature

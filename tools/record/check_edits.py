@@ -122,8 +122,12 @@ check(
 )
 check("tflite/mobilenet-v1-uint8", run_tflite, "--rename input=fed")
 check("tf/mobilenet-v1-keras-frozen", run_graph, "--dim d0=2 --strip-metadata")
-check("tf/mtcnn-frozen", run_graph, "--strip-metadata")
-check("tf/kws-savedmodel-tf2", run_saved_model, "--strip-metadata")
+check(
+    "tf/face-mask-ssd-frozen",
+    run_graph,
+    "--rename data_1=fed --add-output conv2d_1_1/convolution --remove conv2d_0_activation_1/Relu --set conv2d_0_1/convolution:dilations=1,2,2,1",
+)
+check("tf/half-plus-two-savedmodel-tf2", run_saved_model, "--strip-metadata")
 check(
     "mslite/tiny_stack",
     run_lite,

@@ -130,6 +130,10 @@ Rounded Measurer::roundedBefore(size_t index) const {
     return result.pairs[before].match.certainty != Certainty::ByPosition ||
            std::ranges::count(pair.boundary, before) > 0 || --guessesLeft < 0;
   });
+  // Products with 8-bit weights may round their inputs too, and a loop carries each step that goes the other
+  // way on.
+  if (pair.followsUnseenIterations && rounded.weightsA >= Precision::Quantized)
+    rounded.inside = std::max(rounded.inside, Precision::Quantized);
   for (const size_t before : pair.boundary) {
     // B's values are rounded where A takes them in a coarser form.
     const Match& match = result.pairs[before].match;
