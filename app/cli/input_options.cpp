@@ -142,7 +142,7 @@ std::vector<ChosenInput> chosenInputsFrom(const Arguments& arguments, const Mode
         isNumbers ? InputSource{.kind = InputSource::Kind::Numbers, .numbers = text.substr(start)}
                   : InputSource{.path = text.substr(start), .image = image};
     if (!isNumbers && fs::is_directory(source.path) && !isTensorSet(source.path))
-      wrongUsage("{} is a folder of samples, which only run, nan and diff take", printable(source.path));
+      wrongUsage("{} is a folder of samples, which only run, nan, diff and fix take", printable(source.path));
     start == 0 ? chooser.feedUnnamed(source) : chooser.feed(text.substr(0, start - 1), source);
   }
   for (const std::string& text : arguments.all("--fill")) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "analysis/extract/choice.h"
+#include "base/temporary_folder.h"
 #include "formats/formats.h"
 #include "formats/revision/revision.h"
 
@@ -12,22 +13,6 @@ namespace opscope {
 namespace {
 
 using Nodes = std::vector<NodeRef>;
-
-// Only the user can read it, since parts hold real weights and inputs.
-class TrialFolder {
- public:
-  TrialFolder() : path(std::filesystem::temp_directory_path() / "opscope-reduce-XXXXXX") {
-    if (mkdtemp(path.data()) == nullptr) systemError(path);
-  }
-  TrialFolder(const TrialFolder&) = delete;
-  TrialFolder& operator=(const TrialFolder&) = delete;
-  ~TrialFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-  }
-
-  std::string path;
-};
 
 // Those that depend on an input, in an order of execution.
 Nodes nodesOnData(const ExtractRequest& request, const Task& task) {
@@ -91,8 +76,8 @@ class Reducer {
 
   // Nothing if the graph cannot be cut there.
   std::optional<int> statusOf(const Nodes& nodes, bool isWhole = false) {
-    const TrialFolder folder;
-    const std::string path = folder.path + "/part" + partExtension(*request_.model);
+    const TemporaryFolder folder;
+    const std::string path = folder.pathOf("part" + partExtension(*request_.model));
     try {
       write(nodes, path, isWhole);
     } catch (const Error& error) {

@@ -8,7 +8,6 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -21,29 +20,23 @@
 
 namespace opscope {
 
-PythonJob::PythonJob() : folder_(std::filesystem::temp_directory_path() / "opscope-XXXXXX") {
-  if (mkdtemp(folder_.data()) == nullptr) systemError("cannot make a temporary folder");
-  holdSignals();
-}
+PythonJob::PythonJob() { holdSignals(); }
 
 PythonJob::~PythonJob() {
   if (process_ > 0) {
     kill(-process_, SIGKILL);
     waitpid(process_, nullptr, 0);
   }
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
+  folder_.reset();
   releaseSignals();
 }
-
-std::string PythonJob::pathOf(std::string_view name) const { return std::filesystem::path(folder_) / name; }
 
 // As a script, so that nothing is imported from the working folder, which may be a stranger's.
 void PythonJob::start(std::string program) {
   const char* preset = std::getenv("OPSCOPE_PYTHON");
   if (program.empty()) program = preset != nullptr && *preset != '\0' ? preset : "python3";
-  std::string script = installedPath("share/opscope/resources/bridge.py");
-  const std::array<char*, 4> words{program.data(), script.data(), folder_.data(), nullptr};
+  std::string script = installedPath("share/opscope/resources/bridge.py"), folder = pathOf("");
+  const std::array<char*, 4> words{program.data(), script.data(), folder.data(), nullptr};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);

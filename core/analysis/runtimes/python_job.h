@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "base/task.h"
+#include "base/temporary_folder.h"
 #include "runner/runtime_choice.h"
 #include "tensor/weight.h"
 
@@ -23,7 +24,7 @@ class PythonJob {
   PythonJob& operator=(const PythonJob&) = delete;
   ~PythonJob();
 
-  std::string pathOf(std::string_view name) const;
+  std::string pathOf(std::string_view name) const { return folder_->pathOf(name); }
   // Once. Throws if the job fails, crashes or takes too long. The results outlast the folder.
   PythonAnswer run(const nlohmann::json& job, const std::vector<Tensor>& inputs, const PythonChoice& python,
                    const Task& task);
@@ -33,7 +34,7 @@ class PythonJob {
   int wait(double seconds, const Task& task);
   std::string lastWords() const;
 
-  std::string folder_;
+  std::unique_ptr<TemporaryFolder> folder_ = std::make_unique<TemporaryFolder>();
   int process_ = 0;
 };
 
