@@ -1,7 +1,7 @@
 """Does one job for opscope with a package of the user's own Python: bridge.py FOLDER.
 
 The folder holds job.json, and the inputs in inputs.npz. The results go to results.npz. Both go by position.
-Then answer.json says what ran, or why nothing did. MindSpore Lite's package needs Python 3.7, so this does too.
+Then answer.json says what ran, or why nothing did. MindSpore Lite's package needs this to suit Python 3.7.
 """
 
 from __future__ import annotations

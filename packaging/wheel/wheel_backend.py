@@ -1,4 +1,4 @@
-"""Builds the wheel, for pip and for `./dev package wheel`: the module, and the program with all that it loads."""
+"""Builds the wheel, for pip and `./dev`: the module, and the program with all that it loads."""
 
 import os
 import re

@@ -13,7 +13,7 @@ from ._results import DiffReport, NanReport, diff_report, nan_report
 
 
 def find_nan(model: PathLike, inputs: Any = None, **options: Any) -> NanReport:
-    """Finds the node where NaN or Inf starts. With `fp16=True`, where a float32 model would overflow in float16."""
+    """Finds the node where NaN or Inf starts. With `fp16=True`, where float16 would overflow."""
     with TemporaryDirectory(prefix="opscope-") as folder:
         words = input_words(inputs, Path(folder)) + option_words(
             {"signature": signature_of(model), **options}
@@ -25,8 +25,9 @@ def find_nan(model: PathLike, inputs: Any = None, **options: Any) -> NanReport:
 def diff(a: Any, b: PathLike | None = None, inputs: Any = None, **options: Any) -> DiffReport:
     """Finds where the file `b` first differs from `a`, which is a file, a `torch.nn.Module` or a Keras model.
 
-    `inputs` are those of `a`, as for `Model.run`. With `runtime_b="onnxruntime"`, `"litert"` or `"mindspore-lite"`,
-    `b` runs there, and may be left out to compare `a` with its own runtime. `max_error` bounds the outputs.
+    `inputs` are those of `a`, as for `Model.run`. With `runtime_b="onnxruntime"`, `"litert"` or
+    `"mindspore-lite"`, `b` runs there, and may be left out to compare `a` with its own runtime.
+    `max_error` bounds the outputs.
     """
     if not isinstance(b, str | os.PathLike | None):
         raise Error(f"the second model must be a file, not a {type(b).__name__}; give a live model first")

@@ -1,7 +1,7 @@
 """Compares a model that lives in this process with a file.
 
-The framework exports the model's graph, and the model's real tensors are checked against that. If they agree, the
-graph stands for the model, node by node. Otherwise the real tensors themselves are compared with the file.
+The framework exports the model's graph, and the model's real tensors are checked against that. If they
+agree, the graph stands for the model, node by node. Otherwise those tensors are compared with the file.
 """
 
 import sys
@@ -102,7 +102,8 @@ def compare_live(model: Any, path: str, inputs: Any, options: dict[str, Any], fo
     try:
         graph, fed = _faithful_graph(live, folder)
     except Exception as failure:  # The exporters raise all kinds.
-        why = f"the live model has no graph that stands for it ({(str(failure).strip() or repr(failure)).splitlines()[0][:200]})"
+        cause = (str(failure).strip() or repr(failure)).splitlines()[0][:200]
+        why = f"the live model has no graph that stands for it ({cause})"
         try:
             answer = _compare_tensors(live, path, info, options, folder)
         except Error as error:

@@ -49,8 +49,8 @@ class Model:
     ) -> dict[str, NDArray[Any]]:
         """Computes the outputs, or the tensors, nodes, modules or patterns in `nodes`.
 
-        `inputs` is a dict by name, a tuple by position, or the only input. Each is an array, a tensor or a file's
-        path. One that is not given is generated, with a `Note`. A quantized tensor comes as its integers.
+        `inputs` is a dict by name, a tuple by position, or the only input. Each is an array, a tensor or a
+        file's path. One that is not given is generated, with a `Note`. Quantized tensors come as integers.
         """
         names = [nodes] if isinstance(nodes, str) else list(nodes or [])
         with TemporaryDirectory(prefix="opscope-") as folder:

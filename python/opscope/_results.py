@@ -38,7 +38,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Divergence:
-    """The node of each model at which they first differ; if they are degraded, the one that adds most error."""
+    """The node of each model at which they first differ; if degraded, the one that adds most error."""
 
     a: str | None
     b: str | None

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -49,10 +50,11 @@ def measure(case: Path, fed: Path) -> None:
     ]:
         taken = milliseconds(call)
         print(
-            f"  {title}: {taken:.1f} ms, {taken - own:+.1f} ms against the command, {taken / own:.2f} of its time"
+            f"  {title}: {taken:.1f} ms, {taken - own:+.1f} ms against the command, {taken / own:.2f} times"
         )
 
 
+warnings.simplefilter("ignore", opscope.Note)
 with tempfile.TemporaryDirectory() as scratch:
     for name in CASES:
         measure(Path(sys.argv[2], "corpus", name), Path(scratch, "x.npy"))

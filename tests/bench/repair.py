@@ -1,4 +1,4 @@
-"""Measures `fix` and `diff --rank` on pretrained models, judged by ONNX's tools on samples that opscope did not see."""
+"""Measures `fix` and `diff --rank` on pretrained models, judged by ONNX's tools on unseen samples."""
 
 import json
 import logging
@@ -56,7 +56,8 @@ def half_precision(folder: Path) -> None:
     halves = np.concatenate([evaluator.run(None, sample)[0].ravel() for sample in unseen])
     decibels = -20 * np.log10(error_of(halves, outputs_of(folder / "float.onnx", unseen)))
     print(
-        f"{folder.name}: {decibels:.1f} dB, {fix['narrow_weights']:.1%} of the weights in float16, {len(fix['kept'])} nodes kept"
+        f"{folder.name}: {decibels:.1f} dB, {fix['narrow_weights']:.1%} in float16, "
+        f"{len(fix['kept'])} nodes kept"
     )
 
 
@@ -70,7 +71,8 @@ def restored(folder: Path, quantized: str) -> None:
     after = error_of(outputs_of(folder / "fixed.onnx", unseen), exact)
     growth = fix["bytes"] / fix["bytes_before"]
     print(
-        f"{folder.name}, fix: error {before:.3f} to {after:.3f}, {len(fix['kept'])} nodes restored, {growth:.2f} times the size"
+        f"{folder.name}, fix: error {before:.3f} to {after:.3f}, "
+        f"{len(fix['kept'])} nodes restored, {growth:.2f} times the size"
     )
 
 
@@ -141,7 +143,8 @@ def ranked(folder: Path, quantized: str) -> None:
     started = time.perf_counter()
     opscope("run", models[0], "--input", folder / "seen")
     print(
-        f"{folder.name}, --rank: {ranking_time / (time.perf_counter() - started):.2f} plain runs for each of {len(ranking)} layers and each sample"
+        f"{folder.name}, --rank: {ranking_time / (time.perf_counter() - started):.2f} plain runs "
+        f"for each of {len(ranking)} layers and each sample"
     )
     layers = [layer for layer in ranking if layer["weights"] > 1000]
     sizes = {layer["a"]: layer["weights"] for layer in layers}
@@ -171,7 +174,7 @@ def main() -> None:
     onnxruntime.set_default_logger_severity(3)
     if not (CACHE / "smollm2" / "nbits.onnx").exists():
         subprocess.run([sys.executable, Path(__file__).with_name("repair_models.py"), CACHE], check=True)
-    jobs = [
+    jobs: list[tuple[Any, ...]] = [
         (half_precision, "t5-small"),
         (half_precision, "flan-t5-small"),
         (restored, "t5-small", "dynamic.onnx"),
@@ -182,7 +185,7 @@ def main() -> None:
     ]
     for number, (job, name, *rest) in enumerate(jobs):
         if len(sys.argv) == 3 or str(number) in sys.argv[3:]:
-            job(CACHE / name, *rest)  # type: ignore[operator]
+            job(CACHE / name, *rest)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What opscope makes of a runtime that is wrong, crashes or hangs. A small module stands in for the package."""
+"""What opscope makes of a runtime that is wrong, crashes or hangs. A small module stands in for it."""
 
 import numpy as np
 import opscope

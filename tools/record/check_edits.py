@@ -17,7 +17,6 @@ import onnx
 import onnxruntime
 import tensorflow as tf
 
-
 OPSCOPE, CORPUS = sys.argv[1], Path(sys.argv[2])
 Tensors = dict[str, Any]
 
@@ -113,7 +112,8 @@ check("onnx/loop-nested", run_onnx, "--strip-metadata")
 check(
     "tflite/blazeface-fp16",
     run_tflite,
-    "--strip-metadata --remove activation_1 --drop-output classificators --add-output conv2d_2 --set conv2d:fused_activation_function=RELU6 --rename input=fed",
+    "--strip-metadata --remove activation_1 --drop-output classificators --add-output conv2d_2 "
+    "--set conv2d:fused_activation_function=RELU6 --rename input=fed",
 )
 check(
     "tflite/mnist-lstm-float",
@@ -125,7 +125,8 @@ check("tf/mobilenet-v1-keras-frozen", run_graph, "--dim d0=2 --strip-metadata")
 check(
     "tf/face-mask-ssd-frozen",
     run_graph,
-    "--rename data_1=fed --add-output conv2d_1_1/convolution --remove conv2d_0_activation_1/Relu --set conv2d_0_1/convolution:dilations=1,2,2,1",
+    "--rename data_1=fed --add-output conv2d_1_1/convolution --remove conv2d_0_activation_1/Relu "
+    "--set conv2d_0_1/convolution:dilations=1,2,2,1",
 )
 check("tf/half-plus-two-savedmodel-tf2", run_saved_model, "--strip-metadata")
 check(
