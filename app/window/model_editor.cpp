@@ -94,7 +94,7 @@ void ModelEditor::add(const std::vector<Edit>& more) {
   if (original_) apply(std::move(edits));
 }
 
-void ModelEditor::apply(std::vector<Edit> edits) {
+void ModelEditor::apply(const std::vector<Edit>& edits) {
   job_.start(
       [original = original_, edits, before = state_.document()](const Task& task) {
         const ModelPtr model =

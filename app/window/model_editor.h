@@ -26,7 +26,7 @@ class ModelEditor : public QObject {
   void saved(const QString& path);
 
  private:
-  void apply(std::vector<Edit> edits);
+  void apply(const std::vector<Edit>& edits);
   void addForSelection(Edit::Kind kind);
   void fixDimensions();
 

@@ -35,7 +35,7 @@ class RunLink : public QObject {
   std::optional<NodeRef> nodeNamed(const std::string& name) const;
   void passSelection();
   void showDocument();
-  void showFailure(const std::string& node, const std::string& message);
+  void showFailure(const std::string& name, const std::string& message);
   void showChanges(const std::vector<Change>& changes);
 
   GraphState& state_;

@@ -34,7 +34,7 @@ class Timeline {
   // Each word must hold: nan, inf, zero, a test such as max>1e4, or a part of the node's name, op or module.
   // Throws for a test that it cannot read.
   std::vector<int32_t> matching(const std::string& query) const;
-  std::string describe(int32_t step, Plot plot) const;
+  std::string describe(int32_t index, Plot plot) const;
 
  private:
   DocumentPtr document_;

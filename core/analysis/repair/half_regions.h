@@ -13,7 +13,7 @@ class HalfRegions {
 
   // Inputs and outputs stay in float32, and so do the nodes in `kept`. It has been settled.
   Revision convert(const std::set<NodeId>& kept) const;
-  bool computesFloats(NodeId node) const;
+  bool computesFloats(NodeId id) const;
 
   std::set<NodeId> needed;  // Nodes of the original.
   int masks = 0;

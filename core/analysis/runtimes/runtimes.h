@@ -37,7 +37,7 @@ class RuntimeRun {
   bool outputsChange = false;
 
  private:
-  void expose(const std::vector<TensorRef>& inner, const Task& task);
+  void expose(const std::vector<TensorRef>& wanted, const Task& task);
   void compareOutputs();
   std::string runInto(Dump& dump, const std::vector<ValueId>& inner, const Task& task) const;
 

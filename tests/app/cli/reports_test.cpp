@@ -23,7 +23,7 @@ class Reports : public testing::Test {
     arguments.insert(arguments.end(), {"--input", "x=1,-4,9,-16", "--report", folder.path("r.html")});
     const ProgramResult result = runOpscope(arguments);
     EXPECT_EQ(result.status, 1) << result.err;
-    const std::string page = readFile(folder.path("r.html"));
+    std::string page = readFile(folder.path("r.html"));
     EXPECT_THAT(page, AllOf(HasSubstr("<svg"), HasSubstr("<table"), HasSubstr("&lt;script&gt;x&amp;y"),
                             Not(HasSubstr("<script")), Not(HasSubstr("src=\"http")),
                             HasSubstr("default-src 'none'")));
