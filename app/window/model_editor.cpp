@@ -91,7 +91,7 @@ void ModelEditor::fixDimensions() {
 void ModelEditor::add(const std::vector<Edit>& more) {
   std::vector<Edit> edits = edits_;
   edits.insert(edits.end(), more.begin(), more.end());
-  if (original_) apply(std::move(edits));
+  if (original_) apply(edits);
 }
 
 void ModelEditor::apply(const std::vector<Edit>& edits) {
