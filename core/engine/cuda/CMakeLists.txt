@@ -1,5 +1,5 @@
 # The program and the plugin must agree on every kernel's arguments, so their version holds a digest of those.
-file(GLOB interface CONFIGURE_DEPENDS gpu.h kernels/*.h ../math/*.h ../modes.h ../../tensor/bins.h ../../tensor/dtype.h)
+file(GLOB interface CONFIGURE_DEPENDS gpu.h kernels/*.h ../math/*.h ../modes.h ../../tensor/dtype.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interface})
 set(digest "")
 foreach(header ${interface})

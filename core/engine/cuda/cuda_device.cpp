@@ -97,9 +97,8 @@ class CudaDevice : public Device {
   }
 
   Ints histogram(const Tensor& buffer, double lowest, double highest, int bins) override {
-    const bool fits =
-        bins > 0 && bins <= CountBins::mostBins && std::isfinite(lowest) && std::isfinite(highest);
-    return fits && canScan(buffer) ? computeHistogram(queue_, buffer, {lowest, highest, bins})
+    const bool fits = bins > 0 && bins <= mostBins && std::isfinite(lowest) && std::isfinite(highest);
+    return fits && canScan(buffer) ? computeHistogram(queue_, buffer, lowest, highest, bins)
                                    : Device::histogram(buffer, lowest, highest, bins);
   }
 

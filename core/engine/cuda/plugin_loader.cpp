@@ -8,7 +8,17 @@
 
 namespace opscope::cuda {
 
-std::shared_ptr<Gpu> openGpu() { return openGpu(installedPath("lib/opscope/cuda.so")); }
+// The wheel has no plugin of its own, and takes that of a package or of `cmake --install`.
+std::shared_ptr<Gpu> openGpu() {
+  const std::string own = installedPath("lib/opscope/cuda.so");
+  const char* home = std::getenv("HOME");
+  for (const std::string& path :
+       {own, std::string(home != nullptr ? home : "") + "/.local/lib/opscope/cuda.so",
+        std::string("/usr/local/lib/opscope/cuda.so"), std::string("/usr/lib/opscope/cuda.so")}) {
+    if (access(path.c_str(), F_OK) == 0) return openGpu(path);
+  }
+  return openGpu(own);
+}
 
 std::shared_ptr<Gpu> openGpu(const std::string& pluginPath) {
   if (access(pluginPath.c_str(), F_OK) != 0) {

@@ -146,9 +146,11 @@ TEST(CudaTwin, ShortFloatsConvertAsOnTheCpuAtEveryCodeAndTie) {
       if (std::isnan(values[code])) continue;
       ASSERT_EQ(cuda::decode<double>(dtype, code), values[code]);
       ASSERT_EQ(cuda::encode(dtype, values[code]), code);
+      ASSERT_EQ(cuda::encode(dtype, static_cast<float>(values[code])), code);
       const double tie = (values[code] + values[code + 1]) / 2;
       if (std::isfinite(tie)) {
         ASSERT_EQ(cuda::encode(dtype, tie), code + code % 2);
+        ASSERT_EQ(cuda::encode(dtype, static_cast<float>(tie)), code + code % 2);
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/limits.h"
 #include "engine/executor.h"
 #include "tensor/search.h"
 
@@ -100,6 +101,32 @@ CheckResult outcomeOf(const std::string& name, const Workload& work,
   }
 }
 
+CheckResult checkTiming(const std::shared_ptr<Device>& device) {
+  Workload work;
+  work.add(work.b.softmax(work.input(DType::Float32, {64, 512}) + 1, 1));
+  return outcomeOf("timing", work, [&] {
+    Executor executor(work.program, {}, device);
+    const std::vector<double> seconds = executor.time(work.results, 1, Task::none()).at(0).launchSeconds;
+    const bool areSound = seconds.size() == executor.plan(work.results).steps.size() &&
+                          std::ranges::all_of(seconds, [](double time) { return time > 0 && time < 60; });
+    return areSound ? "" : "not every kernel has a time";
+  });
+}
+
+CheckResult checkRecovery(const std::shared_ptr<Device>& device) {
+  const Check after{"running out of memory, and going on",
+                    [](Workload& work) { work.add(work.input(DType::Float32, {1000}) + 1); }};
+  try {
+    const int64_t tooMuch = device->availableBytes() + (int64_t{1} << 30),
+                  piece = std::min(tooMuch, limits::tensorBytes / 2);
+    for (std::vector<Tensor> held; std::ssize(held) * piece < tooMuch;)
+      held.push_back(device->allocate(DType::UInt8, {piece}));
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Limit) return {after.name, 1, error.what()};
+  }
+  return runCheck(device, after);  // A driver that lends the host's memory does not run out.
+}
+
 }  // namespace
 
 std::string describeDifference(const Tensor& actual, const Tensor& expected, double tolerance) {
@@ -135,6 +162,9 @@ CheckResult checkStatistics(const std::shared_ptr<Device>& device) {
   }
   work.add(work.input(Float64, {5000}, 1e9, 1e9 + 1));
   work.add(work.input(Float64, {300}, -1e300, 1e300));
+  work.add(work.input(Float32, {40000}, 1e4, 1e4 + 1));
+  work.add(work.input(Float32, {3000}, 1e38, 3e38));
+  work.add(work.input(Float32, {300}, -1e-40, 1e-40));
   work.add(work.input(Float32, {3}) * NAN);
   work.add(work.input(Float32, {0}));
   return outcomeOf("statistics, histograms and searches", work, [&] {
@@ -150,7 +180,7 @@ CheckResult checkStatistics(const std::shared_ptr<Device>& device) {
 std::vector<CheckResult> checkDevice(const std::shared_ptr<Device>& device) {
   std::vector<CheckResult> results;
   for (const Check& check : primitiveChecks()) results.push_back(runCheck(device, check));
-  results.push_back(checkStatistics(device));
+  for (const auto check : {checkStatistics, checkTiming, checkRecovery}) results.push_back(check(device));
   return results;
 }
 

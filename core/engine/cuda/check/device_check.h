@@ -27,7 +27,7 @@ std::vector<Check> primitiveChecks();
 
 CheckResult runCheck(const std::shared_ptr<Device>& device, const Check& check);
 CheckResult checkStatistics(const std::shared_ptr<Device>& device);
-// Both of the above.
+// Both of the above, then timing, and recovery from running out of memory.
 std::vector<CheckResult> checkDevice(const std::shared_ptr<Device>& device);
 
 // Empty if each element is within tolerance * max(|expected|, 1). NaN equals NaN, and integers must be equal.

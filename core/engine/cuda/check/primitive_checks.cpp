@@ -84,6 +84,21 @@ void fusedChains(Workload& w) {
   }
 }
 
+// Each way of reading, each order of operands, values that wait in slots, and an end that is no whole group.
+void floatChains(Workload& w) {
+  for (const DType dtype : {Float32, Float16, BFloat16}) {
+    const Value x = w.input(dtype, {3, 47, 40}), wide = w.input(dtype, {3, 47, 48}),
+                flat = w.input(dtype, {9003});
+    const Value scaled = x * w.input(dtype, {40}),
+                shifted = w.input(dtype, {3, 47, 1}) - w.b.narrow(wide, 2, 4, 40);
+    const Value gate = w.b.unary(UnaryKind::Sigmoid, scaled), square = shifted * shifted;
+    w.add(w.b.binary(BinaryKind::Max, scaled, w.b.binary(BinaryKind::Min, x, gate / (square + 1))) -
+          shifted * gate);
+    w.add(flat * 0.5 * (w.b.unary(UnaryKind::Erf, flat * 0.75) + 1));
+    w.add(w.b.cast(w.b.cast(flat * 3, Float16), Float32) + 1);
+  }
+}
+
 void copies(Workload& w) {
   for (const DType dtype : oneOfEachSize) {
     const Value x = w.input(dtype, {3, 37, 2, 48}, 0, 250);
@@ -153,6 +168,32 @@ void reductions(Workload& w) {
   w.add(w.b.reduce(ReduceKind::Min, w.input(Bool, {50, 3}), {1}, false));
 }
 
+// Whole numbers, so that the order of a scan's additions does not show.
+void longLines(Workload& w) {
+  for (const DType dtype : {Float32, Float64, Int32, Int64}) {
+    for (const Ints& shape : {Ints{1, 140003, 1}, {2, 5001, 3}}) {
+      const Value x = w.b.cast(w.input(Int32, shape, -50, 50), dtype);
+      w.add(w.b.cumulative(ReduceKind::Sum, x, 1, false, false));
+      w.add(w.b.cumulative(ReduceKind::Max, x, 1, true, true));
+      for (const bool last : {false, true}) w.add(w.b.argReduce(true, x, 1, false, last));
+    }
+    const Value image = w.b.cast(w.input(Int32, {2, 45, 50, 3}, -50, 50), dtype);
+    for (const PoolKind kind : kinds(PoolKind::Max, PoolKind::ArgMax)) {
+      w.add(w.b.pool(kind, image, {.size = {45, 50}}));
+      w.add(w.b.pool(kind, image, {.size = {30, 21}, .strides = {20, 20}, .padding = Padding::SameUpper}));
+    }
+  }
+  // Sums and squares that float32 cannot hold, and terms that it would drop.
+  for (const double size : {3e38, 1e-30}) {
+    const Value x = w.input(Float32, {3, 260}, size / 2, size);
+    w.add(w.b.reduce(ReduceKind::Mean, x, {1}, false));
+    w.add(w.b.normalize(x, 1, 0));
+  }
+  const Value large = w.input(Float32, {2, 4000}, 1e6, 2e6);
+  w.add(w.b.reduce(ReduceKind::Sum, w.b.concat({large, w.input(Float32, {2, 4000}, 0, 1), large * -1}, 1),
+                   {1}, false));
+}
+
 void normalizations(Workload& w) {
   for (const DType dtype : floatTypes) {
     for (const Ints& shape : {Ints{300, 3, 1}, {9, 128, 1}, {5, 769, 1}, {2, 4100, 1}, {3, 20, 7}}) {
@@ -188,6 +229,10 @@ void matrixProducts(Workload& w) {
         w.add(w.b.matMul(matrices(a, first), matrices(b, second), first, second));
     }
   }
+  // More products than one dimension of a grid holds.
+  w.add(w.b.matMul(w.input(Float32, {70000, 1, 2}), w.input(Float32, {70000, 2, 1})));
+  // NaN and Inf must pass through, also where they meet a zero.
+  w.add(w.b.matMul(w.awkwardInput(Float32, {40, 2}), w.awkwardInput(Float32, {2, 40})));
   // Large enough for cuBLAS to choose tensor cores, whose TF32 would miss the tolerance.
   const Value product = w.b.matMul(w.input(Float32, {128, 256}), w.input(Float32, {256, 128}));
   w.add(w.b.unary(UnaryKind::Relu, product + w.input(Float32, {128})));
@@ -210,6 +255,11 @@ void convolutions(Workload& w) {
         w.add(w.b.conv(x, w.input(dtype, {height, width, inputs, 24}), window));
       for (const int64_t groups : {1, 3})
         w.add(w.b.convTranspose(x, w.input(dtype, {height, width, 2, 12}), window, groups));
+    }
+    if (isFloat(dtype)) {
+      const Value infinite =
+          w.b.unary(UnaryKind::Reciprocal, w.b.cast(w.input(Int32, {3, 3, 1, 12}, 0, 5), dtype));
+      w.add(w.b.conv(x, infinite, imageWindows()[0]));
     }
     w.add(w.b.conv(w.input(dtype, {1, 20, 3}), w.input(dtype, {5, 3, 2}), {.dilations = {2}}));
     const Value volume = w.input(dtype, {1, 4, 5, 3, 2}), weights = w.input(dtype, {2, 3, 2, 2, 2});
@@ -276,10 +326,12 @@ std::vector<Check> primitiveChecks() {
           {"integer arithmetic and requantization", integerArithmetic},
           {"casts", casts, 0},
           {"fused chains", fusedChains, 4},
+          {"fused chains of floats", floatChains, 8},
           {"transposes, slices, joins and padding", copies, 0},
           {"gathers and scatters", indexing, 0},
           {"ranges and random numbers", sources, 2},
           {"reductions and scans", reductions, 4},
+          {"long lines and large windows", longLines, 4},
           {"softmax, normalization and resizing", normalizations, 2},
           {"matrix products", matrixProducts, 50},
           {"convolutions", convolutions, 20},

@@ -93,11 +93,13 @@ bool dividesIntegers(const Chain::Link& step) {
 }
 
 template <class Word>
-void launchChain(const Queue& queue, const Chain& chain, Operands sources, const Tensor& result) {
+void launchChain(const Queue& queue, const Chain& chain, Operands sources, const Tensor& result,
+                 int64_t first = 0) {
   const Listing listing = assemble(chain);
   RunChain<Word> kernel{
       {.length = static_cast<int>(listing.instructions.size()),
        .slots = listing.slots,
+       .first = first,
        .count = result.size(),
        .result = addressOf(result),
        .resultBytes = bytesOf(result.dtype()),
@@ -134,7 +136,8 @@ void runChain(const Queue& queue, const Chain& chain, Operands sources, const Te
   const bool wide =
       std::any_of(types.begin(), types.end(), [](DType type) { return bytesOf(computeType(type)) == 8; });
   if (wide) return launchChain<uint64_t>(queue, chain, sources, result);
-  launchChain<uint32_t>(queue, chain, sources, result);
+  const int64_t done = runFloatChain(queue, chain, sources, result);
+  if (done < result.size()) launchChain<uint32_t>(queue, chain, sources, result, done);
 }
 
 void castInto(const Queue& queue, const Tensor& source, const Tensor& target) {

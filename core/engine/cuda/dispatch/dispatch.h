@@ -10,11 +10,16 @@
 // caller, and neither they nor the operands are empty, except for the parts of a Concat.
 namespace opscope::cuda {
 
+inline constexpr int64_t threadsToFillGpu = 1 << 18;
+
 using Operands = std::span<const Tensor>;
 
 // Whether the chain's types and sizes are within what the kernel takes.
 bool canRun(const Chain& chain);
 void runChain(const Queue& queue, const Chain& chain, Operands sources, const Tensor& result);
+// Gives how many of the first elements it has computed: all whole groups, or none if the chain is of another
+// kind.
+int64_t runFloatChain(const Queue& queue, const Chain& chain, Operands sources, const Tensor& result);
 void castInto(const Queue& queue, const Tensor& source, const Tensor& target);
 
 // Copies the elements of one walk to those of another over the same sizes.
@@ -55,7 +60,7 @@ void runWide(const prim::Pool& pool, const Wide& call);
 
 // For a type with arithmetic.
 Statistics computeStatistics(const Queue& queue, const Tensor& buffer);
-Ints computeHistogram(const Queue& queue, const Tensor& buffer, const Bins& bins);
+Ints computeHistogram(const Queue& queue, const Tensor& buffer, double lowest, double highest, int count);
 Ints findLargest(const Queue& queue, const Tensor& buffer, size_t count);
 std::optional<int64_t> findNonFinite(const Queue& queue, const Tensor& buffer, int64_t start);
 

@@ -6,22 +6,21 @@
 namespace opscope::cuda {
 namespace {
 
-constexpr int64_t leastPerThread = 8;
-constexpr int64_t threadsToFillGpu = 1 << 18;
-
 // Only dense lines get a team: across strided ones, the reads of neighbouring threads are neighbours already.
-Lines linesOf(const Tensor& x, const AxisSplit& split, bool inParts) {
+Lines linesOf(const Tensor& x, const AxisSplit& split, bool inParts, const void* result = nullptr) {
+  // A thread's share must be worth combining with the others'. A few threads still read a short line
+  // together.
   int teamShift = 0;
   while (split.inner == 1 && (1 << teamShift) < threadsPerBlock &&
-         (leastPerThread * 2 << teamShift) <= split.length)
+         (teamShift < 2 ? 8 : 64) << teamShift <= split.length)
     ++teamShift;
   const int64_t lines = split.outer * split.inner, team = int64_t{1} << teamShift;
   // A part is a whole number of packs for each thread, and long enough to be worth another pass.
-  const int64_t grain = team * 64, wantedParts = inParts ? partsOf(threadsToFillGpu, lines * team) : 1;
+  const int64_t grain = team * 32, wantedParts = inParts ? partsOf(threadsToFillGpu, lines * team) : 1;
   const int64_t partLength = partsOf(partsOf(split.length, wantedParts), grain) * grain;
   const int64_t parts = partsOf(split.length, partLength);
   const bool packed =
-      split.inner == 1 && widestUnit({x.data()}, {split.length * bytesOf(x.dtype())}) == packBytes;
+      split.inner == 1 && widestUnit({x.data(), result}, {split.length * bytesOf(x.dtype())}) == packBytes;
   return {lines * parts, split.length, partLength, parts, split.inner, teamShift, packed};
 }
 
@@ -70,22 +69,48 @@ void runWide(const prim::Reduce& reduce, const Wide& call) {
 }
 
 void runWide(const prim::ArgReduce& reduce, const Wide& call) {
-  const Tensor& x = call.operands[0];
-  withSignedType(x.dtype(), [&]<class T>(T) {
-    call.queue.launch(ArgReduceLines<T>{addressOf<T>(x), addressOf<int64_t>(call.result),
-                                        linesOf(x, {x.shape(), reduce.axis}, false), reduce.largest,
-                                        reduce.lastOnTies});
-  });
+  Tensor x = call.operands[0], positions;
+  for (AxisSplit split(x.shape(), reduce.axis);; split = AxisSplit(x.shape(), 1)) {
+    const Lines lines = linesOf(x, split, true);
+    const bool isLast = lines.parts.value() == 1;
+    const Ints shape{split.outer, lines.parts.value(), split.inner};
+    const Tensor values = isLast ? Tensor() : call.queue.allocate(x.dtype(), shape);
+    const Tensor found = isLast ? call.result : call.queue.allocate(DType::Int64, shape);
+    withSignedType(x.dtype(), [&]<class T>(T) {
+      call.queue.launch(ArgReduceLines<T>{addressOf<T>(x), addressOf<int64_t>(positions),
+                                          addressOf<T>(values), addressOf<int64_t>(found), lines,
+                                          reduce.largest, reduce.lastOnTies});
+    });
+    if (isLast) return;
+    x = values;
+    positions = found;
+  }
 }
 
+// A few long lines are scanned in parts, each from the scan of the parts' totals.
 void runWide(const prim::Cumulative& cumulative, const Wide& call) {
+  constexpr int64_t longestWhole = 256, shortPart = 32, worthParts = 1 << 16;
   const Tensor& x = call.operands[0];
   const AxisSplit split(x.shape(), cumulative.axis);
+  const int64_t lines = split.outer * split.inner;
+  const bool inParts = split.length > longestWhole && lines < threadsToFillGpu / 4 &&
+                       (x.size() >= worthParts || split.length > 16 * longestWhole);
+  const int64_t partLength = inParts ? shortPart : split.length, parts = partsOf(split.length, partLength);
   withSignedType(x.dtype(), [&]<class T>(T) {
-    call.queue.launch(AccumulateLines<T>{addressOf<T>(x), addressOf<T>(call.result),
-                                         split.outer * split.inner, split.length, split.inner,
-                                         cumulative.kind, identityOf<T>(cumulative.kind, call.stored),
-                                         cumulative.exclusive, cumulative.reverse});
+    const auto scan = [&](const Tensor& carries, const Tensor& result, bool givesTotals) {
+      call.queue.launch(AccumulateLines<T>{addressOf<T>(x), addressOf<T>(carries), addressOf<T>(result),
+                                           lines * parts, split.length, partLength, parts, split.inner,
+                                           cumulative.kind, identityOf<T>(cumulative.kind, call.stored),
+                                           cumulative.exclusive, cumulative.reverse, givesTotals});
+    };
+    if (!inParts) return scan({}, call.result, false);
+    const Ints shape{split.outer, parts, split.inner};
+    const Tensor totals = call.queue.allocate(x.dtype(), shape),
+                 carries = call.queue.allocate(x.dtype(), shape);
+    scan({}, totals, true);
+    runWide(prim::Cumulative{.kind = cumulative.kind, .axis = 1},
+            {call.queue, {&totals, 1}, carries, call.stored});
+    scan(carries, call.result, false);
   });
 }
 
@@ -93,13 +118,14 @@ void runWide(const prim::Softmax& softmax, const Wide& call) {
   const Tensor& x = call.operands[0];
   withFloatType(x.dtype(), [&]<class T>(T) {
     call.queue.launch(SoftmaxLines<T>{addressOf<T>(x), addressOf<T>(call.result),
-                                      linesOf(x, {x.shape(), softmax.axis}, false), softmax.logarithm});
+                                      linesOf(x, {x.shape(), softmax.axis}, false, call.result.data()),
+                                      softmax.logarithm});
   });
 }
 
 void runWide(const prim::Normalize& normalize, const Wide& call) {
   const Tensor& x = call.operands[0];
-  const Lines lines = linesOf(x, {x.shape(), normalize.firstAxis, x.rank()}, false);
+  const Lines lines = linesOf(x, {x.shape(), normalize.firstAxis, x.rank()}, false, call.result.data());
   withFloatType(x.dtype(), [&]<class T>(T) {
     call.queue.launch(NormalizeLines<T>{addressOf<T>(x), addressOf<T>(call.result), lines, normalize.epsilon,
                                         normalize.center});

@@ -140,9 +140,23 @@ void runWide(const prim::ConvTranspose& conv, const Wide& call) {
 void runWide(const prim::Pool& pool, const Wide& call) {
   const Tensor& x = call.operands[0];
   const math::WindowGeometry geometry = windowGeometry(pool.window, x.shape(), call.result.shape());
+  constexpr int64_t leastTapsInPart = 32, fewestParts = 8;
+  const int64_t count = call.result.size(),
+                wanted = std::min(threadsToFillGpu / count, geometry.taps() / leastTapsInPart);
+  const int64_t parts = wanted >= fewestParts ? wanted : 1;
   withSignedType(x.dtype(), [&]<class T>(T) {
-    call.queue.launch(PoolWindows<T>{addressOf<T>(x), addressOf(call.result),
-                                     windowsOf(geometry, &math::WindowAxis::output, call.result), pool.kind});
+    using Partial = typename PoolWindows<T>::Partial;
+    const Tensor partials =
+        parts > 1 ? call.queue.allocate(DType::UInt8, {count, parts, sizeof(Partial)}) : Tensor();
+    const PoolWindows<T> kernel{addressOf<T>(x),
+                                addressOf(call.result),
+                                windowsOf(geometry, &math::WindowAxis::output, call.result),
+                                pool.kind,
+                                count,
+                                parts,
+                                addressOf<Partial>(partials)};
+    call.queue.launch(kernel);
+    if (parts > 1) call.queue.launch(MergePools<T>{kernel});
   });
 }
 

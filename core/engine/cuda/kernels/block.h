@@ -13,19 +13,33 @@
 #ifdef __CUDACC__
 #define OPSCOPE_DEVICE __device__
 #define OPSCOPE_UNROLL _Pragma("unroll")
-#define OPSCOPE_UNROLL_BY_FOUR _Pragma("unroll 4")
+#define OPSCOPE_NO_UNROLL _Pragma("unroll 1")
 #define OPSCOPE_NOINLINE __noinline__
 #else
 #include <stdexcept>
 #define OPSCOPE_DEVICE
 #define OPSCOPE_UNROLL
-#define OPSCOPE_UNROLL_BY_FOUR
+#define OPSCOPE_NO_UNROLL
 #define OPSCOPE_NOINLINE __attribute__((noinline))
 #endif
 
 namespace opscope::cuda {
 
 using Counter = unsigned long long;  // The type that CUDA's 64-bit atomics take.
+
+// The nearest float16 or bfloat16, ties to even.
+OPSCOPE_DEVICE inline uint32_t encodeShortFloat(double value, int mantissaBits) {
+  const auto bits = math::fromBits<uint64_t>(value);
+  const auto sign = static_cast<uint32_t>(bits >> 48) & 0x8000U;
+  const uint32_t infinity = 0x8000U - (1U << mantissaBits);
+  if (math::isNan(value)) return infinity | 1U << (mantissaBits - 1);
+  const int bias = (1 << (14 - mantissaBits)) - 1;
+  const int exponent = math::maximum(static_cast<int>(bits >> 52 & 0x7ff) - 1023, 1 - bias);
+  if (exponent > bias) return sign | infinity;
+  const auto scale = math::fromBits<double>(static_cast<uint64_t>(1023 + mantissaBits - exponent) << 52);
+  const auto significand = static_cast<uint32_t>(std::nearbyint(std::fabs(value) * scale));
+  return sign | ((static_cast<uint32_t>(exponent + bias - 1) << mantissaBits) + significand);
+}
 
 #ifdef __CUDACC__
 
@@ -62,6 +76,18 @@ __device__ T* aligned(T* pointer) {
 template <class T>
 __device__ void addAtomically(T* target, T value) {
   atomicAdd(target, value);
+}
+
+__device__ inline float decodeHalf(uint32_t code) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(static_cast<uint16_t>(code)));
+  return value;
+}
+
+__device__ inline uint32_t encodeHalf(float value) {
+  uint16_t code;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(code) : "f"(value));
+  return code;
 }
 
 __device__ inline void raiseAtomically(Counter* target, Counter value) { atomicMax(target, value); }
@@ -104,6 +130,14 @@ template <class T>
 void addAtomically(T* target, T value) {
   *target += value;
 }
+
+inline float decodeHalf(uint32_t code) {
+  const uint32_t sign = (code & 0x8000U) << 16, magnitude = (code & 0x7fffU) << 13;
+  if ((code & 0x7c00U) == 0x7c00U) return math::fromBits<float>(sign | 0x7f800000U | magnitude);
+  return math::fromBits<float>(sign | magnitude) * 0x1p112F;
+}
+
+inline uint32_t encodeHalf(float value) { return encodeShortFloat(value, 10); }
 
 inline void raiseAtomically(Counter* target, Counter value) { *target = math::maximum(*target, value); }
 inline void lowerAtomically(Counter* target, Counter value) { *target = math::minimum(*target, value); }

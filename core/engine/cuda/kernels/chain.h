@@ -3,8 +3,9 @@
 #include "engine/cuda/kernels/elements.h"
 #include "engine/cuda/kernels/walk.h"
 
-// A chain is a short program that each thread interprets on 16 bytes of elements, so a fused group reads and
-// writes device memory once. Values wait in shared memory, since registers cannot be indexed at run time.
+// Any chain that float_chain.h does not take is a short program that each thread interprets on 16 bytes of
+// elements, so a fused group reads and writes device memory once. Values wait in shared memory, since
+// registers cannot be indexed at run time.
 namespace opscope::cuda {
 
 struct ChainInstruction {
@@ -40,6 +41,7 @@ struct ChainProgram {
   std::array<WalkAxis, mostReadAxes> axes;
   int length;
   int slots;
+  int64_t first;  // The elements before it are done.
   int64_t count;
   void* result;
   int resultBytes;
@@ -79,37 +81,6 @@ OPSCOPE_DEVICE OPSCOPE_NOINLINE Word applyToLane(ChainInstruction step, Word a, 
                                                               : applyIn<int32_t>(step, a, b));
 }
 
-// The float32 steps that networks are full of, without a call for each lane. False for any other step.
-template <class Word>
-OPSCOPE_DEVICE bool applyCommon(const ChainInstruction& step, Pack<Word>& a, const Pack<Word>& b) {
-  if (step.operandType != DType::Float32) return false;
-  const auto map = [&](auto function) {
-    const auto number = [](Word word) { return math::fromBits<float>(static_cast<uint32_t>(word)); };
-    OPSCOPE_UNROLL
-    for (int i = 0; i < Pack<Word>::width; ++i) {
-      a.lanes[i] = math::fromBits<uint32_t>(function(number(a.lanes[i]), number(b.lanes[i])));
-    }
-    return true;
-  };
-  if (step.op == ChainInstruction::Op::Binary) {
-    switch (static_cast<BinaryKind>(step.kind)) {
-      case BinaryKind::Add: return map([](float x, float y) { return x + y; });
-      case BinaryKind::Sub: return map([](float x, float y) { return x - y; });
-      case BinaryKind::Mul: return map([](float x, float y) { return x * y; });
-      case BinaryKind::Min: return map([](float x, float y) { return math::minimum(x, y); });
-      case BinaryKind::Max: return map([](float x, float y) { return math::maximum(x, y); });
-      default: return false;
-    }
-  }
-  if (step.op != ChainInstruction::Op::Unary) return false;
-  switch (static_cast<UnaryKind>(step.kind)) {
-    case UnaryKind::Relu: return map([](float x, float) { return math::unary(UnaryKind::Relu, x); });
-    case UnaryKind::Sigmoid: return map([](float x, float) { return math::sigmoid(x); });
-    case UnaryKind::Tanh: return map([](float x, float) { return math::tanh(x); });
-    default: return false;
-  }
-}
-
 // Word holds the widest element of the chain: uint32_t or uint64_t.
 template <class Word>
 struct RunChain {
@@ -119,18 +90,19 @@ struct RunChain {
   ChainProgram program;
 
   Grid grid() const {
-    return {threadForEach(partsOf(program.count, width)).blocks, program.slots * ChainProgram::slotBytes};
+    return {threadForEach(partsOf(program.count - program.first, width)).blocks,
+            program.slots * ChainProgram::slotBytes};
   }
 
   OPSCOPE_DEVICE void run(const Block& block) const {
-    forEachItem(block, partsOf(program.count, width), [&](int64_t item) {
+    forEachItem(block, partsOf(program.count - program.first, width), [&](int64_t item) {
       Words* slots = static_cast<Words*>(block.sharedMemory) + (item & (threadsPerBlock - 1));
+      const int64_t first = program.first + item * width;
       for (int i = 0;; ++i) {
         const ChainInstruction step = program.instructions[i];
-        const Words value = step.op == ChainInstruction::Op::Load
-                                ? load(program.reads[step.kind], item * width)
-                                : apply(step, slots);
-        if (i + 1 == program.length) return store(value, item * width);
+        const Words value = step.op == ChainInstruction::Op::Load ? load(program.reads[step.kind], first)
+                                                                  : apply(step, slots);
+        if (i + 1 == program.length) return store(value, first);
         slots[step.target * threadsPerBlock] = value;
       }
     });
@@ -156,7 +128,6 @@ struct RunChain {
   OPSCOPE_DEVICE Words apply(const ChainInstruction& step, const Words* slots) const {
     Words a = slots[step.operands[0] * threadsPerBlock];
     const Words b = slots[step.operands[1] * threadsPerBlock];
-    if (applyCommon(step, a, b)) return a;
     const Words c = slots[step.operands[2] * threadsPerBlock];
     const bool divides = step.op == ChainInstruction::Op::Binary && !isFloat(step.operandType) &&
                          math::isDivision(static_cast<BinaryKind>(step.kind));

@@ -55,24 +55,9 @@ constexpr bool hasArithmetic(DType type) {
          (type >= DType::Float16 && type <= DType::Float64);
 }
 
-OPSCOPE_DEVICE inline float decodeHalf(uint32_t code) {
-  const uint32_t sign = (code & 0x8000U) << 16, magnitude = (code & 0x7fffU) << 13;
-  if ((code & 0x7c00U) == 0x7c00U) return math::fromBits<float>(sign | 0x7f800000U | magnitude);
-  return math::fromBits<float>(sign | magnitude) * 0x1p112F;
-}
-
-// The nearest float16 or bfloat16, ties to even.
-OPSCOPE_DEVICE inline uint32_t encodeShortFloat(double value, int mantissaBits) {
-  const auto bits = math::fromBits<uint64_t>(value);
-  const auto sign = static_cast<uint32_t>(bits >> 48) & 0x8000U;
-  const uint32_t infinity = 0x8000U - (1U << mantissaBits);
-  if (math::isNan(value)) return infinity | 1U << (mantissaBits - 1);
-  const int bias = (1 << (14 - mantissaBits)) - 1;
-  const int exponent = math::maximum(static_cast<int>(bits >> 52 & 0x7ff) - 1023, 1 - bias);
-  if (exponent > bias) return sign | infinity;
-  const auto scale = math::fromBits<double>(static_cast<uint64_t>(1023 + mantissaBits - exponent) << 52);
-  const auto significand = static_cast<uint32_t>(std::nearbyint(std::fabs(value) * scale));
-  return sign | ((static_cast<uint32_t>(exponent + bias - 1) << mantissaBits) + significand);
+OPSCOPE_DEVICE inline uint32_t encodeBFloat(float value) {
+  const auto bits = math::fromBits<uint32_t>(value);
+  return math::isNan(value) ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16;
 }
 
 // T is the type's compute type, or double.
@@ -102,6 +87,8 @@ OPSCOPE_DEVICE uint64_t encode(DType type, T value) {
     case DType::Float64: return math::fromBits<uint64_t>(static_cast<double>(value));
     case DType::Float16:
     case DType::BFloat16:
+      if constexpr (std::is_same_v<T, float>)
+        return type == DType::Float16 ? encodeHalf(value) : encodeBFloat(value);
       return encodeShortFloat(static_cast<double>(value), type == DType::Float16 ? 10 : 7);
     case DType::Bool: return value != 0;
     case DType::Int8:

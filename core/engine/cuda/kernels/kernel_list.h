@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/cuda/kernels/chain.h"
+#include "engine/cuda/kernels/float_chain.h"
 #include "engine/cuda/kernels/integer_product.h"
 #include "engine/cuda/kernels/lines.h"
 #include "engine/cuda/kernels/movement.h"
@@ -30,7 +31,7 @@ struct KernelList {
 // Every kernel that can be launched. The plugin and the host twin each compile just these.
 // clang-format off
 using Kernels = KernelList<
-    RunChain<uint32_t>, RunChain<uint64_t>,
+    RunFloatChain, RunChain<uint32_t>, RunChain<uint64_t>,
     CopyUnits, PadUnits, ResolveIndices, GatherSlices, FindLastUpdates, ApplyUpdates,
     TransposeTiles<uint8_t>, TransposeTiles<uint16_t>, TransposeTiles<uint32_t>, TransposeTiles<uint64_t>,
     ReduceLines<float>, ReduceLines<double>, ReduceLines<int32_t>, ReduceLines<int64_t>,
@@ -40,12 +41,14 @@ using Kernels = KernelList<
     NormalizeLines<float>, NormalizeLines<double>,
     ResampleLines<float>, ResampleLines<double>,
     PoolWindows<float>, PoolWindows<double>, PoolWindows<int32_t>, PoolWindows<int64_t>,
+    MergePools<float>, MergePools<double>, MergePools<int32_t>, MergePools<int64_t>,
     ConvolveDepthwise<float>, ConvolveDepthwise<double>, ConvolveDepthwise<uint32_t>, ConvolveDepthwise<uint64_t>,
     UnfoldWindows, FoldWindows<float>, FoldWindows<double>, FoldWindows<uint32_t>, FoldWindows<uint64_t>,
     MultiplyIntegers<uint32_t>, MultiplyIntegers<uint64_t>,
     FillRange<float>, FillRange<double>, FillRange<uint32_t>, FillRange<uint64_t>,
     FillRandom<float>, FillRandom<double>, FillRandom<uint32_t>, FillRandom<uint64_t>,
-    TallyElements, CountBins, RankElements, FindNonFinite>;
+    TallyElements<float>, TallyElements<double>, CountBins<float>, CountBins<double>,
+    RankElements<float>, RankElements<double>, FindNonFinite<float>, FindNonFinite<double>>;
 // clang-format on
 
 }  // namespace opscope::cuda

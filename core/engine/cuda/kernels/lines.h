@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/cuda/kernels/elements.h"
+#include "engine/cuda/kernels/sums.h"
 #include "engine/cuda/kernels/walk.h"
-#include "engine/math/totals.h"
 
 // Kernels that work along one axis of [outer, length, inner].
 namespace opscope::cuda {
@@ -12,6 +12,7 @@ struct Lines {
   // One thread's view of its team's line. It is empty for a thread past the last team.
   struct Line {
     int64_t index;
+    int64_t start;  // Of its part.
     int64_t offset;
     int64_t length;
     int member;
@@ -37,45 +38,59 @@ struct Lines {
     int64_t outer = index;
     const int64_t column = inner.peel(outer);
     const int64_t start = parts.peel(outer) * partLength;
-    return {index, (outer * length + start) * inner.value() + column,
+    return {index, start, (outer * length + start) * inner.value() + column,
             index < count ? math::minimum(partLength, length - start) : 0, thread & (team() - 1)};
   }
 
-  // Calls visit(position along the line, value) for the thread's share of it, in order.
-  template <class T, class Visit>
-  OPSCOPE_DEVICE void read(const T* x, const Line& line, const Visit& visit) const {
-    if (!packed) {
-      OPSCOPE_UNROLL_BY_FOUR
-      for (int64_t i = line.member; i < line.length; i += team())
-        visit(i, x[line.offset + i * inner.value()]);
-      return;
-    }
-    constexpr int width = Pack<T>::width;
-    OPSCOPE_UNROLL_BY_FOUR
-    for (int64_t i = line.member * width; i < line.length; i += team() * width) {
-      const auto pack = loadAt<Pack<T>>(x + line.offset + i, 0);
+  // Calls visit(position in the part, unit) for the thread's share of it, in order. Each batch of loads is
+  // under way before any is waited for.
+  template <class Unit, class T, class Visit>
+  OPSCOPE_DEVICE void readUnits(const T* x, const Line& line, const Visit& visit) const {
+    constexpr int width = sizeof(Unit) / sizeof(T), batch = width > 1 ? 4 : 8;
+    const int64_t step = int64_t{team()} * width, stride = step * inner.value();
+    int64_t i = int64_t{line.member} * width;
+    const T* next = x + line.offset + i * inner.value();
+    for (; i + (batch - 1) * step < line.length; i += batch * step, next += batch * stride) {
+      Unit units[batch];
       OPSCOPE_UNROLL
-      for (int lane = 0; lane < width; ++lane) visit(i + lane, pack.lanes[lane]);
+      for (int k = 0; k < batch; ++k) units[k] = loadAt<Unit>(next + k * stride, 0);
+      OPSCOPE_UNROLL
+      for (int k = 0; k < batch; ++k) visit(i + k * step, units[k]);
     }
+    OPSCOPE_NO_UNROLL
+    for (; i < line.length; i += step, next += stride) visit(i, loadAt<Unit>(next, 0));
   }
 
-  // Gives every thread its line's sum of term(thread, value).
-  template <class T, class Term>
-  OPSCOPE_DEVICE void sum(const Block& block, const T* x, PerThread<double>& sums, const Term& term) const {
-    block.phase([&](int thread) {
-      double own = 0;
-      read(x, lineOf(block, thread), [&](int64_t, T value) { own += term(thread, value); });
-      sums[thread] = own;
+  // The same, for each element.
+  template <class T, class Visit>
+  OPSCOPE_DEVICE void read(const T* x, const Line& line, const Visit& visit) const {
+    if (!packed) return readUnits<T>(x, line, visit);
+    readUnits<Pack<T>>(x, line, [&](int64_t i, const Pack<T>& pack) {
+      OPSCOPE_UNROLL
+      for (int lane = 0; lane < Pack<T>::width; ++lane) visit(i + lane, pack.lanes[lane]);
     });
-    combineInTeams(block, team(), sums, [](double a, double b) { return a + b; });
+  }
+
+  // The thread's share of the sum of term(value), which gets a float or a double.
+  template <class T, class Term>
+  OPSCOPE_DEVICE math::Total<T> sum(const T* x, const Line& line, const Term& term, float tiny = 0) const {
+    return totalOf<T>(
+        [&](const auto& add, auto number) {
+          read(x, line, [&](int64_t, T value) { add(term(static_cast<decltype(number)>(value))); });
+        },
+        tiny);
   }
 
   template <class T, class Function>
   OPSCOPE_DEVICE void map(const Line& line, const T* x, T* result, const Function& function) const {
-    for (int64_t i = line.member; i < line.length; i += team()) {
-      const int64_t at = line.offset + i * inner.value();
-      result[at] = function(x[at]);
-    }
+    T* first = result + line.offset;
+    if (!packed)
+      return readUnits<T>(x, line, [&](int64_t i, T value) { first[i * inner.value()] = function(value); });
+    readUnits<Pack<T>>(x, line, [&](int64_t i, Pack<T> pack) {
+      OPSCOPE_UNROLL
+      for (T& lane : pack.lanes) lane = function(lane);
+      storeAt(first + i, 0, pack);
+    });
   }
 };
 
@@ -102,21 +117,29 @@ struct ReduceLines {
 
   Grid grid() const { return lines.grid<Total>(); }
 
+  template <class Running>
+  OPSCOPE_DEVICE Total inOrder(const Lines::Line& line, ReduceKind known) const {
+    auto total = static_cast<Running>(identity);
+    lines.read(x, line, [&](int64_t, T value) { total = combine<Running>(known, total, value); });
+    return total;
+  }
+
+  OPSCOPE_DEVICE Total shareOf(const Lines::Line& line) const {
+    if (kind == ReduceKind::Min) return inOrder<T>(line, ReduceKind::Min);
+    if (kind == ReduceKind::Max) return inOrder<T>(line, ReduceKind::Max);
+    if (roundsEachStep) return inOrder<T>(line, kind == ReduceKind::Prod ? kind : ReduceKind::Sum);
+    return kind == ReduceKind::Prod ? inOrder<Total>(line, ReduceKind::Prod)
+                                    : lines.sum(x, line, [](auto value) { return value; });
+  }
+
   OPSCOPE_DEVICE void run(const Block& block) const {
     PerThread<Total> own;
-    block.phase([&](int thread) {
-      Total total = identity;
-      lines.read(x, lines.lineOf(block, thread), [&](int64_t, T value) {
-        total = combine<Total>(kind, total, value);
-        if (roundsEachStep) total = static_cast<T>(total);
-      });
-      own[thread] = total;
-    });
+    block.phase([&](int thread) { own[thread] = shareOf(lines.lineOf(block, thread)); });
     combineInTeams(block, lines.team(), own, [&](Total a, Total b) { return combine(kind, a, b); });
     block.phase([&](int thread) {
       const Lines::Line line = lines.lineOf(block, thread);
       if (line.member != 0 || line.length == 0) return;
-      const Total total = own[thread] / static_cast<Total>(divisor);
+      const Total total = divisor == 1 ? own[thread] : own[thread] / static_cast<Total>(divisor);
       if (resultBytes == sizeof(Total)) return storeAt(result, line.index, total);
       storeAt(result, line.index,
               static_cast<std::conditional_t<std::is_integral_v<T>, int32_t, float>>(total));
@@ -125,68 +148,87 @@ struct ReduceLines {
 };
 
 template <class T>
-struct ArgReduceLines {
-  struct Candidate {
-    T value;
-    int64_t position;  // -1 for none.
-  };
+struct Candidate {
+  T value;
+  int64_t position;  // -1 for none.
+};
 
+template <class T>
+OPSCOPE_DEVICE Candidate<T> better(const Candidate<T>& a, const Candidate<T>& b, bool largest,
+                                   bool lastOnTies) {
+  const Candidate<T> earlier = a.position < b.position ? a : b, later = a.position < b.position ? b : a;
+  return earlier.position < 0 || math::displaces(later.value, earlier.value, largest, lastOnTies) ? later
+                                                                                                  : earlier;
+}
+
+// Long lines take several passes. Each but the last leaves every part's best value for the next.
+template <class T>
+struct ArgReduceLines {
   const T* x;
+  const int64_t* positions;  // Of x in the first pass's lines; null in that pass.
+  T* values;
   int64_t* result;
   Lines lines;
   bool largest;
   bool lastOnTies;
 
-  Grid grid() const { return lines.grid<Candidate>(); }
-
-  OPSCOPE_DEVICE Candidate better(const Candidate& a, const Candidate& b) const {
-    const Candidate earlier = a.position < b.position ? a : b, later = a.position < b.position ? b : a;
-    return earlier.position < 0 || math::displaces(later.value, earlier.value, largest, lastOnTies) ? later
-                                                                                                    : earlier;
-  }
+  Grid grid() const { return lines.grid<Candidate<T>>(); }
 
   OPSCOPE_DEVICE void run(const Block& block) const {
-    PerThread<Candidate> best;
+    PerThread<Candidate<T>> best;
     block.phase([&](int thread) {
-      best[thread] = {0, -1};
+      Candidate<T> own{0, -1};
       lines.read(x, lines.lineOf(block, thread), [&](int64_t i, T value) {
-        best[thread] = better(best[thread], {value, i});
+        if (own.position < 0 || math::displaces(value, own.value, largest, lastOnTies)) own = {value, i};
       });
+      best[thread] = own;
     });
-    combineInTeams(block, lines.team(), best,
-                   [&](const Candidate& a, const Candidate& b) { return better(a, b); });
+    combineInTeams(block, lines.team(), best, [&](const Candidate<T>& a, const Candidate<T>& b) {
+      return better(a, b, largest, lastOnTies);
+    });
     block.phase([&](int thread) {
       const Lines::Line line = lines.lineOf(block, thread);
-      if (line.member == 0 && line.length > 0) result[line.index] = best[thread].position;
+      if (line.member != 0 || line.length == 0) return;
+      const int64_t position = best[thread].position;
+      result[line.index] = positions == nullptr ? line.start + position
+                                                : positions[line.offset + position * lines.inner.value()];
+      if (values != nullptr) values[line.index] = best[thread].value;
     });
   }
 };
 
-// A thread for each line, so that floats are added in the CPU's order.
+// A thread for each part of a line, in the scan's direction. A line of one part is added in the CPU's order.
 template <class T>
 struct AccumulateLines {
   const T* x;
+  const T* carries;  // What each part ends with; null if there is just one, or these are being worked out.
   T* result;
   int64_t count;
   int64_t length;
+  int64_t partLength;
+  Divisor parts;
   Divisor inner;
   ReduceKind kind;
   T identity;
   bool exclusive;
   bool reverse;
+  bool givesTotals;  // One for each part, in place of the scan.
 
   Grid grid() const { return threadForEach(count); }
 
   OPSCOPE_DEVICE void run(const Block& block) const {
-    forEachItem(block, count, [&](int64_t outer) {
-      const int64_t column = inner.peel(outer);
-      T total = identity;
-      for (int64_t i = 0; i < length; ++i) {
+    forEachItem(block, count, [&](int64_t item) {
+      int64_t outer = item;
+      const int64_t column = inner.peel(outer), first = parts.peel(outer) * partLength;
+      const bool isCarried = first > 0 && !givesTotals;
+      T total = isCarried ? carries[item - inner.value()] : identity;
+      for (int64_t i = first; i < math::minimum(first + partLength, length); ++i) {
         const int64_t at = (outer * length + (reverse ? length - 1 - i : i)) * inner.value() + column;
-        const T next = i == 0 ? x[at] : combine(kind, total, x[at]);
-        result[at] = exclusive ? total : next;
+        const T next = i == first && !isCarried ? x[at] : combine(kind, total, x[at]);
+        if (!givesTotals) result[at] = exclusive ? total : next;
         total = next;
       }
+      if (givesTotals) result[item] = total;
     });
   }
 };
@@ -198,29 +240,46 @@ struct SoftmaxLines {
   Lines lines;
   bool logarithm;
 
-  Grid grid() const { return lines.grid<double>(); }
+  Grid grid() const { return lines.grid<T>(); }
 
+  // A NaN is passed over for the largest value, but then spoils the sum.
   OPSCOPE_DEVICE void run(const Block& block) const {
-    PerThread<T> top;
+    const auto larger = [](T a, T b) { return b > a ? b : a; };
+    PerThread<Lines::Line> line;
+    PerThread<T> top, sums;
     block.phase([&](int thread) {
+      line[thread] = lines.lineOf(block, thread);
       top[thread] = -INFINITY;
-      lines.read(x, lines.lineOf(block, thread),
-                 [&](int64_t, T value) { top[thread] = math::maximum(top[thread], value); });
+      lines.read(x, line[thread], [&](int64_t, T value) { top[thread] = larger(top[thread], value); });
     });
-    combineInTeams(block, lines.team(), top, [](T a, T b) { return math::maximum(a, b); });
-    PerThread<double> sums;
-    lines.sum(block, x, sums, [&](int thread, T value) { return math::exp(value - top[thread]); });
+    combineInTeams(block, lines.team(), top, larger);
     block.phase([&](int thread) {
-      const auto whole = static_cast<T>(logarithm ? std::log(sums[thread]) : sums[thread]);
-      lines.map(lines.lineOf(block, thread), x, result, [&](T value) {
-        return logarithm ? value - top[thread] - whole : math::exp(value - top[thread]) / whole;
-      });
+      Compensated<T> own;
+      lines.read(x, line[thread], [&](int64_t, T value) { own.add(std::exp(value - top[thread])); });
+      sums[thread] = own.sum + own.lost;
+    });
+    combineInTeams(block, lines.team(), sums, [](T a, T b) { return a + b; });
+    block.phase([&](int thread) {
+      const T whole = logarithm ? std::log(sums[thread]) : 1 / sums[thread];
+      if (logarithm)
+        return lines.map(line[thread], x, result, [&](T value) { return value - top[thread] - whole; });
+      lines.map(line[thread], x, result, [&](T value) { return std::exp(value - top[thread]) * whole; });
     });
   }
 };
 
 template <class T>
 struct NormalizeLines {
+  // In two parts, so that floats lose nothing of it.
+  struct Mean {
+    T high = 0, low = 0;
+
+    template <class Number>
+    OPSCOPE_DEVICE Number takenFrom(Number value) const {
+      return value - high - low;
+    }
+  };
+
   const T* x;
   T* result;
   Lines lines;
@@ -230,16 +289,35 @@ struct NormalizeLines {
   Grid grid() const { return lines.grid<double>(); }
 
   OPSCOPE_DEVICE void run(const Block& block) const {
+    constexpr float tiny = 1e-30F, huge = 1e30F;
     const auto count = static_cast<double>(lines.length);
-    PerThread<double> means, squares;
-    if (center) lines.sum(block, x, means, [](int, T value) { return value; });
-    block.phase([&](int thread) { means[thread] = center ? means[thread] / count : 0; });
-    lines.sum(block, x, squares,
-              [&](int thread, T value) { return (value - means[thread]) * (value - means[thread]); });
+    const auto add = [](double a, double b) { return a + b; };
+    PerThread<Lines::Line> line;
+    PerThread<double> sums;
+    PerThread<Mean> means;
     block.phase([&](int thread) {
-      const double scale = 1 / std::sqrt(squares[thread] / count + epsilon);
-      lines.map(lines.lineOf(block, thread), x, result,
-                [&](T value) { return static_cast<T>((value - means[thread]) * scale); });
+      line[thread] = lines.lineOf(block, thread);
+      sums[thread] = center ? lines.sum(x, line[thread], [](auto value) { return value; }) : 0;
+    });
+    if (center) combineInTeams(block, lines.team(), sums, add);
+    block.phase([&](int thread) {
+      const double mean = sums[thread] / count;
+      const auto high = static_cast<T>(mean);
+      means[thread] = {high, std::fabs(high) < INFINITY ? static_cast<T>(mean - high) : 0};
+      const auto square = [&](auto value) {
+        return means[thread].takenFrom(value) * means[thread].takenFrom(value);
+      };
+      sums[thread] = lines.sum(x, line[thread], square, epsilon > 1e-20 ? 0 : tiny);
+    });
+    combineInTeams(block, lines.team(), sums, add);
+    block.phase([&](int thread) {
+      const double scale = 1 / std::sqrt(sums[thread] / count + epsilon);
+      const auto scaledIn = [&](auto factor) {
+        lines.map(line[thread], x, result, [&](T value) {
+          return static_cast<T>(means[thread].takenFrom(static_cast<decltype(factor)>(value)) * factor);
+        });
+      };
+      scale > tiny&& scale < huge ? scaledIn(static_cast<T>(scale)) : scaledIn(scale);
     });
   }
 };

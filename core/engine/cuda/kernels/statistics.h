@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/cuda/kernels/elements.h"
-#include "tensor/bins.h"
+#include "engine/cuda/kernels/sums.h"
 
 namespace opscope::cuda {
 
@@ -13,12 +13,20 @@ struct Scan {
   int64_t count;
   int64_t blocks;
 
-  // Calls visit(value, index).
-  template <class Visit>
+  // Calls visit(value, index). T must hold every value of the type.
+  template <class T, class Visit>
   OPSCOPE_DEVICE void forEach(const Block& block, int thread, const Visit& visit) const {
-    for (int64_t i = block.index * threadsPerBlock + thread; i < count; i += blocks * threadsPerBlock) {
-      visit(decode<double>(dtype, loadBits(data, i, bytes)), i);
+    constexpr int batch = 4;
+    const int64_t step = blocks * threadsPerBlock;
+    int64_t i = block.index * threadsPerBlock + thread;
+    for (; dtype == DType::Float32 && i + (batch - 1) * step < count; i += batch * step) {
+      float values[batch];
+      OPSCOPE_UNROLL
+      for (int k = 0; k < batch; ++k) values[k] = loadAt<float>(data, i + k * step);
+      OPSCOPE_UNROLL
+      for (int k = 0; k < batch; ++k) visit(static_cast<T>(values[k]), i + k * step);
     }
+    for (; i < count; i += step) visit(decode<T>(dtype, loadBits(data, i, bytes)), i);
   }
 };
 
@@ -37,10 +45,11 @@ struct Tally {
   }
 };
 
+template <class T>
 struct TallyElements {
   Scan scan;
-  double factor;
-  double origin;
+  T factor;
+  T origin;
   Tally* ofBlocks;
 
   Grid grid() const { return {scan.blocks, teamSharedBytes<Tally>}; }
@@ -48,13 +57,21 @@ struct TallyElements {
   OPSCOPE_DEVICE void run(const Block& block) const {
     PerThread<Tally> tallies;
     block.phase([&](int thread) {
-      Tally own = Tally::empty();
-      scan.forEach(block, thread, [&](double x, int64_t) {
-        const double deviation = x * factor - origin;
-        if (std::fabs(x) < INFINITY) own = own + Tally{1, 0, x == 0, x, x, deviation, deviation * deviation};
-        own.nan += math::isNan(x);
+      int32_t finite = 0, nan = 0, zeros = 0;
+      T lowest = INFINITY, highest = -INFINITY;
+      Compensated<T> sum, squares;
+      scan.forEach<T>(block, thread, [&](T x, int64_t) {
+        nan += math::isNan(x);
+        if (!(std::fabs(x) < INFINITY)) return;
+        ++finite;
+        zeros += x == 0;
+        lowest = x < lowest ? x : lowest;
+        highest = x > highest ? x : highest;
+        const T deviation = x * factor - origin;
+        sum.add(deviation);
+        squares.add(deviation * deviation);
       });
-      tallies[thread] = own;
+      tallies[thread] = {finite, nan, zeros, lowest, highest, sum.total(), squares.total()};
     });
     combineInTeams(block, threadsPerBlock, tallies, [](const Tally& a, const Tally& b) { return a + b; });
     block.phase([&](int thread) {
@@ -63,29 +80,36 @@ struct TallyElements {
   }
 };
 
-// Each block counts in shared memory, and adds its counts to the whole at the end.
-struct CountBins {
-  static constexpr int mostBins = mostSharedBytes / sizeof(uint32_t);
+inline constexpr int mostBins = mostSharedBytes / sizeof(uint32_t);
 
+// Each block counts in shared memory, and adds its counts to the whole at the end.
+template <class T>
+struct CountBins {
   Scan scan;
-  Bins bins;
+  const T* edges;  // The least value of each bin, and of what lies beyond the last.
+  int bins;
   Counter* counts;
 
-  Grid grid() const { return {scan.blocks, bins.count() * static_cast<int>(sizeof(uint32_t))}; }
+  Grid grid() const { return {scan.blocks, bins * static_cast<int>(sizeof(uint32_t))}; }
 
   OPSCOPE_DEVICE void run(const Block& block) const {
     auto* own = static_cast<uint32_t*>(block.sharedMemory);
     block.phase([&](int thread) {
-      for (int bin = thread; bin < bins.count(); bin += threadsPerBlock) own[bin] = 0;
+      for (int bin = thread; bin < bins; bin += threadsPerBlock) own[bin] = 0;
     });
     block.phase([&](int thread) {
-      scan.forEach(block, thread, [&](double x, int64_t) {
-        const int bin = bins.indexOf(x);
-        if (bin < bins.count()) addAtomically(own + bin, 1U);
+      scan.forEach<T>(block, thread, [&](T x, int64_t) {
+        if (!(x >= edges[0] && x < edges[bins])) return;
+        int bin = 0;
+        for (int past = bins; bin + 1 < past;) {
+          const int middle = (bin + past) / 2;
+          (x >= edges[middle] ? bin : past) = middle;
+        }
+        addAtomically(own + bin, 1U);
       });
     });
     block.phase([&](int thread) {
-      for (int bin = thread; bin < bins.count(); bin += threadsPerBlock)
+      for (int bin = thread; bin < bins; bin += threadsPerBlock)
         addAtomically(counts + bin, Counter{own[bin]});
     });
   }

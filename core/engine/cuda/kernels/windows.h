@@ -2,9 +2,7 @@
 
 #include <limits>
 
-#include "engine/cuda/kernels/elements.h"
-#include "engine/cuda/kernels/walk.h"
-#include "engine/math/totals.h"
+#include "engine/cuda/kernels/lines.h"
 
 // Kernels that slide a window over channels-last images. Neighbouring threads take neighbouring channels.
 namespace opscope::cuda {
@@ -42,36 +40,108 @@ struct Windows {
   }
 };
 
+// A few large windows are pooled in parts, which MergePools then puts together.
 template <class T>
 struct PoolWindows {
+  struct Partial {
+    math::Total<T> total;
+    Candidate<T> best;
+  };
+
   const T* x;
   void* result;
   Windows windows;
   PoolKind kind;
+  Divisor elements;  // Of the result.
+  int64_t parts;
+  Partial* partials;  // [element, part]; null for one part.
 
-  Grid grid() const { return threadForEach(windows.count); }
+  Grid grid() const { return threadForEach(windows.count * parts); }
+
+  // Calls visit(pixel) for that part of the window's real elements, in order.
+  template <class Visit>
+  OPSCOPE_DEVICE void forEachPixel(const Point& at, int64_t part, const Visit& visit) const {
+    const math::WindowGeometry& shape = windows.geometry;
+    if (parts == 1) return shape.forEachTap(at.z, at.y, at.x, [&](int64_t, int64_t pixel) { visit(pixel); });
+    const math::TapRange layers = shape.depth.realTaps(at.z), rows = shape.height.realTaps(at.y),
+                         columns = shape.width.realTaps(at.x);
+    const int64_t taps = layers.count() * rows.count() * columns.count(), share = partsOf(taps, parts);
+    for (int64_t tap = part * share, end = math::minimum(tap + share, taps); tap < end;) {
+      const int64_t row = tap / columns.count(),
+                    layer = shape.depth.source(at.z, layers.first + row / rows.count());
+      const int64_t start =
+          (layer * shape.height.input + shape.height.source(at.y, rows.first + row % rows.count())) *
+          shape.width.input;
+      for (int64_t k = tap - row * columns.count(); k < columns.count() && tap < end; ++k, ++tap)
+        visit(start + shape.width.source(at.x, columns.first + k));
+    }
+  }
+
+  OPSCOPE_DEVICE bool sums() const { return kind != PoolKind::Max && kind != PoolKind::ArgMax; }
+
+  OPSCOPE_DEVICE static Partial empty() {
+    return {
+        0,
+        {std::is_integral_v<T> ? std::numeric_limits<T>::lowest() : -std::numeric_limits<T>::infinity(), -1}};
+  }
+
+  OPSCOPE_DEVICE void finish(int64_t element, const Point& at, const Partial& whole) const {
+    if (kind == PoolKind::ArgMax) return storeAt(result, element, whole.best.position);
+    storeAt(result, element,
+            sums() ? math::poolQuotient<T>(whole.total,
+                                           math::poolDivisor(kind, windows.geometry, at.z, at.y, at.x))
+                   : whole.best.value);
+  }
 
   OPSCOPE_DEVICE void run(const Block& block) const {
-    windows.forEach(block, [&](int64_t i, const Point& at, int64_t channel) {
-      const int64_t channels = windows.channels.value();
+    forEachItem(block, windows.count * parts, [&](int64_t part) {
+      const int64_t element = elements.peel(part), channels = windows.channels.value();
+      int64_t place = element;
+      const int64_t channel = windows.channels.peel(place);
+      const Point at = windows.pixels.pointAt(place);
       const T* image = x + at.outer * windows.geometry.inputPixels() * channels + channel;
-      const bool sums = kind != PoolKind::Max && kind != PoolKind::ArgMax;
-      math::Total<T> total = 0;
-      T best = std::is_integral_v<T> ? std::numeric_limits<T>::lowest() : -std::numeric_limits<T>::infinity();
-      int64_t bestPixel = -1;
-      windows.geometry.forEachTap(at.z, at.y, at.x, [&](int64_t, int64_t pixel) {
-        const T value = image[pixel * channels];
-        if (sums) {
-          total = math::binary<math::Total<T>>(BinaryKind::Add, total, value);
-        } else if (bestPixel < 0 || math::displaces(value, best, true, false)) {
-          best = value;
-          bestPixel = pixel;
-        }
-      });
-      if (kind == PoolKind::ArgMax) return storeAt(result, i, bestPixel);
-      storeAt(result, i,
-              sums ? math::poolQuotient<T>(total, math::poolDivisor(kind, windows.geometry, at.z, at.y, at.x))
-                   : best);
+      Partial own = empty();
+      if (sums()) {
+        own.total = totalOf<T>([&](const auto& add, auto) {
+          forEachPixel(at, part, [&](int64_t pixel) { add(image[pixel * channels]); });
+        });
+      } else {
+        forEachPixel(at, part, [&](int64_t pixel) {
+          const T value = image[pixel * channels];
+          if (own.best.position < 0 || math::displaces(value, own.best.value, true, false))
+            own.best = {value, pixel};
+        });
+      }
+      if (parts == 1) return finish(element, at, own);
+      partials[element * parts + part] = own;
+    });
+  }
+};
+
+// A block for each element.
+template <class T>
+struct MergePools {
+  using Partial = typename PoolWindows<T>::Partial;
+
+  PoolWindows<T> pool;
+
+  Grid grid() const { return {pool.windows.count, teamSharedBytes<Partial>}; }
+
+  OPSCOPE_DEVICE void run(const Block& block) const {
+    const auto merge = [](const Partial& a, const Partial& b) {
+      return Partial{math::binary(BinaryKind::Add, a.total, b.total), better(a.best, b.best, true, false)};
+    };
+    PerThread<Partial> own;
+    block.phase([&](int thread) {
+      own[thread] = PoolWindows<T>::empty();
+      for (int64_t part = thread; part < pool.parts; part += threadsPerBlock)
+        own[thread] = merge(own[thread], pool.partials[block.index * pool.parts + part]);
+    });
+    combineInTeams(block, threadsPerBlock, own, merge);
+    block.phase([&](int thread) {
+      if (thread == 0)
+        pool.finish(block.index, pool.windows.pixels.pointAt(pool.windows.channels.quotient(block.index)),
+                    own[thread]);
     });
   }
 };
@@ -91,10 +161,15 @@ struct ConvolveDepthwise {
   OPSCOPE_DEVICE void run(const Block& block) const {
     windows.forEach(block, [&](int64_t i, const Point& at, int64_t channel) {
       const T* image = x + at.outer * windows.geometry.inputPixels() * inputs + multiplier.quotient(channel);
+      const auto weightOf = [&](int64_t tap) { return weights[tap * windows.channels.value() + channel]; };
+      // Padding is zeros that are multiplied too, so a weight of Inf there gives NaN.
       T sum = 0;
+      int64_t next = 0;
       windows.geometry.forEachTap(at.z, at.y, at.x, [&](int64_t tap, int64_t pixel) {
-        sum += image[pixel * inputs] * weights[tap * windows.channels.value() + channel];
+        for (; next < tap; ++next) sum += 0 * weightOf(next);
+        sum += image[pixel * inputs] * weightOf(next++);
       });
+      for (; next < windows.geometry.taps(); ++next) sum += 0 * weightOf(next);
       result[i] = sum;
     });
   }

@@ -4,10 +4,18 @@ if(NOT CUDAToolkit_FOUND)
   return()
 endif()
 
-set(OPSCOPE_CUDA_ARCHITECTURES 90 CACHE STRING
-  "The GPUs to compile for: 'current', or a list written as CMAKE_CUDA_ARCHITECTURES is")
+set(OPSCOPE_CUDA_ARCHITECTURES native CACHE STRING
+  "The GPUs to compile for: 'native', 'current', or a list written as CMAKE_CUDA_ARCHITECTURES is")
 # Machine code runs on every later GPU of its major version, and the last entry's PTX on any that is newer.
-if(NOT OPSCOPE_CUDA_ARCHITECTURES STREQUAL current)
+if(OPSCOPE_CUDA_ARCHITECTURES STREQUAL native)
+  # CMake's own 'native' fails on a machine without a GPU.
+  execute_process(COMMAND ${CUDAToolkit_BIN_DIR}/__nvcc_device_query RESULT_VARIABLE failed OUTPUT_VARIABLE found
+    ERROR_QUIET OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(failed OR NOT found MATCHES "^[0-9,]+$")
+    set(found 75)
+  endif()
+  string(REPLACE "," ";" CMAKE_CUDA_ARCHITECTURES ${found})
+elseif(NOT OPSCOPE_CUDA_ARCHITECTURES STREQUAL current)
   set(CMAKE_CUDA_ARCHITECTURES ${OPSCOPE_CUDA_ARCHITECTURES})
 elseif(CUDAToolkit_VERSION VERSION_LESS 12.8)
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)

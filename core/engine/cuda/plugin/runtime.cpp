@@ -41,12 +41,13 @@ std::string versionText(int version) {
 std::string findGpu() {
   int driver = 0, count = 0;
   check(cudaDriverGetVersion(&driver), "ask for the driver's version");
-  if (driver == 0) throw Error(ErrorKind::System, "no NVIDIA driver is installed");
+  if (driver == 0) throw Error(ErrorKind::Unsupported, "no NVIDIA driver is installed");
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
     throw Error(ErrorKind::System, "the NVIDIA driver is for CUDA " + versionText(driver) +
                                        ", but this build needs " + versionText(CUDART_VERSION));
   }
+  if (status == cudaErrorNoDevice) throw Error(ErrorKind::Unsupported, "the NVIDIA driver finds no GPU");
   check(status, "find a GPU");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, 0), "describe the GPU");
@@ -55,8 +56,14 @@ std::string findGpu() {
                      std::to_string(properties.totalGlobalMem >> 20) + " MiB, driver for CUDA " +
                      versionText(driver) + ")";
   cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernelEntry(0)),
-        "load kernels built for " OPSCOPE_CUDA_ARCHITECTURES " on " + text);
+  if (const cudaError_t loading = cudaFuncGetAttributes(&attributes, kernelEntry(0));
+      loading != cudaSuccess) {
+    cudaGetLastError();
+    throw Error(ErrorKind::System, "the kernels, built for " OPSCOPE_CUDA_ARCHITECTURES ", do not load on " +
+                                       text + ": " + cudaGetErrorString(loading) +
+                                       "; build opscope with -DOPSCOPE_CUDA_ARCHITECTURES=" +
+                                       std::to_string(properties.major * 10 + properties.minor));
+  }
   return text;
 }
 
@@ -67,14 +74,7 @@ class RuntimeGpu : public Gpu {
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
     stream_.reset(stream);
 
-    cudaMemPoolProps properties{};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location.type = cudaMemLocationTypeDevice;
-    cudaMemPool_t pool = nullptr;
-    check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
-    pool_.reset(pool);
-    uint64_t keepAll = UINT64_MAX;  // Else each wait for the stream hands the free memory back to the driver.
-    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keepAll), "set up the memory pool");
+    makePool();
 
     cublasHandle_t blas = nullptr;
     check(cublasCreate(&blas), "start");
@@ -91,6 +91,7 @@ class RuntimeGpu : public Gpu {
     size_t free = 0, total = 0;
     uint64_t reserved = 0, used = 0;
     check(cudaMemGetInfo(&free, &total), "ask for the free memory");
+    if (!pool_) return static_cast<int64_t>(free);
     check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &reserved), "ask the pool");
     check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrUsedMemCurrent, &used), "ask the pool");
     return static_cast<int64_t>(free + reserved - used);
@@ -98,7 +99,8 @@ class RuntimeGpu : public Gpu {
 
   void* allocate(size_t bytes) override {
     void* memory = nullptr;
-    const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream());
+    const cudaError_t status =
+        pool_ ? cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream()) : cudaMalloc(&memory, bytes);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
       return nullptr;
@@ -107,7 +109,11 @@ class RuntimeGpu : public Gpu {
     return memory;
   }
 
-  void release(void* memory) noexcept override { cudaFreeAsync(memory, stream()); }
+  void release(void* memory) noexcept override {
+    if (pool_) return void(cudaFreeAsync(memory, stream()));
+    cudaStreamSynchronize(stream());
+    cudaFree(memory);
+  }
 
   void upload(void* target, const void* host, size_t bytes) override {
     check(cudaMemcpyAsync(target, host, bytes, cudaMemcpyHostToDevice, stream()), "copy to the GPU");
@@ -162,6 +168,19 @@ class RuntimeGpu : public Gpu {
   }
 
  private:
+  // A virtual GPU may have none. Its memory then comes straight from the driver, and freeing waits for the
+  // kernels.
+  void makePool() {
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    cudaMemPool_t pool = nullptr;
+    if (cudaMemPoolCreate(&pool, &properties) != cudaSuccess) return void(cudaGetLastError());
+    pool_.reset(pool);
+    uint64_t keepAll = UINT64_MAX;  // Else each wait for the stream hands the free memory back to the driver.
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keepAll), "set up the memory pool");
+  }
+
   cudaStream_t stream() const { return stream_.get(); }
 
   template <class Function, class T>

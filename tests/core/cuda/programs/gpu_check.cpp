@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 
 #include "core/cuda/support/networks.h"
 #include "engine/cuda/check/device_check.h"
@@ -109,6 +110,10 @@ int run(const std::string& mode) {
   try {
     gpu = cuda::openGpu();
   } catch (const Error& error) {
+    // Only a machine without a GPU is an excuse. The second file is that of WSL.
+    if (error.kind != ErrorKind::Unsupported || std::filesystem::exists("/dev/nvidia0") ||
+        std::filesystem::exists("/dev/dxg"))
+      throw;
     fmt::print("SKIPPED: {}\n", error.what());
     return exitSkipped;
   }
