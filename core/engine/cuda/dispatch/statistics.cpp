@@ -14,13 +14,13 @@ Scan scanOf(const Tensor& buffer) {
 
 // The host adds the blocks' tallies in order, so the result is the same on every run.
 template <class T>
-Tally tally(const Queue& queue, const Scan& scan, T factor, T origin) {
-  std::vector<Tally> ofBlocks(scan.blocks);
-  const Tensor memory = queue.allocate(DType::UInt8, {scan.blocks, sizeof(Tally)});
-  queue.launch(TallyElements<T>{scan, factor, origin, addressOf<Tally>(memory)});
+Tally<T> tally(const Queue& queue, const Scan& scan, T factor, T origin) {
+  std::vector<Tally<T>> ofBlocks(scan.blocks);
+  const Tensor memory = queue.allocate(DType::UInt8, {scan.blocks, sizeof(Tally<T>)});
+  queue.launch(TallyElements<T>{scan, factor, origin, addressOf<Tally<T>>(memory)});
   queue.gpu().download(ofBlocks.data(), memory.data(), memory.byteSize());
-  Tally all = Tally::empty();
-  for (const Tally& one : ofBlocks) all = all + one;
+  Tally<T> all = Tally<T>::empty();
+  for (const Tally<T>& one : ofBlocks) all = all + one;
   return all;
 }
 
@@ -33,7 +33,7 @@ DType scanTypeOf(const Tensor& buffer) {
 // little when they are subtracted, and in units that keep the squares of huge and of tiny values in range.
 template <class T>
 Statistics statisticsIn(const Queue& queue, const Scan& scan) {
-  const Tally range = tally<T>(queue, scan, 1, 0);
+  const Tally<T> range = tally<T>(queue, scan, 1, 0);
   Statistics statistics{scan.count, range.nan, scan.count - range.finite - range.nan, range.zeros, NAN, NAN,
                         NAN,        NAN};
   if (range.finite == 0) return statistics;
@@ -43,8 +43,8 @@ Statistics statisticsIn(const Queue& queue, const Scan& scan) {
       std::ldexp(1.0, std::ilogb(std::max<double>({-range.min, range.max, std::numeric_limits<T>::min()})));
   const auto count = static_cast<double>(range.finite);
   const auto origin =
-      static_cast<T>(std::clamp(overflows ? 0 : range.sum / count, range.min, range.max) / unit);
-  const Tally moments = tally(queue, scan, static_cast<T>(1 / unit), origin);
+      static_cast<T>(std::clamp<double>(overflows ? 0 : range.sum / count, range.min, range.max) / unit);
+  const Tally<T> moments = tally(queue, scan, static_cast<T>(1 / unit), origin);
   statistics.min = range.min;
   statistics.max = range.max;
   statistics.mean = overflows ? (origin + moments.sum / count) * unit : range.sum / count;

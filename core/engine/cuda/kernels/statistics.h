@@ -31,9 +31,10 @@ struct Scan {
 };
 
 // All but `nan` are about the finite elements.
+template <class T>
 struct Tally {
   int64_t finite, nan, zeros;
-  double min, max;
+  T min, max;
   double sum, squares;  // Of x * factor - origin.
 
   OPSCOPE_HOST_DEVICE static Tally empty() { return {0, 0, 0, INFINITY, -INFINITY, 0, 0}; }
@@ -50,12 +51,12 @@ struct TallyElements {
   Scan scan;
   T factor;
   T origin;
-  Tally* ofBlocks;
+  Tally<T>* ofBlocks;
 
-  Grid grid() const { return {scan.blocks, teamSharedBytes<Tally>}; }
+  Grid grid() const { return {scan.blocks, teamSharedBytes<Tally<T>>}; }
 
   OPSCOPE_DEVICE void run(const Block& block) const {
-    PerThread<Tally> tallies;
+    PerThread<Tally<T>> tallies;
     block.phase([&](int thread) {
       int32_t finite = 0, nan = 0, zeros = 0;
       T lowest = INFINITY, highest = -INFINITY;
@@ -73,7 +74,8 @@ struct TallyElements {
       });
       tallies[thread] = {finite, nan, zeros, lowest, highest, sum.total(), squares.total()};
     });
-    combineInTeams(block, threadsPerBlock, tallies, [](const Tally& a, const Tally& b) { return a + b; });
+    combineInTeams(block, threadsPerBlock, tallies,
+                   [](const Tally<T>& a, const Tally<T>& b) { return a + b; });
     block.phase([&](int thread) {
       if (thread == 0) ofBlocks[block.index] = tallies[thread];
     });
