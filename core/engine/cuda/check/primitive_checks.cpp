@@ -183,6 +183,14 @@ void longLines(Workload& w) {
       w.add(w.b.pool(kind, image, {.size = {30, 21}, .strides = {20, 20}, .padding = Padding::SameUpper}));
     }
   }
+  for (const DType dtype : {Float32, Float64}) {
+    const Value x = w.input(dtype, {2, 40001}, 90, 100) + w.b.iota(dtype, 40001) * 1e-4;
+    const Value masked = w.b.concat({w.input(dtype, {2, 19999}, 1, 2) * -INFINITY, x}, 1);
+    for (const bool option : {false, true}) {
+      w.add(w.b.softmax(masked, 1, option) * 1000);
+      w.add(w.b.normalize(x, 1, 1e-5, option));
+    }
+  }
   // Sums and squares that float32 cannot hold, and terms that it would drop.
   for (const double size : {3e38, 1e-30}) {
     const Value x = w.input(Float32, {3, 260}, size / 2, size);

@@ -60,6 +60,25 @@ Tensor reducePass(const Wide& call, ReduceKind kind, const Tensor& x, Ints& shap
   return target;
 }
 
+// A second launch pays only for lines that are dense and long.
+Lines linesToRescale(const Wide& call, const AxisSplit& split) {
+  constexpr int64_t longestWhole = 1 << 15;
+  return linesOf(call.operands[0], split, split.inner == 1 && split.length > longestWhole,
+                 call.result.data());
+}
+
+template <class Kernel>
+void launchInStages(const Queue& queue, Kernel kernel) {
+  if (kernel.lines.parts.value() == 1) return queue.launch(kernel);
+  using Figures = typename Kernel::Figures;
+  const Tensor figures = queue.allocate(DType::UInt8, {kernel.lines.count, sizeof(Figures)});
+  kernel.ofParts = addressOf<Figures>(figures);
+  for (const Stage stage : {Stage::MeasureParts, Stage::RescaleParts}) {
+    kernel.stage = stage;
+    queue.launch(kernel);
+  }
+}
+
 }  // namespace
 
 void runWide(const prim::Reduce& reduce, const Wide& call) {
@@ -116,19 +135,19 @@ void runWide(const prim::Cumulative& cumulative, const Wide& call) {
 
 void runWide(const prim::Softmax& softmax, const Wide& call) {
   const Tensor& x = call.operands[0];
+  const Lines lines = linesToRescale(call, {x.shape(), softmax.axis});
   withFloatType(x.dtype(), [&]<class T>(T) {
-    call.queue.launch(SoftmaxLines<T>{addressOf<T>(x), addressOf<T>(call.result),
-                                      linesOf(x, {x.shape(), softmax.axis}, false, call.result.data()),
-                                      softmax.logarithm});
+    launchInStages(call.queue,
+                   SoftmaxLines<T>{addressOf<T>(x), addressOf<T>(call.result), lines, softmax.logarithm});
   });
 }
 
 void runWide(const prim::Normalize& normalize, const Wide& call) {
   const Tensor& x = call.operands[0];
-  const Lines lines = linesOf(x, {x.shape(), normalize.firstAxis, x.rank()}, false, call.result.data());
+  const Lines lines = linesToRescale(call, {x.shape(), normalize.firstAxis, x.rank()});
   withFloatType(x.dtype(), [&]<class T>(T) {
-    call.queue.launch(NormalizeLines<T>{addressOf<T>(x), addressOf<T>(call.result), lines, normalize.epsilon,
-                                        normalize.center});
+    launchInStages(call.queue, NormalizeLines<T>{addressOf<T>(x), addressOf<T>(call.result), lines,
+                                                 normalize.epsilon, normalize.center});
   });
 }
 

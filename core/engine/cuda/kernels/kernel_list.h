@@ -5,6 +5,7 @@
 #include "engine/cuda/kernels/integer_product.h"
 #include "engine/cuda/kernels/lines.h"
 #include "engine/cuda/kernels/movement.h"
+#include "engine/cuda/kernels/normalizing.h"
 #include "engine/cuda/kernels/search.h"
 #include "engine/cuda/kernels/sources.h"
 #include "engine/cuda/kernels/statistics.h"
