@@ -46,6 +46,10 @@ def run_onnxruntime(job: Any, inputs: list[Any]) -> tuple[list[Any], str]:
     if not providers:
         raise RuntimeError(f"it has no provider {job['provider']}, only {', '.join(available)}")
     model, options = job["model"], runtime.SessionOptions()
+    with open(model, "rb") as file:  # The runtime would go by the file's name.
+        is_ort = file.read(8)[4:] == b"ORTM"
+    if is_ort:
+        options.add_session_config_entry("session.load_model_format", "ORT")
     if job["exposed"]:
         # Protobuf merges what follows a message into it, so these become further outputs of the graph.
         outputs = b"".join(protobuf_field(12, protobuf_field(1, name.encode())) for name in job["exposed"])

@@ -128,7 +128,7 @@ std::vector<Option> inputOptions() {
        .valueName = "LAYOUT",
        .help = "Where the channels go, if the shape does not tell",
        .choices = {"nhwc", "nchw"}},
-      {"--image-mean", "M[,M,M]", "Subtracted from the pixels (0)"},
+      {"--image-mean", "M[,M,M]", "Subtracted from the pixels (0, or as the model's metadata says)"},
       {"--image-scale", "S[,S,S]", "Multiplies pixels after that; 1/255 is a number too (1)"}};
 }
 

@@ -91,7 +91,7 @@ class Runs {
       if (seenCauses_.insert(cause).second) causes_.push_back(cause);
       ++failures_;
     }
-    results_.add(tensor.name, result, valueAt(*model_, tensor.ref).quantization, takesMany_);
+    results_.add(*model_, tensor, result, takesMany_);
   }
 
   static constexpr std::string_view notATensor = ", not a tensor";

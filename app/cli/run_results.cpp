@@ -87,8 +87,11 @@ void RunResults::beginSample(const std::string& name) {
   if (!isNpy()) archive_.emplace(*file_);
 }
 
-void RunResults::add(const std::string& name, const DeviceResult& result, const Quantization& quantization,
+void RunResults::add(const Model& model, const NamedTensor& named, const DeviceResult& result,
                      bool isOneOfMany) {
+  const std::string& name = named.name;
+  const Quantization& quantization = valueAt(model, named.ref).quantization;
+  top_.expect(model, named.ref);
   const Row row{name, result, quantization};
   const std::string fullName = sample_.empty() ? name : sample_ + "/" + name;
   if (file_ && result.tensor.valid()) {

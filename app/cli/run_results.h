@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/top_values.h"
+#include "runner/names.h"
 #include "runner/session.h"
 #include "tensor/npz_writer.h"
 
@@ -16,8 +17,7 @@ class RunResults {
   // Once a sample's inputs have been read, and before the wait for its run. The name is empty for a lone one.
   void beginSample(const std::string& name);
   // Of many tensors, those without a value are listed as such, and are not saved.
-  void add(const std::string& name, const DeviceResult& result, const Quantization& quantization,
-           bool isOneOfMany);
+  void add(const Model& model, const NamedTensor& named, const DeviceResult& result, bool isOneOfMany);
   void endSample(const Session& session);
   void finish();
 

@@ -34,6 +34,13 @@ std::vector<Option> TopValues::options() {
 TopValues::TopValues(const Arguments& arguments)
     : labels_(labelsFrom(arguments)), count_(arguments.integer("--top", labels_.names.empty() ? 0 : 5, 1)) {}
 
+void TopValues::expect(const Model& model, const TensorRef& tensor) {
+  if (count_ == 0 || !labels_.names.empty()) return;
+  if (!statedLabels_) statedLabels_ = labelsOfOutputs(model);
+  const auto found = statedLabels_->find(tensor.value);
+  expected_ = tensor.scope.graph() == 0 && found != statedLabels_->end() ? &found->second : nullptr;
+}
+
 std::vector<TopValues::Element> TopValues::find(const std::string& name, const DeviceTensor& tensor,
                                                 const Quantization& quantization, int64_t mostRows) {
   if (count_ == 0 || tensor.size() == 0) return {};
@@ -48,6 +55,13 @@ std::vector<TopValues::Element> TopValues::find(const std::string& name, const D
     hasUsedLabels_ = true;
   }
   const int64_t length = end == 0 ? 1 : shape[end - 1];
+  const Labels* labels = labels_.names.empty() ? nullptr : &labels_;
+  if (expected_ != nullptr && std::ssize(expected_->names) == length) {
+    labels = expected_;
+    if (announced_.insert(labels).second)
+      printMessage(fmt::format("the labels of {} are from {} in the model's metadata", inQuotes(name),
+                               printable(labels->source)));
+  }
   const int64_t stride = product(Ints(shape.begin() + static_cast<int64_t>(end), shape.end()));
   const int64_t rows = tensor.size() / length;
   if (rows > mostRows)
@@ -61,7 +75,7 @@ std::vector<TopValues::Element> TopValues::find(const std::string& name, const D
     int64_t rank = 0;
     for (const int64_t i : largestFirst(values, count_))
       found.push_back({++rank, unflatten(shape, first + i * stride), values[i],
-                       labels_.names.empty() ? nullptr : &labels_.names[i]});
+                       labels == nullptr ? nullptr : &labels->names[i]});
   }
   return found;
 }
@@ -78,8 +92,8 @@ void TopValues::addToTable(const std::string& name, const DeviceTensor& tensor,
                            const Quantization& quantization) {
   constexpr int64_t mostRows = 8;
   for (const Element& element : find(name, tensor, quantization, mostRows)) {
-    if (table_.empty())
-      table_.push_back({"tensor", "rank", "index", "value", labels_.names.empty() ? "" : "label"});
+    if (table_.empty()) table_.push_back({"tensor", "rank", "index", "value", ""});
+    if (element.label != nullptr) table_[0].back() = "label";
     const bool isWhole = !isFloat(tensor.dtype()) && quantization.empty();
     table_.push_back({element.rank == 1 ? name : "", std::to_string(element.rank), toString(element.index),
                       isWhole ? fmt::format("{:.0f}", element.value) : fmt::format("{:.6g}", element.value),

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <set>
+
 #include "cli/output.h"
 #include "engine/device_tensor.h"
 #include "inputs/labels.h"
+#include "model/scope.h"
 
 namespace opscope::cli {
 
@@ -11,6 +14,9 @@ class TopValues {
  public:
   static std::vector<Option> options();
   explicit TopValues(const Arguments& arguments);
+
+  // Without --labels, the next tensor gets those that the model's metadata gives it, if any.
+  void expect(const Model& model, const TensorRef& tensor);
 
   // With labels, a tensor that has no axis for them gets nothing.
   void addToJson(Json& entry, const DeviceTensor& tensor, const Quantization& quantization);
@@ -33,6 +39,9 @@ class TopValues {
 
   Labels labels_;
   int64_t count_;
+  std::optional<std::map<ValueId, Labels>> statedLabels_;
+  const Labels* expected_ = nullptr;
+  std::set<const Labels*> announced_;
   bool hasUsedLabels_ = false;
   std::string unsuited_;  // The first tensor that the labels do not suit.
   std::vector<std::vector<std::string>> table_;

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "formats/usage_notes.h"
 #include "images/image_input.h"
 #include "inputs/table_input.h"
 #include "inputs/tensor_sets.h"
@@ -106,6 +107,18 @@ Tensor filledWith(double value, const TensorType& type, bool quantized) {
   return Weight::repeated(fits && !quantized ? element : Tensor::scalar(DType::Float64, value), shape).load();
 }
 
+LoadedInput loadImageFor(const Model& model, const TensorRef& tensor, const MappedFile& file,
+                         ImageOptions options, const TensorType& type) {
+  const ImageOptions stated =
+      options.mean.empty() && options.scale.empty() ? statedImageRange(model, tensor) : ImageOptions();
+  if (stated.mean.empty()) return loadImage(file, options, type);
+  options.mean = stated.mean;
+  options.scale = stated.scale;
+  LoadedInput image = loadImage(file, options, type);
+  image.note += ", as the model's metadata says";
+  return image;
+}
+
 double parseOne(std::string_view text, const std::string& whole) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
   text = text.substr(0, text.find_last_not_of(' ') + 1);
@@ -118,6 +131,15 @@ double parseOne(std::string_view text, const std::string& whole) {
 }
 
 }  // namespace
+
+ImageOptions statedImageRange(const Model& model, const TensorRef& tensor) {
+  const std::optional<PixelNormalization> stated =
+      statedNormalization(model, tensor.scope.graph(), tensor.value);
+  if (!stated) return {};
+  ImageOptions range{.mean = stated->mean};
+  for (const double deviation : stated->deviation) range.scale.push_back(1 / deviation);
+  return range;
+}
 
 LoadedInput loadInput(const InputSource& source, const Model& model, const TensorRef& tensor,
                       const std::string& name, const DimSizes& dims) {
@@ -152,7 +174,7 @@ LoadedInput loadInput(const InputSource& source, const Model& model, const Tenso
     if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
       return loadTable(*file, expected(), !valueAt(model, tensor).quantization.empty());
     if (extension == ".npy" || extension == ".npz") malformed("it is not a {} file", extension);
-    return loadImage(*file, source.image, expected());
+    return loadImageFor(model, tensor, *file, source.image, expected());
   });
 }
 

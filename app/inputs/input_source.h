@@ -54,6 +54,10 @@ struct LoadedInput {
   std::string note;  // How a file that is not a tensor was turned into one.
 };
 
+// The mean and the scale that the model's metadata gives an image for this tensor, where the user gives
+// neither. Both are empty if it gives none.
+ImageOptions statedImageRange(const Model& model, const TensorRef& tensor);
+
 // `name` picks the entry of an .npz. Sources that have no shape of their own take the tensor's at `dims`.
 LoadedInput loadInput(const InputSource& source, const Model& model, const TensorRef& tensor,
                       const std::string& name, const DimSizes& dims);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/text_table.h"
+#include "formats/usage_notes.h"
 
 namespace opscope {
 namespace {
@@ -49,6 +50,13 @@ std::vector<std::string> labelsInJson(const Json& whole) {
   return labels;
 }
 
+std::vector<std::string> labelsInLines(std::string_view text) {
+  std::vector<std::string> labels;
+  while (!text.empty()) labels.emplace_back(trimmed(takeLine(text)));
+  while (!labels.empty() && labels.back().empty()) labels.pop_back();
+  return labels;
+}
+
 std::vector<std::string> labelsInText(const std::string& text, bool mustBeJson) {
   // A vocabulary may well start with "[PAD]".
   const Json json = Json::parse(text, nullptr, false);
@@ -59,9 +67,7 @@ std::vector<std::string> labelsInText(const std::string& text, bool mustBeJson) 
   } catch (const Json::exception&) {
     malformed("its table of tokens is damaged");
   }
-  for (std::string_view rest = text; !json.is_structured() && !rest.empty();)
-    labels.emplace_back(trimmed(takeLine(rest)));
-  while (!json.is_structured() && !labels.empty() && labels.back().empty()) labels.pop_back();
+  if (!json.is_structured()) labels = labelsInLines(text);
   if (labels.empty()) malformed("it holds no labels");
   return labels;
 }
@@ -97,8 +103,18 @@ Labels readLabels(const std::string& path) {
   });
 }
 
+std::map<ValueId, Labels> labelsOfOutputs(const Model& model) {
+  std::map<ValueId, Labels> found;
+  for (const LabelFile& file : statedLabels(model)) {
+    if (Labels labels{labelsInLines(file.text), file.name}; !labels.names.empty())
+      found[file.output] = std::move(labels);
+  }
+  return found;
+}
+
 std::vector<Labels> labelsAround(const Model& model) {
   std::vector<Labels> found;
+  for (auto& [output, labels] : labelsOfOutputs(model)) found.push_back(std::move(labels));
   const auto attempt = [&](const std::function<Labels()>& read) {
     try {
       if (Labels labels = read(); labels.names.size() > 1) found.push_back(std::move(labels));

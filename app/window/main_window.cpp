@@ -1,4 +1,5 @@
 #include "window/main_window.h"
+#include "window/controls/bundle_dialog.h"
 
 #include <QApplication>
 #include <QClipboard>
@@ -67,7 +68,9 @@ bool holdsInputs(const QString& path) {
   if (!QFileInfo(path).isDir()) return isInput(path);
   const QStringList files = QDir(path).entryList(QDir::Files);
   return 2 * std::ranges::count_if(files, isInput) >= std::max<qsizetype>(files.size(), 1) &&
-         QDir(path).entryList({"saved_model.*", "*.onnx", "*.tflite", "*.ms", "*.pt2"}).empty();
+         QDir(path)
+             .entryList({"saved_model.*", "*.onnx", "*.tflite", "*.ms", "*.pt2", "*.ort", "*.task"})
+             .empty();
 }
 
 }  // namespace
@@ -233,10 +236,11 @@ void MainWindow::connectWork() {
 }
 
 void MainWindow::open(const QString& path) {
-  if (!editor_->mayDiscard()) return;
+  const std::optional<std::string> model = chooseModelAt(this, cleanPath(path));
+  if (!model || !editor_->mayDiscard()) return;
   messages_->hide();
   huntsOnceOpen_ = false;
-  opener_->open(cleanPath(path));
+  opener_->open(*model);
 }
 
 void MainWindow::openAsSetUp(const QString& path, const std::shared_ptr<const RunSetup>& setup) {
@@ -250,7 +254,9 @@ void MainWindow::reload() {
   comparer_->reload();
 }
 
-void MainWindow::compareWith(const QString& path) { comparer_->open(cleanPath(path)); }
+void MainWindow::compareWith(const QString& path) {
+  if (const auto model = chooseModelAt(this, cleanPath(path))) comparer_->open(*model);
+}
 
 void MainWindow::closeModel() {
   opener_->job().cancel();

@@ -41,6 +41,7 @@ class DataFiles {
 
   // One for each file that is missing or cannot hold its weights.
   std::vector<std::string> problems() const;
+  bool holdsWeights() const { return !files_.empty(); }
   // Of the files on disk beside the model's own, of which an archive has none.
   size_t count() const { return folder_.isInArchive() ? 0 : files_.size(); }
   uint64_t bytes() const;

@@ -28,9 +28,11 @@ fs::path placeInside(const fs::path& folder, const fs::path& name) {
 
 Folder Folder::around(const std::string& path) { return Folder("").aroundFile(path); }
 
-Folder Folder::inArchive(const FilePtr& file) {
+Folder Folder::inArchive(const FilePtr& file) { return inArchive(std::make_shared<const ZipArchive>(file)); }
+
+Folder Folder::inArchive(std::shared_ptr<const ZipArchive> archive) {
   Folder folder("");
-  folder.archive_ = std::make_shared<const ZipArchive>(file);
+  folder.archive_ = std::move(archive);
   return folder;
 }
 

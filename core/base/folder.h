@@ -18,6 +18,7 @@ class Folder {
   // lead into the folder of its target.
   static Folder around(const std::string& path);
   static Folder inArchive(const FilePtr& file);  // Throws if its directory is damaged.
+  static Folder inArchive(std::shared_ptr<const ZipArchive> archive);
 
   Folder below(const std::string& name) const;
   Folder aroundFile(const std::string& name) const;  // As `around`.

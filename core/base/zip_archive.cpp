@@ -114,6 +114,16 @@ ZipArchive::ZipArchive(FilePart content) : content_(std::move(content)) {
   }
 }
 
+ZipArchive::ZipArchive(const FilePtr& file, const std::map<std::string, Bytes>& parts)
+    : content_{file, file->bytes()} {
+  for (const auto& [name, bytes] : parts) {
+    entries_[name] = {.size = bytes.size(),
+                      .packedSize = bytes.size(),
+                      .headerOffset = static_cast<uint64_t>(bytes.data() - file->bytes().data()),
+                      .isBare = true};
+  }
+}
+
 const ZipArchive::Entry& ZipArchive::readableEntry(const std::string& name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) malformed("the archive has no such file");
@@ -128,6 +138,7 @@ const ZipArchive::Entry& ZipArchive::readableEntry(const std::string& name) cons
 }
 
 Bytes ZipArchive::packedBytes(const Entry& entry) const {
+  if (entry.isBare) return content_.slice(entry.headerOffset, entry.size);
   const std::string header = content_.file->read(content_.slice(entry.headerOffset, entryHeaderBytes));
   if (!header.starts_with(entryMark)) malformed("it is not where the archive's directory says");
   return content_.slice(
@@ -159,7 +170,8 @@ FilePtr ZipArchive::unpack(const std::string& name) const {
   walkMapping(*content_.file, [&] {
     content = entry.method == storedMethod ? content_.file->read(packed) : inflated(packed, entry.size);
   });
-  if (crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()) != entry.checksum)
+  if (!entry.isBare &&
+      crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()) != entry.checksum)
     malformed("it is damaged: its checksum in the archive differs");
   unpackedBytes_ += entry.size;
   return file = MappedFile::inMemory(path() + "/" + name, std::move(content));

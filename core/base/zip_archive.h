@@ -23,11 +23,14 @@ class ZipArchive {
     uint16_t method = 0;
     bool isEncrypted = false;
     bool isLink = false;
+    bool isBare = false;  // It has no header and no checksum.
   };
 
   // These throw if its directory is damaged.
   explicit ZipArchive(FilePart content);
   explicit ZipArchive(const FilePtr& file) : ZipArchive(FilePart{file, file->bytes()}) {}
+  // For another kind of container, whose reader has found these spans of it.
+  ZipArchive(const FilePtr& file, const std::map<std::string, Bytes>& parts);
 
   const std::string& path() const { return content_.file->path(); }
   // Its files, by names such as "a/b.bin". One whose name is absolute or leads out is left out.

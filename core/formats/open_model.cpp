@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/zip_archive.h"
+#include "formats/bundles.h"
 #include "formats/catalogs.h"
 #include "formats/foreign_files.h"
 #include "formats/formats.h"
@@ -18,6 +19,7 @@ struct FoundFile {
   Folder folder;
   std::string name;
   const Format* finder = nullptr;
+  std::string bundled;  // The model that the user names in it, if it is a bundle.
 };
 
 bool hasExtensionOf(const Format& format, const std::string& path) {
@@ -53,7 +55,9 @@ ModelPtr readAs(const Format& format, const FilePtr& file, const FoundFile& foun
   if (format.hasGraph) model->catalog = Catalog::shipped(model->formatId);
   model->dataFiles = std::make_shared<DataFiles>(found.name, found.folder);
   format.read(*model, task);
-  if (found.folder.isInArchive() && !hasExtensionOf(format, path))
+  if (!found.bundled.empty()) {
+    model->properties.emplace(model->properties.begin(), "model in the bundle", found.bundled);
+  } else if (found.folder.isInArchive() && !hasExtensionOf(format, path))
     model->properties.emplace_back("File in the archive", file->path().substr(path.size() + 1));
   for (const std::string& problem : model->dataFiles->problems()) model->problems.push_back({problem});
   linkModel(*model);
@@ -149,6 +153,10 @@ FoundFile modelInFolder(const std::string& path) {
 FoundFile modelAt(const std::string& path) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) return modelInFolder(path);
+  for (size_t slash = path.find('/', 1); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    if (std::filesystem::is_regular_file(path.substr(0, slash), ignored))
+      return {Folder(""), path.substr(0, slash), nullptr, path.substr(slash + 1)};
+  }
   const Folder folder = Folder::around(path);
   const std::string given = std::filesystem::path(path).filename();
   for (const Format& format : allFormats()) {
@@ -158,7 +166,28 @@ FoundFile modelAt(const std::string& path) {
   return {Folder(""), path};
 }
 
+ModelPtr readBundled(const std::vector<BundledModel>& models, const std::string& path,
+                     const std::string& wanted, const Task& task) {
+  std::vector<std::string> paths;
+  for (const BundledModel& model : models) {
+    paths.push_back(path + "/" + model.name);
+    if (model.name != wanted && !(wanted.empty() && models.size() == 1)) continue;
+    task.report("Reading");
+    return withContext(inQuotes(model.name), [&] {
+      return readAs(formatById("tflite"), model.folder.openPart(model.file).file,
+                    {model.folder, model.file, nullptr, model.name}, path, task);
+    });
+  }
+  wrongUsage("the bundle holds {}; name one of these: {}",
+             wanted.empty() ? fmt::format("{} models", models.size()) : "no such model",
+             printable(joined(paths, ", "), 2000));
+}
+
 ModelPtr readFileOrArchive(const FilePtr& file, const FoundFile& found, const Task& task) {
+  if (const std::vector<BundledModel> models = modelsInBundle(file); !models.empty())
+    return readBundled(models, file->path(), found.bundled, task);
+  if (!found.bundled.empty())
+    malformed("{} is neither a folder nor a bundle of models", inQuotes(file->path()));
   const std::optional<FoundFile> entry = isZipArchive(*file) ? modelInArchive(file) : std::nullopt;
   if (!entry) return readFound(file, found, file->path(), task);
   const FilePtr content = entry->folder.open(entry->name);
@@ -173,6 +202,19 @@ ModelPtr readFileOrArchive(const FilePtr& file, const FoundFile& found, const Ta
 bool hasModelExtension(const std::string& path) {
   return std::ranges::any_of(graphFormats(),
                              [&](const Format& format) { return hasExtensionOf(format, path); });
+}
+
+std::vector<std::string> modelsToChooseFrom(const std::string& path) {
+  std::vector<std::string> names;
+  try {
+    const FilePtr file = MappedFile::open(path);
+    walkMapping(*file, [&] {
+      for (const BundledModel& model : modelsInBundle(file)) names.push_back(model.name);
+    });
+  } catch (const Error&) {
+    return {};  // Opening it says why.
+  }
+  return names.size() > 1 ? names : std::vector<std::string>();
 }
 
 ModelPtr readModel(const FilePtr& file, const Task& task) {

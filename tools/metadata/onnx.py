@@ -67,8 +67,9 @@ def describe(schema: Any, summaries: dict[str, dict[str, str]]) -> dict[str, Any
 
 
 def main() -> None:
-    # ONNX Runtime adds its own domain, and keeps the experimental ops that the standard has dropped.
-    extras = [s for s in runtime.get_all_operator_schema() if s.domain in ("", "com.microsoft")]
+    # ONNX Runtime adds its own domains, and keeps the experimental ops that the standard has dropped.
+    domains = ("", "com.microsoft", "com.microsoft.nchwc")
+    extras = [s for s in runtime.get_all_operator_schema() if s.domain in domains]
     schemas = [s for s in extras if not s.deprecated] + onnx.defs.get_all_schemas_with_history()
     by_key = {(schema.domain, schema.name, schema.since_version): schema for schema in schemas}
     summaries = read_summaries("onnx")

@@ -64,6 +64,14 @@ class ImagePreview : public QLabel {
   Job job_{this};
 };
 
+ImageOptions statedRangeOf(const Model& model, const TensorRef& tensor) {
+  try {
+    return statedImageRange(model, tensor);
+  } catch (const Error&) {
+    return {};  // The file has changed, which the run reports.
+  }
+}
+
 }  // namespace
 
 InputEditor::InputEditor(RunState& state, QWidget* parent) : QScrollArea(parent), state_(state) {
@@ -181,14 +189,27 @@ QWidget* InputEditor::makeRangePicker(size_t row, const InputSource& source) {
   };
   range->setCurrentIndex(
       static_cast<int>(std::ranges::find_if(imagePresets, isInUse) - imagePresets.begin()));
-  connect(range, &QComboBox::activated, this, [this, row, source = source](int index) mutable {
+  // Where the model states a range, no mean and no scale stand for that, and not for plain pixels.
+  const ImageOptions stated = statedRangeOf(*state_.model(), state_.inputs()[row].tensor);
+  const auto isUnset = [](const ImageOptions& image) { return image.mean.empty() && image.scale.empty(); };
+  const int fromModel = range->count();
+  if (!isUnset(stated)) range->addItem("From the model");
+  if (!isUnset(stated) && isUnset(source.image)) range->setCurrentIndex(fromModel);
+  if (source.image.mean == std::vector{0.0} && source.image.scale.empty() && !isUnset(stated))
+    range->setCurrentIndex(0);
+  connect(range, &QComboBox::activated, this, [=, this, source = source](int index) mutable {
     const std::string name = state_.inputs()[row].name;
+    if (index == fromModel || isUnset(source.image)) {
+      source.image.mean = index == fromModel ? std::vector<double>() : stated.mean;
+      source.image.scale = index == fromModel ? std::vector<double>() : stated.scale;
+    }
     if (index < std::ssize(imagePresets)) {
       source.image.mean = parseNumberList(imagePresets.at(index).mean);
       source.image.scale = parseNumberList(imagePresets.at(index).scale);
-    } else if (!editImageOptions(this, source.image) || !hasRow(row, name)) {
+    } else if (index != fromModel && (!editImageOptions(this, source.image) || !hasRow(row, name))) {
       return rebuild();
     }
+    if (index != fromModel && isUnset(source.image) && !isUnset(stated)) source.image.mean = {0};
     state_.setInput(row, source);
     Q_EMIT runWanted();
   });

@@ -6,11 +6,13 @@
 
 #include "analysis/diff/metrics.h"
 #include "analysis/diff/wording.h"
+#include "analysis/extract/extract.h"
 #include "analysis/repair/edits.h"
 #include "analysis/sources/tensor_source.h"
 #include "base/changed_files.h"
 #include "base/data_files.h"
 #include "base/files.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "runner/inputs.h"
 
@@ -33,6 +35,19 @@ void addKeys(nlohmann::json& job, const Model& model, GraphId root, const std::v
   job.update({{"signature", signature->name},
               {"inputs", keysOf(inputs, signature->inputs)},
               {"outputs", keysOf(model.graphs[root].outputs, signature->outputs)}});
+}
+
+bool isPacked(const Model& model) { return model.dataFiles && model.dataFiles->folder().isInArchive(); }
+
+// A runtime takes a model only as a file of its own.
+std::string unpackModel(const Model& model, const std::string& path) {
+  constexpr size_t piece = 64 << 20;
+  const FilePart part = model.dataFiles->folder().openPart(model.dataFiles->modelName());
+  OutputFile copy(path, {});
+  for (size_t done = 0; done < part.bytes.size(); done += piece)
+    copy.append(part.file->read(part.bytes.subspan(done, std::min(piece, part.bytes.size() - done))));
+  copy.commit();
+  return path;
 }
 
 bool numpyLacks(DType dtype) {
@@ -73,8 +88,10 @@ RuntimeRun::RuntimeRun(const ModelPtr& model, Session& session, const std::vecto
                runtime != nullptr ? fmt::format("; {} does", runtime->name) : "");
   title_ = runtime->title;
   if (!choice.provider.empty() && model->formatId != "onnx") wrongUsage("only ONNX Runtime has providers");
-  if (model->dataFiles && model->dataFiles->folder().isInArchive())
-    unsupported("{} needs the model unpacked", title_);
+  if (isPacked(*model) && (model->formatId != "tflite" || model->dataFiles->holdsWeights()))
+    unsupported(
+        "{} needs the model unpacked{}", title_,
+        model->formatId == "tflite" ? ", with its weights beside it, as `opscope edit` writes it" : "");
   const Graph& graph = model->graphs[scope_.root];
   for (const auto& [tensor, data] : session.options().feeds) {
     if (tensor.scope != scope_ || std::ranges::count(graph.inputs, tensor.value) == 0)
@@ -114,22 +131,23 @@ std::string RuntimeRun::runInto(Dump& dump, const std::vector<ValueId>& inner, c
     if (!inner.empty()) unsupported("only those of the first signature can be made outputs");
     addKeys(job, *model_, scope_.root, inputs_);
   }
-  // ONNX Runtime gets them added in memory, as its weights may be too large to copy.
-  if (!inner.empty() && model_->formatId != "onnx") {
+  // An .onnx gets them added in memory, as its weights may be too large to copy.
+  if (!inner.empty() && model_->formatName != "ONNX") {
     Revision revision(model_);
     revision.graph().outputs = outputs;
     revision.changesGraph = true;
     revision.settle();
-    job["model"] = saveRevision(
-        revision, python.pathOf("exposed." + std::string(model_->formatId == "mslite" ? "ms" : "tflite")),
-        task)[0];
+    job["model"] = saveRevision(revision, python.pathOf("exposed" + partExtension(*model_)), task)[0];
+    job["exposed"].clear();
+  } else if (isPacked(*model_)) {
+    job["model"] = unpackModel(*model_, python.pathOf("unpacked.tflite"));
   }
   std::vector<Tensor> data(inputs_.size());
   std::ranges::transform(inputs_, data.begin(), [&](ValueId input) {
     return dump.tensors.at({scope_, input}).load();
   });
   const PythonAnswer answer = python.run(job, data, choice_.python, task);
-  if (MappedFile::open(model_->file->path())->version() != model_->file->version())
+  if (!isPacked(*model_) && MappedFile::open(model_->file->path())->version() != model_->file->version())
     malformed("the model's file has changed since it was opened");
   for (const auto& [position, result] : answer.results)
     dump.tensors.insert_or_assign({scope_, outputs.at(position)}, result);

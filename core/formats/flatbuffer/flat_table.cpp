@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/error.h"
+#include "base/file_part.h"
 
 namespace opscope {
 namespace {
@@ -21,6 +21,8 @@ uint64_t allowanceFor(uint64_t fileSize) {
 FlatBuffer::FlatBuffer(Bytes bytes) : bytes_(bytes), allowance_(allowanceFor(bytes.size())) {}
 
 FlatBuffer::FlatBuffer(FilePtr file) : FlatBuffer(file->bytes()) { file_ = std::move(file); }
+
+FlatBuffer::FlatBuffer(FilePtr file, Bytes part) : FlatBuffer(part) { file_ = std::move(file); }
 
 Bytes FlatBuffer::range(uint64_t position, uint64_t length) const {
   if (position > bytes_.size() || length > bytes_.size() - position) {
@@ -164,5 +166,9 @@ std::vector<FlatTable> FlatTable::tables(int slot) const {
 }
 
 const FilePtr& FlatTable::file() const { return buffer_->file_; }
+
+Bytes FlatTable::bytesAt(uint64_t offset, uint64_t length) const {
+  return FilePart{.bytes = buffer_->bytes_}.slice(offset, length);
+}
 
 }  // namespace opscope

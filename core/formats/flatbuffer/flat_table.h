@@ -57,7 +57,9 @@ class FlatTable {
   // For a caller that decodes such a span while the file is opened. See FlatBuffer.
   void countAsCopied(Bytes bytes) const;
 
-  const FilePtr& file() const;  // Not for an absent table.
+  // These are not for an absent table.
+  const FilePtr& file() const;
+  Bytes bytesAt(uint64_t offset, uint64_t length) const;  // From the start of the FlatBuffer.
 
  private:
   friend class FlatBuffer;
@@ -80,6 +82,7 @@ class FlatTable {
 class FlatBuffer {
  public:
   explicit FlatBuffer(FilePtr file);
+  FlatBuffer(FilePtr file, Bytes part);  // For one that lies inside a container.
   // For a Format's `match`. Its tables have no file().
   explicit FlatBuffer(Bytes bytes);
   FlatBuffer(const FlatBuffer&) = delete;

@@ -110,6 +110,7 @@ struct TensorField {
     ExternalData = 13,
     DataLocation = 14,
     Metadata = 16,
+    PlaceInOrt = 9998,  // opscope's own, and only in memory: the offset and the length of the elements.
   };
 };
 

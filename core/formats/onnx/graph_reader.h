@@ -10,9 +10,10 @@ namespace opscope::onnx {
 struct ReadContext {
   Model& model;
   const Task& task;
+  FilePtr file;  // Of the messages.
   int64_t irVersion = 0;
   Opsets opsets;
-  TensorReader tensors{model};
+  TensorReader tensors{model, file};
   FunctionLibrary functions{model};
   int64_t nodeCount = 0;
 };

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/graph_reader.h"
+#include "formats/onnx/ort/channel_blocks.h"
+#include "formats/onnx/ort/ort_file.h"
 #include "formats/onnx/rules/rules.h"
 #include "formats/onnx/stored_quantization.h"
 #include "formats/onnx/writer.h"
@@ -17,6 +19,7 @@ namespace onnx {
 namespace {
 
 FormatMatch match(const MappedFile& file) {
+  if (isOrtFile(file)) return FormatMatch::Certain;
   bool hasVersion = false;
   bool hasGraph = false;
   for (const wire::Field& field : wire::outline(file.bytes()).fields) {
@@ -82,19 +85,21 @@ void checkSize(const wire::Message& root) {
 }
 
 void read(Model& model, const Task& task) {
-  const wire::Message root(model.file->bytes());
-  ReadContext context{model, task, root.integer(ModelField::IrVersion)};
+  const FilePtr file = messageForReading(model);
+  const wire::Message root(file->bytes());
+  ReadContext context{model, task, file, root.integer(ModelField::IrVersion)};
   if (context.irVersion < 3) context.opsets[""] = 1;  // Models did not yet import operator sets.
   readOpsets(root, ModelField::Opset, context.opsets);
   if (context.opsets.empty())
     model.problems.push_back({"the model imports no operator set; it may be truncated"});
   checkSize(root);
   for (const wire::Message function : root.messages(ModelField::Function)) context.functions.add(function);
-  model.formatName = "ONNX";
+  model.formatName = isOrtFile(*model.file) ? "ONNX Runtime (.ort)" : "ONNX";
   readProperties(context, root);
   readGraphs(context, root.message(ModelField::Graph));
   if (model.graphs[0].nodes.empty() && model.graphs[0].values.empty()) malformed("the ONNX graph is empty");
   for (Graph& graph : model.graphs) noteStoredQuantization(graph);
+  settleChannelBlocks(model);
   noteProblems(context);
 }
 
@@ -104,7 +109,7 @@ void read(Model& model, const Task& task) {
 Format onnxFormat() {
   return {.id = "onnx",
           .title = "ONNX",
-          .extensions = {".onnx", ".pb"},
+          .extensions = {".onnx", ".pb", ".ort"},
           .match = onnx::match,
           .read = onnx::read,
           .rules = onnx::ruleTable,

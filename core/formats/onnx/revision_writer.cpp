@@ -3,6 +3,7 @@
 
 #include "base/data_files.h"
 #include "formats/onnx/fields.h"
+#include "formats/onnx/ort/ort_file.h"
 #include "formats/onnx/tensor_reader.h"
 #include "formats/onnx/types.h"
 #include "formats/onnx/writer.h"
@@ -89,7 +90,7 @@ class RevisionWriter {
         graph_(revision.graph()),
         old_(revision.original->graphs[0]),
         files_(files),
-        root_(revision.original->file->bytes()),
+        root_(messageOf(*revision.original)->bytes()),
         orphans_(revision.orphans()),
         reader_(revision.original.get()) {
     double bytes = 0;
@@ -135,7 +136,7 @@ class RevisionWriter {
                              field.number == TensorField::DataLocation;
       if (!movesData || !holdsData) copyField(field, kind, names, out);
     }
-    if (movesData) addData(TensorReader(*reader_).dense(message).load(), true, out);
+    if (movesData) addData(TensorReader(*reader_, messageOf(*reader_)).dense(message).load(), true, out);
     return out;
   }
 
@@ -229,10 +230,17 @@ class RevisionWriter {
     return out;
   }
 
+  const FilePtr& messageOf(const Model& model) {
+    FilePtr& file = messages_[&model];
+    if (!file) file = messageForCopying(model);
+    return file;
+  }
+
   const std::vector<Message>& nodesOf(const Model& model) {
     const auto [nodes, isNew] = nodes_.try_emplace(&model);
     if (isNew)
-      nodes->second = Message(model.file->bytes()).message(ModelField::Graph).messages(GraphField::Node);
+      nodes->second =
+          Message(messageOf(model)->bytes()).message(ModelField::Graph).messages(GraphField::Node);
     return nodes->second;
   }
 
@@ -283,6 +291,7 @@ class RevisionWriter {
   const Graph& graph_;
   const Graph& old_;
   ModelFiles& files_;
+  std::map<const Model*, FilePtr> messages_;
   Message root_;
   std::vector<bool> orphans_;
   const Model* reader_;                      // Whose file the message in hand is from.

@@ -164,6 +164,7 @@ Weight TensorReader::dense(const wire::Message& tensor) {
   Ints shape;
   int64_t code = 0;
   Bytes raw;
+  Ints placeInOrt;
   ExternalData external;
   bool isExternal = false;
   for (const wire::Field& field : tensor) {
@@ -171,6 +172,7 @@ Weight TensorReader::dense(const wire::Message& tensor) {
       case TensorField::Dims: field.appendTo(shape); break;
       case TensorField::DataType: code = field.integer(); break;
       case TensorField::RawData: raw = field.bytes(); break;
+      case TensorField::PlaceInOrt: field.appendTo(placeInOrt); break;
       case TensorField::ExternalData: readExternalEntry(field.message(), external); break;
       case TensorField::DataLocation: isExternal = field.flag(); break;
       default: break;
@@ -181,6 +183,8 @@ Weight TensorReader::dense(const wire::Message& tensor) {
     return {dtype, shape, [code]() -> Tensor { unsupported("element type {} is not implemented", code); }};
   }
   if (isExternal) return externalWeight(dtype, shape, *dataFiles_, external);
+  if (file_ != modelFile_ && placeInOrt.size() == 2)
+    return rawWeight(dtype, shape, modelFile_, modelFile_->slice(placeInOrt[0], placeInOrt[1]));
   if (!raw.empty()) return rawWeight(dtype, shape, file_, raw);
   return {dtype, shape, [=, file = file_] { return loadList(dtype, shape, file->read(tensor.bytes())); }};
 }

@@ -8,6 +8,7 @@
 #include "formats/onnx/disguised.h"
 #include "formats/onnx/fields.h"
 #include "formats/onnx/functions.h"
+#include "formats/onnx/ort/ort_file.h"
 #include "formats/onnx/tensor_reader.h"
 #include "formats/onnx/types.h"
 #include "tensor/packed.h"
@@ -48,7 +49,11 @@ wire::Writer valueInfo(const std::string& name, const TensorType& type) {
 class ModelWriter {
  public:
   ModelWriter(const Model& model, const Part& part)
-      : model_(model), part_(part), root_(model.file->bytes()), tensors_(model) {}
+      : model_(model),
+        part_(part),
+        file_(messageForCopying(model)),
+        root_(file_->bytes()),
+        tensors_(model, file_) {}
 
   std::string write() {
     wire::Writer file;
@@ -235,6 +240,7 @@ class ModelWriter {
 
   const Model& model_;
   const Part& part_;
+  FilePtr file_;
   Message root_;
   TensorReader tensors_;
   std::map<Scope, SourceGraph> sources_;

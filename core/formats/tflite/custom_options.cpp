@@ -186,8 +186,7 @@ std::vector<Attribute> selectTfOptions(const FilePtr& file, Bytes bytes) {
 Bytes customOptionsOf(const FlatTable& operatorTable) {
   const auto offset = operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsOffset);
   if (offset <= 1) return operatorTable.bytes(OperatorField::CustomOptions);
-  return operatorTable.file()->slice(offset,
-                                     operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsSize));
+  return operatorTable.bytesAt(offset, operatorTable.scalar<uint64_t>(OperatorField::CustomOptionsSize));
 }
 
 std::string disguisedCustomOptions(Bytes options, const Node& node, Disguise& disguise) {

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/text.h"
 #include "formats/flatbuffer/flat_attributes.h"
 #include "formats/tflite/custom_options.h"
+#include "formats/tflite/model_metadata.h"
 #include "formats/tflite/rules/rules.h"
 #include "formats/tflite/schema.h"
 #include "formats/tflite/tensors.h"
@@ -126,7 +128,8 @@ class Reader {
   Reader(Model& model, const Task& task)
       : model_(model),
         task_(task),
-        buffer_(model.file),
+        content_(contentOf(model)),
+        buffer_(content_.file, content_.bytes),
         root_(buffer_.root()),
         tensors_(root_, model.dataFiles),
         kinds_(readOperatorKinds(root_, *model.catalog)) {}
@@ -213,11 +216,16 @@ class Reader {
     if (const std::string text = root_.string(ModelField::Description); !text.empty()) {
       properties.emplace_back("description", text);
     }
+    bool isDescribed = false;
     for (const FlatTable& entry : root_.tables(ModelField::Metadata)) {
       const std::string name = entry.string(NamedIndexField::Name);
       try {
         const std::string_view content =
             asText(tensors_.buffer(entry.scalar<uint32_t>(NamedIndexField::Index)));
+        if (name == metadataName && !std::exchange(isDescribed, true)) {
+          describeMetadata(asBytes(content), model_);
+          continue;
+        }
         const std::string_view start = content.substr(0, 64);
         properties.emplace_back(name, name == "min_runtime_version"
                                           ? std::string(start.substr(0, start.find('\0')))
@@ -226,10 +234,12 @@ class Reader {
         model_.problems.push_back({fmt::format("metadata {}: {}", inQuotes(name), error.what())});
       }
     }
+    describeAttachedFiles(content_, model_);
   }
 
   Model& model_;
   const Task& task_;
+  FilePart content_;
   FlatBuffer buffer_;
   FlatTable root_;
   TensorReader tensors_;
@@ -245,7 +255,7 @@ namespace opscope {
 Format tfliteFormat() {
   return {.id = "tflite",
           .title = "TFLite",
-          .extensions = {".tflite", ".lite", ".tfl"},
+          .extensions = {".tflite", ".lite", ".tfl", ".task", ".litertlm"},
           .match =
               [](const MappedFile& file) {
                 return file.hasBytesAt(4, "TFL3") ? FormatMatch::Certain : FormatMatch::No;

@@ -55,7 +55,8 @@ class ModelRewriter {
  public:
   explicit ModelRewriter(const Revision& revision)
       : revision_(revision),
-        file_(revision.original->file),
+        content_(contentOf(*revision.original)),
+        file_(content_.file, content_.bytes),
         root_(file_.root()),
         reader_(root_, revision.original->dataFiles),
         orphans_(revision.orphans()) {}
@@ -69,15 +70,14 @@ class ModelRewriter {
     // A file's length does not depend on the offsets in it.
     uint64_t length = root.tables(ModelField::Buffers, copyBuffers(0)).finish("TFL3").size();
     out.append(root.tables(ModelField::Buffers, copyBuffers(length)).finish("TFL3"));
-    const MappedFile& old = *revision_.original->file;
     for (const auto& [offset, data] : dataAfter_) {
-      out.append(std::string(offset - length, '\0') + old.read(data));
+      out.append(std::string(offset - length, '\0') + content_.file->read(data));
       length = offset + data.size();
     }
     out.append(revisionMark);
-    if (const Bytes archive = archiveAfter(old.bytes()); !archive.empty() && !revision_.stripsMetadata)
+    if (const Bytes archive = archiveAfter(content_.bytes); !archive.empty() && !revision_.stripsMetadata)
       out.append(movedArchive(archive, static_cast<int64_t>(length + revisionMark.size()) -
-                                           (archive.data() - old.bytes().data())));
+                                           (archive.data() - content_.bytes.data())));
   }
 
  private:
@@ -121,7 +121,7 @@ class ModelRewriter {
     constexpr uint64_t alignment = 64;
     std::vector<FlatSpec> buffers;
     dataAfter_.clear();
-    const FlatBuffer again(revision_.original->file);
+    const FlatBuffer again(content_.file, content_.bytes);
     for (const FlatTable& table : again.root().tables(ModelField::Buffers)) {
       const auto index = static_cast<uint32_t>(buffers.size());
       const Bytes data = usedBuffers_.contains(index) ? reader_.buffer(index) : Bytes();
@@ -218,6 +218,7 @@ class ModelRewriter {
   }
 
   const Revision& revision_;
+  FilePart content_;
   FlatBuffer file_;
   FlatTable root_;
   TensorReader reader_;

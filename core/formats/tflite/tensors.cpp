@@ -91,6 +91,11 @@ Weight initialState(const ValueInfo& value, const Ints& shape) {
 
 }  // namespace
 
+FilePart contentOf(const Model& model) {
+  if (model.file->hasBytesAt(4, "TFL3")) return {model.file, model.file->bytes()};
+  return model.dataFiles->folder().openPart(model.dataFiles->modelName());
+}
+
 TensorReader::TensorReader(const FlatTable& model, std::shared_ptr<DataFiles> dataFiles)
     : file_(model.file()),
       dataFiles_(std::move(dataFiles)),
@@ -107,7 +112,7 @@ Bytes TensorReader::buffer(uint32_t index) const {
     malformed("it refers to buffer {}, but there are only {}", index, buffers_.size());
   const FlatTable& table = buffers_[index];
   const auto offset = table.scalar<uint64_t>(BufferField::Offset);
-  if (offset > 1) return file_->slice(offset, table.scalar<uint64_t>(BufferField::Size));
+  if (offset > 1) return table.bytesAt(offset, table.scalar<uint64_t>(BufferField::Size));
   return table.bytes(BufferField::Data);
 }
 
@@ -124,7 +129,8 @@ Weight TensorReader::externalWeight(uint32_t id, DType dtype, const Ints& shape)
   return {dtype, shape,
           [=, source = dataFiles_->add(externalFiles_[group].string(0), offset + length),
            packing = table.string(ExternalBufferField::Packing)] {
-            if (!packing.empty()) unsupported("the weights are packed as {}", inQuotes(packing));
+            if (!packing.empty() && packing != "unpacked")
+              unsupported("the weights are packed as {}", inQuotes(packing));
             const FilePart part = source->open();
             return denseWeight(dtype, shape, part.file, part.slice(offset, length)).load();
           }};

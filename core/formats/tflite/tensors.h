@@ -2,10 +2,14 @@
 
 #include <map>
 
+#include "base/file_part.h"
 #include "formats/flatbuffer/flat_table.h"
 #include "model/model.h"
 
 namespace opscope::tflite {
+
+// The model's own bytes: all of its file, or its place in a bundle.
+FilePart contentOf(const Model& model);
 
 // Reads tensor tables. Their elements stay in the file.
 class TensorReader {

@@ -33,7 +33,7 @@ class Writer {
   Writer(const Model& model, const Part& part)
       : model_(model),
         part_(part),
-        file_(model.file),
+        file_(model.file, contentOf(model).bytes),
         root_(file_.root()),
         reader_(root_, model.dataFiles),
         subgraphs_(root_.tables(ModelField::Subgraphs)),

@@ -28,14 +28,7 @@ Value convolveInput(const NodeView& node) {
 Value fusedConv(Builder&, const NodeView& node) {
   Value y = convolveInput(node);
   if (node.hasInput(3)) y = y + toChannelsLast(node.input(3));
-  if (!node.has("activation")) return fromChannelsLast(y);
-  const std::string name = node.text("activation");
-  std::vector<double> parameters =
-      node.has("activation_params") ? node.numbers("activation_params") : std::vector<double>();
-  if (std::ssize(parameters) < activationParameterCount(name))
-    malformed("{} lacks its parameters", inQuotes(name));
-  parameters.resize(2);
-  return fromChannelsLast(namedActivation(y, name, parameters[0], parameters[1]));
+  return fromChannelsLast(withFusedActivation(node, y));
 }
 
 // Makes the window's padding explicit, and gives the result's spatial sizes.
@@ -165,6 +158,17 @@ Value deformConv(Builder& b, const NodeView& node) {
 }
 
 }  // namespace
+
+Value withFusedActivation(const NodeView& node, Value y) {
+  if (!node.has("activation")) return y;
+  const std::string name = node.text("activation");
+  std::vector<double> parameters =
+      node.has("activation_params") ? node.numbers("activation_params") : std::vector<double>();
+  if (std::ssize(parameters) < activationParameterCount(name))
+    malformed("{} lacks its parameters", inQuotes(name));
+  parameters.resize(2);
+  return namedActivation(y, name, parameters[0], parameters[1]);
+}
 
 Value convolve(const NodeView& node, Value x, Value weights) {
   checkKernel(node, weights);

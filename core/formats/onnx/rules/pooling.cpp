@@ -118,6 +118,8 @@ Value normPool(Builder& b, const NodeView& node) {
 
 }  // namespace
 
+Value largestPool(const NodeView& node, Value x) { return pool(node, PoolKind::Max, x); }
+
 Value averagePool(const NodeView& node, Value x) {
   return pool(node, node.flag("count_include_pad", false) ? PoolKind::AverageWithPadding : PoolKind::Average,
               x);
@@ -141,7 +143,7 @@ void addPooling(RuleTable& rules) {
     return fromChannelsLast(globalPool(ReduceKind::Max, toChannelsLast(node.input(0))));
   });
   rules.add(contribDomain, "NhwcMaxPool",
-            [](Builder&, const NodeView& node) { return pool(node, PoolKind::Max, node.input(0)); });
+            [](Builder&, const NodeView& node) { return largestPool(node, node.input(0)); });
 }
 
 }  // namespace opscope::onnx

@@ -68,12 +68,6 @@ void addRefusals(RuleTable& table) {
   table.refuse(contribDomain, "EPContext", "it holds a program compiled for another device");
   table.refuse(mlDomain, {"CastMap", "DictVectorizer"},
                "it takes a map, which cannot be fed; feed its output instead");
-  table.refuse(
-      "com.microsoft.nchwc",
-      {"AveragePool", "Conv", "GlobalAveragePool", "GlobalMaxPool", "MaxPool", "ReorderInput",
-       "ReorderOutput", "Upsample"},
-      "ONNX Runtime's optimizer wrote this op of com.microsoft.nchwc for one kind of processor; save "
-      "the model at the level ORT_ENABLE_EXTENDED or lower");
 }
 
 }  // namespace
@@ -87,7 +81,7 @@ const RuleTable& ruleTable() {
           addIndexing,       addMatrixOps,    addNormalizations, addPooling,    addQuantized,
           addRecurrent,      addReductions,   addResizing,       addSequences,  addShapeOps,
           addSignalOps,      addTraining,     addCategories,     addFeatures,   addLinearModels,
-          addSupportVectors, addTrees}) {
+          addSupportVectors, addTrees,        addBlockedLayout}) {
       addGroup(table);
     }
     table.adaptAll(inItsOperatorSet);

@@ -15,6 +15,7 @@ inline constexpr const char* contribDomain = "com.microsoft";  // ONNX Runtime's
 void addActivations(RuleTable& rules);
 void addAttention(RuleTable& rules);
 void addBlockQuantized(RuleTable& rules);
+void addBlockedLayout(RuleTable& rules);
 void addCasts(RuleTable& rules);
 void addContribAttention(RuleTable& rules);
 void addControlFlow(RuleTable& rules);
@@ -67,6 +68,8 @@ Value scaled(Value x, double factor);
 Value namedActivation(Value x, std::string_view name, std::optional<double> alpha,
                       std::optional<double> beta);
 int activationParameterCount(std::string_view name);
+// That of a fused convolution, if it has one.
+Value withFusedActivation(const NodeView& node, Value y);
 // Softmax as the operator set of that version defines it.
 Value versionedSoftmax(Value x, int64_t axis, int64_t version, bool logarithm = false);
 
@@ -83,6 +86,7 @@ void spellOutSamePadding(const NodeView& node, Value x, WindowSpec& window);
 // Crops x by the negative amounts that lead, and sets all negative ones to 0.
 Value withoutNegativePadding(Value x, WindowSpec& window);
 Value convolve(const NodeView& node, Value x, Value weights);
+Value largestPool(const NodeView& node, Value x);
 Value averagePool(const NodeView& node, Value x);
 Value globalPool(ReduceKind kind, Value x);
 

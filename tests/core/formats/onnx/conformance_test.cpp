@@ -108,8 +108,9 @@ TEST(OnnxConformance, NoticesAMissingNote) {
 const std::map<std::string, OnnxCase>& runtimeCases() {
   static const auto cases = [] {
     std::map<std::string, OnnxCase> all;
-    for (const char* file : {"recorded.pb", "fitted.pb"}) {
+    for (const char* file : {"recorded.pb", "fitted.pb", "saved_8.pb", "saved_16.pb"}) {
       for (const OnnxCase& recorded : recordedCases(file)) {
+        if (recorded.name.starts_with("blocks that nothing shows")) continue;  // In saved_models_test.cpp.
         if (!all.emplace(recorded.name, recorded).second) malformed("two cases are named {}", recorded.name);
       }
     }

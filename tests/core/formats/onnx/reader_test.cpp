@@ -263,7 +263,6 @@ TEST(OnnxRules, RefusesWhatItWouldHaveToGuess) {
       {model(with(node("Relu", {"w", "w"}, {"y"}))), "input 1 is unknown"},
       {model(with(node("Mish", {"w"}, {"y"})), 11), "not part of operator set 11"},
       {model(with(node("Relu", {"w"}, {"y"}).text(7, "org.example"))), "of the domain 'org.example'"},
-      {model(with(node("Conv", {"w"}, {"y"}).text(7, "com.microsoft.nchwc"))), "ORT_ENABLE_EXTENDED"},
       {model(with(node("Relu", {"nothing"}, {"y"}))), "no node, input or initializer"},
       {Writer().integer(1, 8).message(7, with(node("Softmax", {"w"}, {"y"}))), "which operator set"},
   };
