@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "engine/strided_layout.h"
 #include "model/catalog.h"
+#include "model/channel_block.h"
 
 namespace opscope {
 namespace {
@@ -174,6 +175,13 @@ bool scalesApart(const TensorSource& source, const Suspects& suspects) {
   });
 }
 
+// Filters in blocks of channels are other numbers in the file, and have more folded into them.
+bool haveComparableNodes(const TensorSource& a, const Suspects& inA, const TensorSource& b,
+                         const Suspects& inB) {
+  return inA.first && inB.first &&
+         channelBlockOf(nodeAt(*a.model, *inA.first)) == channelBlockOf(nodeAt(*b.model, *inB.first));
+}
+
 class NodeComparer {
  public:
   NodeComparer(TensorSource& a, TensorSource& b, Precision weights, const Task& task)
@@ -236,7 +244,7 @@ std::optional<std::string> describeStep(const Difference& figures, const TensorS
 
 std::optional<FileCause> findCauseInFiles(TensorSource& a, const Suspects& inA, TensorSource& b,
                                           const Suspects& inB, Precision weights, const Task& task) {
-  if (!inA.first || !inB.first) return std::nullopt;
+  if (!haveComparableNodes(a, inA, b, inB)) return std::nullopt;
   std::map<std::string, NodeRef> byName;
   for (const NodeRef& node : nodesOf(b, inB)) byName.emplace(qualifiedName(*b.model, node), node);
   const NodeComparer comparer(a, b, weights, task);
@@ -266,7 +274,7 @@ std::optional<FileCause> findCauseInFiles(TensorSource& a, const Suspects& inA, 
 
 bool filesDiffer(TensorSource& a, const Suspects& inA, TensorSource& b, const Suspects& inB,
                  Precision weights, const Task& task) {
-  if (!inA.first || !inB.first) return false;
+  if (!haveComparableNodes(a, inA, b, inB)) return false;
   const Node &nodeA = nodeAt(*a.model, *inA.first), &nodeB = nodeAt(*b.model, *inB.first);
   if (a.model->formatId != b.model->formatId || !nodeB.op.ends_with(nodeA.op)) return false;
   const NodeComparer comparer(a, b, weights, task);

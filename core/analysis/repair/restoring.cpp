@@ -4,6 +4,7 @@
 #include "analysis/repair/fixes.h"
 #include "analysis/repair/layers.h"
 #include "analysis/repair/trial_runs.h"
+#include "analysis/sources/plain_channels.h"
 
 // Puts A's own nodes in the place of some of B's layers.
 namespace opscope {
@@ -16,7 +17,9 @@ Partners partnersIn(const PairedModels& models) {
   Partners partners;
   for (const auto& [index, match] : Layers(models).matches) {
     const SourceTensor &a = models.a->tensors[index], &b = models.b->tensors[match->b];
-    const bool isAlike = a.shape == b.shape && std::ranges::is_sorted(match->permutation) &&
+    const bool isAlike = a.shape == b.shape &&
+                         channelBlockOf(*models.a->model, a) == channelBlockOf(*models.b->model, b) &&
+                         std::ranges::is_sorted(match->permutation) &&
                          (a.dtype == b.dtype || b.quantization.scales.size() == 1);
     // Indices and masks may be equal by chance, or only at these sizes.
     if (!isAlike || (a.isLabel() && !match->byName) || !b.ref.scope.calls.empty()) continue;

@@ -88,10 +88,9 @@ RuntimeRun::RuntimeRun(const ModelPtr& model, Session& session, const std::vecto
                runtime != nullptr ? fmt::format("; {} does", runtime->name) : "");
   title_ = runtime->title;
   if (!choice.provider.empty() && model->formatId != "onnx") wrongUsage("only ONNX Runtime has providers");
-  if (isPacked(*model) && (model->formatId != "tflite" || model->dataFiles->holdsWeights()))
-    unsupported(
-        "{} needs the model unpacked{}", title_,
-        model->formatId == "tflite" ? ", with its weights beside it, as `opscope edit` writes it" : "");
+  if (isPacked(*model) && model->formatId != "tflite") unsupported("{} needs the model unpacked", title_);
+  if (isPacked(*model) && model->dataFiles->holdsWeights())
+    unsupported("the interpreter of {} does not load weights that lie apart from their model", title_);
   const Graph& graph = model->graphs[scope_.root];
   for (const auto& [tensor, data] : session.options().feeds) {
     if (tensor.scope != scope_ || std::ranges::count(graph.inputs, tensor.value) == 0)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/sources/plain_channels.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "runner/inputs.h"
@@ -161,8 +162,8 @@ std::vector<RunNote> DumpSource::notesOn(const std::vector<size_t>& indices, con
 TensorReader DumpSource::read(const std::vector<size_t>& /*indices*/, const Task& task) {
   return [this, &task](size_t index) {
     task.throwIfCancelled();
-    return OrderedTensor::rowMajor(
-        realValues(data_[tensors[index].handle].load(), tensors[index].quantization));
+    const Tensor real = realValues(data_[tensors[index].handle].load(), tensors[index].quantization);
+    return withPlainChannels(*model, tensors[index], OrderedTensor::rowMajor(real));
   };
 }
 

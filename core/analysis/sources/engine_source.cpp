@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/slot_walk.h"
+#include "analysis/sources/plain_channels.h"
 #include "analysis/tensor_stream.h"
 #include "base/text.h"
 #include "engine/device.h"
@@ -20,11 +21,12 @@ Tensor asLabels(const Tensor& strings) {
   return Tensor::fromInts(DType::Int64, strings.shape(), labels);
 }
 
-OrderedTensor toReal(const SourceTensor& tensor, const StoredResult& stored, Device& device) {
+OrderedTensor toReal(const Model& model, const SourceTensor& tensor, const StoredResult& stored,
+                     Device& device) {
   if (stored.buffer.dtype() == DType::String) return {asLabels(stored.buffer), stored.order};
   OrderedTensor values{device.download(stored.buffer), stored.order};
   if (tensor.quantization.perChannel()) values = OrderedTensor::rowMajor(values.inRowMajor());
-  return {realValues(values.data, tensor.quantization), values.order};
+  return withPlainChannels(model, tensor, {realValues(values.data, tensor.quantization), values.order});
 }
 
 // Strings are put together while their node is lowered, so the program has them as a constant.
@@ -34,7 +36,8 @@ std::optional<NodeRef> makerOfStrings(const Session& session, Slot slot) {
   return session.step(origin).node;
 }
 
-StoredResult toStored(const SourceTensor& tensor, OrderedTensor values, Device& device) {
+StoredResult toStored(const Model& model, const SourceTensor& tensor, OrderedTensor values, Device& device) {
+  values = withStoredChannels(model, tensor, values);
   if (tensor.quantization.perChannel()) values = OrderedTensor::rowMajor(values.inRowMajor());
   const Tensor stored = tensor.quantization.empty()
                             ? convert(values.data, tensor.dtype)
@@ -221,10 +224,12 @@ OrderedTensor EngineSource::recompute(size_t index, const std::map<size_t, Order
                                       const Task& task) {
   Device& device = *session.executor().device();
   std::map<Slot, StoredResult> stored;
-  for (const auto& [other, values] : given) stored[slotOf(other)] = toStored(tensors[other], values, device);
+  for (const auto& [other, values] : given)
+    stored[slotOf(other)] = toStored(*model, tensors[other], values, device);
   const KnownResults known = [&](Slot slot) { return stored.contains(slot) ? &stored.at(slot) : nullptr; };
   return withContext(model->path, [&] {
-    return toReal(tensors[index], session.executor().evaluateFrom(slotOf(index), known, task), device);
+    return toReal(*model, tensors[index], session.executor().evaluateFrom(slotOf(index), known, task),
+                  device);
   });
 }
 
@@ -241,7 +246,7 @@ EngineSource::Replay::~Replay() = default;
 
 OrderedTensor EngineSource::Replay::value(size_t index, int run) {
   return withContext(source_.model->path, [&] {
-    return toReal(source_.tensors[index], walk_->value(source_.slotOf(index), run),
+    return toReal(*source_.model, source_.tensors[index], walk_->value(source_.slotOf(index), run),
                   *source_.session.executor().device());
   });
 }
@@ -252,8 +257,9 @@ bool EngineSource::Replay::isSame(size_t index, int run, int other) {
 }
 
 void EngineSource::Replay::replace(size_t index, int run, const OrderedTensor& values) {
-  walk_->replace(source_.slotOf(index), run,
-                 toStored(source_.tensors[index], values, *source_.session.executor().device()));
+  walk_->replace(
+      source_.slotOf(index), run,
+      toStored(*source_.model, source_.tensors[index], values, *source_.session.executor().device()));
 }
 
 void EngineSource::Replay::skip(size_t index, int firstRun) { walk_->skip(source_.slotOf(index), firstRun); }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/channel_block.h"
 
 namespace opscope::onnx {
 namespace {
@@ -163,6 +164,21 @@ std::pair<int64_t, std::string> findBlock(const Model& model) {
               blockVariable)};
 }
 
+// Standard ops between the blocked ones pass the order on.
+void markBlockedResults(Graph& graph, int64_t block) {
+  std::vector<bool> isBlocked(graph.values.size());
+  for (Node& node : graph.nodes) {
+    const bool readsBlocks =
+        std::ranges::any_of(node.inputs, [&](ValueId id) { return id != noId && isBlocked[id]; });
+    if (node.domain == nchwcDomain ? node.op == "ReorderOutput" : !readsBlocks || node.op == "Shape")
+      continue;
+    node.metadata.emplace_back(channelBlockKey, std::to_string(block));
+    for (const ValueId output : node.outputs) {
+      if (output != noId) isBlocked[output] = true;
+    }
+  }
+}
+
 }  // namespace
 
 void settleChannelBlocks(Model& model) {
@@ -176,6 +192,7 @@ void settleChannelBlocks(Model& model) {
   const auto [block, doubt] = findBlock(model);
   model.properties.emplace_back("Channel blocks",
                                 fmt::format("{}{}", block, doubt.empty() ? "" : ", assumed"));
+  for (Graph& graph : model.graphs) markBlockedResults(graph, block);
   for (Node* node : nodes) {
     std::erase_if(node->attributes,
                   [](const Attribute& given) { return given.name.starts_with(blockAttribute); });

@@ -106,7 +106,8 @@ class Encoder {
     copyText(model, ModelSlot::ProducerName, ModelField::ProducerName, out);
     copyText(model, ModelSlot::ProducerVersion, ModelField::ProducerVersion, out);
     copyText(model, ModelSlot::Domain, ModelField::Domain, out);
-    out.integer(ModelField::ModelVersion, model.scalar<int64_t>(ModelSlot::Version));
+    if (const auto version = model.scalar<int64_t>(ModelSlot::Version); version != INT64_MAX)  // For none.
+      out.integer(ModelField::ModelVersion, version);
     copyText(model, ModelSlot::Description, ModelField::Description, out);
     out.message(ModelField::Graph, encodeGraph(model.table(ModelSlot::Graph), "main", 0));
     for (const FlatTable& opset : model.tables(ModelSlot::Opsets)) {

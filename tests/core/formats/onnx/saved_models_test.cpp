@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "analysis/repair/edits.h"
+#include "analysis/sources/engine_source.h"
 #include "cases.h"
 #include "formats/formats.h"
 #include "support/testing.h"
@@ -31,6 +32,22 @@ TEST(OnnxRuntimeFiles, WhereNothingShowsTheBlockSizeTheRunSaysSoAndTheUserMayCho
     setenv("OPSCOPE_NCHWC_BLOCK", block.c_str(), 1);
     EXPECT_EQ(judge(plain).kind, Verdict::Passes);
     unsetenv("OPSCOPE_NCHWC_BLOCK");
+  }
+}
+
+TEST(OnnxRuntimeFiles, DiffSeesBlockedTensorsInTheUsualOrder) {
+  for (const char* file : {"saved_8.pb", "saved_16.pb"}) {
+    const OnnxCase saved = recordedCases(file).at(0);
+    const ModelPtr model = readOnnx(saved.model);
+    EngineSource source(model, feedsFor(model->graphs[0], saved.inputs), modelOutputs(*model, 0, nullptr),
+                        Task::none());
+    const auto reordered = std::ranges::find_if(source.tensors, [&](const SourceTensor& tensor) {
+      return tensor.node() && nodeAt(*model, *tensor.node()).op == "ReorderInput";
+    });
+    ASSERT_NE(reordered, source.tensors.end());
+    const auto index = static_cast<size_t>(reordered - source.tensors.begin());
+    const OrderedTensor values = source.read({index}, Task::none())(index);
+    EXPECT_TRUE(isClose(values.transposed({0, 2, 3, 1}).inRowMajor(), saved.inputs[1])) << file;
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "base/zip_writer.h"
+#include <zlib.h>
+
+#include "base/mapped_file.h"
 #include "formats/flatbuffer/flat_spec.h"
 #include "support/testing.h"
 
@@ -9,14 +11,25 @@ namespace opscope::test {
 
 using NamedFiles = std::vector<std::pair<std::string, std::string>>;
 
+// Uncompressed and in the 32-bit form, as the makers' tools write it.
 inline std::string zipped(const NamedFiles& files) {
-  const ScratchFolder folder;
-  OutputFile file(folder.path("files.zip"), {});
-  ZipWriter archive(file);
-  for (const auto& [name, content] : files) archive.add(name, {asBytes(content)});
-  archive.finish("");
-  file.commit();
-  return readFile(file.path());
+  const auto numbers = [](DType type, const Ints& values) {
+    return std::string(asText(Tensor::fromInts(type, {std::ssize(values)}, values).bytes()));
+  };
+  std::string entries, directory;
+  for (const auto& [name, content] : files) {
+    const auto checksum =
+        static_cast<int64_t>(crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()));
+    const std::string header =
+        std::string(10, '\0') +
+        numbers(DType::UInt32, {checksum, std::ssize(content), std::ssize(content), std::ssize(name)});
+    directory.append("PK\1\2").append(2, '\0').append(header).append(10, '\0');
+    directory.append(numbers(DType::UInt32, {std::ssize(entries)})).append(name);
+    entries.append("PK\3\4").append(header).append(name).append(content);
+  }
+  return entries + directory + "PK\5\6" +
+         numbers(DType::UInt16, {0, 0, std::ssize(files), std::ssize(files)}) +
+         numbers(DType::UInt32, {std::ssize(directory), std::ssize(entries)}) + std::string(2, '\0');
 }
 
 inline std::string bytesOfFloats(const std::vector<double>& values) {
