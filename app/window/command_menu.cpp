@@ -4,7 +4,7 @@
 #include <QGuiApplication>
 #include <QMenu>
 
-#include "base/files.h"
+#include "formats/formats.h"
 #include "window/comparer.h"
 #include "window/panels/overlay_panel.h"
 
@@ -61,8 +61,7 @@ void addCommandItems(QMenu& menu, const GraphState& state, const RunLink& link, 
   QAction* extract = add(QObject::tr("For E&xtract"), [&] {
     const Document& document = *state.document();
     CommandLine command = link.commandLine("extract");
-    command.add(
-        "-o", "part" + lowerExtension(document.model->formatId == "tensorflow" ? "part.pb" : document.path));
+    command.add("-o", "part" + std::string(formatById(document.model->formatId).extensions[0]));
     addTensors(command, "--from", document, document.tensorsEntering(state.selection()));
     return addTensors(command, "--to", document, document.tensorsLeavingAll(state.selection())).text();
   });

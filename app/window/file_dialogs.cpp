@@ -28,6 +28,12 @@ QString modelFilter() {
   return QObject::tr("Models (%1 *.tfevents.* *.index.json *.zip);;All files (*)").arg(patterns.join(u' '));
 }
 
+// For a model in a bundle, the bundle.
+QFileInfo placeOnDisk(const Document& document) {
+  const QFileInfo opened(QString::fromStdString(document.path));
+  return opened.exists() ? opened : QFileInfo(QString::fromStdString(document.model->path));
+}
+
 QString lastFolder() { return QFileInfo(recentFiles().value(0)).path(); }
 
 QString askForModel(QWidget* parent, const QString& title) {
@@ -57,7 +63,7 @@ void MainWindow::browseForOverlay() {
 
 void MainWindow::browseForExport() {
   if (!state().scene()) return;
-  const QFileInfo model(QString::fromStdString(state().document()->path));
+  const QFileInfo model = placeOnDisk(*state().document());
   const QString path =
       askToSave(this, {tr("Export the Graph"), model.path(), model.completeBaseName(),
                        tr("SVG (*.svg);;PNG (*.png);;PDF (*.pdf);;Graphviz (*.dot);;JSON (*.json)")});
@@ -95,7 +101,7 @@ void MainWindow::browseToExtract() {
   }
   const std::optional<ExtractChoice> choice = askHowToExtract(this);
   if (!choice) return;
-  const QFileInfo model(QString::fromStdString(state().document()->path));
+  const QFileInfo model = placeOnDisk(*state().document());
   const QString path =
       askToSave(this, {tr("Extract the Selection"), model.path(), model.completeBaseName() + "-part",
                        tr("Model (*%1)").arg(extension)});
@@ -120,7 +126,7 @@ void MainWindow::browseForLabels() {
 void MainWindow::browseForReport() {
   if (!writeReport_)
     return messages_->showMessage(tr("A report is of Find NaN or of a comparison; do one first."));
-  const QFileInfo model(QString::fromStdString(state().document()->path));
+  const QFileInfo model = placeOnDisk(*state().document());
   const QString path = askToSave(
       this, {tr("Export a Report"), model.path(), model.completeBaseName() + "-report", tr("HTML (*.html)")});
   if (!path.isEmpty()) exportReportTo(path);

@@ -1,4 +1,5 @@
 #include "window/model_editor.h"
+#include "formats/formats.h"
 
 #include <QFileInfo>
 #include <QInputDialog>
@@ -47,8 +48,9 @@ void ModelEditor::addActions(QMenu& menu) {
           [this] {
             if (!original_) return;
             const QFileInfo file(QString::fromStdString(original_->path));
-            const QString ending =
-                original_->formatId == "tensorflow" && file.suffix() != "meta" ? "pb" : file.suffix();
+            const QString ending = file.suffix() == "meta"
+                                       ? "meta"
+                                       : shown(formatById(original_->formatId).extensions[0]).mid(1);
             const QString filter = original_->formatName.starts_with("TensorFlow SavedModel")
                                        ? tr("New folder (*)")
                                        : tr("Model (*.%1)").arg(ending);

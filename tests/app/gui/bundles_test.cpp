@@ -42,7 +42,8 @@ TEST_F(DescribedModels, TheWindowTakesTheirRangeAndLabelsUntilTheUserChooses) {
   openGraph(test::describedModel(), "model.tflite");
   drop(writeGreenPixel());
   const auto first = [&](int column) {
-    return part<QTreeWidget>("topList").topLevelItem(0)->text(column).toStdString();
+    const QTreeWidgetItem* row = part<QTreeWidget>("topList").topLevelItem(0);
+    return row != nullptr ? row->text(column).toStdString() : "no row";
   };
   EXPECT_EQ(part<QComboBox>("imageRange0").currentText().toStdString(), "From the model");
   EXPECT_EQ(first(3), "green");

@@ -38,14 +38,14 @@ inline std::string bytesOfFloats(const std::vector<double>& values) {
 
 enum class WeightPlace : uint8_t { Inside, After, Apart };
 
-// y = x + w, where x and y are [1, 1, 1, 3] and each element of w is `addend`. Weights that lie apart are at
+// y = x + w, where x and y are [1, 2, 1, 3] and each element of w is `addend`. Weights that lie apart are at
 // byte 4 of "tflite_weights".
 inline std::string addingModel(double addend, WeightPlace place = WeightPlace::Inside,
                                const std::string& metadata = "") {
   constexpr uint64_t afterTables = 2048;
   const std::string data = bytesOfFloats({addend, addend, addend});
-  const auto tensor = [](const char* name) { return FlatSpec().ints(0, {1, 1, 1, 3}).string(3, name); };
-  const FlatSpec weight = tensor("w").scalar<uint32_t>(place == WeightPlace::Apart ? 10 : 2, 1);
+  const auto tensor = [](const char* name) { return FlatSpec().ints(0, {1, 2, 1, 3}).string(3, name); };
+  const FlatSpec weight = tensor("w").ints(0, {3}).scalar<uint32_t>(place == WeightPlace::Apart ? 10 : 2, 1);
   const FlatSpec buffer = place == WeightPlace::After
                               ? FlatSpec().scalar<uint64_t>(1, afterTables).scalar<uint64_t>(2, 12)
                               : FlatSpec().bytes(0, asBytes(data));

@@ -43,7 +43,7 @@ std::string liteRtLmFile(const std::vector<Section>& sections, uint32_t version 
 
 double addendOf(const ModelPtr& model) {
   RunOptions options;
-  options.feeds[{{}, 0}] = floats({1, 1, 1, 3}, {0, 0, 0});
+  options.feeds[{{}, 0}] = Tensor::zeros(DType::Float32, {1, 2, 1, 3});
   return Session(model, options).run({{{}, 2}})[0].at(2);
 }
 
