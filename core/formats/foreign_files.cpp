@@ -75,7 +75,6 @@ void refuseByContent(const MappedFile& file) {
     refuse("a Python pickle that torch.save did not write", "save its tensors with torch.save");
   if (file.hasBytesAt(257, "ustar")) refuseTar(file);
   if (file.hasBytesAt(4, "ET12")) refuse("an ExecuTorch program", fromPyTorch);
-  if (file.hasBytesAt(4, "ORTM")) refuse("a model in ONNX Runtime's .ort format", fromSource);
 }
 
 void refuseByName(const std::string& path) {

@@ -7,6 +7,27 @@
     <generic-icon name="opscope"/>
     <glob pattern="*.onnx"/>
   </mime-type>
+  <mime-type type="application/x-onnxruntime">
+    <comment>ONNX Runtime model</comment>
+    <generic-icon name="opscope"/>
+    <magic>
+      <match type="string" offset="4" value="ORTM"/>
+    </magic>
+    <glob pattern="*.ort"/>
+  </mime-type>
+  <mime-type type="application/x-mediapipe-task">
+    <comment>MediaPipe task bundle</comment>
+    <generic-icon name="opscope"/>
+    <glob pattern="*.task"/>
+  </mime-type>
+  <mime-type type="application/x-litertlm">
+    <comment>LiteRT-LM bundle</comment>
+    <generic-icon name="opscope"/>
+    <magic>
+      <match type="string" offset="0" value="LITERTLM"/>
+    </magic>
+    <glob pattern="*.litertlm"/>
+  </mime-type>
   <mime-type type="application/x-tflite">
     <comment>TFLite model</comment>
     <generic-icon name="opscope"/>

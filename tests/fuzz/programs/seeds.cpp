@@ -55,6 +55,8 @@ class Seeds {
   // A recording holds hundreds of cases. Each alone is quicker to run, and more likely to be hit by a change.
   void takeModel(const ModelPtr& model, const std::string& content) {
     constexpr size_t worthSplitting = 4096;
+    if (model->file->hasBytesAt(4, "ORTM")) return add("ort", content);
+    if (model->formatId == "tflite" && !model->file->hasBytesAt(4, "TFL3")) return add("bundle", content);
     add(model->formatId, content);
     add(model->formatId, asText(model->file->bytes()));  // A text graph in binary.
     if (model->formatId == "mslite") takeCompressedWeights(*model);

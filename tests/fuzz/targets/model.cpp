@@ -2,6 +2,7 @@
 
 #include "analysis/extract/extract.h"
 #include "diagram/group_tree.h"
+#include "formats/usage_notes.h"
 #include "fuzz/targets/targets.h"
 #include "runner/inputs.h"
 #include "runner/model_summary.h"
@@ -34,6 +35,8 @@ bool isSmall(const Inference& inference, const DimSizes& dims) {
 
 void show(const Model& model, Refusals& refusals) {
   for (const Problem& problem : model.problems) refusals.add(problem.text);
+  statedLabels(model);
+  for (const ValueId input : model.graphs[0].inputs) statedNormalization(model, 0, input);
   for (const Graph& graph : model.graphs) {
     for (const Node& node : graph.nodes) {
       for (const Attribute& attribute : node.attributes) toString(attribute.value, 8);

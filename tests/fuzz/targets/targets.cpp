@@ -31,6 +31,8 @@ constexpr auto targets = std::to_array<Target>({
     {"tensorflow", Encoding::Protobuf, exerciseModelFile},
     {"onnx", Encoding::Protobuf, exerciseModelFile},
     {"tflite", Encoding::FlatBuffer, exerciseModelFile},
+    {"ort", Encoding::FlatBuffer, exerciseModelFile},
+    {"bundle", Encoding::Plain, exerciseModelFile},
     {"mslite", Encoding::FlatBuffer, exerciseModelFile},
     {"samediff", Encoding::FlatBuffer, exerciseModelFile},
     {"pt2", Encoding::Plain, exerciseProgram},
