@@ -57,9 +57,9 @@ int compareNumbers(const Arguments& arguments, const ModelPtr& a, const ModelPtr
   const std::string reportPath = reportPathFrom(arguments, hasGraph(*a) ? *b : *a);
   const bool ranks = arguments.has("--rank");
   const RuntimeChoice runtime = runtimeFrom(arguments, "--runtime-b");
-  for (const char* option : {"--rank", "--runtime-b"}) {
-    if (arguments.has(option)) requireGraph(hasGraph(*a) ? *b : *a, option);
-  }
+  if (arguments.has("--runtime-b")) requireGraph(hasGraph(*a) ? *b : *a, "--runtime-b");
+  // A GGUF file without a graph is ranked by its weights.
+  if (ranks && a->whyNoGraph.empty() && b->whyNoGraph.empty()) requireGraph(hasGraph(*a) ? *b : *a, "--rank");
   if (!hasGraph(*a) || !hasGraph(*b)) return reportWeightComparison(arguments, *a, *b, policy);
   const Signature* signatureB = signatureOfB(arguments, *b);
   const std::vector<Sample> inputs = samplesOf(arguments);

@@ -224,12 +224,12 @@ int runInfo(const Arguments& arguments) {
   if (arguments.has("--json")) {
     Json json = toJson(report);
     if (!nodes.is_null()) json["node_list"] = nodes;
-    if (!hasGraph(*model)) isWhole = addTensorsToJson(*model, withStatistics, json);
+    if (listsTensors(*model)) isWhole = addTensorsToJson(*model, withStatistics, json);
     printJson(json);
   } else {
     printText(report);
     printNodes(nodes);
-    if (!hasGraph(*model)) isWhole = printTensorTree(*model, withStatistics);
+    if (listsTensors(*model)) isWhole = printTensorTree(*model, withStatistics);
   }
   return isWhole ? exitSuccess : exitError;
 }

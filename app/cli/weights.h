@@ -10,8 +10,11 @@ namespace opscope::cli {
 // What --node chooses. Throws for an option that only a run could follow.
 TensorChoice tensorChoiceFrom(const Arguments& arguments);
 
+// Whether `info` lists its tensors: the file holds no graph, though one may have been rebuilt.
+bool listsTensors(const Model& model);
+
 Option statisticsOption();
-bool wantsStatistics(const Arguments& arguments, const Model& model);  // Throws for a model with a graph.
+bool wantsStatistics(const Arguments& arguments, const Model& model);  // Throws unless it `listsTensors`.
 
 // For `info`. These give false if statistics were asked for, and a tensor could not be read.
 bool addTensorsToJson(const Model& model, bool withStatistics, Json& json);

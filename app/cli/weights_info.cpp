@@ -6,9 +6,20 @@
 #include "cli/weights.h"
 #include "formats/formats.h"
 #include "model/tensor_tree.h"
+#include "tensor/block_codec.h"
 
 namespace opscope::cli {
 namespace {
+
+// The stored tensors alone, in the order of their tree.
+Graph weightsOf(const Model& model) {
+  Graph graph;
+  for (const ValueInfo& value : model.graphs[0].values) {
+    if (value.weight) graph.values.push_back(value);
+  }
+  if (hasGraph(model)) std::ranges::sort(graph.values, namePrecedes, &ValueInfo::name);
+  return graph;
+}
 
 std::vector<WeightFigures> figuresIf(bool wanted, const Graph& graph) {
   return figuresOf(graph, 0, wanted ? static_cast<ValueId>(graph.values.size()) : 0, terminalProgress());
@@ -67,13 +78,15 @@ TensorChoice tensorChoiceFrom(const Arguments& arguments) {
   return {arguments.all("--node")};
 }
 
+bool listsTensors(const Model& model) { return !hasGraph(model) || model.formatId == "gguf"; }
+
 Option statisticsOption() {
   return {.name = "--statistics",
           .help = "For weights without a graph: read each tensor, and show its statistics"};
 }
 
 bool wantsStatistics(const Arguments& arguments, const Model& model) {
-  if (arguments.has("--statistics") && hasGraph(model))
+  if (arguments.has("--statistics") && !listsTensors(model))
     wrongUsage(
         "{}: --statistics is for weights without a graph; `opscope run` gives those of a graph's tensors",
         model.path);
@@ -81,7 +94,7 @@ bool wantsStatistics(const Arguments& arguments, const Model& model) {
 }
 
 bool addTensorsToJson(const Model& model, bool withStatistics, Json& json) {
-  const Graph& graph = model.graphs[0];
+  const Graph graph = weightsOf(model);
   const TensorTree tree(graph);
   const std::vector<WeightFigures> figures = figuresIf(withStatistics, graph);
   Json& list = json["tensors"] = Json::array();
@@ -90,6 +103,7 @@ bool addTensorsToJson(const Model& model, bool withStatistics, Json& json) {
     Json entry = {{"name", graph.values[value].name},
                   {"dtype", dtypeName(weight.dtype())},
                   {"shape", describeType(weight) == "?" ? Json() : Json(weight.shape())}};
+    if (weight.codec() != nullptr) entry["block_type"] = weight.codec()->name;
     if (tree.tiedTo[value] != noId) entry["tied_to"] = graph.values[tree.tiedTo[value]].name;
     if (withStatistics && !figures[value].failure.empty()) {
       entry["error"] = figures[value].failure;
@@ -109,7 +123,7 @@ bool addTensorsToJson(const Model& model, bool withStatistics, Json& json) {
 }
 
 bool printTensorTree(const Model& model, bool withStatistics) {
-  const Graph& graph = model.graphs[0];
+  const Graph graph = weightsOf(model);
   if (graph.values.empty()) return true;
   TreeTable table = {graph, TensorTree(graph), figuresIf(withStatistics, graph)};
   if (withStatistics) table.rows.push_back({"", "", "min", "max", "mean", "std", "nan", "inf", "zeros"});

@@ -113,6 +113,7 @@ std::vector<Labels> labelsAround(const Model& model) {
       return Labels{text.starts_with("{0: ") ? labelsInPythonDict(text) : labelsInText(text, true)};
     });
   }
+  if (model.readVocabulary) attempt([&] { return Labels{model.readVocabulary()}; });
   if (!model.dataFiles) return found;
   for (const char* name : {"labels.txt", "config.json", "tokenizer.json", "vocab.txt"}) {
     attempt([&] {

@@ -11,10 +11,11 @@ namespace {
 constexpr Slot unread = -1;
 constexpr Slot readByMany = -2;
 
-// Such a constant takes no memory as long as it is part of its reader's piece.
-bool isOneElement(const Primitive& primitive) {
+// Such a constant is not expanded as long as it is part of its reader's piece.
+bool staysCompact(const Primitive& primitive) {
   const auto* constant = std::get_if<prim::Constant>(&primitive);
-  return constant != nullptr && (constant->data.size() == 1 || constant->data.repeatedElement().valid());
+  return constant != nullptr && (constant->data.size() == 1 || constant->data.repeatedElement().valid() ||
+                                 constant->data.codec() != nullptr);
 }
 
 std::vector<bool> findConstants(const Program& program) {
@@ -49,7 +50,7 @@ void SlotWalk::divide(const std::vector<Slot>& watched) {
     const Instruction& instruction = program_.producer(slot);
     if (owner[slot] == readByMany) {
       owner[slot] = slot;
-      if (!isOneElement(instruction.primitive)) pieces_.try_emplace(slot);
+      if (!staysCompact(instruction.primitive)) pieces_.try_emplace(slot);
     }
     for (const Slot operand : instruction.operands) {
       // Lanes share a product's weights, rather than each reading and decoding them. If the executor keeps

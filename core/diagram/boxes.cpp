@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "diagram/groups/op_kinds.h"
 #include "model/catalog.h"
+#include "tensor/block_codec.h"
 
 namespace opscope::diagram {
 namespace {
@@ -262,7 +263,8 @@ std::string BoxWriter::valueLabel(ScopeId scope, ValueId input) const {
   }
   // A row has little room, and the properties panel has the type.
   if (type.shape) type.dtype = DType::Unknown;
-  return typeLabel(type);
+  const BlockCodec* codec = value.weight ? value.weight->codec() : nullptr;
+  return codec != nullptr ? fmt::format("{} {}", codec->name, typeLabel(type)) : typeLabel(type);
 }
 
 Box BoxWriter::boxOfGroup(GroupId id) const {

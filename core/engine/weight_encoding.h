@@ -4,6 +4,8 @@
 
 namespace opscope {
 
+struct BlockCodec;
+
 // A product's weights as a matrix, with a row for each term of the sums and a column for each result. An
 // element lies at terms.offsetOf(term) + columns.offsetOf(column).
 struct MatrixWalk {
@@ -26,6 +28,9 @@ struct WeightEncoding {
   std::optional<Parameter> zeroPoints;
   std::optional<Parameter> scales;
   DType roundedTo = DType::Float32;  // What the weights pass through before they are multiplied.
+  // If set, the UInt8 input holds its blocks. `codes` is then counted in elements, and each column is whole
+  // blocks in a row.
+  const BlockCodec* blocks = nullptr;
 };
 
 }  // namespace opscope

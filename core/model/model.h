@@ -171,6 +171,10 @@ struct Model {
   std::shared_ptr<const Catalog> catalog;
   FilePtr file;                          // What the reader mapped, for writers that copy parts of it.
   std::shared_ptr<DataFiles> dataFiles;  // The other files that hold its weights.
+  // Where a format has graphs but this file opens only as weights, why: "the architecture 'x' is not ...".
+  std::string whyNoGraph;
+  // Reads the names of its tokens, if the file has them. May throw Error.
+  std::function<std::vector<std::string>()> readVocabulary;
 
   // Null if `name` is empty and the model has no signatures. Throws on a wrong name.
   const Signature* signature(std::string_view name) const;

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "tensor/packed.h"
+#include "tensor/block_codec.h"
 
 namespace opscope {
 namespace {
@@ -95,10 +95,8 @@ class TreeGrower {
       if (tied != noId && (tied >= branch.first || !tiedOutside.insert(tied).second)) continue;
       const Weight& weight = *values_[value].weight;
       if (weight.dtype() == DType::Unknown) continue;
-      const auto size = static_cast<double>(weight.size());
-      branch.elements += size;
-      branch.bytes +=
-          size * static_cast<double>(elementSize(weight.dtype())) / elementsPerByte(weight.dtype());
+      branch.elements += static_cast<double>(weight.size());
+      branch.bytes += weight.storedBytes();
     }
   }
 
@@ -157,6 +155,8 @@ std::vector<TensorTree::Run> TensorTree::childrenOf(int32_t branch, bool foldsRe
 }
 
 std::string describeType(const Weight& weight) {
+  if (const BlockCodec* codec = weight.codec())
+    return fmt::format("{}{}", codec->name, toString(weight.shape()));
   return weight.dtype() == DType::Unknown && weight.shape().empty() ? "?" : weight.type().toString();
 }
 

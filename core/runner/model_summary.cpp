@@ -30,7 +30,8 @@ void countParameters(const Model& model, ModelSummary& summary) {
       for (const Dim dim : *type.shape) count *= static_cast<double>(dim.value());
       summary.parameters += count * value.parametersPerElement;
       summary.parameterBytes +=
-          count * static_cast<double>(elementSize(type.dtype)) / elementsPerByte(type.dtype);
+          value.weight ? value.weight->storedBytes()
+                       : count * static_cast<double>(elementSize(type.dtype)) / elementsPerByte(type.dtype);
     }
   }
 }

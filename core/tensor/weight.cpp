@@ -9,6 +9,7 @@
 #include "base/file_part.h"
 #include "base/limits.h"
 #include "base/parallel.h"
+#include "tensor/block_codec.h"
 #include "tensor/packed.h"
 
 namespace opscope {
@@ -56,6 +57,16 @@ Tensor readWhole(const FilePart& part, DType dtype, const Ints& shape) {
   return tensor;
 }
 
+Tensor decodeBlocks(const BlockCodec& codec, const Ints& shape, const Tensor& bytes) {
+  Tensor tensor = Tensor::uninitialized(DType::Float32, shape);
+  const uint8_t* blocks = bytes.values<uint8_t>().data();
+  float* values = tensor.mutableValues<float>().data();
+  parallelFor(tensor.size() / codec.elements, codec.elements, [&](int64_t begin, int64_t end) {
+    codec.decode(blocks + begin * codec.bytes, end - begin, values + begin * codec.elements);
+  });
+  return tensor;
+}
+
 }  // namespace
 
 Weight::Weight(DType dtype, Ints shape, std::function<Tensor()> load) {
@@ -99,11 +110,28 @@ Weight Weight::packed(DType dtype, const Ints& shape, const Weight& bytes) {
   return weight;
 }
 
+Weight Weight::inBlocks(const BlockCodec& codec, const Ints& shape, const Weight& bytes) {
+  Weight weight(DType::Float32, shape, [&codec, shape, bytes] {
+    if (codec.decode == nullptr) unsupported("the block type {} is not implemented", codec.name);
+    return decodeBlocks(codec, shape, bytes.load());
+  });
+  assert(!shape.empty() && shape.back() % codec.elements == 0);
+  assert(bytes.size() == weight.size() / codec.elements * codec.bytes);
+  weight.source_->bytes = std::make_shared<Weight>(bytes);
+  weight.source_->codec = &codec;
+  return weight;
+}
+
 Weight Weight::repeated(const Tensor& element, const Ints& shape) {
   const Tensor scalar = element.reshaped({});
   Weight weight(scalar.dtype(), shape, [scalar, shape] { return filled(scalar, shape); });
   weight.source_->repeated = scalar;
   return weight;
+}
+
+double Weight::storedBytes() const {
+  if (codec() != nullptr) return static_cast<double>(packedBytes()->size());
+  return static_cast<double>(size()) * static_cast<double>(elementSize(dtype())) / elementsPerByte(dtype());
 }
 
 Tensor Weight::load() const {
@@ -116,6 +144,10 @@ Tensor Weight::load() const {
 }
 
 bool Weight::hasRowsOf(int64_t length) const {
+  if (const BlockCodec* blocks = codec()) {
+    return blocks->decode != nullptr && length % blocks->elements == 0 &&
+           packedBytes()->hasRowsOf(length / blocks->elements * blocks->bytes);
+  }
   if (const Weight* bytes = packedBytes())
     return length % elementsPerByte(dtype()) == 0 && bytes->hasRowsOf(length / elementsPerByte(dtype()));
   return source_->open && dtype() != DType::Bool && elementSize(dtype()) > 0;
@@ -123,6 +155,9 @@ bool Weight::hasRowsOf(int64_t length) const {
 
 Tensor Weight::loadRows(const Ints& rows, int64_t length) const {
   const Ints sizes{std::ssize(rows), length};
+  if (const BlockCodec* blocks = codec())
+    return decodeBlocks(*blocks, sizes,
+                        packedBytes()->loadRows(rows, length / blocks->elements * blocks->bytes));
   if (const Weight* bytes = packedBytes())
     return unpackNarrow(dtype(), sizes, bytes->loadRows(rows, length / elementsPerByte(dtype())).bytes());
   const FilePart part = openWhole(source_->open, dtype(), shape());

@@ -7,6 +7,7 @@
 
 namespace opscope {
 
+struct BlockCodec;
 struct FilePart;
 
 // A tensor that a model stores. Its type is known at once; its elements are read and decoded only by
@@ -23,6 +24,8 @@ class Weight {
   static Weight inFile(DType dtype, const Ints& shape, std::function<FilePart()> open);
   // Elements of 2 or 4 bits, as unpackNarrow takes them from the UInt8 weight `bytes`.
   static Weight packed(DType dtype, const Ints& shape, const Weight& bytes);
+  // Float32 elements that `codec` decodes from the UInt8 weight `bytes`. The last axis is whole blocks.
+  static Weight inBlocks(const BlockCodec& codec, const Ints& shape, const Weight& bytes);
   // One element that fills the whole shape. It stays that small until someone loads it.
   static Weight repeated(const Tensor& element, const Ints& shape);
   // Data that follows from its type and `seed` alone.
@@ -41,8 +44,10 @@ class Weight {
   // Equal for copies of one weight.
   const void* identity() const { return source_.get(); }
 
-  // The bytes of a packed weight; otherwise null.
+  // The bytes of a weight that is packed or in blocks; otherwise null.
   const Weight* packedBytes() const { return source_->bytes.get(); }
+  const BlockCodec* codec() const { return source_->codec; }  // Null unless it is in blocks.
+  double storedBytes() const;
 
   Tensor load() const;
   // Whether `loadRows` can read parts of so many elements, and nothing else.
@@ -61,6 +66,7 @@ class Weight {
     Tensor held;
     std::function<FilePart()> open;
     std::shared_ptr<const Weight> bytes;
+    const BlockCodec* codec = nullptr;
   };
 
   std::shared_ptr<Source> source_;

@@ -5,6 +5,7 @@
 
 #include "analysis/weights/rounding.h"
 #include "base/error.h"
+#include "tensor/block_codec.h"
 #include "tensor/statistics.h"
 
 namespace opscope {
@@ -79,6 +80,30 @@ MeasuredWeights measureWeights(const Tensor& a, const Tensor& b, const Policy& p
     measured.change = {WeightChange::Kind::Changed, DType::Unknown, describeChange(a, b, figures)};
   }
   return measured;
+}
+
+void findQuantizing(const Weight& a, const Weight& b, const Tensor& valuesOfA, MeasuredWeights& measured) {
+  if (measured.change.kind != WeightChange::Kind::Changed || a.codec() == b.codec()) return;
+  const auto stepOf = [](const Weight& weight) {  // As a share of the range of a block.
+    return weight.codec() != nullptr ? std::ldexp(1.0, -weight.codec()->bits) : 0;
+  };
+  // The error is largest, beside the signal, where one outlier sets the step of each block of 32 values. A
+  // single value may be clipped too.
+  constexpr double mostStepsOfError = 3.3, mostStepsOfValue = 3;
+  const double step = stepOf(a) + stepOf(b);
+  const Difference& figures = measured.pair.total;
+  const Statistics values = computeStatistics(valuesOfA);
+  const double range = 2 * std::max(-values.min, values.max);
+  const bool isExplained = figures.error > 0 && figures.relative() <= mostStepsOfError * step &&
+                           figures.largest <= mostStepsOfValue * step * range;
+  if (!isExplained) {
+    measured.change.text += ", past what its blocks explain";
+    return;
+  }
+  const bool isInB = stepOf(b) >= stepOf(a);
+  const BlockCodec* codec = (isInB ? b : a).codec();
+  measured.change = {WeightChange::Kind::Rounded, DType::Unknown,
+                     fmt::format("quantized to {}{}", codec->name, isInB ? "" : " in A"), codec};
 }
 
 }  // namespace opscope

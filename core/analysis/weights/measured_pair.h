@@ -16,4 +16,8 @@ struct MeasuredWeights {
 // Leaves the pair's names and the verdict to the caller. Throws if both hold nothing but NaN.
 MeasuredWeights measureWeights(const Tensor& a, const Tensor& b, const Policy& policy);
 
+// Takes a change for rounding if a weight is in blocks of another type than its partner, and has moved no
+// further than those explain.
+void findQuantizing(const Weight& a, const Weight& b, const Tensor& valuesOfA, MeasuredWeights& measured);
+
 }  // namespace opscope

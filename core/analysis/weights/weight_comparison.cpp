@@ -10,6 +10,7 @@
 #include "analysis/weights/name_pairing.h"
 #include "base/text.h"
 #include "formats/formats.h"
+#include "tensor/block_codec.h"
 #include "tensor/buffers.h"
 
 namespace opscope {
@@ -19,6 +20,11 @@ namespace {
 bool mayBeRewritten(const Model& model) {
   return hasGraph(model) &&
          std::ranges::all_of(model.graphs[0].values, &std::string::empty, &ValueInfo::stateName);
+}
+
+Precision precisionAfter(const WeightChange& change) {
+  if (change.quantizedTo == nullptr) return precisionOf(change.roundedTo);
+  return change.quantizedTo->bits < 8 ? Precision::FewBits : Precision::Quantized;
 }
 
 class WeightComparer {
@@ -62,6 +68,7 @@ class WeightComparer {
         const Tensor ofA = withContext("A", [&] { return comparedValues(a_, a); });
         const Tensor ofB = withContext("B", [&] { return comparedValues(b_, b); });
         MeasuredWeights one = measureWeights(ofA, ofB, policy_);
+        findQuantizing(*valueAt(a_, a).weight, *valueAt(b_, b).weight, ofA, one);
         one.pair.a = a;
         one.pair.b = b;
         if (one.pair.total.bothNan > 0) withNan.push_back(name);
@@ -97,7 +104,7 @@ class WeightComparer {
   void judge(MeasuredWeights& one) {
     using enum WeightChange::Kind;
     const Difference& figures = one.pair.total;
-    const Precision precision = precisionOf(one.change.roundedTo);
+    const Precision precision = precisionAfter(one.change);
     const double bound = policy_.boundOn(precision);
     const bool isWithin = (policy_.choosesElements() ? figures.withinElements : true) &&
                           ((policy_.choosesElements() && !policy_.maxError) || figures.relative() <= bound);

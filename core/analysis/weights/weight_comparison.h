@@ -13,7 +13,8 @@ struct WeightChange {
 
   Kind kind = Kind::Equal;
   DType roundedTo = DType::Unknown;
-  std::string text;  // "rounded to bfloat16"
+  std::string text;                         // "rounded to bfloat16"
+  const BlockCodec* quantizedTo = nullptr;  // Stands in for `roundedTo` where that is a type of blocks.
 };
 
 struct WeightComparison {

@@ -38,7 +38,8 @@ std::optional<Primitive> inOrder(Primitive primitive, const Ints& order) {
 
 // Kept as a result, it would be read whole, whatever its readers need.
 bool isLargeWeight(const Operation& node) {
-  return node.kind == Operation::Kind::Load && node.constant && node.size() > 32768;
+  return node.kind == Operation::Kind::Load && node.constant &&
+         (node.size() > 32768 || codecOf(node) != nullptr);
 }
 
 class DataflowBuilder {

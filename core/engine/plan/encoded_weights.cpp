@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/plan/matrix_walks.h"
+#include "tensor/block_codec.h"
 #include "tensor/half_floats.h"
 #include "tensor/packed.h"
 
@@ -36,6 +37,22 @@ class EncodingFinder {
       return true;
     }
     return take(weights, {}, {});
+  }
+
+  // The product must sum along the rows of the stored weight, as its blocks lie.
+  bool findBlocks(const Matrix& weights) {
+    const BlockCodec* codec = codecOf(nodes_[weights.node]);
+    if (codec == nullptr || codec->decode == nullptr) return false;
+    const auto& [terms, columns] = weights.walk;
+    const auto isWhole = [&](int64_t elements) { return elements % codec->elements == 0; };
+    if (terms.strides != Ints{1} || columns.strides.size() != 1 || !isWhole(terms_) ||
+        !isWhole(columns.strides[0]) || !isWhole(terms.offset + columns.offset))
+      return false;
+    encoding.codeType = DType::UInt8;
+    encoding.codes = weights.walk;
+    encoding.blocks = codec;
+    sources = {addStoredBytes(weights.node)};
+    return true;
   }
 
   bool findIntegers(const Matrix& weights) {
@@ -176,17 +193,22 @@ class EncodingFinder {
 
   // A weight of 2 or 4 bits is read as the file packs it, not with a byte for each element.
   void takePackedWeight(const Matrix& codes) {
-    Operation load = nodes_[codes.node];
-    const auto* constant = std::get_if<prim::Constant>(&load.primitive);
+    const auto* constant = std::get_if<prim::Constant>(&nodes_[codes.node].primitive);
     if (constant == nullptr || constant->data.packedBytes() == nullptr) return;
-    const Weight bytes = *constant->data.packedBytes();
-    encoding.codeType = std::exchange(load.dtype, DType::UInt8);
+    encoding.codeType = typeOf(codes);
+    sources[0] = addStoredBytes(codes.node);
+  }
+
+  OperationId addStoredBytes(OperationId weight) {
+    Operation load = nodes_[weight];
+    const Weight bytes = *std::get<prim::Constant>(load.primitive).data.packedBytes();
+    load.dtype = DType::UInt8;
     load.primitive = prim::Constant{bytes};
     load.shape = bytes.shape();
     load.order.clear();  // Which also gives it a key of its own in the cache.
     load.kept = false;
-    sources[0] = static_cast<OperationId>(nodes_.size());
     nodes_.push_back(std::move(load));
+    return static_cast<OperationId>(nodes_.size()) - 1;
   }
 
   std::vector<Operation>& nodes_;
@@ -195,13 +217,20 @@ class EncodingFinder {
 
 }  // namespace
 
+const BlockCodec* codecOf(const Operation& node) {
+  const auto* constant = std::get_if<prim::Constant>(&node.primitive);
+  return constant != nullptr ? constant->data.codec() : nullptr;
+}
+
 bool takeEncodedWeights(std::vector<Operation>& nodes, Operation& product, const View& weights) {
   auto* matMul = std::get_if<prim::MatMul>(&product.primitive);
   const auto* conv = std::get_if<prim::Conv>(&product.primitive);
   const size_t rank = weights.layout.sizes.size();
   const int64_t size = opscope::product(weights.layout.sizes);
   const bool isFloats = isFloat(nodes[weights.node].dtype);
-  if (size <= (isFloats ? mostFloatsExpanded : 0) || opscope::product(product.operands[0].layout.sizes) == 0)
+  const bool isInBlocks = matMul != nullptr && codecOf(nodes[weights.node]) != nullptr;
+  if (size <= (isFloats && !isInBlocks ? mostFloatsExpanded : 0) ||
+      opscope::product(product.operands[0].layout.sizes) == 0)
     return false;
   if (matMul != nullptr && AxisSplit(weights.layout.sizes, std::ssize(weights.layout.sizes) - 2).outer > 1)
     return false;
@@ -214,7 +243,10 @@ bool takeEncodedWeights(std::vector<Operation>& nodes, Operation& product, const
                                    : weights.layout;
   EncodingFinder finder(nodes, size / layout.sizes.back());
   const Matrix matrix = finder.uncopied({weights.node, matrixWalk(layout)});
-  if (!(isFloats ? finder.findFloats(matrix) : finder.findIntegers(matrix))) return false;
+  const bool isFound = isInBlocks ? finder.findBlocks(matrix)
+                       : isFloats ? finder.findFloats(matrix)
+                                  : finder.findIntegers(matrix);
+  if (!isFound) return false;
   if (matMul != nullptr) matMul->transposeB = false;
   finder.encoding.shape = layout.sizes;
   product.encoding = std::make_shared<WeightEncoding>(std::move(finder.encoding));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/plan/encoded_weights.h"
 
 namespace opscope::plan {
 namespace {
@@ -22,7 +23,8 @@ class RowGatherer {
   bool isInFile(const Operation& node) const {
     constexpr int64_t costOfRead = 2048;  // As bytes that could be copied in that time.
     const auto* constant = std::get_if<prim::Constant>(&node.primitive);
-    return constant != nullptr && constant->data.hasRowsOf(node.size() / rows_) &&
+    if (constant == nullptr || !constant->data.hasRowsOf(node.size() / rows_)) return false;
+    return codecOf(node) != nullptr ||
            static_cast<double>(count_) * (node.bytes() / static_cast<double>(rows_) + costOfRead) <
                node.bytes();
   }
@@ -92,8 +94,9 @@ std::optional<OperationId> gatherStoredRows(std::vector<Operation>& nodes, const
                                             const View& table, const View& indices) {
   const Operation& whole = nodes[table.node];
   const int64_t rows = table.layout.sizes[0], count = product(indices.layout.sizes);
-  if (whole.size() < smallTable || count == 0 || count > rows / 2 || !table.layout.isDense(whole.size()))
-    return std::nullopt;
+  // A table in blocks would otherwise be kept expanded.
+  const bool pays = codecOf(whole) != nullptr || (whole.size() >= smallTable && count <= rows / 2);
+  if (!pays || count == 0 || rows == 0 || !table.layout.isDense(whole.size())) return std::nullopt;
   RowGatherer gatherer(nodes, gather, rows, indices);
   if (!gatherer.isRowByRow(whole) && !gatherer.isInFile(whole)) return std::nullopt;
   const OperationId result = gatherer.pick(table.node, 0);

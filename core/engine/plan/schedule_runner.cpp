@@ -9,6 +9,7 @@
 #include "engine/plan/gathered_rows.h"
 #include "engine/plan/loop_runner.h"
 #include "engine/plan/memory.h"
+#include "tensor/block_codec.h"
 
 namespace opscope::plan {
 namespace {
@@ -40,8 +41,10 @@ void runOnHost(Device& device, const KernelGroup& group, size_t which, const std
 
 std::string kernelName(const Operation& node) {
   if (node.kind == Operation::Kind::Copy) return "Copy";
-  if (node.encoding)
-    return fmt::format("{}({})", primitiveName(node.primitive), dtypeName(node.encoding->codeType));
+  if (const WeightEncoding* encoding = node.encoding.get()) {
+    return fmt::format("{}({})", primitiveName(node.primitive),
+                       encoding->blocks != nullptr ? encoding->blocks->name : dtypeName(encoding->codeType));
+  }
   if (const auto* binary = std::get_if<prim::Binary>(&node.primitive)) {
     constexpr auto names =
         std::to_array({"Add", "Sub", "Mul", "Div", "FloorDiv", "Mod", "FloorMod", "Pow", "Min", "Max",

@@ -99,19 +99,21 @@ void readWeights(Model& model, ShardReader read, const Task& task) {
   model.formatName = std::move(file.formatName);
   model.properties = std::move(file.properties);
   for (std::string& problem : file.problems) model.problems.push_back({std::move(problem)});
+  addTensorTree(model, std::move(file.tensors));
+}
 
+void addTensorTree(Model& model, std::vector<std::pair<std::string, Weight>> tensors) {
   // A bare tensor has no name, and the keys "a.b" and "a" then "b" give the same one.
   std::unordered_map<std::string, int> uses;
-  for (auto& [name, weight] : file.tensors) {
+  for (auto& [name, weight] : tensors) {
     const std::string given = name.empty() ? "tensor" : name;
     for (name = given; uses[name]++ > 0;)
       name = fmt::format("{}#{}", given, name == given ? uses[given] : ++uses[given]);
   }
-  std::ranges::sort(file.tensors,
-                    [](const auto& a, const auto& b) { return namePrecedes(a.first, b.first); });
+  std::ranges::sort(tensors, [](const auto& a, const auto& b) { return namePrecedes(a.first, b.first); });
   Graph& graph = model.graphs.emplace_back();
-  graph.values.reserve(file.tensors.size());
-  for (auto& [name, weight] : file.tensors)
+  graph.values.reserve(tensors.size());
+  for (auto& [name, weight] : tensors)
     graph.values.push_back({.name = std::move(name), .declared = weight.type(), .weight = weight});
 }
 

@@ -24,6 +24,9 @@ Weight unreadableWeight(DType dtype, const Ints& shape, const std::string& cause
 // The JSON that names the file of each tensor of a sharded model.
 bool isShardIndex(const MappedFile& file);
 
+// Gives the model its one graph, with these as its values.
+void addTensorTree(Model& model, std::vector<std::pair<std::string, Weight>> tensors);
+
 // For Format::read. The model's file is one that `read` takes, or the index of several.
 void readWeights(Model& model, WeightFile (*read)(const FilePart& file, const Task& task), const Task& task);
 

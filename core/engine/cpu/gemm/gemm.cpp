@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/cpu/kernels.h"
+#include "tensor/block_codec.h"
 
 namespace opscope::cpu {
 namespace {
@@ -131,7 +132,7 @@ Gemm::Gemm(const Primitive& primitive, DType dtype, const Tiles& tiles, const In
   }
   patches_ = ConvPatches(geometry, images, channels_, pixels);
   starts_ = patches_.starts();
-  cutIntoBlocks();
+  cutIntoBlocks(weights.blocks != nullptr ? weights.blocks->elements : 1);
   if (isDepthwise_) return;
   weights_ = WeightPanels(weights, terms_, blocks_[0].terms.count);
   cutIntoPanels();
@@ -165,8 +166,9 @@ math::WindowGeometry Gemm::readConv(const prim::Conv& conv, const Ints& x, const
   return geometry;
 }
 
-void Gemm::cutIntoBlocks() {
-  const int64_t blockLength = isDepthwise_ ? terms_ : divideUp(terms_, divideUp(terms_, mostTermsInBlock));
+void Gemm::cutIntoBlocks(int64_t multiple) {
+  const int64_t units = terms_ / multiple, mostUnits = std::max<int64_t>(mostTermsInBlock / multiple, 1);
+  const int64_t blockLength = isDepthwise_ ? terms_ : divideUp(units, divideUp(units, mostUnits)) * multiple;
   blocks_.emplace_back();
   for (int64_t offset : patches_.tapOffsets()) {
     for (int64_t left = channels_ / groups_; left > 0;) {
@@ -201,7 +203,7 @@ void Gemm::cutIntoPanels() {
 }
 
 bool Gemm::packs() const {
-  if (isDepthwise_ || !matrices_.sizes.empty()) return false;
+  if (isDepthwise_ || weights_.isInBlocks() || !matrices_.sizes.empty()) return false;
   // Panels of a few columns are mostly filling, which would take many times the memory of the weights.
   return (panels_.back().start + panels_.back().width) * terms_ <=
          std::max(2 * terms_ * columns_, smallWeights);

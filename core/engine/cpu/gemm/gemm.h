@@ -53,7 +53,7 @@ class Gemm {
 
   math::WindowGeometry readMatMul(const Ints& x, const Ints& weights, const Ints& result);
   math::WindowGeometry readConv(const prim::Conv& conv, const Ints& x, const Ints& result);
-  void cutIntoBlocks();
+  void cutIntoBlocks(int64_t multiple);
   void cutIntoPanels();
 
   DType dtype_;

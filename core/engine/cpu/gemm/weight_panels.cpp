@@ -2,6 +2,7 @@
 
 #include "engine/cpu/gemm/microkernels.h"
 #include "engine/cpu/kernels.h"
+#include "tensor/block_codec.h"
 #include "tensor/half_floats.h"
 
 namespace opscope::cpu {
@@ -98,8 +99,27 @@ WeightPanels::Bytes WeightPanels::codesOf(const std::byte* all, const Panel& pan
           terms.count * bits_ / 8 * panel.width};
 }
 
+// The terms are whole blocks of the codec. They decode column by column, and a panel lies row by row.
+const float* WeightPanels::decodeStored(const std::byte* stored, const Panel& panel, TermRange terms,
+                                        Scratch& scratch) const {
+  const BlockCodec& codec = *encoding_.blocks;
+  for (Tensor* buffer : {&scratch.codes, &scratch.values}) {
+    if (!buffer->valid()) *buffer = Tensor::uninitialized(DType::Float32, {mostTerms_, widestPanel});
+  }
+  auto *columns = mutableElements<float>(scratch.codes), *rows = mutableElements<float>(scratch.values);
+  for (int64_t i = 0; i < panel.columns; ++i) {
+    const int64_t first = walk().terms.offsetOf(terms.first) + walk().columns.offsetOf(panel.first + i);
+    codec.decode(reinterpret_cast<const uint8_t*>(stored) + first / codec.elements * codec.bytes,
+                 terms.count / codec.elements, columns + i * terms.count);
+  }
+  if (panel.columns < panel.width) std::fill_n(rows, terms.count * panel.width, 0.0F);
+  copyPlane(sizeof(float), columns, rows, {terms.count, panel.columns, 1, terms.count, panel.width, 1});
+  return rows;
+}
+
 const void* WeightPanels::block(const WeightSource& source, const Panel& panel, TermRange terms,
                                 Scratch& scratch) const {
+  if (isInBlocks()) return decodeStored(source.codes, panel, terms, scratch);
   const std::byte* base = nullptr;
   Places places{};
   if (source.packed != nullptr) {

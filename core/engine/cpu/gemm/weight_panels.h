@@ -34,6 +34,8 @@ class WeightPanels {
 
   // The codes are of a compute type already.
   bool isPlain() const { return bits_ >= 32; }
+  // Such weights are never packed: each block is decoded from where it is stored.
+  bool isInBlocks() const { return encoding_.blocks != nullptr; }
   const MatrixWalk& walk() const { return encoding_.codes; }
   int64_t bytesOfCode() const { return bits_ / 8; }
   int64_t bytesInColumn() const { return bytesInColumn_; }
@@ -56,6 +58,8 @@ class WeightPanels {
   int64_t blockOf(const Parameter& parameter) const { return parameter ? parameter->block : terms_; }
   Places placesOf(int64_t term) const;
   Places placesInScratch(TermRange terms) const;
+  const float* decodeStored(const std::byte* stored, const Panel& panel, TermRange terms,
+                            Scratch& scratch) const;
   void packRange(const WeightSource& source, const Panel& panel, TermRange terms, const Places& places,
                  std::byte* target) const;
   void packParameter(const Parameter& parameter, const float* values, float fallback, const Panel& panel,

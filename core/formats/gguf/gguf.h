@@ -1,0 +1,9 @@
+#pragma once
+
+#include "formats/format.h"
+
+namespace opscope {
+
+Format ggufFormat();
+
+}  // namespace opscope
