@@ -1,4 +1,4 @@
-"""Measure opening GGUF files of 50 MB and 5 GB with one vocabulary. Their weights are holes in sparse files."""
+"""Measure opening sparse GGUF files of 50 MB and 5 GB that have the same vocabulary."""
 
 import struct
 import sys
@@ -12,7 +12,7 @@ VOCABULARY = 128256  # Llama 3's, as is the count of merges.
 MERGES = 280147
 Q4_K, Q4_K_ELEMENTS, Q4_K_BYTES = 12, 256, 144
 
-# Layers, width, heads, heads of keys, and the feed-forward width. The second is a little larger than Llama 3 8B.
+# Layers, width, heads, heads of keys, and the feed-forward width.
 SIZES = {"50 MB": (2, 512, 8, 2, 2048), "5 GB": (38, 4096, 32, 8, 14336)}
 
 
@@ -49,7 +49,9 @@ def write_model(path: Path, layers: int, width: int, heads: int, key_heads: int,
         for name, shape in tensors.items():
             is_matrix = len(shape) == 2
             file.write(string(f"{name}.weight"))
-            file.write(struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, Q4_K if is_matrix else 0, offset))
+            file.write(
+                struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, Q4_K if is_matrix else 0, offset)
+            )
             offset += shape[0] * shape[1] // Q4_K_ELEMENTS * Q4_K_BYTES if is_matrix else 4 * shape[0]
         file.truncate(-(-file.tell() // 32) * 32 + offset)
 

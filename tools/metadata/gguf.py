@@ -1,4 +1,4 @@
-"""Write metadata/gguf.json. A GGUF file names no ops, so these are the ones of the graphs that opscope rebuilds."""
+"""Write metadata/gguf.json. A GGUF file names no ops, so these are those of the rebuilt graphs."""
 
 from typing import Any
 
@@ -36,7 +36,9 @@ ATTRIBUTES: dict[str, tuple[str, float | None, str]] = {
 
 def describe_attribute(name: str) -> dict[str, Any]:
     kind, default, description = ATTRIBUTES[name]
-    return {"name": name, "type": kind, "description": description} | ({} if default is None else {"default": default})
+    return {"name": name, "type": kind, "description": description} | (
+        {} if default is None else {"default": default}
+    )
 
 
 def describe_input(name: str) -> dict[str, Any]:

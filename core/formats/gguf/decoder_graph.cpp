@@ -70,8 +70,11 @@ class DecoderBuilder {
   ValueId feedForward(ValueId stream) {
     const ValueId x = norm("ffn_norm", "ffn_norm", stream, model_.width);
     const int64_t inner = rowsOf(prefix_ + "ffn_gate.weight");
-    const ValueId gate = product("ffn_gate", "ffn_gate", x, {inner, model_.width});
-    const ValueId up = product("ffn_up", "ffn_up", x, {inner, model_.width});
+    const auto widen = [&](const std::string& stem) {
+      return product(stem, stored_.contains(prefix_ + stem + ".bias") ? stem + "_b" : stem, x,
+                     {inner, model_.width});
+    };
+    const ValueId gate = widen("ffn_gate"), up = widen("ffn_up");
     const ValueId gated =
         model_.isGemma() ? add("GeGlu", "ffn_geglu", {gate, up}) : add("SwiGlu", "ffn_swiglu", {gate, up});
     ValueId out = product("ffn_down", "ffn_out", gated, {model_.width, inner});

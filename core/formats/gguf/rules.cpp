@@ -50,14 +50,17 @@ Tensor anglesPerStep(int64_t pairs, double base, double stretch, int64_t yarnCon
 }
 
 Value rope(Builder& b, const NodeView& node) {
-  const Value x = node.input(0);
-  const double stretch = node.number("stretch");
+  const Value x = node.input(0), divisors = node.optionalInput(1);
+  const double base = node.number("base"), stretch = node.number("stretch");
   const int64_t yarnContext = node.integer("yarn_context");
-  Value steps = b.constant(anglesPerStep(x.dim(2).value() / 2, node.number("base"), stretch, yarnContext));
-  if (node.hasInput(1)) steps = steps / floatInput(b, node, 1);
+  const bool interleaved = node.flag("interleaved");
+  // The shape stays, and following it through the steps below would be a large part of opening a file.
+  if (!b.running()) return b.unknown(x.type());
+  Value steps = b.constant(anglesPerStep(x.dim(2).value() / 2, base, stretch, yarnContext));
+  if (divisors) steps = steps / b.cast(divisors, DType::Float32);
   const Value angles = b.reshape(b.iota(DType::Float32, x.dim(0)), {1, x.dim(0), 1}) * steps;
-  const Value turned = fromHeads(b, rotatePairs(asHeads(b, x), b.unary(UnaryKind::Cos, angles),
-                                                b.unary(UnaryKind::Sin, angles), node.flag("interleaved")));
+  const Value cos = b.unary(UnaryKind::Cos, angles), sin = b.unary(UnaryKind::Sin, angles);
+  const Value turned = fromHeads(b, rotatePairs(asHeads(b, x), cos, sin, interleaved));
   return yarnContext > 0 ? turned * (1 + 0.1 * std::log(stretch)) : turned;
 }
 
