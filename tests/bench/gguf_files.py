@@ -14,6 +14,11 @@ Q4_K, Q4_K_ELEMENTS, Q4_K_BYTES = 12, 256, 144
 
 # Layers, width, heads, heads of keys, and the feed-forward width.
 SIZES = {"50 MB": (2, 512, 8, 2, 2048), "5 GB": (38, 4096, 32, 8, 14336)}
+FIGURES = {
+    "milliseconds": "`opscope info`, ms",
+    "processor_ms": "Processor, ms",
+    "peak_mb": "Peak memory, MB",
+}
 
 
 def string(text: str) -> bytes:
@@ -67,14 +72,13 @@ def main() -> None:
             writer.start()
             writer.join()
         for path in paths:
-            runs = [launch([opscope, "info", str(path), "--json"]) for _ in range(15)]
+            runs = [launch([opscope, "info", str(path), "--json"]) for _ in range(40)]
             if runs[0].printed["nodes"] == 0:
                 sys.exit(f"{path} opened without a graph")
-            time, memory = min(run.milliseconds for run in runs), min(run.peak_mb for run in runs)
-            figures.append((time, memory))
-            rows.append([f"{path.stat().st_size / 1e6:.0f} MB", f"{time:.1f}", f"{memory:.1f}"])
+            figures.append([min(getattr(run, field) for run in runs) for field in FIGURES])
+            rows.append([f"{path.stat().st_size / 1e6:.0f} MB", *(f"{figure:.1f}" for figure in figures[-1])])
     rows.append(["Ratio", *(f"{large / small:.2f}" for small, large in zip(*figures, strict=True))])
-    print_table(["File", "`opscope info`, ms", "Peak memory, MB"], rows)
+    print_table(["File", *FIGURES.values()], rows)
 
 
 if __name__ == "__main__":

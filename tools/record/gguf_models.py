@@ -63,7 +63,7 @@ def write_model(path: Path, architecture: str, settings: dict[str, Any], tensors
 def write_random_model(path: Path, architecture: str, changes: dict[str, Any]) -> None:
     # llama.cpp takes the size of qwen2's heads from its width.
     width = HEADS * HEAD_SIZE if architecture == "qwen2" else WIDTH
-    settings = {
+    settings: dict[str, Any] = {
         "block_count": 2,
         "context_length": 256,
         "embedding_length": width,
