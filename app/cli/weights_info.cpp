@@ -13,11 +13,14 @@ namespace {
 
 // The stored tensors alone, in the order of their tree.
 Graph weightsOf(const Model& model) {
-  Graph graph;
+  std::vector<const ValueInfo*> stored;
   for (const ValueInfo& value : model.graphs[0].values) {
-    if (value.weight) graph.values.push_back(value);
+    if (value.weight) stored.push_back(&value);
   }
-  if (hasGraph(model)) std::ranges::sort(graph.values, namePrecedes, &ValueInfo::name);
+  if (hasGraph(model)) std::ranges::stable_sort(stored, namePrecedes, &ValueInfo::name);
+  Graph graph;
+  graph.values.reserve(stored.size());
+  for (const ValueInfo* value : stored) graph.values.push_back(*value);
   return graph;
 }
 
