@@ -68,7 +68,6 @@ void refuseByContent(const MappedFile& file) {
   if (file.hasBytesAt(0, "\x1f\x8b\x08")) malformed("it is compressed with gzip; unpack it first");
   if (file.hasBytesAt(0, "\x93NUMPY")) malformed("it is a .npy tensor, not a model");
   if (file.hasBytesAt(0, "\x89HDF")) refuse("an HDF5 file, as from Keras", fromKeras);
-  if (file.hasBytesAt(0, "GGUF")) refuse("a GGUF model", "export its source to ONNX");
   if (file.hasBytesAt(0, "ftrt")) refuse("a TensorRT engine", fromSource);
   if (file.hasBytesAt(0, "\xdd\x85\x76")) refuse("an ncnn model", fromSource);
   if (isPickle(file))

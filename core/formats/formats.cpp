@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/gguf/gguf.h"
 #include "formats/mslite/mslite.h"
 #include "formats/onnx/onnx_format.h"
 #include "formats/pt2/pt2.h"
@@ -16,9 +17,9 @@
 namespace opscope {
 
 std::span<const Format> allFormats() {
-  static const std::vector<Format> formats = {tensorflowFormat(),  msliteFormat(),   onnxFormat(),
-                                              pt2Format(),         tfliteFormat(),   samediffFormat(),
-                                              safetensorsFormat(), torchSaveFormat()};
+  static const std::vector<Format> formats = {tensorflowFormat(), msliteFormat(),      onnxFormat(),
+                                              pt2Format(),        tfliteFormat(),      samediffFormat(),
+                                              ggufFormat(),       safetensorsFormat(), torchSaveFormat()};
   return formats;
 }
 
@@ -28,11 +29,16 @@ std::span<const Format> graphFormats() {
 }
 
 bool hasGraph(const Model& model) {
-  return std::ranges::none_of(
-      allFormats(), [&](const Format& format) { return format.id == model.formatId && !format.hasGraph; });
+  return model.whyNoGraph.empty() && std::ranges::none_of(allFormats(), [&](const Format& format) {
+           return format.id == model.formatId && !format.hasGraph;
+         });
 }
 
 void requireGraph(const Model& model, std::string_view purpose) {
+  if (!model.whyNoGraph.empty()) {
+    unsupported("{}: it opens only as weights, and {} needs a graph: {}", printable(model.path), purpose,
+                model.whyNoGraph);
+  }
   if (!hasGraph(model)) {
     wrongUsage("{}: it holds weights without a graph, and {} needs one; export the model with torch.export",
                printable(model.path), purpose);

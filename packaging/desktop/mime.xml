@@ -58,6 +58,14 @@
     <generic-icon name="opscope"/>
     <glob pattern="*.pt2"/>
   </mime-type>
+  <mime-type type="application/x-gguf">
+    <comment>GGUF model</comment>
+    <generic-icon name="opscope"/>
+    <magic>
+      <match type="string" offset="0" value="GGUF"/>
+    </magic>
+    <glob pattern="*.gguf"/>
+  </mime-type>
   <mime-type type="application/x-safetensors">
     <comment>safetensors weights</comment>
     <generic-icon name="opscope"/>

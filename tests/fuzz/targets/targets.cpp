@@ -36,6 +36,7 @@ constexpr auto targets = std::to_array<Target>({
     {"mslite", Encoding::FlatBuffer, exerciseModelFile},
     {"samediff", Encoding::FlatBuffer, exerciseModelFile},
     {"pt2", Encoding::Plain, exerciseProgram},
+    {"gguf", Encoding::Plain, exerciseModelFile},
     {"safetensors", Encoding::Plain, exerciseModelFile},
     {"torch_save", Encoding::Plain, exerciseModelFile},
     {"checkpoint", Encoding::Protobuf, exerciseCheckpoint},
