@@ -17,7 +17,9 @@ class CallTracer {
       const Graph& graph = model.graphs[id];
       producers_[id].resize(graph.values.size());
       for (const Node& node : graph.nodes) {
-        for (const ValueId output : node.outputs) producers_[id][output] = &node;
+        for (const ValueId output : node.outputs) {
+          if (output != noId) producers_[id][output] = &node;
+        }
       }
       for (const Node& node : graph.nodes) {
         if (isTailCall(graph, node)) next_[id] = targets(id, node);

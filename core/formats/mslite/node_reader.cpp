@@ -20,20 +20,6 @@ std::vector<ValueId> indicesAt(const FlatTable& table, int slot) {
   return {indices.begin(), indices.end()};
 }
 
-// "LEAKY_RELU" is shown as "LeakyRelu".
-std::string fusedActivationOf(const Node& node) {
-  if (node.op.starts_with("Activation")) return "";
-  const auto* kind = std::get_if<std::string>(
-      node.attribute(node.version == newOperatorSet ? "activation_type" : "activationType"));
-  if (kind == nullptr || *kind == "NO_ACTIVATION") return "";
-  std::string title = lowerCase(*kind);
-  for (size_t i = 0; i < title.size(); ++i) {
-    if (i == 0 || title[i - 1] == '_') title[i] = (*kind)[i];
-  }
-  std::erase(title, '_');
-  return title;
-}
-
 // Gives attributes the meaning that they had for the release that wrote them.
 void modernize(Node& node, const Dialect& dialect) {
   if (node.op == "MatMul" && dialect.beforeVersionField) {
@@ -82,6 +68,19 @@ Node NodeReader::read(const FlatTable& table) const {
   modernize(node, dialect_);
   node.fusedActivation = fusedActivationOf(node);
   return node;
+}
+
+std::string fusedActivationOf(const Node& node) {
+  if (node.op.starts_with("Activation")) return "";
+  const auto* kind = std::get_if<std::string>(
+      node.attribute(node.version == newOperatorSet ? "activation_type" : "activationType"));
+  if (kind == nullptr || *kind == "NO_ACTIVATION") return "";
+  std::string title = lowerCase(*kind);
+  for (size_t i = 0; i < title.size(); ++i) {
+    if (i == 0 || title[i - 1] == '_') title[i] = (*kind)[i];
+  }
+  std::erase(title, '_');
+  return title;
 }
 
 bool looksLikeNode(const FlatTable& table) {

@@ -29,4 +29,7 @@ class NodeReader {
 
 bool looksLikeNode(const FlatTable& table);
 
+// "LEAKY_RELU" is shown as "LeakyRelu". Empty for none.
+std::string fusedActivationOf(const Node& node);
+
 }  // namespace opscope::mslite

@@ -2,6 +2,7 @@
 // calibrate nor dump. lite.py builds it against the mindspore-lite package, and runs it in a case's folder.
 //
 //   lite_tool convert FRAMEWORK SOURCE FP16 [SETTINGS]   writes model.ms
+//   lite_tool mindir FRAMEWORK SOURCE FP16               writes lite.mindir
 //   lite_tool run [NAME FILE SHAPE]...                   writes outputs/ and dump/
 #include <algorithm>
 #include <cstdlib>
@@ -58,15 +59,16 @@ void require(const Status& status, const char* step) {
   std::_Exit(1);
 }
 
-void convert(const Arguments& arguments) {
+void convert(const Arguments& arguments, ModelType type) {
   const std::map<std::string, converter::FmkType> frameworks = {{"TF", converter::kFmkTypeTf},
                                                                 {"ONNX", converter::kFmkTypeOnnx},
+                                                                {"MINDIR", converter::kFmkTypeMs},
                                                                 {"TFLITE", converter::kFmkTypeTflite}};
-  Converter converter(frameworks.at(arguments.at(0)), StringToChar(arguments.at(1)), StringToChar("model"),
-                      {});
-  converter.SetSaveType(kMindIR_Lite);
+  Converter converter(frameworks.at(arguments.at(0)), StringToChar(arguments.at(1)),
+                      StringToChar(type == kMindIR ? "lite" : "model"), {});
+  converter.SetSaveType(type);
   converter.SetWeightFp16(arguments.at(2) == "True");
-  if (arguments[0] == "ONNX") converter.SetInputFormat(NCHW);
+  if (arguments[0] == "ONNX" || arguments[0] == "MINDIR") converter.SetInputFormat(NCHW);
   if (arguments.size() > 3) converter.SetConfigFile(StringToChar(arguments[3]));
   require(converter.Convert(), "converting");
 }
@@ -144,6 +146,8 @@ void run(const Arguments& arguments) {
 
 int main(int count, char** words) {
   if (count < 2) return 2;
-  (std::string(words[1]) == "convert" ? convert : run)(Arguments(words + 2, words + count));
+  const std::string verb = words[1];
+  const Arguments arguments(words + 2, words + count);
+  verb == "run" ? run(arguments) : convert(arguments, verb == "mindir" ? kMindIR : kMindIR_Lite);
   std::_Exit(0);  // The library may abort while it is unloaded.
 }

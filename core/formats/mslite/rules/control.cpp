@@ -59,11 +59,13 @@ Values lowerPartial(Builder& b, const NodeView& node) {
   BoundGraph bound{checkedGraph(node, "sub_graph_index"), node.rawInputs()};
   const Graph& callee = node.model().graphs[bound.graph];
   for (int i = 0; i < std::min<int>(node.inputCount(), static_cast<int>(callee.inputs.size())); ++i) {
-    // A compressed weight reaches a subgraph that expects floats as its real values.
+    // A compressed weight reaches a subgraph that expects floats as its real values. MindIR's Partial
+    // passes float16 on as it is.
     const ValueInfo& given = node.inputInfo(i);
     const bool compressed =
         given.weight && (!given.quantization.empty() || given.weight->dtype() == DType::Float16);
-    const bool expands = compressed && callee.values[callee.inputs[i]].quantization.empty();
+    const bool expands =
+        compressed && node.op() == "PartialFusion" && callee.values[callee.inputs[i]].quantization.empty();
     bound.arguments[i] = expands ? real(node, i) : listOrValue(b, node, i);
   }
   auto closure = std::make_shared<Closure>();

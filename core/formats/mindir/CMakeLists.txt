@@ -1,0 +1,2 @@
+opscope_library(format_mindir FOLDERS rules PUBLIC opscope_lowering
+  PRIVATE opscope_format_mslite opscope_format_pt2 opscope_protobuf_wire nlohmann_json::nlohmann_json)
