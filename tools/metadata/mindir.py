@@ -28,10 +28,13 @@ ARGUMENTS = {
     "Tile": "input dims",
     "Cast ScalarCast ScalarToTensor": "input dtype",
     "Conv2D Conv3D": "input weight",
-    "Conv2DBackpropInput Conv2DTranspose Conv3DTranspose": "input weight input_size",
+    "Conv2DBackpropInput Conv2DBackpropInputFusion": "input weight input_size",
+    "Conv2DTranspose Conv3DTranspose": "input weight input_size",
     "Custom Partial PyExecute PyFunc PyInterpret": "arguments*",
     "DepthToSpace DynamicShape IsNan L2Normalize LRN LpNorm Pad ScalarUsub SeLU Shape bool_not": "input",
     "Mish Softplus Softsign SpaceToDepth StopGradient TensorMove TensorToScalar TensorToTuple": "input",
+    "Index InnerIndex": "input indices*",
+    "Rank Size": "input",
     "FillV2": "shape value",
     "LSTM": "input hidden cell weights",
     "MirrorPad": "input paddings",
@@ -98,11 +101,15 @@ def own_entry(name: str, summary: dict[str, str], arguments: dict[str, Any]) -> 
     if summary.get("category") in ("Layer", "Pool") or name.startswith("Resize"):
         enums |= {key: ENUMS[key] for key in ("format", "pad_mode")}
     numbered = {key: dict(enumerate(words)) for key, words in enums.items()}
+    for key in {"format", "data_format"} & numbered.keys():
+        numbered[key][14] = "NCDHW"
     return {"name": name, **summary, "inputs": inputs, "attributes": attributes, "enums": numbered}
 
 
 def lite_entry(op: Entry) -> Entry:
     fields = op.get("attributes", [])
+    if op["name"] == "ArgMinFusion":  # The converter leaves it out for MindSpore's Argmin.
+        fields = [field | {"default": 1} if field["name"] == "top_k" else field for field in fields]
     entry = {"name": op["name"], "module": "lite"}
     entry |= {key: op[key] for key in ("category", "description", "inputs", "outputs") if key in op}
     kept = ("name", "type", "default", "visible")

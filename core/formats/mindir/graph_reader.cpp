@@ -26,6 +26,13 @@ bool hasAuxiliaryResults(const Node& node) {
          (node.op == "LSTM" && node.domain.empty());
 }
 
+// MindSpore's ops on dynamic shapes, which the converter passes on. Lite's ops of these names have a vector.
+bool worksOnTupleOfSizes(std::string_view op, const Terms& arguments, const wire::Message& type) {
+  if (op == "Shape") return type.integer(attribute_field::kind) == attribute_kind::tuple;
+  return op == "Reshape" && arguments.size() == 2 && arguments[1].kind == Kind::Tuple &&
+         !asTensor(arguments[1]);
+}
+
 // The result of a node that only passes things on.
 std::optional<Term> foldPlumbing(std::string_view op, const Terms& arguments) {
   if (op == "UpdateState") return Term{Kind::Monad};
@@ -63,6 +70,7 @@ class GraphReader {
     if (!message.find(graph_field::outputs)) malformed("it has no output");
     for (const wire::Message& output : message.messages(graph_field::outputs))
       flatten(find(output.text(port_field::name)), graph_.outputs);
+    if (model_.graphs.empty()) nameRepeatedOutputs();
     model_.graphs.push_back(std::move(graph_));
     return std::move(writes_);
   }
@@ -114,6 +122,16 @@ class GraphReader {
   std::string unique(const std::string& name) {
     const int count = nameCounts_[name]++;
     return count == 0 ? name : fmt::format("{}_{}", name, count);
+  }
+
+  // The compiler merges equal results, so two outputs may be one tensor.
+  void nameRepeatedOutputs() {
+    std::set<ValueId> seen;
+    for (const ValueId output : graph_.outputs) {
+      const std::string& name = graph_.values[output].name;
+      graph_.outputNames.push_back(seen.insert(output).second ? name : unique(name));
+    }
+    if (seen.size() == graph_.outputs.size()) graph_.outputNames.clear();
   }
 
   ValueId addStored(const std::shared_ptr<const ValueInfo>& info) {
@@ -246,6 +264,10 @@ class GraphReader {
     }
     Node node = primitive.node;
     spend(std::ssize(node.attributes));
+    if (!node.domain.empty() && worksOnTupleOfSizes(op, arguments, type)) {
+      node.domain.clear();
+      node.schema = model_.catalog->find(op);
+    }
     for (size_t i = 0; i < arguments.size(); ++i)
       node.domain.empty() ? addArgument(node, i, arguments[i]) : addLiteArgument(node, arguments[i]);
     Term result = addNode(std::move(node), name, type);

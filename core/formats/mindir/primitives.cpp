@@ -44,7 +44,8 @@ bool isBookkeeping(std::string_view name) {
                                                    "SrcT",
                                                    "recompute",
                                                    "gen_strategy",
-                                                   "side_effect_backprop_mem"};
+                                                   "side_effect_backprop_mem",
+                                                   "is_original_pad_mode"};
   return names.contains(name);
 }
 
@@ -57,8 +58,14 @@ std::optional<std::string> enumName(const OpSchema* schema, const std::string& a
 
 // Where the converter has passed one of MindSpore's nodes on as it was, Lite's op of that name is another.
 bool staysMindSpores(const Node& node, const std::vector<wire::Message>& attributes) {
-  return node.op == "Cast" && std::ranges::any_of(attributes, [](const wire::Message& attribute) {
-           return attribute.text(attribute_field::name) == "DstT";
+  static const std::map<std::string, std::string_view> marks = {{"Cast", "DstT"},
+                                                                {"Log", "base"},
+                                                                {"Tril", "diagonal"},
+                                                                {"Triu", "diagonal"},
+                                                                {"Conv2DBackpropInputFusion", "stride"}};
+  const auto mark = marks.find(node.op);
+  return mark != marks.end() && std::ranges::any_of(attributes, [&](const wire::Message& attribute) {
+           return attribute.text(attribute_field::name) == mark->second;
          });
 }
 

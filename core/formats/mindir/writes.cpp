@@ -29,6 +29,7 @@ class CallChecker {
         grew = grew || trackers_[id].written.size() > before;
       }
     }
+    checkStoredTensors();
     return fault_;
   }
 
@@ -40,6 +41,46 @@ class CallChecker {
     if (callee == noId) return false;
     const std::vector<ValueId>& inputs = model_.graphs[callee].inputs;
     return input < inputs.size() && trackers_[callee].written.contains(inputs[input]);
+  }
+
+  // Those that a single Partial binds, in a graph that runs once itself.
+  std::vector<bool> graphsThatRunOnce() const {
+    std::vector<int> binders(model_.graphs.size());
+    std::vector<std::vector<GraphId>> bound(model_.graphs.size());
+    for (size_t id = 0; id < bound.size(); ++id) {
+      for (const Node& node : model_.graphs[id].nodes) {
+        const GraphId callee = boundGraph(model_, node);
+        if (callee != noId && binders[callee]++ == 0) bound[id].push_back(callee);
+      }
+    }
+    std::vector<bool> once(bound.size());
+    std::vector<GraphId> queue(binders[0] == 0 ? 1 : 0, 0);
+    for (size_t i = 0; i < queue.size(); ++i) {
+      once[queue[i]] = true;
+      for (const GraphId callee : bound[queue[i]]) {
+        if (binders[callee] == 1) queue.push_back(callee);
+      }
+    }
+    return once;
+  }
+
+  // MindSpore keeps equal constants once, and a write to one lasts.
+  void checkStoredTensors() {
+    std::map<const void*, int> users;
+    for (const Graph& graph : model_.graphs) {
+      for (const ValueInfo& value : graph.values) {
+        if (value.weight) ++users[value.weight->identity()];
+      }
+    }
+    const std::vector<bool> once = graphsThatRunOnce();
+    for (size_t id = 0; id < once.size(); ++id) {
+      for (const ValueId written : trackers_[id].written) {
+        const ValueInfo& value = model_.graphs[id].values[written];
+        if (value.weight && (!once[id] || users[value.weight->identity()] > 1))
+          fault_ =
+              fmt::format("the stored tensor {} is written to, and then used again", inQuotes(value.name));
+      }
+    }
   }
 
   void check(GraphId id) {
@@ -64,7 +105,7 @@ class CallChecker {
         if (!mayWrite(node, i)) continue;
         written.insert(input);
         passedToWriter.insert(input);
-        if (inputs.count(input) > 1 && !graph.values[input].weight)
+        if (inputs.count(input) > 1)
           fault_ = fmt::format("tensor {} is passed twice to a graph that writes to it",
                                inQuotes(graph.valueName(input)));
       }

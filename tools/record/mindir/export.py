@@ -15,11 +15,13 @@ import zlib
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable
+from unittest import mock
 
 import mindspore as ms
 import numpy as np
-from networks import NETWORKS, AnyBatch
+from networks import DYNAMIC_SHAPES, NETWORKS, Mint, MintReference, ResNet
 
+CIPHERS = ["AES-GCM", "AES-CBC", "SM4-CBC"]
 PROGRAM = """
 import mindspore as ms
 from mindspore import Tensor, nn, ops
@@ -65,7 +67,7 @@ def randomize(net: Any) -> None:
     for name, parameter in net.parameters_and_names():
         shape = parameter.shape
         values = random.randn(*shape) / np.sqrt(np.prod(shape[1:]) if len(shape) > 1 else 4)
-        if name.endswith(("variance", "gamma")):
+        if name.endswith(("variance", "running_var", "gamma")):
             values = random.uniform(0.5, 1.5, shape)
         parameter.set_data(ms.Tensor(values, parameter.dtype))
 
@@ -84,7 +86,8 @@ def record(net: Any, reference: Any, folder: Path) -> None:
     randomize(net)
     net.set_train(False)
     arguments = arguments_of(net)
-    declared = [ms.Tensor(shape=[None, 4, 6, 7], dtype=ms.float32)] if isinstance(net, AnyBatch) else arguments
+    shape = DYNAMIC_SHAPES.get(type(net))
+    declared = [ms.Tensor(shape=shape, dtype=ms.float32)] if shape else arguments
     ms.export(net, *declared, file_name=str(folder / "model"), file_format="MINDIR")
     results = flattened(reference(*arguments_of(reference)) if reference else net(*arguments))
     arrays = {f"input/{place}": tensor.asnumpy() for place, tensor in enumerate(arguments)}
@@ -93,7 +96,21 @@ def record(net: Any, reference: Any, folder: Path) -> None:
 
 
 def record_network(network: type, folder: Path) -> None:
-    record(network(), None, folder)
+    net = network()
+    record(net, MintReference(net) if isinstance(net, Mint) else None, folder)
+
+
+def record_split(folder: Path) -> None:
+    """As MindSpore saves a model of more than a gigabyte."""
+    with mock.patch("mindspore.train.serialization.TOTAL_SAVE", 0):
+        record(ResNet(), None, folder)
+
+
+def record_encrypted(cipher: str, folder: Path) -> None:
+    key = b"0123456789abcdef"
+    options = {"file_name": str(folder / "model"), "file_format": "MINDIR", "enc_key": key, "enc_mode": cipher}
+    ms.export(ms.nn.ReLU(), ms.Tensor(INPUTS["m"]), **options)
+    np.savez(folder / "results.npz")
 
 
 def record_line(line: str, folder: Path) -> None:
@@ -105,6 +122,8 @@ def record_line(line: str, folder: Path) -> None:
 
 def cases() -> dict[str, Callable[[Path], None]]:
     found: dict[str, Callable[[Path], None]] = {net.__name__: partial(record_network, net) for net in NETWORKS}
+    found["Split"] = record_split
+    found.update({f"Encrypted_{cipher}": partial(record_encrypted, cipher) for cipher in CIPHERS})
     for line in Path(__file__).with_name("expressions.txt").read_text().splitlines():
         if line and not line.startswith("#"):
             word = re.search(r"\.(\w+)", line)

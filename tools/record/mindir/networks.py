@@ -111,11 +111,25 @@ class Loops(nn.Cell):
             inner = Tensor(0, ms.int32)
             while inner < 60:
                 m = m * 0.99 + ops.tanh(self.step(m)) * 0.01
-                inner += 1
-            outer += 1
+                inner = inner + 1
+            outer = outer + 1
             if m.sum() > 1000:
                 break
         return m, outer
+
+
+class SharedCounter(nn.Cell):
+    """Release 2.10 keeps both zeros as one constant and counts in it, so it does not compute what this says."""
+
+    def construct(self, m: Tensor) -> Tensor:
+        outer = Tensor(0, ms.int32)
+        while outer < 3:
+            inner = Tensor(0, ms.int32)
+            while inner < 4:
+                m = m * 0.9
+                inner += 1
+            outer += 1
+        return m
 
 
 class Rows(nn.Cell):
@@ -141,7 +155,7 @@ class Counter(nn.Cell):
 
     def __init__(self) -> None:
         super().__init__()
-        self.total = ms.Parameter(ops.ones((5, 6), ms.float32), "total")
+        self.total = ms.Parameter(Tensor([[1.0] * 6] * 5), "total")
 
     def construct(self, m: Tensor) -> Any:
         before = self.total * 2
@@ -180,5 +194,90 @@ class Reused(nn.Cell):
         return [self.layer(self.layer(m)), (m + 1, m)]
 
 
-CONVERTED = [ResNet, MobileNet, UNet, Transformer]
-NETWORKS = [*CONVERTED, Branches, Loops, Rows, Choice, Counter, Assignment, AnyBatch, Reused]
+class Mint(nn.Cell):
+    def __init__(self) -> None:
+        super().__init__()
+        layers = ms.mint.nn
+        self.stem = nn.SequentialCell(
+            [layers.Conv2d(4, 6, 3, padding=1), layers.BatchNorm2d(6), layers.SiLU(), layers.MaxPool2d(2)]
+        )
+        self.head = nn.SequentialCell([layers.LayerNorm(9), layers.Linear(9, 5), layers.GELU()])
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ms.mint.softmax(self.head(ms.mint.flatten(self.stem(x), 2)), -1)
+
+
+class MintReference(nn.Cell):
+    """The same in ops that have a CPU kernel."""
+
+    def __init__(self, net: Mint) -> None:
+        super().__init__()
+        self.conv, self.batch, self.layer, self.linear = net.stem[0], net.stem[1], net.head[0], net.head[1]
+
+    def construct(self, x: Tensor) -> Tensor:
+        x = ops.conv2d(x, self.conv.weight, self.conv.bias, 1, "pad", 1)
+        norm = self.batch
+        x = ops.BatchNorm()(x, norm.weight, norm.bias, norm.running_mean, norm.running_var)[0]
+        x = ops.MaxPool(2, 2)(ops.silu(x)).reshape(2, 6, 9)
+        x = ops.LayerNorm(-1, -1, 1e-5)(x, self.layer.weight, self.layer.bias)[0]
+        return ops.softmax(ops.gelu(ops.dense(x, self.linear.weight, self.linear.bias)))
+
+
+class Recurrent(nn.Cell):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(6, 4, batch_first=True)
+        self.gru = nn.GRU(4, 3, batch_first=True)
+        self.lengths = Tensor([3, 5], ms.int32)
+
+    def construct(self, s: Tensor) -> Any:
+        return self.gru(self.lstm(s, None, self.lengths)[0], None, self.lengths)
+
+
+class Half(nn.Cell):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layer = nn.Dense(6, 4).to_float(ms.float16)
+
+    def construct(self, m: Tensor) -> Tensor:
+        return ops.relu(self.layer(m)).astype(ms.float32)
+
+
+class ViewWrite(nn.Cell):
+    def construct(self, m: Tensor) -> Any:
+        copy = m * 2
+        before = copy + 1
+        part = copy.reshape(6, 5)
+        part += 1
+        return before, copy, part
+
+
+class Steps(nn.Cell):
+    """A loop that counts in a Python number."""
+
+    def construct(self, m: Tensor) -> Any:
+        count = ms.mutable(0)
+        while count < 4:
+            m = m * 0.5 + count
+            count = count + 1
+        return m
+
+
+class AnyLength(nn.Cell):
+    """Exported with its first two axes of any size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.qkv = nn.Dense(6, 12)
+
+    def construct(self, s: Tensor) -> Tensor:
+        batch, length = s.shape[0], s.shape[1]
+        q, k, v = ops.split(self.qkv(s), 4, -1)
+        allowed = ops.arange(length).reshape(-1, 1) >= ops.arange(length)
+        scores = ops.bmm(q, k.transpose(0, 2, 1)).masked_fill(~allowed, -1e9)
+        mixed = ops.bmm(ops.softmax(scores), v) + ops.ones((batch, length, 1), ms.float32)
+        return mixed[:, : length - 1].reshape(batch * (length - 1), 4).mean(0) + mixed[:, -1]
+
+
+DYNAMIC_SHAPES = {AnyBatch: [None, 4, 6, 7], AnyLength: [None, None, 6]}
+NETWORKS = [ResNet, MobileNet, UNet, Transformer, Mint, Recurrent, Half, SharedCounter, ViewWrite, Steps, AnyLength, Branches, Loops, Rows, Choice, Counter, Assignment, AnyBatch, Reused]

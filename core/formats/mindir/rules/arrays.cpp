@@ -131,9 +131,14 @@ void addIndexing(RuleTable& rules) {
                           op.name() == "TensorScatterAdd" ? ScatterKind::Add : ScatterKind::Replace, false);
   });
   add(rules, "TensorScatterElements", scatterElements);
-  add(rules, "OneHot", [](const Operator& op) {
-    return oneHot(op.node.input(0), op.size("depth"), op.tensor("on_value"), op.tensor("off_value"),
-                  op.integer("axis"));
+  add(rules, "ScatterNd", [](const Operator& op) {
+    const Value zeros = op.b.full(op.resultType(), op.sizes("shape"), 0);
+    return op.b.scatterND(zeros, op.node.input(0), op.node.input(1), ScatterKind::Add, false);
+  });
+  add(rules, {"OneHot", "OneHotExt"}, [](const Operator& op) {
+    const Dim depth = op.size(op.has("depth") ? "depth" : "num_classes");
+    if (depth.is(-1)) unsupported("it leaves the number of classes to its input");
+    return oneHot(op.node.input(0), depth, op.tensor("on_value"), op.tensor("off_value"), op.integer("axis"));
   });
   add(rules, "ReverseSequence", [](const Operator& op) {
     return reverseSequence(op.node.input(0), op.node.input(1), op.integer("seq_dim"),
@@ -157,6 +162,8 @@ void addShaping(RuleTable& rules) {
 
   // Python's numbers are tensors without axes here, and a tuple of them is several.
   add(rules, "Shape", sizesOf);
+  add(rules, "Rank", [](const Operator& op) { return op.b.fromDim(op.node.input(0).rank()); });
+  add(rules, "Size", [](const Operator& op) { return op.b.fromDim(op.node.input(0).size()); });
   add(rules, {"TensorShape", "DynamicShape"},
       [](const Operator& op) { return op.b.shapeOf(op.node.input(0)); });
   add(rules, {"ScalarToTensor", "ScalarCast", "TensorToScalar"},

@@ -11,15 +11,7 @@
 namespace opscope::mindir {
 namespace {
 
-ChannelOrder layoutOf(const Operator& op) {
-  const std::string layout = op.node.text(op.has("data_format") ? "data_format" : "format", "NCHW");
-  if (layout == "NCHW" || layout == "NCDHW") return ChannelOrder::First;
-  if (layout != "NHWC") unsupported("its layout {} is not known", inQuotes(layout));
-  return ChannelOrder::Last;
-}
-
-// Lists of sizes may have entries for the batch and the channels too. Those come first in either layout,
-// except in a node that the framework has marked as NHWC.
+// Lists of sizes may have entries for the batch and the channels too.
 Ints spatial(const Operator& op, std::string_view argument) {
   const auto axes = static_cast<size_t>(std::max(op.node.input(0).rank() - 2, 1));
   const Ints all = op.ints(argument);
@@ -158,6 +150,13 @@ Value normalizeLocally(const Operator& op) {
 
 }  // namespace
 
+ChannelOrder layoutOf(const Operator& op) {
+  const std::string layout = op.node.text(op.has("data_format") ? "data_format" : "format", "NCHW");
+  if (layout == "NCHW" || layout == "NCDHW") return ChannelOrder::First;
+  if (layout != "NHWC") unsupported("its layout {} is not known", inQuotes(layout));
+  return ChannelOrder::Last;
+}
+
 void addLayerRules(RuleTable& rules) {
   add(rules, {"MatMul", "BatchMatMul"}, [](const Operator& op) {
     return op.b.matMul(op.node.input(0), op.node.input(1), op.flag("transpose_a"), op.flag("transpose_b"));
@@ -166,7 +165,8 @@ void addLayerRules(RuleTable& rules) {
     return op.node.input(0) + alongAxis(op.node.input(1), op.node.input(0), channelAxisOf(op));
   });
   add(rules, {"Conv2D", "Conv3D"}, convolve);
-  add(rules, {"Conv2DTranspose", "Conv2DBackpropInput", "Conv3DTranspose"}, convolveTransposed);
+  add(rules, {"Conv2DTranspose", "Conv2DBackpropInput", "Conv2DBackpropInputFusion", "Conv3DTranspose"},
+      convolveTransposed);
   add(rules, {"MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D"}, pool);
   add(rules, {"MaxPoolWithArgmaxV2", "MaxPool3DWithArgmax", "MaxPoolWithMask", "MaxPoolWithIndices"},
       poolWithPositions);
@@ -189,6 +189,12 @@ void addLayerRules(RuleTable& rules) {
   });
   add(rules, "LRN", normalizeLocally);
 
+  add(rules, {"Dropout", "DropoutExt"}, [](const Operator& op) {
+    const bool keepsAll = op.name() == "Dropout" ? op.number("keep_prob") == 1 : op.number("p") == 0;
+    if (!keepsAll) unsupported("it is in training mode; export the model after set_train(False)");
+    op.node.ignoreInputsFrom(1);
+    return op.node.input(0);
+  });
   add(rules, "GeLU", [](const Operator& op) { return gelu(op.node.input(0), true); });
   add(rules, "FastGeLU", [](const Operator& op) { return swish(op.node.input(0), 1.702); });
   add(rules, "Softplus",

@@ -31,7 +31,7 @@ Values lowerOnImages(Builder& b, const NodeView& node) {
   }
   if (node.op() == "FusedBatchNorm" && node.flag("is_training", false)) unsupported("it is in training mode");
   if (!isFirst || x.rank() <= 2) return lite.lower(b, mslite::rules());
-  if (x.rank() != 4) unsupported("it is marked as NCHW, but its input has {} axes", x.rank());
+  if (x.rank() == 3) unsupported("it is marked as NCHW, but its input has {} axes", x.rank());
   if (node.op() == "PriorBox" || node.op() == "ROIPooling") unsupported("it is implemented only for NHWC");
   lite.replacedInputs[0] = toChannelsLast(x);
   if (node.op().starts_with("Conv2") || node.op() == "AdderFusion")
@@ -68,6 +68,14 @@ bool dependsOnLayout(const std::string& op) {
   return ops.contains(op);
 }
 
+Rule unquantized(const Rule& rule) {
+  return [rule](Builder& b, const NodeView& node) {
+    if (node.has("quant_param") || node.has("quant_type"))
+      unsupported("it is quantized, which opscope computes only in .ms files");
+    return rule(b, node);
+  };
+}
+
 Values lowerLstm(Builder& b, const NodeView& node) {
   if (node.integer("num_layers") != 1) unsupported("it has several layers");
   node.ignore({"input_size", "hidden_size", "has_bias", "dropout"});
@@ -83,7 +91,7 @@ void addLiteRules(RuleTable& rules) {
   for (const OpSchema& op : Catalog::shipped("mindir")->ops()) {
     if (op.domain != liteDomain) continue;
     if (const Rule* rule = lite.find("", op.name)) {
-      rules.add(liteDomain, op.name, dependsOnLayout(op.name) ? Rule(lowerOnImages) : *rule);
+      rules.add(liteDomain, op.name, unquantized(dependsOnLayout(op.name) ? Rule(lowerOnImages) : *rule));
     } else if (const std::string reason = lite.refusal("", op.name); !reason.empty()) {
       rules.refuse(liteDomain, op.name, reason);
     }

@@ -15,14 +15,16 @@ Value resizeTo(const Operator& op, const ResizeOptions& options) {
 }
 
 Value resizeImages(const Operator& op) {
-  if (op.node.text("format", "NCHW") != "NCHW") unsupported("resizing NHWC is not implemented");
+  const ChannelOrder layout = layoutOf(op);
   const Interpolation interpolation = op.name().starts_with("ResizeNearest")    ? Interpolation::Nearest
                                       : op.name().starts_with("ResizeBilinear") ? Interpolation::Linear
                                                                                 : Interpolation::Cubic;
   const Dims size = op.sizes("size");
   if (size.size() != 2) malformed("its size has {} elements", size.size());
-  return fromChannelsLast(resizeImage(op.b, toChannelsLast(op.node.input(0)), size[0], size[1], interpolation,
-                                      op.flag("align_corners"), op.node.flag("half_pixel_centers", false)));
+  return fromChannelsLast(
+      resizeImage(op.b, toChannelsLast(op.node.input(0), layout), size[0], size[1], interpolation,
+                  op.flag("align_corners"), op.node.flag("half_pixel_centers", false)),
+      layout);
 }
 
 Value resizeLine(const Operator& op) {

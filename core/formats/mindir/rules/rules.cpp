@@ -7,8 +7,10 @@ namespace opscope::mindir {
 namespace {
 
 bool hasNoEffect(const Node& node, const Attribute& attribute) {
-  static constexpr std::string_view ofLite[] = {"data_format", "groups",      "Conv2DFusion.pad",
-                                                "Cast.to",     "output_type", "Shape.to"};
+  static constexpr std::string_view ofLite[] = {
+      "data_format",         "groups",       "Conv2DFusion.pad", "Cast.to",
+      "output_type",         "GatherD.dims", "pad_contiguous",   "Resize.half_pixel_centers",
+      "Resize.align_corners"};
   static constexpr std::string_view ofMindSpore[] = {
       // The declared results say these too.
       "dtype", "DstT", "output_type", "argmax_type", "device", "N", "n", "num", "in_channel", "out_channel",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/lowering/arrays/channel_order.h"
 #include "formats/pt2/rules/operator.h"
 
 // MindSpore's own ops take their arguments by name, as PyTorch's do, so their rules see a node through the
@@ -16,6 +17,8 @@ void addLiteRules(RuleTable& rules);
 void addLayerRules(RuleTable& rules);
 void addArrayRules(RuleTable& rules);
 void addResizeRules(RuleTable& rules);
+
+ChannelOrder layoutOf(const Operator& op);
 
 // Adds a rule for MindSpore's own ops, whose results are held to the types that the file declares.
 void addChecked(RuleTable& rules, const OpNames& ops, const Rule& rule);
