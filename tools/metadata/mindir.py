@@ -33,7 +33,6 @@ ARGUMENTS = {
     "Custom Partial PyExecute PyFunc PyInterpret": "arguments*",
     "DepthToSpace DynamicShape IsNan L2Normalize LRN LpNorm Pad ScalarUsub SeLU Shape bool_not": "input",
     "Mish Softplus Softsign SpaceToDepth StopGradient TensorMove TensorToScalar TensorToTuple": "input",
-    "Index InnerIndex": "input indices*",
     "Rank Size": "input",
     "FillV2": "shape value",
     "LSTM": "input hidden cell weights",
@@ -96,6 +95,8 @@ def own_entry(name: str, summary: dict[str, str], arguments: dict[str, Any]) -> 
     if summary.get("category") in ("Layer", "Pool", "Normalization"):
         attributes += [{"name": key, "visible": False} for key in sorted(HIDDEN - {one["name"] for one in attributes})]
     enums = {key: words for key, words in ENUMS.items() if key in arguments}
+    if name in ("Scatter", "ScatterValue"):  # As PyTorch's rule takes them.
+        enums["reduce"] = ["", "add", "multiply"]
     if name.endswith("DPadding"):
         enums["padding"] = ENUMS["pad_mode"]
     if summary.get("category") in ("Layer", "Pool") or name.startswith("Resize"):

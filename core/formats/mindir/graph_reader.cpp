@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/mindir/fields.h"
+#include "formats/mindir/module_names.h"
 #include "formats/mindir/tensors.h"
 #include "model/catalog.h"
 
@@ -70,6 +71,7 @@ class GraphReader {
     if (!message.find(graph_field::outputs)) malformed("it has no output");
     for (const wire::Message& output : message.messages(graph_field::outputs))
       flatten(find(output.text(port_field::name)), graph_.outputs);
+    nameModules(graph_);
     if (model_.graphs.empty()) nameRepeatedOutputs();
     model_.graphs.push_back(std::move(graph_));
     return std::move(writes_);
@@ -215,7 +217,7 @@ class GraphReader {
 
   Term addNode(Node node, const std::string& name, const wire::Message& type) {
     node.name = unique(name.empty() ? node.op : name);
-    node.origin = originInName(name);
+
     int32_t count = 0;
     Term result = declare(type, [&](const TensorType& declared) {
       const int32_t port = count++;

@@ -5,11 +5,9 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/limits.h"
 #include "formats/mindir/fields.h"
 #include "formats/mslite/node_reader.h"
 #include "model/catalog.h"
-#include "model/origin.h"
 
 namespace opscope::mindir {
 namespace {
@@ -111,22 +109,6 @@ Primitive readPrimitive(const wire::Message& primitive, const Model& model, bool
     node.fusedActivation = mslite::fusedActivationOf(node);
   }
   return result;
-}
-
-std::shared_ptr<const Origin> originInName(std::string_view name) {
-  constexpr std::string_view root = "Default/";
-  if (!name.starts_with(root)) return nullptr;
-  name.remove_prefix(root.size());
-  Origin origin{.basis = Origin::Basis::Named};
-  for (size_t end = name.find('/'); end != std::string_view::npos; end = name.find('/')) {
-    const size_t dash = name.rfind('-', end);
-    if (dash == std::string_view::npos || origin.modules.size() == limits::nestingDepth) break;
-    const std::string outer = origin.modules.empty() ? "" : origin.modules.back().path + ".";
-    origin.modules.push_back(
-        {outer + std::string(name.substr(0, dash)), std::string(name.substr(dash + 1, end - dash - 1))});
-    name.remove_prefix(end + 1);
-  }
-  return std::make_shared<Origin>(std::move(origin));
 }
 
 }  // namespace opscope::mindir

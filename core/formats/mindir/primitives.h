@@ -15,7 +15,4 @@ Primitive readPrimitive(const wire::Message& primitive, const Model& model, bool
 // Names the value of an enum. The rows of a table become the attributes NAME.0, NAME.1 and so on.
 void addAttribute(Node& node, const std::string& name, const Term& value);
 
-// From a node's name, such as "Default/layer1-SequentialCell/0-Conv2d/Conv2D-op3". Null for another kind.
-std::shared_ptr<const Origin> originInName(std::string_view name);
-
 }  // namespace opscope::mindir

@@ -252,6 +252,32 @@ class ViewWrite(nn.Cell):
         return before, copy, part
 
 
+class InPlace(nn.Cell):
+    def construct(self, x: Tensor, p: Tensor) -> Any:
+        y = x * 2
+        y += p
+        early = y + 1
+        y -= x
+        y *= p
+        y /= p + 1
+        y -= 0.5
+        y *= 3
+        y /= 7
+        return early, y
+
+
+class Sizes(nn.Cell):
+    """Exported with its first two axes of any size."""
+
+    def construct(self, s: Tensor) -> Any:
+        batch, length = s.shape[0], s.shape[1]
+        if length > 3:
+            s = s + 1
+        if batch == 1:
+            s = s * 2
+        return s[:, : length // 2] * (length % 3 + batch - 1), s / length, s.reshape(s.size)
+
+
 class Steps(nn.Cell):
     """A loop that counts in a Python number."""
 
@@ -279,5 +305,5 @@ class AnyLength(nn.Cell):
         return mixed[:, : length - 1].reshape(batch * (length - 1), 4).mean(0) + mixed[:, -1]
 
 
-DYNAMIC_SHAPES = {AnyBatch: [None, 4, 6, 7], AnyLength: [None, None, 6]}
-NETWORKS = [ResNet, MobileNet, UNet, Transformer, Mint, Recurrent, Half, SharedCounter, ViewWrite, Steps, AnyLength, Branches, Loops, Rows, Choice, Counter, Assignment, AnyBatch, Reused]
+DYNAMIC_SHAPES = {AnyBatch: [None, 4, 6, 7], AnyLength: [None, None, 6], Sizes: [None, None, 6]}
+NETWORKS = [ResNet, MobileNet, UNet, Transformer, Mint, Recurrent, Half, SharedCounter, ViewWrite, InPlace, Sizes, Steps, AnyLength, Branches, Loops, Rows, Choice, Counter, Assignment, AnyBatch, Reused]

@@ -149,7 +149,7 @@ constexpr Counterpart counterparts[] = {
     {"ExpandDims ExpandDimsView", "unsqueeze", "self dim"},
     {"FlattenExt", "flatten", "self start_dim end_dim"},
     {"GatherD", "gather", "self dim index"},
-    {"Index InnerIndex", "index", "self indices"},
+
     {"NonZero", "nonzero"},
     {"Scatter", "scatter", "self dim index src"},
     {"ScatterValue", "scatter", "self dim index value"},

@@ -1,0 +1,1 @@
+opscope_test(mindir opscope_analysis)
