@@ -2,9 +2,9 @@
 
 usage: python -m tools.metadata.mindir PACKAGE
 
-PACKAGE is the folder mindspore of the wheel mindspore 2.10.0, whose generated classes give each op's arguments
-in the order in which a node has them. An entry's "inputs" are all of these, and its "enums" name the numbers
-that stand for words. The entries of the module "lite" are those of metadata/mslite.json for MSL2.
+PACKAGE is the folder mindspore of the wheel mindspore 2.10.0, whose generated classes give each op's
+arguments in the order in which a node has them. An entry's "inputs" are all of these, and its "enums" name
+the numbers that stand for words. The entries of the module "lite" are those of metadata/mslite.json for MSL2.
 """
 
 import argparse
@@ -20,7 +20,8 @@ ARGUMENTS = {
     "AdaptiveAvgPool2D AdaptiveAvgPool3D": "input output_size",
     "AvgPool3D MaxPool MaxPool3D MaxPool3DWithArgmax MaxPoolWithArgmaxV2": "input",
     "BitwiseAnd BitwiseOr BitwiseXor DivNoNan Mod SquaredDifference": "input other",
-    "ScalarAdd ScalarDiv ScalarFloorDiv ScalarFloordiv ScalarMod ScalarMul ScalarPow ScalarSub": "input other",
+    "ScalarAdd ScalarDiv ScalarFloorDiv ScalarFloordiv": "input other",
+    "ScalarMod ScalarMul ScalarPow ScalarSub": "input other",
     "ScalarEq ScalarGe ScalarGt ScalarLe ScalarLt": "input other",
     "scalar_eq scalar_ge scalar_gt scalar_le scalar_lt": "input other",
     "BatchNorm": "input scale bias mean variance is_training epsilon momentum data_format",
@@ -64,7 +65,18 @@ ENUMS = {
     "reduce": ["none", "add", "multiply"],
     "rounding_mode": ["round", "trunc", "floor"],
 }
-HIDDEN = {"format", "data_format", "dtype", "momentum", "mode", "groups", "pad", "in_channel", "out_channel", "N"}
+HIDDEN = {
+    "format",
+    "data_format",
+    "dtype",
+    "momentum",
+    "mode",
+    "groups",
+    "pad",
+    "in_channel",
+    "out_channel",
+    "N",
+}
 
 Entry = dict[str, Any]
 
@@ -93,7 +105,9 @@ def own_entry(name: str, summary: dict[str, str], arguments: dict[str, Any]) -> 
     defaults = DEFAULTS.get(name, {}) | arguments
     attributes = [{"name": key, "default": x} for key, x in defaults.items() if isinstance(x, int | float)]
     if summary.get("category") in ("Layer", "Pool", "Normalization"):
-        attributes += [{"name": key, "visible": False} for key in sorted(HIDDEN - {one["name"] for one in attributes})]
+        attributes += [
+            {"name": key, "visible": False} for key in sorted(HIDDEN - {one["name"] for one in attributes})
+        ]
     enums = {key: words for key, words in ENUMS.items() if key in arguments}
     if name in ("Scatter", "ScatterValue"):  # As PyTorch's rule takes them.
         enums["reduce"] = ["", "add", "multiply"]

@@ -195,7 +195,7 @@ class GraphReader {
     const bool isList = isKnown && node.schema->inputs[position].list;
     if (term.kind == Kind::None || term.kind == Kind::Monad) return;
     if (term.kind == Kind::Literal || (!isList && asAttribute(term).index() != 0)) {
-      std::erase_if(node.attributes, [&](const Attribute& old) { return old.name == name; });
+      if (isKnown) std::erase_if(node.attributes, [&](const Attribute& old) { return old.name == name; });
       return addAttribute(node, name, term);
     }
     if (term.kind != Kind::Tuple) return addInput(node, name, term);
@@ -265,7 +265,7 @@ class GraphReader {
       return addNode(std::move(node), name, type);
     }
     Node node = primitive.node;
-    spend(std::ssize(node.attributes));
+    spend(primitive.cost);
     if (!node.domain.empty() && worksOnTupleOfSizes(op, arguments, type)) {
       node.domain.clear();
       node.schema = model_.catalog->find(op);
@@ -289,6 +289,8 @@ class GraphReader {
     for (const wire::Field& field : node) {
       if (field.number == node_field::inputs) {
         spend(1);
+        if (std::ssize(arguments) == limits::outputsPerNode)
+          overLimit("it has more than {} arguments", limits::outputsPerNode);
         arguments.push_back(find(field.text()));
       } else if (field.number == node_field::attributes &&
                  field.message().text(attribute_field::name) == "shape") {

@@ -86,7 +86,8 @@ void addAttribute(Node& node, const std::string& name, const Term& value) {
 }
 
 Primitive readPrimitive(const wire::Message& primitive, const Model& model, bool isFromLite) {
-  Primitive result;
+  constexpr int64_t bytesPerArgument = 32;
+  Primitive result{.cost = std::ssize(primitive.bytes()) / bytesPerArgument};
   Node& node = result.node;
   node.op = primitive.text(primitive_field::op);
   const std::vector<wire::Message> attributes = primitive.messages(primitive_field::attributes);

@@ -7,6 +7,7 @@ namespace opscope::mindir {
 // An op with its attributes, which the file lists once for all nodes that apply it.
 struct Primitive {
   Node node;                   // Without a name and edges.
+  int64_t cost = 0;            // Of one copy, counted as so many arguments.
   bool touchesMemory = false;  // MindSpore's mark on ops that write to an input, or give a view of it.
 };
 

@@ -100,6 +100,7 @@ class CallChecker {
       std::multiset<ValueId> inputs(node.inputs.begin(), node.inputs.end());
       for (size_t i = 0; i < node.inputs.size(); ++i) {
         const ValueId input = node.inputs[i];
+        if (input == noId) continue;
         read(input);
         if (node.op == "Partial") bound.insert(input);
         if (!mayWrite(node, i)) continue;

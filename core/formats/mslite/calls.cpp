@@ -47,7 +47,7 @@ class CallTracer {
     std::set<const Node*> seen;
     std::vector<ValueId> queue(call.inputs.begin(), call.inputs.begin() + (call.inputs.empty() ? 0 : 1));
     for (size_t i = 0; i < queue.size(); ++i) {
-      const Node* node = producers_[graph][queue[i]];
+      const Node* node = queue[i] == noId ? nullptr : producers_[graph][queue[i]];
       spend();
       if (node == nullptr || !seen.insert(node).second) continue;
       if ((node->op == "Switch" || node->op == "SwitchLayer") && !node->inputs.empty()) {

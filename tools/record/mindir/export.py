@@ -2,8 +2,8 @@
 
 usage: python export.py FOLDER
 
-Each case gets a subfolder. One that the release cannot export or run is left without results.npz, and says why
-in the file "skipped". MindSpore may crash on a case: run the script again, and it goes on with the next.
+Each case gets a subfolder. One that the release cannot export or run is left without results.npz, and says
+why in the file "skipped". MindSpore may crash on a case: run the script again, and it goes on with the next.
 """
 
 from __future__ import annotations
@@ -12,14 +12,15 @@ import inspect
 import re
 import sys
 import zlib
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 from unittest import mock
 
 import mindspore as ms
 import numpy as np
-from networks import DYNAMIC_SHAPES, NETWORKS, Mint, MintReference, ResNet
+from cells import DYNAMIC_SHAPES, NETWORKS, Mint, MintReference, ResNet
 
 CIPHERS = ["AES-GCM", "AES-CBC", "SM4-CBC"]
 PROGRAM = """
@@ -108,7 +109,12 @@ def record_split(folder: Path) -> None:
 
 def record_encrypted(cipher: str, folder: Path) -> None:
     key = b"0123456789abcdef"
-    options = {"file_name": str(folder / "model"), "file_format": "MINDIR", "enc_key": key, "enc_mode": cipher}
+    options = {
+        "file_name": str(folder / "model"),
+        "file_format": "MINDIR",
+        "enc_key": key,
+        "enc_mode": cipher,
+    }
     ms.export(ms.nn.ReLU(), ms.Tensor(INPUTS["m"]), **options)
     np.savez(folder / "results.npz")
 
@@ -121,13 +127,17 @@ def record_line(line: str, folder: Path) -> None:
 
 
 def cases() -> dict[str, Callable[[Path], None]]:
-    found: dict[str, Callable[[Path], None]] = {net.__name__: partial(record_network, net) for net in NETWORKS}
+    found: dict[str, Callable[[Path], None]] = {
+        net.__name__: partial(record_network, net) for net in NETWORKS
+    }
     found["Split"] = record_split
     found.update({f"Encrypted_{cipher}": partial(record_encrypted, cipher) for cipher in CIPHERS})
     for line in Path(__file__).with_name("expressions.txt").read_text().splitlines():
         if line and not line.startswith("#"):
             word = re.search(r"\.(\w+)", line)
-            name = f"{word[1] if word and word[1][0].isalpha() else 'operators'}_{zlib.crc32(line.encode()):08x}"
+            name = (
+                f"{word[1] if word and word[1][0].isalpha() else 'operators'}_{zlib.crc32(line.encode()):08x}"
+            )
             found[name] = partial(record_line, line)
     return found
 

@@ -2,23 +2,23 @@
 
 usage: pack.py FOLDER
 
-FOLDER has the subfolders 2.0 and 2.10, which export.py filled with mindspore 2.0.0 and 2.10.0, and lite, which
-mslite/to_mindir.py filled. The archive has the entries CASE/file/NAME, and CASE/input and CASE/output, which
-list the numbers N of the entries array/N.
+FOLDER has the subfolders 2.0 and 2.10, which export.py filled with mindspore 2.0.0 and 2.10.0, and lite,
+which mslite/to_mindir.py filled. The archive has the entries CASE/file/NAME, and CASE/input and CASE/output,
+which list the numbers N of the entries array/N.
 """
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 TARGET = Path(__file__).resolve().parents[3] / "tests/core/formats/mindir/recorded.npz"
 LARGEST_CASE = 100_000
-# The converter drops a write and two casts, and Lite's positions are int32, so MindSpore's results do not hold.
+# The converter drops a write and two casts, and Lite's positions are int32, so the results differ.
 CHANGED_BY_CONVERTER = ("Counter", "argmax", "astype")
 
-Array = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray[Any, Any]
 
 
 def number_of(array: Array, arrays: list[Array], tolerance: float) -> int:
@@ -49,10 +49,14 @@ def main() -> None:
             if is_changed or sum(path.stat().st_size for path in [results, *files]) > LARGEST_CASE:
                 continue
             name = f"{group}_{case.name}"
-            entries |= {f"{name}/file/{path.relative_to(case)}": np.fromfile(path, np.uint8) for path in files}
+            entries |= {
+                f"{name}/file/{path.relative_to(case)}": np.fromfile(path, np.uint8) for path in files
+            }
             recorded = np.load(results)
             for side, tolerance in [("input", 0), ("output", 2e-6)]:
-                numbers = [number_of(recorded[key], arrays, tolerance) for key in recorded if key.startswith(side)]
+                numbers = [
+                    number_of(recorded[key], arrays, tolerance) for key in recorded if key.startswith(side)
+                ]
                 entries[f"{name}/{side}"] = np.array(numbers, np.int32)
     entries |= {f"array/{number}": array for number, array in enumerate(arrays)}
     np.savez_compressed(TARGET, allow_pickle=False, **entries)

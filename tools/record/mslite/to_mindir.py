@@ -2,9 +2,10 @@
 
 usage: to_mindir.py PACKAGE EXPORTS FOLDER
 
-PACKAGE is as for record.py, and EXPORTS is what mindir/export.py left with mindspore 2.0.0. The sources are those
-exports, whose results are MindSpore's, and the cases of this folder, whose results are the runtime's for the .ms
-file. Each that converts gets a subfolder of FOLDER. The exports that are whole networks also get a model.ms.
+PACKAGE is as for record.py, and EXPORTS is what mindir/export.py left with mindspore 2.0.0. The sources are
+those exports, whose results are MindSpore's, and the cases of this folder, whose results are the runtime's
+for the .ms file. Each that converts gets a subfolder of FOLDER. The exports that are whole networks also get
+a model.ms.
 """
 
 import argparse

@@ -119,7 +119,7 @@ class Loops(nn.Cell):
 
 
 class SharedCounter(nn.Cell):
-    """Release 2.10 keeps both zeros as one constant and counts in it, so it does not compute what this says."""
+    """Release 2.10 keeps both zeros as one constant and counts in it, which changes the result."""
 
     def construct(self, m: Tensor) -> Tensor:
         outer = Tensor(0, ms.int32)
@@ -306,4 +306,26 @@ class AnyLength(nn.Cell):
 
 
 DYNAMIC_SHAPES = {AnyBatch: [None, 4, 6, 7], AnyLength: [None, None, 6], Sizes: [None, None, 6]}
-NETWORKS = [ResNet, MobileNet, UNet, Transformer, Mint, Recurrent, Half, SharedCounter, ViewWrite, InPlace, Sizes, Steps, AnyLength, Branches, Loops, Rows, Choice, Counter, Assignment, AnyBatch, Reused]
+NETWORKS = [
+    ResNet,
+    MobileNet,
+    UNet,
+    Transformer,
+    Mint,
+    Recurrent,
+    Half,
+    SharedCounter,
+    ViewWrite,
+    InPlace,
+    Sizes,
+    Steps,
+    AnyLength,
+    Branches,
+    Loops,
+    Rows,
+    Choice,
+    Counter,
+    Assignment,
+    AnyBatch,
+    Reused,
+]
