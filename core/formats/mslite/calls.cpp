@@ -17,7 +17,9 @@ class CallTracer {
       const Graph& graph = model.graphs[id];
       producers_[id].resize(graph.values.size());
       for (const Node& node : graph.nodes) {
-        for (const ValueId output : node.outputs) producers_[id][output] = &node;
+        for (const ValueId output : node.outputs) {
+          if (output != noId) producers_[id][output] = &node;
+        }
       }
       for (const Node& node : graph.nodes) {
         if (isTailCall(graph, node)) next_[id] = targets(id, node);
@@ -45,7 +47,7 @@ class CallTracer {
     std::set<const Node*> seen;
     std::vector<ValueId> queue(call.inputs.begin(), call.inputs.begin() + (call.inputs.empty() ? 0 : 1));
     for (size_t i = 0; i < queue.size(); ++i) {
-      const Node* node = producers_[graph][queue[i]];
+      const Node* node = queue[i] == noId ? nullptr : producers_[graph][queue[i]];
       spend();
       if (node == nullptr || !seen.insert(node).second) continue;
       if ((node->op == "Switch" || node->op == "SwitchLayer") && !node->inputs.empty()) {
