@@ -14,6 +14,7 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/ops.md"
 FORMATS = {
     "tensorflow": "TensorFlow",
     "mslite": "MindSpore Lite",
+    "mindir": "MindIR",
     "onnx": "ONNX",
     "pt2": "PyTorch",
     "tflite": "TFLite",

@@ -109,6 +109,8 @@ std::map<ValueId, Labels> labelsOfOutputs(const Model& model) {
     if (Labels labels{labelsInLines(file.text), file.name}; !labels.names.empty())
       found[file.output] = std::move(labels);
   }
+  if (model.readVocabulary && model.whyNoGraph.empty())
+    found[model.graphs[0].outputs.at(0)] = {model.readVocabulary(), "tokenizer.ggml.tokens"};
   return found;
 }
 
@@ -129,7 +131,6 @@ std::vector<Labels> labelsAround(const Model& model) {
       return Labels{text.starts_with("{0: ") ? labelsInPythonDict(text) : labelsInText(text, true)};
     });
   }
-  if (model.readVocabulary) attempt([&] { return Labels{model.readVocabulary()}; });
   if (!model.dataFiles) return found;
   for (const char* name : {"labels.txt", "config.json", "tokenizer.json", "vocab.txt"}) {
     attempt([&] {

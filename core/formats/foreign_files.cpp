@@ -77,16 +77,12 @@ void refuseByContent(const MappedFile& file) {
 }
 
 void refuseByName(const std::string& path) {
-  static const std::map<std::string, std::string_view> kinds = {{".mlmodel", "a Core ML model"},
-                                                                {".mlpackage", "a Core ML package"},
-                                                                {".mlmodelc", "a compiled Core ML model"},
-                                                                {".mindir", "a MindIR model"},
-                                                                {".caffemodel", "a Caffe model"},
-                                                                {".pdmodel", "a PaddlePaddle model"},
-                                                                {".mnn", "an MNN model"},
-                                                                {".pte", "an ExecuTorch program"},
-                                                                {".rknn", "an RKNN model"},
-                                                                {".dlc", "a Qualcomm container"}};
+  static const std::map<std::string, std::string_view> kinds = {
+      {".mlmodel", "a Core ML model"},           {".mlpackage", "a Core ML package"},
+      {".mlmodelc", "a compiled Core ML model"}, {".caffemodel", "a Caffe model"},
+      {".pdmodel", "a PaddlePaddle model"},      {".mnn", "an MNN model"},
+      {".pte", "an ExecuTorch program"},         {".rknn", "an RKNN model"},
+      {".dlc", "a Qualcomm container"}};
   const auto found = kinds.find(lowerExtension(path.substr(0, path.find_last_not_of('/') + 1)));
   if (found != kinds.end()) refuse(found->second, fromSource);
 }

@@ -46,6 +46,11 @@
     <!-- troff documents have this name too. At equal weights, the content decides. -->
     <glob pattern="*.ms"/>
   </mime-type>
+  <mime-type type="application/x-mindir">
+    <comment>MindIR model</comment>
+    <generic-icon name="opscope"/>
+    <glob pattern="*.mindir"/>
+  </mime-type>
   <mime-type type="application/x-tensorflow-saved-model">
     <comment>TensorFlow SavedModel</comment>
     <generic-icon name="opscope"/>

@@ -14,6 +14,7 @@ set(uses_formats base tensor model formats/lowering)
 set(uses_any_format ${uses_formats} engine formats formats/flatbuffer formats/protobuf formats/torch_save
   formats/weight_files formats/revision)
 set(uses_formats/tflite ${uses_any_format} formats/tensorflow) # For its Select TF ops.
+set(uses_formats/mindir ${uses_any_format} formats/mslite formats/pt2) # For the ops that they share.
 set(uses_runner ${uses_formats} engine formats)
 set(uses_analysis ${uses_runner} runner diagram formats/revision)
 set(uses_layout "")

@@ -34,6 +34,7 @@ constexpr auto targets = std::to_array<Target>({
     {"ort", Encoding::FlatBuffer, exerciseModelFile},
     {"bundle", Encoding::Plain, exerciseModelFile},
     {"mslite", Encoding::FlatBuffer, exerciseModelFile},
+    {"mindir", Encoding::Protobuf, exerciseModelFile},
     {"samediff", Encoding::FlatBuffer, exerciseModelFile},
     {"pt2", Encoding::Plain, exerciseProgram},
     {"gguf", Encoding::Plain, exerciseModelFile},
