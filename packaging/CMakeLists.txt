@@ -15,7 +15,7 @@ printed(_opscope completion zsh)
 
 set(made ${CMAKE_CURRENT_BINARY_DIR})
 install(FILES ${made}/opscope.1.gz DESTINATION share/man/man1)
-foreach(helper opscope-qt opscope-layout)
+foreach(helper opscope-qt opscope-layout opscope-hdf5)
   if(TARGET ${helper})
     file(CREATE_LINK opscope.1.gz ${made}/${helper}.1.gz SYMBOLIC)
     install(FILES ${made}/${helper}.1.gz DESTINATION share/man/man1)
