@@ -100,7 +100,9 @@ class GraphBuilder {
         malformed("layer {} cannot be an input of its model", inQuotes(call.name));
       const DType given = handovers[inputs.size()].dtype, wanted = call.outputs[0].dtype;
       Flow flow{graph_.inputs.emplace_back(graph_.addValue({.name = call.name, .declared = call.outputs[0]}))};
-      if (call.layer != nullptr && given != wanted && given != DType::Unknown && wanted != DType::Unknown) {
+      // Keras 2 does not say what an inner model gets. Each layer converts to float32 by itself.
+      const bool mayDiffer = given != wanted && (given != DType::Unknown || wanted != DType::Float32);
+      if (id_ != 0 && mayDiffer && call.layer != nullptr && wanted != DType::Unknown) {
         graph_.values[flow.value].declared.dtype = given;
         const ValueId cast = graph_.addValue({.name = call.name + ":cast"});
         graph_.addNode({.name = call.name + ":cast", .op = "InputLayer", .inputs = {flow.value}, .outputs = {cast},

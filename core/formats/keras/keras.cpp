@@ -46,7 +46,7 @@ void readArchive(Model& model, const Task& task) {
   Layer root = readLayer(config, *model.catalog);
   if (folder.has(weightsEntry)) {
     const FilePart weights = model.dataFiles->add(weightsEntry, 0)->open();
-    takeArchivedWeights(root, withContext(inQuotes(weightsEntry), [&] { return readHdf5(weights, task); }));
+    takeArchivedWeights(root, withContext(inQuotes(weightsEntry), [&] { return readHdf5(weights, task); }), releaseOf(model));
   } else {
     model.problems.push_back({"it has no model.weights.h5; opscope does not read weights in shards or as .npz"});
   }

@@ -1,5 +1,7 @@
 #include "formats/keras/stored_weights.h"
 
+#include <set>
+
 #include "base/text.h"
 
 namespace opscope::keras {
@@ -22,30 +24,51 @@ std::string usualPath(const std::string& path) {
   return usual;
 }
 
+void withdrawWeights(Layer& layer, const std::string& reason) {
+  for (LayerWeight& weight : layer.weights) take(weight, {.fault = reason});
+  for (Layer& inner : layer.inner) withdrawWeights(inner, reason);
+}
+
+void copyWeights(Layer& layer, const Layer& same) {
+  if (layer.className != same.className || layer.inner.size() != same.inner.size()) return;
+  layer.weights = same.weights;
+  for (size_t i = 0; i < layer.inner.size(); ++i) copyWeights(layer.inner[i], same.inner[i]);
+}
+
 class ArchivedWeights {
  public:
-  explicit ArchivedWeights(const Hdf5Objects& objects) {
+  ArchivedWeights(const Hdf5Objects& objects, const Release& release) : release_(release) {
     for (const auto& [path, object] : objects) objects_.emplace(usualPath(path), &object);
   }
 
   // `group` ends in a slash.
   void fill(Layer& layer, const std::string& group) {
-    const auto first = objects_.lower_bound(group);
-    if (first == objects_.end() || !first->first.starts_with(group)) return copyFromFirstUse(layer);
-    if (const auto own = objects_.find(group + "vars"); own != objects_.end()) {
+    if (const auto own = objects_.find(group + "vars"); own != objects_.end() && layer.inner.empty()) {
       const std::string owner = own->second->text("name");
-      if (!owner.empty() && owner != layer.name && !layer.weights.empty()) {
-        for (LayerWeight& weight : layer.weights) weight.absence = "its place holds those of " + inQuotes(owner);
-        return;
-      }
+      if (!owner.empty() && owner != layer.name)
+        return withdrawWeights(layer, "its place in the file is that of " + inQuotes(owner));
     }
     GroupNames names;
+    std::set<std::string> uncertainClasses;
     for (Layer& inner : layer.inner) {
       if (inner.domain == operationDomain) continue;
-      fill(inner, group + (layer.isModel() ? "layers/" + names.next(inner.className) : "layer") + "/");
+      // A layer that two models share is stored where it first occurs. Keras 3 still counts it elsewhere.
+      const Layer* firstUse = firstUseOf(inner);
+      if (firstUse != nullptr) copyWeights(inner, *firstUse);
+      if (firstUse != nullptr && release_[0] < 3) continue;
+      const std::string place = group + (layer.isModel() ? "layers/" + names.next(inner.className) : "layer") + "/";
+      if (hasGroup(place)) {
+        fill(inner, place);
+      } else if (release_[0] < 3) {
+        uncertainClasses.insert(inner.className);
+      }
+    }
+    for (Layer& inner : layer.inner) {
+      if (uncertainClasses.contains(inner.className))
+        withdrawWeights(inner, "the file has fewer layers of its class than the model");
     }
     if (!layer.isKnown || layer.inner.empty()) takeOwn(layer, group);
-    filled_.emplace(layer.name, &layer);
+    if (const Json& id = field(*layer.entry, "shared_object_id"); id.is_number()) firstUses_.emplace(id, &layer);
   }
 
  private:
@@ -62,22 +85,19 @@ class ArchivedWeights {
     }
   }
 
-  // A layer that two models share is stored just once.
-  void copyFromFirstUse(Layer& layer) {
-    for (Layer& inner : layer.inner) copyFromFirstUse(inner);
-    const auto [first, end] = filled_.equal_range(layer.name);
-    const Layer* same = nullptr;
-    int namesakes = 0;
-    for (auto at = first; at != end; ++at, ++namesakes) {
-      const Json& id = field(*layer.entry, "shared_object_id");
-      if (!id.is_null() && id == field(*at->second->entry, "shared_object_id")) same = at->second;
-    }
-    if (same == nullptr && namesakes == 1) same = first->second;
-    if (same != nullptr && same->className == layer.className) layer.weights = same->weights;
+  bool hasGroup(const std::string& group) const {
+    const auto first = objects_.lower_bound(group);
+    return first != objects_.end() && first->first.starts_with(group);
   }
 
+  const Layer* firstUseOf(const Layer& layer) const {
+    const auto found = firstUses_.find(field(*layer.entry, "shared_object_id"));
+    return found != firstUses_.end() ? found->second : nullptr;
+  }
+
+  Release release_;
   std::map<std::string, const Hdf5Object*> objects_;
-  std::multimap<std::string, const Layer*> filled_;
+  std::map<Json, const Layer*> firstUses_;
 };
 
 // A list that is too long for one attribute goes on in NAME0, NAME1 and so on.
@@ -143,7 +163,7 @@ void fillFromList(Layer& layer, const Hdf5Objects& objects, const std::string& g
 
 }  // namespace
 
-void takeArchivedWeights(Layer& model, const Hdf5Objects& objects) { ArchivedWeights(objects).fill(model, "/"); }
+void takeArchivedWeights(Layer& model, const Hdf5Objects& objects, const Release& release) { ArchivedWeights(objects, release).fill(model, "/"); }
 
 void takeListedWeights(Layer& model, const Hdf5Objects& objects, const Release& release) {
   for (Layer& layer : model.inner) fillFromList(layer, objects, "model_weights/" + layer.name, release);

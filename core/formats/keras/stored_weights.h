@@ -9,7 +9,7 @@
 namespace opscope::keras {
 
 // From model.weights.h5, which files them by class and position.
-void takeArchivedWeights(Layer& model, const Hdf5Objects& objects);
+void takeArchivedWeights(Layer& model, const Hdf5Objects& objects, const Release& release);
 
 // From an .h5 model, which has one list for each outermost layer.
 void takeListedWeights(Layer& model, const Hdf5Objects& objects, const Release& release);

@@ -206,7 +206,7 @@ void addArithmetic(Operations& ops) {
 
 void addFunctions(Operations& ops) {
   ops.addUnary("Negative", {"math.negative"}, [](Value x) { return -x; });
-  ops.addUnary({"Abs", "Absolute"}, {"math.abs"}, [](Value x) { return x.builder().unary(UnaryKind::Abs, x); });
+  ops.addUnary("Absolute", {"math.abs"}, [](Value x) { return x.builder().unary(UnaryKind::Abs, x); });
   ops.addUnary("Square", {"math.square"}, [](Value x) { return x * x; });
   ops.addUnary("LogicalNot", {"math.logical_not"},
                [](Value x) { return x.builder().unary(UnaryKind::Not, x.builder().cast(x, DType::Bool)); });
