@@ -138,7 +138,8 @@ Json describeDataset(hid_t dataset) {
   for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
     const H5Z_filter_t filter = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
     if (filter != H5Z_FILTER_DEFLATE && filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32)
-      return {{"fault", "it needs the HDF5 filter " + std::to_string(filter) + ", which opscope never loads"}};
+      return {
+          {"fault", "it needs the HDF5 filter " + std::to_string(filter) + ", which opscope never loads"}};
   }
   const Handle type(H5Dget_type(dataset));
   const std::string dtype = nameOfType(type);
@@ -197,7 +198,8 @@ int main(int count, char** words) {
   std::vector<uint8_t> answer;
   try {
     const hid_t file = openImage(static_cast<char*>(mapping) + offset, length);
-    answer = readsElements ? readElements(file, words[3]) : Json::to_msgpack({{"objects", listObjects(file)}});
+    answer =
+        readsElements ? readElements(file, words[3]) : Json::to_msgpack({{"objects", listObjects(file)}});
   } catch (const std::exception& error) {
     if (!readsElements) answer = Json::to_msgpack({{"error", error.what()}});
   }

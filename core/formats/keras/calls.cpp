@@ -15,7 +15,9 @@ bool isHistory(const Json& value) {
          value[1].is_number_integer();
 }
 
-bool isTensor(const Json& value) { return isHistory(value) || field(value, "class_name") == "__keras_tensor__"; }
+bool isTensor(const Json& value) {
+  return isHistory(value) || field(value, "class_name") == "__keras_tensor__";
+}
 
 bool holdsTensor(const Json& value) {
   return isTensor(value) || (value.is_structured() && std::any_of(value.begin(), value.end(), holdsTensor));
@@ -32,7 +34,8 @@ TensorType typeOfInput(const Layer& model, const Layer* first) {
                             &field(field(*model.entry, "build_config"), "input_shape")}) {
     if (!type.shape) type.shape = shapeOfConfig(*sizes);
   }
-  if (type.shape && !type.shape->empty() && type.shape->front().isUnknown()) type.shape->front() = Dim::named("batch");
+  if (type.shape && !type.shape->empty() && type.shape->front().isUnknown())
+    type.shape->front() = Dim::named("batch");
   return type;
 }
 
@@ -40,7 +43,9 @@ Wiring chainOf(const Layer& model, std::span<const Layer> layers) {
   const Layer* first = layers.empty() ? nullptr : layers.data();
   const bool hasInputLayer = first != nullptr && first->is("InputLayer");
   Wiring wiring{.inputs = {{}}};
-  wiring.calls.push_back({hasInputLayer ? first : nullptr, hasInputLayer ? first->name : "input", {},
+  wiring.calls.push_back({hasInputLayer ? first : nullptr,
+                          hasInputLayer ? first->name : "input",
+                          {},
                           {model.is("TimeDistributed") ? TensorType() : typeOfInput(model, first)}});
   std::map<std::string, int> uses;
   for (const Layer& layer : layers.subspan(hasInputLayer ? 1 : 0)) {
@@ -100,8 +105,9 @@ class FunctionalWiring {
     } else {
       for (const Json& inbound : itemsOf(field(*layer.entry, "inbound_nodes"))) {
         const size_t earlier = wiring_.calls.size() - first;
-        wiring_.calls.push_back(
-            {&layer, earlier == 0 ? layer.name : fmt::format("{}@{}", layer.name, earlier), argumentsOf(inbound)});
+        wiring_.calls.push_back({&layer,
+                                 earlier == 0 ? layer.name : fmt::format("{}@{}", layer.name, earlier),
+                                 argumentsOf(inbound)});
       }
     }
     if (!layers_.emplace(layer.name, LayerCalls{&layer, first, wiring_.calls.size() - first}).second)
@@ -114,7 +120,8 @@ class FunctionalWiring {
     if (inbound.contains("args")) {
       isKeras3_ = true;
       size_t position = 0;
-      for (const Json& value : itemsOf(inbound["args"])) addArguments(arguments, value, {.position = position++});
+      for (const Json& value : itemsOf(inbound["args"]))
+        addArguments(arguments, value, {.position = position++});
     } else {
       addArguments(arguments, inbound, {});
       const Json* first = &inbound;  // Each tensor repeats the keywords.
@@ -138,7 +145,9 @@ class FunctionalWiring {
       if (!isHistory(history) || !history[1].is_number_unsigned() || !history[2].is_number_unsigned())
         malformed("a layer's input does not say where it comes from");
       argument.tensor = Port{histories_.size()};
-      histories_.push_back({history[0], history[1], history[2],
+      histories_.push_back({history[0],
+                            history[1],
+                            history[2],
                             {parseDType(textField(config, "dtype")).value_or(DType::Unknown),
                              shapeOfConfig(field(config, "shape"))}});
     } else if (holdsTensor(value)) {
@@ -152,7 +161,8 @@ class FunctionalWiring {
 
   LayerCalls& callsOf(const History& history) {
     const auto found = layers_.find(history.layer);
-    if (found == layers_.end()) malformed("it refers to a layer {} that it does not have", inQuotes(history.layer));
+    if (found == layers_.end())
+      malformed("it refers to a layer {} that it does not have", inQuotes(history.layer));
     return found->second;
   }
 
@@ -164,7 +174,8 @@ class FunctionalWiring {
       const LayerCalls& calls = callsOf(history);
       const size_t index = history.call - calls.lowest.value_or(0);
       if (index >= calls.count)
-        malformed("it refers to call {} of {}, which has {}", history.call, inQuotes(history.layer), calls.count);
+        malformed("it refers to call {} of {}, which has {}", history.call, inQuotes(history.layer),
+                  calls.count);
       argument.tensor = ports.emplace_back(Port{calls.first + index, history.output});
       std::vector<TensorType>& outputs = wiring_.calls[calls.first + index].outputs;
       while (outputs.size() <= history.output) {
@@ -190,7 +201,8 @@ std::vector<size_t> neededCalls(const Wiring& wiring) {
   std::vector<size_t> finished;
   std::vector<std::pair<size_t, size_t>> path;  // A call, and its next argument.
   const auto enter = [&](size_t call) {
-    if (visits[call] == Visit::Open) malformed("layer {} depends on its own result", inQuotes(wiring.calls[call].name));
+    if (visits[call] == Visit::Open)
+      malformed("layer {} depends on its own result", inQuotes(wiring.calls[call].name));
     if (visits[call] == Visit::Done) return;
     visits[call] = Visit::Open;
     path.emplace_back(call, 0);
@@ -211,7 +223,8 @@ std::vector<size_t> neededCalls(const Wiring& wiring) {
   return finished;
 }
 
-// Keras runs the calls that are furthest from the outputs first, and equals in the order in which it met them.
+// Keras runs the calls that are furthest from the outputs first, and equals in the order in which it met
+// them.
 std::vector<size_t> runningOrder(const Wiring& wiring) {
   const std::vector<size_t> needed = neededCalls(wiring);
   std::vector<int64_t> depths(wiring.calls.size(), -1);

@@ -102,7 +102,8 @@ void addObject(Node& node, const std::string& name, const Json& object) {
 }  // namespace
 
 Json parseConfig(std::string_view text) {
-  if (text.size() > largestConfig) overLimit("its configuration is larger than {}", formatBytes(largestConfig));
+  if (text.size() > largestConfig)
+    overLimit("its configuration is larger than {}", formatBytes(largestConfig));
   std::string strict;
   bool inText = false;
   int depth = 0;
@@ -202,7 +203,8 @@ void addOption(Node& node, const std::string& name, const Json& wrapped) {
   } else if (value.contains("class_name") && !constantOf(value)) {
     addObject(node, name, value);
   } else if (name == "cell.cells") {
-    for (size_t i = 0; i < itemsOf(value).size(); ++i) addOption(node, fmt::format("{}.{}", name, i), value[i]);
+    for (size_t i = 0; i < itemsOf(value).size(); ++i)
+      addOption(node, fmt::format("{}.{}", name, i), value[i]);
   } else {
     node.attributes.emplace_back(name, plainValueOf(value));
   }

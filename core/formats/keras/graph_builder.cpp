@@ -42,6 +42,9 @@ bool isOperation(const Layer& layer) {
   return layer.domain == operationDomain || layer.is("TFOpLambda") || layer.is("SlicingOpLambda");
 }
 
+// These releases also write the argument where the author left it out.
+bool predictOverridesTraining(const Release& release) { return release[0] == 3 && release < Release{3, 16}; }
+
 std::string nameOfArgument(const Layer& layer, const Argument& argument, size_t earlier) {
   if (!argument.keyword.empty()) {
     const bool isOperand = isOperation(layer) && isOneOf(argument.keyword, {"x", "y", "b", "x1", "x2"});
@@ -52,7 +55,8 @@ std::string nameOfArgument(const Layer& layer, const Argument& argument, size_t 
   if (layer.domain.empty() && isRecurrent(layer.className) && earlier > 0 && argument.position < 2)
     return "initial_state";
   if (layer.className == "GetItem" && argument.position == 1) return "key";
-  return argument.position == 0 || isOperation(layer) ? "input" : fmt::format("argument_{}", argument.position);
+  return argument.position == 0 || isOperation(layer) ? "input"
+                                                      : fmt::format("argument_{}", argument.position);
 }
 
 void addNamedInput(Node& node, std::string name, ValueId value) {
@@ -74,10 +78,12 @@ class GraphBuilder {
     for (const size_t call : wiring_.order) {
       if (flows_[call].empty()) addCall(call);
     }
-    for (const Port& port : wiring_.outputs) graph_.outputs.push_back(built.outputs.emplace_back(flowAt(port)).value);
+    for (const Port& port : wiring_.outputs)
+      graph_.outputs.push_back(built.outputs.emplace_back(flowAt(port)).value);
     std::set<ValueId> known(graph_.inputs.begin(), graph_.inputs.end());
     for (const Flow& output : built.outputs) {
-      if (id_ != 0 && *output.mask != noId && known.insert(*output.mask).second) graph_.outputs.push_back(*output.mask);
+      if (id_ != 0 && *output.mask != noId && known.insert(*output.mask).second)
+        graph_.outputs.push_back(*output.mask);
     }
     checkTensorCount(building_.valueCount += std::ssize(graph_.values));
     building_.model.graphs[id_] = std::move(graph_);
@@ -99,14 +105,19 @@ class GraphBuilder {
       if (!call.arguments.empty() || !flows_[port.call].empty())
         malformed("layer {} cannot be an input of its model", inQuotes(call.name));
       const DType given = handovers[inputs.size()].dtype, wanted = call.outputs[0].dtype;
-      Flow flow{graph_.inputs.emplace_back(graph_.addValue({.name = call.name, .declared = call.outputs[0]}))};
+      Flow flow{
+          graph_.inputs.emplace_back(graph_.addValue({.name = call.name, .declared = call.outputs[0]}))};
       // Keras 2 does not say what an inner model gets. Each layer converts to float32 by itself.
       const bool mayDiffer = given != wanted && (given != DType::Unknown || wanted != DType::Float32);
       if (id_ != 0 && mayDiffer && call.layer != nullptr && wanted != DType::Unknown) {
         graph_.values[flow.value].declared.dtype = given;
         const ValueId cast = graph_.addValue({.name = call.name + ":cast"});
-        graph_.addNode({.name = call.name + ":cast", .op = "InputLayer", .inputs = {flow.value}, .outputs = {cast},
-                        .inputNames = {"input"}, .attributes = {{"dtype", std::string(dtypeName(wanted))}}});
+        graph_.addNode({.name = call.name + ":cast",
+                        .op = "InputLayer",
+                        .inputs = {flow.value},
+                        .outputs = {cast},
+                        .inputNames = {"input"},
+                        .attributes = {{"dtype", std::string(dtypeName(wanted))}}});
         flow.value = cast;
       }
       flows_[port.call] = {inputs.emplace_back(flow)};
@@ -123,7 +134,8 @@ class GraphBuilder {
   void addCall(size_t index) {
     const Call& call = wiring_.calls[index];
     const Layer& layer = *call.layer;
-    if (layer.is("InputLayer")) malformed("its input {} is not among its model's inputs", inQuotes(call.name));
+    if (layer.is("InputLayer"))
+      malformed("its input {} is not among its model's inputs", inQuotes(call.name));
     checkNodeCount(++building_.nodeCount);
     building_.task.throwIfCancelled();
     Node node{.name = call.name, .op = layer.className, .domain = layer.domain};
@@ -156,8 +168,10 @@ class GraphBuilder {
     if (layer.isModel() || !layer.config().is_object()) return;
     for (const auto& [key, value] : layer.config().items()) {
       // An operation applies no policy, and may have an argument of that name.
-      const bool isIdlePolicy = key == "dtype" && isOperation(layer) && (value.is_object() || layer.domain.empty());
-      if (key != "name" && !isIdlePolicy && !(key == "layer" && !layer.inner.empty())) addOption(node, key, value);
+      const bool isIdlePolicy =
+          key == "dtype" && isOperation(layer) && (value.is_object() || layer.domain.empty());
+      if (key != "name" && !isIdlePolicy && !(key == "layer" && !layer.inner.empty()))
+        addOption(node, key, value);
     }
     const std::string activation = textField(layer.config(), "activation");
     if (activation != "linear" && !layer.weights.empty() && layer.isKnown && !isRecurrent(layer.className))
@@ -182,14 +196,18 @@ class GraphBuilder {
                                                .weight = Weight(*constant),
                                                .parametersPerElement = 0});
         addNamedInput(node, name, operands.emplace_back(Flow{value}).value);
-      } else if (name != "name") {
+      } else if (name != "name" && !(name == "training" && predictOverridesTraining(building_.release))) {
         addOption(node, name, *argument.value);
       }
     }
     for (size_t i = 0; i < std::min(givenMasks.size(), operands.size()); ++i) {
-      if (givenMasks[i] != noId) operands[i].mask = std::make_shared<ValueId>(givenMasks[i]);
+      if (givenMasks[i] == noId) continue;
+      // A model hangs it on the tensor itself.
+      if (!call.layer->isModel()) operands[i].mask = Flow().mask;
+      *operands[i].mask = givenMasks[i];
     }
-    if (!givenMasks.empty() && givenMasks[0] != noId && isRecurrent(node.op)) addNamedInput(node, "mask", givenMasks[0]);
+    if (!givenMasks.empty() && givenMasks[0] != noId && isRecurrent(node.op))
+      addNamedInput(node, "mask", givenMasks[0]);
     return operands;
   }
 
@@ -201,15 +219,17 @@ class GraphBuilder {
     };
     size_t count = isSet("return_attention_scores") ? 2 : 1;
     if (isSet("return_state")) count += node.op == "LSTM" ? 2 : 1;
-    if (call.layer->is("Bidirectional") && call.layer->config().value("merge_mode", Json(0)).is_null()) count = 2;
+    if (call.layer->is("Bidirectional") && call.layer->config().value("merge_mode", Json(0)).is_null())
+      count = 2;
     return std::max(count, call.outputs.size());
   }
 
   std::vector<Flow> addResults(const Call& call, size_t count, Node& node) {
     std::vector<Flow> results;
     for (size_t i = 0; i < count; ++i) {
-      node.outputs.push_back(graph_.addValue({.name = i == 0 ? call.name : fmt::format("{}:{}", call.name, i),
-                                              .declared = i < call.outputs.size() ? call.outputs[i] : TensorType()}));
+      node.outputs.push_back(
+          graph_.addValue({.name = i == 0 ? call.name : fmt::format("{}:{}", call.name, i),
+                           .declared = i < call.outputs.size() ? call.outputs[i] : TensorType()}));
       results.push_back({node.outputs.back()});
     }
     return results;
@@ -221,7 +241,8 @@ class GraphBuilder {
       if (isNew) {
         ValueInfo value{.name = layer.name + "/" + weight.name, .weight = weight.data};
         if (weight.data) value.declared = weight.data->type();
-        if (!weight.data) value.absence = fmt::format("the weight {}: {}", inQuotes(value.name), weight.absence);
+        if (!weight.data)
+          value.absence = fmt::format("the weight {}: {}", inQuotes(value.name), weight.absence);
         if (!weight.data && !std::exchange(lacksWeights_, true))
           building_.model.problems.push_back({value.absence, id_, static_cast<NodeId>(graph_.nodes.size())});
         place->second = graph_.addValue(std::move(value));
@@ -248,12 +269,15 @@ class GraphBuilder {
     std::vector<Flow> results = addResults(call, inner.outputs.size(), node);
     if (!call.layer->isKnown) return results;
     if (inner.inputs.size() != operands.size())
-      malformed("model {} takes {} tensors, but gets {}", inQuotes(call.name), inner.inputs.size(), operands.size());
+      malformed("model {} takes {} tensors, but gets {}", inQuotes(call.name), inner.inputs.size(),
+                operands.size());
     const Graph& graph = building_.model.graphs[inner.id];
     std::map<ValueId, ValueId> outerMasks = {{noId, noId}};
-    for (size_t i = operands.size(); i < graph.inputs.size(); ++i) outerMasks[graph.inputs[i]] = node.inputs[i];
+    for (size_t i = operands.size(); i < graph.inputs.size(); ++i)
+      outerMasks[graph.inputs[i]] = node.inputs[i];
     for (size_t i = results.size(); i < graph.outputs.size(); ++i) {
-      const std::string name = fmt::format("{}:mask{}", call.name, i == results.size() ? "" : std::to_string(i));
+      const std::string name =
+          fmt::format("{}:mask{}", call.name, i == results.size() ? "" : std::to_string(i));
       outerMasks[graph.outputs[i]] = node.outputs.emplace_back(graph_.addValue({name, {DType::Bool}}));
     }
     std::map<MaskCell, MaskCell> outerCells;
@@ -263,7 +287,8 @@ class GraphBuilder {
     }
     for (size_t i = 0; i < results.size(); ++i) {
       const MaskCell& cell = inner.outputs[i].mask;
-      results[i].mask = outerCells.try_emplace(cell, std::make_shared<ValueId>(outerMasks.at(*cell))).first->second;
+      results[i].mask =
+          outerCells.try_emplace(cell, std::make_shared<ValueId>(outerMasks.at(*cell))).first->second;
     }
     return results;
   }
@@ -293,9 +318,10 @@ void buildGraphs(const Layer& root, Model& model, const Task& task) {
   const bool showsLayers = root.isModel() && root.isKnown;
   GraphBuilder(building, showsLayers ? readWiring(root) : wiringAround(root)).build(root.name, {});
   if (!showsLayers) {
-    model.problems.push_back({fmt::format("the model is of the class {}, whose code is not in the file; convert it "
-                                          "to TFLite or export it as a SavedModel to run it",
-                                          inQuotes(root.className))});
+    model.problems.push_back(
+        {fmt::format("the model is of the class {}, whose code is not in the file; convert it "
+                     "to TFLite or export it as a SavedModel to run it",
+                     inQuotes(root.className))});
   }
 }
 

@@ -147,7 +147,8 @@ Hdf5Objects readHdf5(const FilePart& content, const Task& task) {
       nlohmann::json::from_msgpack(Hdf5Process().ask(content, "", largestListing, task), true, false);
   if (!answer.is_object()) malformed("it is a damaged HDF5 file, on which libhdf5 crashed or did not finish");
   if (answer.contains("error"))
-    malformed("it is an HDF5 file that is damaged or cut short: {}", printable(answer.value("error", ""), 200));
+    malformed("it is an HDF5 file that is damaged or cut short: {}",
+              printable(answer.value("error", ""), 200));
   Hdf5Objects objects;
   for (const auto& [path, listed] : answer.at("objects").items())
     objects.emplace(path, objectOf(content, path, listed));

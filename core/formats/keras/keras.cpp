@@ -5,6 +5,7 @@
 #include "formats/keras/graph_builder.h"
 #include "formats/keras/rules/rules.h"
 #include "formats/keras/stored_weights.h"
+#include "formats/keras/vocabulary.h"
 
 namespace opscope {
 namespace keras {
@@ -15,7 +16,8 @@ const std::string metadataEntry = "metadata.json";
 const std::string weightsEntry = "model.weights.h5";
 
 bool isKerasMetadata(const MappedFile& file) {
-  return file.hasBytesAt(0, "{") && asText(file.bytes()).substr(0, 256).find("\"keras_version\"") != std::string::npos;
+  return file.hasBytesAt(0, "{") &&
+         asText(file.bytes()).substr(0, 256).find("\"keras_version\"") != std::string::npos;
 }
 
 // Other kinds of models have a config.json too.
@@ -24,7 +26,8 @@ std::string fileInFolder(const Folder& folder) {
   if (folder.has(weightsEntry)) return metadataEntry;
   try {
     const FilePart metadata = folder.openPart(metadataEntry);
-    const std::string start = metadata.file->read(metadata.bytes.first(std::min<size_t>(metadata.bytes.size(), 256)));
+    const std::string start =
+        metadata.file->read(metadata.bytes.first(std::min<size_t>(metadata.bytes.size(), 256)));
     return isKerasMetadata(*MappedFile::inMemory(metadataEntry, start)) ? metadataEntry : "";
   } catch (const Error&) {
     return "";
@@ -32,7 +35,8 @@ std::string fileInFolder(const Folder& folder) {
 }
 
 FormatMatch match(const MappedFile& file) {
-  const bool isMarker = std::filesystem::path(file.path()).filename() == metadataEntry && isKerasMetadata(file);
+  const bool isMarker =
+      std::filesystem::path(file.path()).filename() == metadataEntry && isKerasMetadata(file);
   return isMarker || file.hasBytesAt(0, hdf5Signature) ? FormatMatch::Certain : FormatMatch::No;
 }
 
@@ -41,14 +45,18 @@ void readArchive(Model& model, const Task& task) {
   const Folder& folder = model.dataFiles->folder();
   const Json metadata = parseConfig(asText(model.file->bytes()));
   setRelease(model, textField(metadata, "keras_version"));
-  if (metadata.contains("date_saved")) model.properties.emplace_back("Saved", textField(metadata, "date_saved"));
+  if (metadata.contains("date_saved"))
+    model.properties.emplace_back("Saved", textField(metadata, "date_saved"));
   const Json config = parseConfig(asText(folder.open(configEntry)->bytes()));
   Layer root = readLayer(config, *model.catalog);
   if (folder.has(weightsEntry)) {
     const FilePart weights = model.dataFiles->add(weightsEntry, 0)->open();
-    takeArchivedWeights(root, withContext(inQuotes(weightsEntry), [&] { return readHdf5(weights, task); }), releaseOf(model));
+    takeArchivedWeights(root, withContext(inQuotes(weightsEntry), [&] { return readHdf5(weights, task); }),
+                        releaseOf(model));
+    takeVocabularies(root, folder);
   } else {
-    model.problems.push_back({"it has no model.weights.h5; opscope does not read weights in shards or as .npz"});
+    model.problems.push_back(
+        {"it has no model.weights.h5; opscope does not read weights in shards or as .npz"});
   }
   buildGraphs(root, model, task);
 }

@@ -16,7 +16,8 @@ struct WeightList {
   int count = 0;
 
   void add(const std::string& name, bool isPresent = true, bool isTrainable = true) {
-    if (isPresent) weights.push_back({namePrefix + name, fmt::format("{}vars/{}", pathPrefix, count++), isTrainable});
+    if (isPresent)
+      weights.push_back({namePrefix + name, fmt::format("{}vars/{}", pathPrefix, count++), isTrainable});
   }
   WeightList below(const std::string& name, const std::string& path) const {
     return {weights, namePrefix + name, pathPrefix + path};
@@ -56,7 +57,8 @@ void listWeights(Layer& layer) {
   const Json& config = layer.config();
   const auto isSet = [&](const char* option) { return flagField(config, option, true); };
   WeightList list{layer.weights};
-  if (kind == "Dense" || (kind.starts_with("Conv") && !kind.starts_with("ConvLSTM")) || kind.starts_with("DepthwiseConv")) {
+  if (kind == "Dense" || (kind.starts_with("Conv") && !kind.starts_with("ConvLSTM")) ||
+      kind.starts_with("DepthwiseConv")) {
     list.add("kernel");
     list.add("bias", isSet("use_bias"));
   } else if (kind.starts_with("SeparableConv")) {
@@ -72,13 +74,15 @@ void listWeights(Layer& layer) {
     list.add("beta", isSet("center") && !onlyScales);
     for (const char* name : {"moving_mean", "moving_variance"}) list.add(name, kind[0] == 'B', false);
   } else if (kind == "Normalization") {
-    for (const char* name : {"mean", "variance", "count"}) list.add(name, field(config, "mean").is_null(), false);
+    for (const char* name : {"mean", "variance", "count"})
+      list.add(name, field(config, "mean").is_null(), false);
   } else if (isRecurrent(kind) && kind != "Bidirectional") {
     listRecurrent(*layer.entry, list);
   } else if (kind == "Bidirectional") {
     const Json& backward = field(config, "backward_layer");
     listRecurrent(field(config, "layer"), list.below("forward/", "forward_layer/"));
-    listRecurrent(backward.is_null() ? field(config, "layer") : backward, list.below("backward/", "backward_layer/"));
+    listRecurrent(backward.is_null() ? field(config, "layer") : backward,
+                  list.below("backward/", "backward_layer/"));
   } else if (hasHeads(kind)) {
     listProjections(config, list);
   } else if (kind == "Attention" || kind == "AdditiveAttention") {
@@ -98,9 +102,10 @@ void listWeights(Layer& layer) {
 std::string domainOf(const Json& entry, const Layer& layer, const Catalog& catalog) {
   if (std::string module = foreignModuleOf(entry); !module.empty()) return module;
   // An .h5 names no modules. There an operation is what cannot be trained.
-  const bool isOperation = entry.contains("module") ? textField(entry, "module").starts_with("keras.src.ops")
-                                                    : !layer.config().contains("trainable") &&
-                                                          catalog.find(layer.className, operationDomain) != nullptr;
+  const bool isOperation = entry.contains("module")
+                               ? textField(entry, "module").starts_with("keras.src.ops")
+                               : !layer.config().contains("trainable") &&
+                                     catalog.find(layer.className, operationDomain) != nullptr;
   return isOperation ? operationDomain : "";
 }
 
@@ -109,7 +114,9 @@ std::string domainOf(const Json& entry, const Layer& layer, const Catalog& catal
 Layer readLayer(const Json& entry, const Catalog& catalog) {
   Layer layer{.entry = &entry, .className = textField(entry, "class_name"), .name = textField(entry, "name")};
   if (layer.className.empty()) malformed("its configuration has a layer without a class");
-  if (layer.className == "Custom>CustomScaleLayer") layer.className = "CustomScaleLayer";  // Keras 2's own.
+  // Some releases write these built-in classes under the names that they are exported or registered by.
+  if (layer.className == "Custom>CustomScaleLayer") layer.className = "CustomScaleLayer";
+  if (layer.className == "GroupQueryAttention") layer.className = "GroupedQueryAttention";
   if (layer.name.empty()) layer.name = textField(layer.config(), "name");
   if (layer.name.empty()) layer.name = lowerCase(layer.className);
   layer.domain = domainOf(entry, layer, catalog);
@@ -127,7 +134,9 @@ Layer readLayer(const Json& entry, const Catalog& catalog) {
 
 // A word starts at a capital that follows a small letter or comes before one: "conv2d_transpose", "p_re_lu".
 std::string GroupNames::next(const std::string& className) {
-  const auto isSmall = [&](size_t at) { return at < className.size() && className[at] >= 'a' && className[at] <= 'z'; };
+  const auto isSmall = [&](size_t at) {
+    return at < className.size() && className[at] >= 'a' && className[at] <= 'z';
+  };
   std::string name;
   for (size_t at = 0; at < className.size(); ++at) {
     const bool isCapital = className[at] >= 'A' && className[at] <= 'Z';

@@ -23,6 +23,7 @@ struct Layer {
   std::string domain;  // Empty for a built-in layer.
   // False for a class that the catalogue lacks, whose weights are whatever the file holds for it.
   bool isKnown = false;
+  std::string group;                 // Its place in a .keras file: "/layers/dense/".
   std::vector<LayerWeight> weights;  // In the order in which Keras makes them.
   std::vector<Layer> inner;          // A model's layers, or the one that TimeDistributed applies.
 

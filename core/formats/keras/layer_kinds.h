@@ -20,10 +20,10 @@ inline bool hasHeads(std::string_view className) {
 
 // Dropout, noise and augmentation.
 inline bool actsOnlyInTraining(std::string_view className) {
-  return isOneOf(className,
-                 {"Dropout", "SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D", "AlphaDropout",
-                  "GaussianDropout", "GaussianNoise", "ActivityRegularization", "StochasticDepth", "RandomFlip",
-                  "RandomRotation", "RandomZoom", "RandomTranslation", "RandomContrast", "RandomBrightness"});
+  return isOneOf(className, {"Dropout", "SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D",
+                             "AlphaDropout", "GaussianDropout", "GaussianNoise", "ActivityRegularization",
+                             "StochasticDepth", "RandomFlip", "RandomRotation", "RandomZoom",
+                             "RandomTranslation", "RandomContrast", "RandomBrightness"});
 }
 
 }  // namespace opscope::keras

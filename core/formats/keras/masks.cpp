@@ -10,8 +10,14 @@ namespace {
 
 class MaskRouter {
  public:
-  MaskRouter(const Layer& layer, const Release& release, const std::vector<Flow>& operands, Graph& graph, Node& node)
-      : layer_(layer), kind_(layer.className), release_(release), operands_(operands), graph_(graph), node_(node) {}
+  MaskRouter(const Layer& layer, const Release& release, const std::vector<Flow>& operands, Graph& graph,
+             Node& node)
+      : layer_(layer),
+        kind_(layer.className),
+        release_(release),
+        operands_(operands),
+        graph_(graph),
+        node_(node) {}
 
   bool givesItsInputBack() const {
     return release_[0] >= 3 && (actsOnlyInTraining(kind_) || kind_ == "Identity" ||
@@ -30,18 +36,21 @@ class MaskRouter {
       addInputUnlessGiven("value_mask", maskOf(1));
       return maskOf(0);
     }
-    if (isOneOf(kind_, {"GlobalAveragePooling1D", "Softmax"}) || (kind_ == "GroupNormalization" && release_[0] < 3))
+    if (isOneOf(kind_, {"GlobalAveragePooling1D", "Softmax"}) ||
+        (kind_ == "GroupNormalization" && release_[0] < 3))
       addInputUnlessGiven("mask", maskOf(0));
-    const bool keeps =
-        actsOnlyInTraining(kind_) ||
-        isOneOf(kind_, {"Activation", "ReLU", "LeakyReLU", "PReLU", "ELU", "ThresholdedReLU", "Softmax", "Dense",
-                        "BatchNormalization", "LayerNormalization", "GroupNormalization", "UnitNormalization"}) ||
-        (release_[0] >= 3 && isOneOf(kind_, {"Rescaling", "Normalization"}));
+    const bool keeps = actsOnlyInTraining(kind_) ||
+                       isOneOf(kind_, {"Activation", "ReLU", "LeakyReLU", "PReLU", "ELU", "ThresholdedReLU",
+                                       "Softmax", "Dense", "BatchNormalization", "LayerNormalization",
+                                       "GroupNormalization", "UnitNormalization"}) ||
+                       (release_[0] >= 3 && isOneOf(kind_, {"Rescaling", "Normalization"}));
     return keeps ? maskOf(0) : noId;
   }
 
  private:
-  ValueId maskOf(size_t operand) const { return operand < operands_.size() ? *operands_[operand].mask : noId; }
+  ValueId maskOf(size_t operand) const {
+    return operand < operands_.size() ? *operands_[operand].mask : noId;
+  }
   bool hasInput(std::string_view name) const { return std::ranges::count(node_.inputNames, name) > 0; }
 
   void addInput(const std::string& name, ValueId mask) {
@@ -54,7 +63,8 @@ class MaskRouter {
 
   ValueId addOutput() {
     if (node_.outputs.size() != 1) malformed("layer {} has just one result", inQuotes(node_.name));
-    return node_.outputs.emplace_back(graph_.addValue({.name = node_.name + ":mask", .declared = {DType::Bool}}));
+    return node_.outputs.emplace_back(
+        graph_.addValue({.name = node_.name + ":mask", .declared = {DType::Bool}}));
   }
 
   ValueId throughHeads() {
@@ -76,16 +86,22 @@ class MaskRouter {
   }
 
   ValueId throughSequence() {
-    const Json& config = kind_ == "Bidirectional" ? field(field(layer_.config(), "layer"), "config") : layer_.config();
+    const Json& config =
+        kind_ == "Bidirectional" ? field(field(layer_.config(), "layer"), "config") : layer_.config();
     // Keras 3 hands a mask over by itself only to a layer that is called with a single tensor.
-    if (isRecurrent(kind_) && (release_[0] < 3 || !hasInput("initial_state"))) addInputUnlessGiven("mask", maskOf(0));
-    if (maskOf(0) == noId || (isRecurrent(kind_) && !flagField(config, "return_sequences", false))) return noId;
+    if (isRecurrent(kind_) && (release_[0] < 3 || !hasInput("initial_state")))
+      addInputUnlessGiven("mask", maskOf(0));
+    if (maskOf(0) == noId || (isRecurrent(kind_) && !flagField(config, "return_sequences", false)))
+      return noId;
     // Until 3.16.0 these layers passed it on.
     constexpr Release dropsMasks = {3, 16, 0};
-    return release_ < dropsMasks ? maskOf(0) : release_ == dropsMasks ? noId : addUnknownMask(graph_, node_.name);
+    return release_ < dropsMasks    ? maskOf(0)
+           : release_ == dropsMasks ? noId
+                                    : addUnknownMask(graph_, node_.name);
   }
 
-  // Before 3.4 a step is kept if every mask keeps it. Since then one is enough, as is a tensor without a mask.
+  // Before 3.4 a step is kept if every mask keeps it. Since then one is enough, as is a tensor without a
+  // mask.
   ValueId throughMerge() {
     std::set<ValueId> masks;
     for (const Flow& operand : operands_) masks.insert(*operand.mask);
@@ -113,19 +129,19 @@ class MaskRouter {
 }  // namespace
 
 ValueId addUnknownMask(Graph& graph, const std::string& layerName) {
-  return graph.addValue(
-      {.name = layerName + ":mask",
-       .declared = {DType::Bool},
-       .absence = fmt::format("opscope does not know which mask this Keras passes on at {}", inQuotes(layerName))});
+  return graph.addValue({.name = layerName + ":mask",
+                         .declared = {DType::Bool},
+                         .absence = fmt::format("opscope does not know which mask this Keras passes on at {}",
+                                                inQuotes(layerName))});
 }
 
-MaskCell routeMasks(const Layer& layer, const Release& release, const std::vector<Flow>& operands, Graph& graph,
-                    Node& node) {
+MaskCell routeMasks(const Layer& layer, const Release& release, const std::vector<Flow>& operands,
+                    Graph& graph, Node& node) {
   if (operands.empty() || !layer.isKnown) return Flow().mask;
   MaskRouter router(layer, release, operands, graph, node);
   if (layer.domain.empty() && router.givesItsInputBack()) return operands[0].mask;
   // A cast to the tensor's own type gives that tensor back, mask and all.
-  if (layer.className == "Cast" && *operands[0].mask != noId)
+  if (isOneOf(layer.className, {"Cast", "ConvertToTensor"}) && *operands[0].mask != noId)
     return std::make_shared<ValueId>(addUnknownMask(graph, node.name));
   return std::make_shared<ValueId>(layer.domain.empty() ? router.route() : noId);
 }

@@ -12,8 +12,8 @@ void take(LayerWeight& weight, const Hdf5Object& dataset) {
   weight.absence = dataset.fault;
 }
 
-// Keras 2 wrote backslashes on Windows, kept the underscore of a private attribute, and for a time had another
-// name for the list of layers. Gives "/layers/dense/vars/0".
+// Keras 2 wrote backslashes on Windows, kept the underscore of a private attribute, and for a time had
+// another name for the list of layers. Gives "/layers/dense/vars/0".
 std::string usualPath(const std::string& path) {
   std::string usual = "/";
   for (const char letter : path) {
@@ -31,6 +31,7 @@ void withdrawWeights(Layer& layer, const std::string& reason) {
 
 void copyWeights(Layer& layer, const Layer& same) {
   if (layer.className != same.className || layer.inner.size() != same.inner.size()) return;
+  layer.group = same.group;
   layer.weights = same.weights;
   for (size_t i = 0; i < layer.inner.size(); ++i) copyWeights(layer.inner[i], same.inner[i]);
 }
@@ -48,6 +49,7 @@ class ArchivedWeights {
       if (!owner.empty() && owner != layer.name)
         return withdrawWeights(layer, "its place in the file is that of " + inQuotes(owner));
     }
+    layer.group = group;
     GroupNames names;
     std::set<std::string> uncertainClasses;
     for (Layer& inner : layer.inner) {
@@ -56,7 +58,8 @@ class ArchivedWeights {
       const Layer* firstUse = firstUseOf(inner);
       if (firstUse != nullptr) copyWeights(inner, *firstUse);
       if (firstUse != nullptr && release_[0] < 3) continue;
-      const std::string place = group + (layer.isModel() ? "layers/" + names.next(inner.className) : "layer") + "/";
+      const std::string place =
+          group + (layer.isModel() ? "layers/" + names.next(inner.className) : "layer") + "/";
       if (hasGroup(place)) {
         fill(inner, place);
       } else if (release_[0] < 3) {
@@ -68,7 +71,8 @@ class ArchivedWeights {
         withdrawWeights(inner, "the file has fewer layers of its class than the model");
     }
     if (!layer.isKnown || layer.inner.empty()) takeOwn(layer, group);
-    if (const Json& id = field(*layer.entry, "shared_object_id"); id.is_number()) firstUses_.emplace(id, &layer);
+    if (const Json& id = field(*layer.entry, "shared_object_id"); id.is_number())
+      firstUses_.emplace(id, &layer);
   }
 
  private:
@@ -81,7 +85,8 @@ class ArchivedWeights {
         continue;
       size_t position = 0;
       while (position < expected && layer.weights[position].path != path) ++position;
-      take(position < expected ? layer.weights[position] : layer.weights.emplace_back(LayerWeight{path}), *at->second);
+      take(position < expected ? layer.weights[position] : layer.weights.emplace_back(LayerWeight{path}),
+           *at->second);
     }
   }
 
@@ -119,14 +124,17 @@ struct ListedWeight {
 // Trainable weights come first. Keras 2 sorts so at each level of nesting, and Keras 3 only at the outermost.
 std::vector<ListedWeight> inListedOrder(Layer& layer, const Release& release, bool isOutermost) {
   std::vector<ListedWeight> listed;
-  for (LayerWeight& weight : layer.weights) listed.push_back({&weight, weight.isTrainable && layer.isTrainable()});
+  for (LayerWeight& weight : layer.weights)
+    listed.push_back({&weight, weight.isTrainable && layer.isTrainable()});
   for (Layer& inner : layer.inner) {
     const std::vector<ListedWeight> more = inListedOrder(inner, release, false);
     listed.insert(listed.end(), more.begin(), more.end());
   }
   if (release[0] < 3 || (isOutermost && layer.isTrainable()))
-    std::stable_partition(listed.begin(), listed.end(), [](const ListedWeight& one) { return one.isTrainable; });
-  for (ListedWeight& one : listed) one.isTrainable = one.isTrainable && (release[0] >= 3 || layer.isTrainable());
+    std::stable_partition(listed.begin(), listed.end(),
+                          [](const ListedWeight& one) { return one.isTrainable; });
+  for (ListedWeight& one : listed)
+    one.isTrainable = one.isTrainable && (release[0] >= 3 || layer.isTrainable());
   return listed;
 }
 
@@ -138,7 +146,8 @@ bool namesAgree(std::string_view stored, std::string_view expected) {
          storedLast.starts_with("Variable");
 }
 
-void fillFromList(Layer& layer, const Hdf5Objects& objects, const std::string& group, const Release& release) {
+void fillFromList(Layer& layer, const Hdf5Objects& objects, const std::string& group,
+                  const Release& release) {
   const auto found = objects.find(group);
   if (found == objects.end()) return;
   const std::vector<std::string> names = namesListed(found->second, "weight_names");
@@ -154,8 +163,9 @@ void fillFromList(Layer& layer, const Hdf5Objects& objects, const std::string& g
     return;
   }
   for (const ListedWeight& one : listed) {
-    one.weight->absence = fmt::format("the {} weights that the file lists for {} are not the {} that opscope expects",
-                                      names.size(), inQuotes(layer.name), listed.size());
+    one.weight->absence =
+        fmt::format("the {} weights that the file lists for {} are not the {} that opscope expects",
+                    names.size(), inQuotes(layer.name), listed.size());
   }
   if (!layer.inner.empty()) return;
   for (const std::string& name : names) takeNamed(layer.weights.emplace_back(LayerWeight{name}), name);
@@ -163,7 +173,9 @@ void fillFromList(Layer& layer, const Hdf5Objects& objects, const std::string& g
 
 }  // namespace
 
-void takeArchivedWeights(Layer& model, const Hdf5Objects& objects, const Release& release) { ArchivedWeights(objects, release).fill(model, "/"); }
+void takeArchivedWeights(Layer& model, const Hdf5Objects& objects, const Release& release) {
+  ArchivedWeights(objects, release).fill(model, "/");
+}
 
 void takeListedWeights(Layer& model, const Hdf5Objects& objects, const Release& release) {
   for (Layer& layer : model.inner) fillFromList(layer, objects, "model_weights/" + layer.name, release);

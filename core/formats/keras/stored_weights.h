@@ -4,8 +4,8 @@
 #include "formats/keras/layer.h"
 #include "formats/keras/release.h"
 
-// Gives the layers of a model their weights' data. What the file holds beyond the expected weights is added to
-// its layer, whose rule then leaves an input unread, and is refused.
+// Gives the layers of a model their weights' data. What the file holds beyond the expected weights is added
+// to its layer, whose rule then leaves an input unread, and is refused.
 namespace opscope::keras {
 
 // From model.weights.h5, which files them by class and position.

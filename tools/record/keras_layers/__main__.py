@@ -23,11 +23,13 @@ RECORDED = Path(__file__).resolve().parents[3] / "tests/core/formats/keras/recor
 
 def randomize(model: Any) -> None:
     for weight in model.weights:
-        if "count" not in weight.name:
+        if "float" in str(getattr(weight, "dtype", "")):
             values = RANDOM.normal(scale=0.5, size=tuple(weight.shape))
-            weight.assign(tf.cast(np.abs(values) + 0.1 if "variance" in weight.name else values, weight.dtype))
+            weight.assign(
+                tf.cast(np.abs(values) + 0.1 if "variance" in weight.name else values, weight.dtype)
+            )
     for layer in model.layers:
-        if hasattr(layer, "adapt"):
+        if isinstance(layer, keras.layers.Normalization):
             layer.finalize_state()
 
 

@@ -26,7 +26,8 @@ class Family:
 
     def given(self, name: str, values: np.ndarray, open_axes: int = 1) -> Any:
         shape = (None,) * (open_axes - 1) + values.shape[open_axes:]
-        self.inputs.append(keras.Input(shape, dtype=values.dtype.name, name=name))
+        dtype = "string" if values.dtype.kind == "S" else values.dtype.name
+        self.inputs.append(keras.Input(shape, dtype=dtype, name=name))
         self.feeds.append(values)
         return self.inputs[-1]
 

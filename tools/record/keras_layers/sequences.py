@@ -40,7 +40,9 @@ def unmasked(f: Family) -> None:
     f.keep(
         L.MultiHeadAttention(2, 3)(x, x, use_causal_mask=True),
         L.MultiHeadAttention(2, 3, 2, use_bias=False, output_shape=(2, 3))(x, other, other * 2),
-        L.MultiHeadAttention(2, 3, dropout=0.1)(x, other, attention_mask=allowed, return_attention_scores=True),
+        L.MultiHeadAttention(2, 3, dropout=0.1)(
+            x, other, attention_mask=allowed, return_attention_scores=True
+        ),
         L.MultiHeadAttention(1, 2)(image, image, return_attention_scores=True),
         L.Attention(use_scale=True)([x, other], return_attention_scores=True),
         L.Attention(score_mode="concat", use_scale=True)([x, x], use_causal_mask=True),
@@ -65,6 +67,20 @@ def unmasked(f: Family) -> None:
 
 
 @family
+def text(f: Family) -> None:
+    f.fits_h5 = False
+    lines = ["The cat, the DOG's\tbone!", "", "  \u00c9cole \u00e9cole a-b [UNK] \u00a0cat one too many"]
+    texts = f.given("texts", np.array([[line.encode()] for line in lines]))
+    adapted = L.TextVectorization(8, output_sequence_length=6)
+    adapted.adapt(lines[:1] + ["\u00e9cole ab cat"])
+    f.keep(L.GRU(2)(L.Embedding(8, 2, mask_zero=True)(adapted(texts))))
+    for standard in (None, "lower", "strip_punctuation"):
+        f.each(
+            texts, L.TextVectorization(standardize=standard, vocabulary=["The", "cat,", "ab", "\u00e9cole"])
+        )
+
+
+@family
 def masked(f: Family) -> None:
     tokens, others = f.given("tokens", TOKENS), f.given("others", TOKENS[::-1].copy())
     plain = f.normal("plain", 4, 5, 3)
@@ -79,7 +95,9 @@ def masked(f: Family) -> None:
     x, y = embed(), embed(others)
     recurrences(f, x)
     f.each(x, L.GlobalAveragePooling1D(), L.GlobalMaxPooling1D())
-    show(L.Masking(0.5)(f.given("padded", np.where(TOKENS[..., None] > 0, f.feeds[2], 0.5).astype("float32"))))
+    show(
+        L.Masking(0.5)(f.given("padded", np.where(TOKENS[..., None] > 0, f.feeds[2], 0.5).astype("float32")))
+    )
     for layer in (
         L.Dense(2),
         L.Conv1D(2, 1),

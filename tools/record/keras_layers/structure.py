@@ -65,9 +65,12 @@ def operations(f: Family) -> None:
     f.keep(ops.matmul(x, turned), ops.reshape(x, (-1, 6, 2)), ops.squeeze(ops.expand_dims(x, 1), 1))
     f.keep(ops.cast(ids, "float32"), ops.stack([x, y], axis=1), ops.split(x, 2, axis=2))
     if not KERAS_3:
-        f.keep(tf.concat([x, y], -1), tf.clip_by_value(x, -0.5, 1), tf.reverse(x, [1]), tf.split(x, [1, 3], 2))
+        f.keep(
+            tf.concat([x, y], -1), tf.clip_by_value(x, -0.5, 1), tf.reverse(x, [1]), tf.split(x, [1, 3], 2)
+        )
         return
     f.keep(ops.concatenate([x, y], -1), ops.clip(x, -0.5, 1), ops.flip(x, 1), ops.split(x, [1, 3], 2))
     f.keep(x[..., 1], ids * 0.5, ids / 2, ops.abs(x), ops.where(x > 0, y, 0), ops.sum(ids > 0, axis=1))
     f.keep(ops.einsum("abc,adc->abd", x, y), ops.argmax(x, -1), ops.hard_sigmoid(x), ops.hard_silu(x))
     f.keep(ops.zeros_like(x), ops.ones_like(ids, "bool"), ops.mean(x))
+    f.keep(ops.convert_to_tensor(x), ops.broadcast_to(ops.mean(x), (2, 3)))

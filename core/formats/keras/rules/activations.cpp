@@ -35,7 +35,8 @@ Formula findActivation(const std::string& name, const Release& release) {
       {"leaky_relu", [](Value x) { return leakyRelu(x, 0.2); }},
       {"softmax", [](Value x) { return x.builder().softmax(x, -1); }},
       {"log_softmax", [](Value x) { return x.builder().softmax(x, -1, true); }}};
-  static const std::map<std::string, Formula> ofKeras2 = {{"hard_sigmoid", [](Value x) { return hardSigmoid(x, 0.2); }}};
+  static const std::map<std::string, Formula> ofKeras2 = {
+      {"hard_sigmoid", [](Value x) { return hardSigmoid(x, 0.2); }}};
   static const std::map<std::string, Formula> ofKeras3 = {
       {"hard_silu", hardSwish},
       {"hard_swish", hardSwish},
@@ -54,16 +55,19 @@ Formula findActivation(const std::string& name, const Release& release) {
 
 // The options of a layer that serves as an activation have a prefix.
 std::function<Value(Value)> reluOf(const LayerCall& call, const std::string& prefix) {
-  const double slope = call.node.number(prefix + "negative_slope", 0), threshold = call.node.number(prefix + "threshold", 0);
+  const double slope = call.node.number(prefix + "negative_slope", 0),
+               threshold = call.node.number(prefix + "threshold", 0);
   const double most = call.node.number(prefix + "max_value", INFINITY);
   return [=](Value x) {
-    const Value above = x.builder().clamp(threshold != 0 ? thresholdedRelu(x, threshold) : relu(x), -INFINITY, most);
+    const Value above =
+        x.builder().clamp(threshold != 0 ? thresholdedRelu(x, threshold) : relu(x), -INFINITY, most);
     return slope != 0 ? above - relu(threshold - x) * slope : above;
   };
 }
 
 std::function<Value(Value)> leakyReluOf(const LayerCall& call, const std::string& prefix) {
-  const double slope = call.node.number(prefix + (call.node.has(prefix + "alpha") ? "alpha" : "negative_slope"));
+  const double slope =
+      call.node.number(prefix + (call.node.has(prefix + "alpha") ? "alpha" : "negative_slope"));
   return [=](Value x) { return leakyRelu(x, slope); };
 }
 
@@ -83,7 +87,8 @@ Value softmaxLayer(const LayerCall& call) {
 std::function<Value(Value)> activationOf(const LayerCall& call, const std::string& option) {
   const std::string name = call.isNone(option) ? "linear" : call.node.text(option);
   if (isOneOf(name, {"ReLU", "LeakyReLU"})) {
-    if (call.computeType(option + ".dtype") != call.computeType()) unsupported("its activation has another dtype policy");
+    if (call.computeType(option + ".dtype") != call.computeType())
+      unsupported("its activation has another dtype policy");
     return (name == "ReLU" ? reluOf : leakyReluOf)(call, option + ".");
   }
   const Formula formula = findActivation(name, call.release());
@@ -100,9 +105,11 @@ void addActivationRules(RuleTable& rules) {
   rules.add("Activation", onCall([](const LayerCall& call) { return activationOf(call)(call.input()); }));
   rules.add("ReLU", onCall([](const LayerCall& call) { return reluOf(call, "")(call.input()); }));
   rules.add("LeakyReLU", onCall([](const LayerCall& call) { return leakyReluOf(call, "")(call.input()); }));
-  rules.add("ELU", onCall([](const LayerCall& call) { return elu(call.input(), call.node.number("alpha")); }));
-  rules.add("ThresholdedReLU",
-            onCall([](const LayerCall& call) { return thresholdedRelu(call.input(), call.node.number("theta")); }));
+  rules.add("ELU",
+            onCall([](const LayerCall& call) { return elu(call.input(), call.node.number("alpha")); }));
+  rules.add("ThresholdedReLU", onCall([](const LayerCall& call) {
+              return thresholdedRelu(call.input(), call.node.number("theta"));
+            }));
   rules.add("PReLU", onCall([](const LayerCall& call) {
               call.node.ignore({"shared_axes"});
               return prelu(call.realInput(), call.weight("alpha"));

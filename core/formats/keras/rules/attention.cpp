@@ -20,7 +20,8 @@ Value maskedSoftmax(Value scores, Value allowed, Masking masking) {
   Builder& b = scores.builder();
   if (!allowed) return b.softmax(scores, -1);
   const Value low = b.scalarLike(scores, scores.dtype() == DType::Float16 ? -30000 : -1e9);
-  const Value weights = b.softmax(b.select(allowed, scores, masking == Masking::Add ? scores + low : low), -1);
+  const Value weights =
+      b.softmax(b.select(allowed, scores, masking == Masking::Add ? scores + low : low), -1);
   return masking == Masking::ReplaceZero ? b.select(allowed, weights, b.scalarLike(weights, 0)) : weights;
 }
 
@@ -29,7 +30,8 @@ void narrowTo(Value& allowed, Value mask) {
 }
 
 Value notLater(Value scores) {
-  return scores.builder().compare(CompareKind::GreaterEqual, positionsAlong(scores, -2), positionsAlong(scores, -1));
+  return scores.builder().compare(CompareKind::GreaterEqual, positionsAlong(scores, -2),
+                                  positionsAlong(scores, -1));
 }
 
 // From [batch, steps, features] and a kernel [features, heads, size] to [batch, heads, steps, size].
@@ -46,7 +48,8 @@ Value allowedKeys(const LayerCall& call, Value scores) {
   Builder& b = call.b;
   Value allowed;
   for (const auto& [name, axis] : {std::pair{"query_mask", 3}, {"value_mask", 2}, {"key_mask", 2}}) {
-    if (const Value mask = call.optional(name)) narrowTo(allowed, b.unsqueeze(b.cast(mask, DType::Bool), {1, axis}));
+    if (const Value mask = call.optional(name))
+      narrowTo(allowed, b.unsqueeze(b.cast(mask, DType::Bool), {1, axis}));
   }
   if (const Value mask = call.optional("attention_mask"))
     narrowTo(allowed, b.cast(mask.rank() == 3 ? b.unsqueeze(mask, {1}) : mask, DType::Bool));
@@ -77,7 +80,8 @@ Values attentionWithHeads(const LayerCall& call) {
   if (!call.isNone("attention_axes")) {
     Ints axes = node.ints("attention_axes");
     for (int64_t& axis : axes) axis = query.axis(axis);
-    if (axes != axisRange(1, query.rank() - 1)) unsupported("attention over just the axes {} is not implemented", toString(axes));
+    if (axes != axisRange(1, query.rank() - 1))
+      unsupported("attention over just the axes {} is not implemented", toString(axes));
   }
   const Value queries = projectToHeads(call, "query", asSteps(query));
   const Value scores = attentionScores(queries, projectToHeads(call, "key", asSteps(key)),
@@ -86,12 +90,14 @@ Values attentionWithHeads(const LayerCall& call) {
   if (allowed && query.rank() != 3) unsupported("a mask over several axes is not implemented");
   const Value weights = maskedSoftmax(scores, allowed, maskingOfHeads(call));
   Value mixed = mixValues(weights, projectToHeads(call, "value", asSteps(value)));
-  if (call.optional("gate/kernel")) mixed = mixed * b.unary(UnaryKind::Sigmoid, projectToHeads(call, "gate", asSteps(query)));
+  if (call.optional("gate/kernel"))
+    mixed = mixed * b.unary(UnaryKind::Sigmoid, projectToHeads(call, "gate", asSteps(query)));
   const Value kernel = call.weight("output/kernel"), bias = call.optionalWeight("output/bias");
   if (kernel.rank() < 3) malformed("its output kernel has the shape {}", toString(kernel.shape()));
   Dims shape(query.shape().begin(), query.shape().end() - 1), weightsShape = {weights.dim(0), weights.dim(1)};
   shape.insert(shape.end(), kernel.shape().begin() + 2, kernel.shape().end());
-  for (const Value x : {query, key}) weightsShape.insert(weightsShape.end(), x.shape().begin() + 1, x.shape().end() - 1);
+  for (const Value x : {query, key})
+    weightsShape.insert(weightsShape.end(), x.shape().begin() + 1, x.shape().end() - 1);
   const Value y = b.reshape(b.matMul(joinHeads(mixed), flattenAt(kernel, 2)), shape);
   return {bias ? y + bias : y, b.reshape(weights, weightsShape)};
 }
@@ -102,7 +108,8 @@ Value plainScores(const LayerCall& call, Value query, Value key) {
   const auto scaled = [&](Value x) { return scale ? x * scale : x; };
   const auto sum = [&](Value x) { return b.reduce(ReduceKind::Sum, x, {-1}, false); };
   const bool isAdditive = call.node.op() == "AdditiveAttention";
-  if (call.node.text("score_mode", "dot") == "dot" && !isAdditive) return scaled(b.matMul(query, key, false, true));
+  if (call.node.text("score_mode", "dot") == "dot" && !isAdditive)
+    return scaled(b.matMul(query, key, false, true));
   const Value pairs = b.unsqueeze(query, {-2}) + b.unsqueeze(key, {-3});
   if (isAdditive) return sum(scaled(b.unary(UnaryKind::Tanh, pairs)));
   return call.weight("concat_score_weight") * sum(b.unary(UnaryKind::Tanh, scaled(pairs)));
@@ -116,8 +123,10 @@ Values plainAttention(const LayerCall& call) {
   const Value scores = plainScores(call, inputs[0], inputs.back());
   Value allowed;
   if (const Value mask = call.optional("value_mask")) allowed = b.unsqueeze(b.cast(mask, DType::Bool), {-2});
-  if (call.node.flag("use_causal_mask", false) || call.node.flag("causal", false)) narrowTo(allowed, notLater(scores));
-  const Value weights = maskedSoftmax(scores, allowed, call.release() >= Release{3, 16} ? Masking::ReplaceZero : Masking::Add);
+  if (call.node.flag("use_causal_mask", false) || call.node.flag("causal", false))
+    narrowTo(allowed, notLater(scores));
+  const Value weights =
+      maskedSoftmax(scores, allowed, call.release() >= Release{3, 16} ? Masking::ReplaceZero : Masking::Add);
   const Value y = b.matMul(weights, inputs[1]), mask = call.optional("query_mask");
   return {mask ? b.select(b.unsqueeze(b.cast(mask, DType::Bool), {-1}), y, b.scalarLike(y, 0)) : y, weights};
 }

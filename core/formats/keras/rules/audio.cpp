@@ -16,14 +16,17 @@ constexpr double kerasEpsilon = 1e-7;
 // Periodic, and centred in a frame of `length`.
 Tensor frameWindow(const LayerCall& call, int64_t length) {
   const std::string name = call.node.text("window");
-  if (!isOneOf(name, {"hann", "hamming", "None"})) unsupported("the window {} is not implemented", inQuotes(name));
-  const int64_t size = name == "None" || call.isNone("sequence_length") ? length : call.node.integer("sequence_length");
+  if (!isOneOf(name, {"hann", "hamming", "None"}))
+    unsupported("the window {} is not implemented", inQuotes(name));
+  const int64_t size =
+      name == "None" || call.isNone("sequence_length") ? length : call.node.integer("sequence_length");
   if (size < 2 || size > length) malformed("a window of {} does not fit a transform of {}", size, length);
   const double level = name == "hann" ? 0.5 : name == "hamming" ? 0.54 : 1;
   const auto period = static_cast<double>(size - size % 2);  // TensorFlow leaves an odd window symmetric.
   std::vector<double> window(length);
   for (int64_t i = 0; i < size; ++i)
-    window[(length - size) / 2 + i] = level - (1 - level) * std::cos(2 * std::numbers::pi * static_cast<double>(i) / period);
+    window[(length - size) / 2 + i] =
+        level - (1 - level) * std::cos(2 * std::numbers::pi * static_cast<double>(i) / period);
   return Tensor::fromDoubles(DType::Float64, {length}, window);
 }
 
@@ -34,10 +37,12 @@ Tensor melFilters(const LayerCall& call, int64_t bins) {
   if (bands < 1) malformed("it has {} bands", bands);
   requireTableFits(static_cast<double>(bins) * static_cast<double>(bands));
   const double top = call.node.number("sampling_rate") / 2, lowest = mels(call.node.number("min_freq"));
-  const double step = (mels(call.isNone("max_freq") ? top : call.node.number("max_freq")) - lowest) / static_cast<double>(bands + 1);
+  const double step = (mels(call.isNone("max_freq") ? top : call.node.number("max_freq")) - lowest) /
+                      static_cast<double>(bands + 1);
   std::vector<double> filters(bins * bands);
   for (int64_t bin = 1; bin < bins; ++bin) {
-    const double place = (mels(top * static_cast<double>(bin) / static_cast<double>(bins - 1)) - lowest) / step;
+    const double place =
+        (mels(top * static_cast<double>(bin) / static_cast<double>(bins - 1)) - lowest) / step;
     for (int64_t band = 0; band < bands; ++band)
       filters[bin * bands + band] = std::max(0.0, 1 - std::abs(place - static_cast<double>(band + 1)));
   }
@@ -58,12 +63,16 @@ Value melSpectrogram(const LayerCall& call) {
   const Value starts = b.iota(DType::Int64, (x.dim(-1) - length) / stride + 1) * static_cast<double>(stride);
   const Value frames = b.gather(x, b.unsqueeze(starts, {1}) + b.iota(DType::Int64, length), -1);
   const int64_t bins = length / 2 + 1;
-  const Value spectrum = b.narrow(fourierTransform(frames * table(frameWindow(call, length)), -1, false), -1, 0, bins);
-  Value y = b.matMul(b.binary(BinaryKind::Pow, magnitude(spectrum), node.number("mag_exp")), table(melFilters(call, bins)));
-  const double least = node.number("min_power"), reference = std::max(std::abs(node.number("ref_power")), least);
+  const Value spectrum =
+      b.narrow(fourierTransform(frames * table(frameWindow(call, length)), -1, false), -1, 0, bins);
+  Value y = b.matMul(b.binary(BinaryKind::Pow, magnitude(spectrum), node.number("mag_exp")),
+                     table(melFilters(call, bins)));
+  const double least = node.number("min_power"),
+               reference = std::max(std::abs(node.number("ref_power")), least);
   const double range = node.number("top_db");
   if (node.flag("power_to_db")) {
-    y = b.unary(UnaryKind::Log, b.clamp(y, least, INFINITY)) * (10 / std::numbers::ln10) - 10 * std::log10(reference);
+    y = b.unary(UnaryKind::Log, b.clamp(y, least, INFINITY)) * (10 / std::numbers::ln10) -
+        10 * std::log10(reference);
     y = b.binary(BinaryKind::Max, y, b.reduceAll(ReduceKind::Max, y) - range);
   }
   return b.cast(b.moveAxis(y, -1, -2), call.computeType());
@@ -88,11 +97,13 @@ Value stftSpectrogram(const LayerCall& call) {
   call.node.ignore({"frame_length", "fft_length", "window", "periodic", "scaling"});
   const bool channelsLast = call.channelOrder() == ChannelOrder::Last;
   const Value x = channelsLast ? b.transpose(call.input(), {0, 2, 1}) : call.input();
-  const WindowSpec window{.strides = {call.node.integer("frame_step")},
-                          .padding = call.node.text("padding") == "same" ? Padding::SameUpper : Padding::Explicit};
+  const WindowSpec window{
+      .strides = {call.node.integer("frame_step")},
+      .padding = call.node.text("padding") == "same" ? Padding::SameUpper : Padding::Explicit};
   const Value signals = b.reshape(x, {x.dim(0) * x.dim(1), x.dim(2), 1});
-  Value y = spectrumIn(b, call.node.text("mode"),
-                       [&](const std::string& part) { return b.conv(signals, call.weight(part + "_kernel"), window); });
+  Value y = spectrumIn(b, call.node.text("mode"), [&](const std::string& part) {
+    return b.conv(signals, call.weight(part + "_kernel"), window);
+  });
   y = b.reshape(y, {x.dim(0), x.dim(1), y.dim(1), y.dim(2)});
   if (call.node.flag("expand_dims")) return channelsLast ? toChannelsLast(y) : y;
   y = b.reshape(b.moveAxis(y, 1, 2), {y.dim(0), y.dim(2), y.dim(1) * y.dim(3)});

@@ -47,7 +47,8 @@ Value LayerCall::input() const { return autocast(optional("input")); }
 Value LayerCall::optionalWeight(const std::string& name) const {
   const DType dtype = computeType();
   const Value stored = optional(name);
-  if (stored && !isFloat(stored.dtype())) unsupported("its quantized weight {} is not implemented", inQuotes(name));
+  if (stored && !isFloat(stored.dtype()))
+    unsupported("its quantized weight {} is not implemented", inQuotes(name));
   return stored ? b.cast(stored, dtype) : stored;
 }
 
@@ -62,7 +63,8 @@ bool LayerCall::isNone(const std::string& option) const {
     const auto* text = std::get_if<std::string>(node.node().attribute(option));
     return text != nullptr && node.text(option) == "None";
   }
-  const AttributeSchema* known = node.node().schema != nullptr ? node.node().schema->attribute(option) : nullptr;
+  const AttributeSchema* known =
+      node.node().schema != nullptr ? node.node().schema->attribute(option) : nullptr;
   return known == nullptr || known->defaultValue.index() == 0;
 }
 
@@ -75,13 +77,15 @@ Ints LayerCall::perAxis(const std::string& option, size_t axes) const {
 
 ChannelOrder LayerCall::channelOrder() const {
   const std::string order = isNone("data_format") ? "channels_last" : node.text("data_format");
-  if (order != "channels_last" && order != "channels_first") unsupported("the data format {} is not known", inQuotes(order));
+  if (order != "channels_last" && order != "channels_first")
+    unsupported("the data format {} is not known", inQuotes(order));
   return order == "channels_last" ? ChannelOrder::Last : ChannelOrder::First;
 }
 
 size_t LayerCall::spatialAxes(Value x) const {
   const int axes = node.op()[node.op().find_first_of("123")] - '0';
-  if (x.rank() != axes + 2) malformed("it needs {} axes, but gets the shape {}", axes + 2, toString(x.shape()));
+  if (x.rank() != axes + 2)
+    malformed("it needs {} axes, but gets the shape {}", axes + 2, toString(x.shape()));
   return axes;
 }
 

@@ -5,12 +5,17 @@
 namespace opscope::keras {
 namespace {
 
-// masks.cpp says which masks come here. `Min` keeps a step that all of them keep, and `Max` one that any does.
-ReduceKind maskRule(const LayerCall& call) { return call.release() < Release{3, 4} ? ReduceKind::Min : ReduceKind::Max; }
+// masks.cpp says which masks come here. `Min` keeps a step that all of them keep, and `Max` one that any
+// does.
+ReduceKind maskRule(const LayerCall& call) {
+  return call.release() < Release{3, 4} ? ReduceKind::Min : ReduceKind::Max;
+}
 
 Value mergedMask(const LayerCall& call, Values masks) {
   std::erase(masks, Value());
-  return masks.empty() ? Value() : combineAll(maskRule(call) == ReduceKind::Min ? BinaryKind::And : BinaryKind::Or, masks);
+  return masks.empty()
+             ? Value()
+             : combineAll(maskRule(call) == ReduceKind::Min ? BinaryKind::And : BinaryKind::Or, masks);
 }
 
 // One of a lower rank gets its missing axes just after the batch.
@@ -39,12 +44,15 @@ Values maskedProduct(const LayerCall& call, Values inputs, const Values& masks) 
 Rule merging(BinaryKind kind) {
   return onCall([kind](const LayerCall& call) -> Values {
     const Values inputs = alignedInputs(call), masks = call.all("mask");
-    if (!masks.empty() && call.release() >= Release{3, 4} && kind != BinaryKind::Add && kind != BinaryKind::Sub) {
-      if (kind != BinaryKind::Mul || call.release() < Release{3, 6}) unsupported("masked inputs are not implemented");
+    if (!masks.empty() && call.release() >= Release{3, 4} && kind != BinaryKind::Add &&
+        kind != BinaryKind::Sub) {
+      if (kind != BinaryKind::Mul || call.release() < Release{3, 6})
+        unsupported("masked inputs are not implemented");
       return maskedProduct(call, inputs, masks);
     }
     Value y = combineAll(kind, inputs);
-    if (call.node.op() == "Average") y = call.b.cast(y, call.computeType()) / static_cast<double>(inputs.size());
+    if (call.node.op() == "Average")
+      y = call.b.cast(y, call.computeType()) / static_cast<double>(inputs.size());
     return {y, mergedMask(call, masks)};
   });
 }
@@ -57,8 +65,9 @@ Values concatenate(const LayerCall& call) {
   if (masks.empty()) return {b.concat(inputs, axis)};
   for (size_t i = 0; i < masks.size(); ++i) {
     const Value x = inputs.at(i);
-    masks[i] = masks[i] ? b.broadcast(masks[i].rank() < x.rank() ? b.unsqueeze(masks[i], {-1}) : masks[i], x.shape())
-                        : b.full(DType::Bool, x.shape(), 1);
+    masks[i] =
+        masks[i] ? b.broadcast(masks[i].rank() < x.rank() ? b.unsqueeze(masks[i], {-1}) : masks[i], x.shape())
+                 : b.full(DType::Bool, x.shape(), 1);
   }
   return {b.concat(inputs, axis), b.reduce(maskRule(call), b.concat(masks, axis), {-1}, false)};
 }

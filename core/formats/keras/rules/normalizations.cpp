@@ -25,8 +25,9 @@ Value spreadOver(Value weight, Value x, const Ints& axes) {
 // Under a mixed policy the weights of these layers keep their own type.
 Value batchNormalization(const LayerCall& call) {
   call.node.ignore({"scale"});
-  return batchNorm(call.realInput(), call.optional("gamma"), call.optional("beta"), call.optional("moving_mean"),
-                   call.optional("moving_variance"), call.node.number("epsilon"), call.node.integer("axis"));
+  return batchNorm(call.realInput(), call.optional("gamma"), call.optional("beta"),
+                   call.optional("moving_mean"), call.optional("moving_variance"),
+                   call.node.number("epsilon"), call.node.integer("axis"));
 }
 
 Value layerNormalization(const LayerCall& call) {
@@ -35,7 +36,8 @@ Value layerNormalization(const LayerCall& call) {
   const Ints axes = sortedAxes(x, call.node.ints("axis"));
   const double epsilon = call.node.number("epsilon");
   const bool centers = !call.node.flag("rms_scaling", false);
-  if (centers && !axes.empty() && axes == axisRange(axes[0], x.rank())) return layerNorm(x, gamma, beta, axes[0], epsilon);
+  if (centers && !axes.empty() && axes == axisRange(axes[0], x.rank()))
+    return layerNorm(x, gamma, beta, axes[0], epsilon);
   return computeWide(x, [&](Value wide) {
     const Moments found = moments(wide, axes, true);
     Value y = (centers ? wide - found.mean : wide) * call.b.unary(UnaryKind::Rsqrt, found.variance + epsilon);
@@ -50,8 +52,8 @@ Value groupNormalization(const LayerCall& call) {
   const int64_t axis = call.node.integer("axis"), groups = call.node.integer("groups");
   // Keras miscounts the other negative axes.
   if (axis < -1) unsupported("the axis {} is not implemented", axis);
-  return groupNorm(x, call.optional("gamma"), call.optional("beta"), groups == -1 ? x.dim(axis).value() : groups,
-                   call.node.number("epsilon"), axis);
+  return groupNorm(x, call.optional("gamma"), call.optional("beta"),
+                   groups == -1 ? x.dim(axis).value() : groups, call.node.number("epsilon"), axis);
 }
 
 Value rmsNormalization(const LayerCall& call) {
@@ -63,9 +65,11 @@ Value rmsNormalization(const LayerCall& call) {
 
 // A number, a list or a nested list among the options.
 Value tensorOption(const LayerCall& call, const std::string& option, DType dtype) {
-  if (const auto* nested = std::get_if<Weight>(&call.node.attribute(option))) return call.b.cast(call.b.constant(*nested), dtype);
+  if (const auto* nested = std::get_if<Weight>(&call.node.attribute(option)))
+    return call.b.cast(call.b.constant(*nested), dtype);
   const std::vector<double> numbers = call.node.numbers(option);
-  return call.b.constant(Tensor::fromDoubles(dtype, numbers.size() == 1 ? Ints() : Ints{std::ssize(numbers)}, numbers));
+  return call.b.constant(
+      Tensor::fromDoubles(dtype, numbers.size() == 1 ? Ints() : Ints{std::ssize(numbers)}, numbers));
 }
 
 Value featureNormalization(const LayerCall& call) {
@@ -85,7 +89,8 @@ Value featureNormalization(const LayerCall& call) {
 Value rescaling(const LayerCall& call) {
   const Value x = call.realInput(), scale = tensorOption(call, "scale", x.dtype());
   // Keras 3 goes by a setting of the process here, which the file does not hold.
-  if (scale.rank() == 1 && scale.dim(0).differsFrom(x.dim(-1))) unsupported("its scales are not for the last axis");
+  if (scale.rank() == 1 && scale.dim(0).differsFrom(x.dim(-1)))
+    unsupported("its scales are not for the last axis");
   return x * scale + tensorOption(call, "offset", x.dtype());
 }
 
@@ -97,7 +102,8 @@ void addNormalizationRules(RuleTable& rules) {
   rules.add("GroupNormalization", onCall(groupNormalization));
   rules.add("RMSNormalization", onCall(rmsNormalization));
   rules.add("UnitNormalization", onCall([](const LayerCall& call) {
-              return l2Normalize(call.realInput(), call.node.ints("axis"), call.release()[0] < 3 ? 1e-12 : 1e-24);
+              return l2Normalize(call.realInput(), call.node.ints("axis"),
+                                 call.release()[0] < 3 ? 1e-12 : 1e-24);
             }));
   rules.add("Normalization", onCall(featureNormalization));
   rules.add("Rescaling", onCall(rescaling));

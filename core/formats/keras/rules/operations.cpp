@@ -76,7 +76,8 @@ Value subscript(const LayerCall& call) {
   const Value x = onlyOperand(call);
   if (call.optional("key")) return call.b.gather(x, call.optional("key"), 0);
   const std::string option = eitherOption(call, "key", "slice_spec");
-  if (call.node.attribute(option).index() == 0) unsupported("only numbers, slices, None and ... are implemented as subscripts");
+  if (call.node.attribute(option).index() == 0)
+    unsupported("only numbers, slices, None and ... are implemented as subscripts");
   Dims begin, end;
   Ints strides;
   SliceMasks masks;
@@ -87,7 +88,8 @@ Value subscript(const LayerCall& call) {
     size_t count = 0;
     for (size_t at = 0; at <= text.size() && text != "..." && text != "None"; ++at, ++count) {
       const size_t stop = std::min(text.find(':', at), text.size());
-      if (count == 3 || (stop > at && std::from_chars(&text[at], &text[stop], parts[count].emplace()).ptr != &text[stop]))
+      if (count == 3 ||
+          (stop > at && std::from_chars(&text[at], &text[stop], parts[count].emplace()).ptr != &text[stop]))
         unsupported("the subscript {} is not implemented", inQuotes(text));
       at = stop;
     }
@@ -107,11 +109,13 @@ Values split(const LayerCall& call) {
   const Value x = onlyOperand(call);
   const int64_t axis = call.node.integer("axis", 0);
   const std::string option = eitherOption(call, "indices_or_sections", "num_or_size_splits");
-  if (std::holds_alternative<int64_t>(call.node.attribute(option))) return call.b.splitEvenly(x, axis, call.node.integer(option));
+  if (std::holds_alternative<int64_t>(call.node.attribute(option)))
+    return call.b.splitEvenly(x, axis, call.node.integer(option));
   if (option == "num_or_size_splits") return call.b.split(x, axis, toDims(call.node.ints(option)));
   Values parts;
   Dim start = 0;
-  for (const int64_t stop : call.node.ints(option)) parts.push_back(call.b.slice(x, axis, {std::exchange(start, stop), stop}));
+  for (const int64_t stop : call.node.ints(option))
+    parts.push_back(call.b.slice(x, axis, {std::exchange(start, stop), stop}));
   parts.push_back(call.b.slice(x, axis, {start}));
   return parts;
 }
@@ -132,8 +136,10 @@ class Operations {
     for (const char* function : functions) functions_->emplace(function, rule);
   }
 
-  void addUnary(const OpNames& classes, std::initializer_list<const char*> functions, std::function<Value(Value)> formula) {
-    add(classes, functions, [formula = std::move(formula)](const LayerCall& call) { return formula(onlyOperand(call)); });
+  void addUnary(const OpNames& classes, std::initializer_list<const char*> functions,
+                std::function<Value(Value)> formula) {
+    add(classes, functions,
+        [formula = std::move(formula)](const LayerCall& call) { return formula(onlyOperand(call)); });
   }
   void addReal(const OpNames& classes, std::initializer_list<const char*> functions, UnaryKind kind) {
     addUnary(classes, functions, [kind](Value x) { return x.builder().unary(kind, asReal(x)); });
@@ -163,7 +169,8 @@ class Operations {
   void addWrappers() {
     rules_.add({"TFOpLambda", "SlicingOpLambda"}, [functions = functions_](Builder& b, const NodeView& node) {
       const std::string function = node.text("function");
-      if (!functions->contains(function)) unsupported("the function tf.{} is not implemented", printable(function, 100));
+      if (!functions->contains(function))
+        unsupported("the function tf.{} is not implemented", printable(function, 100));
       return functions->at(function)(b, node);
     });
   }
@@ -195,9 +202,11 @@ void addArithmetic(Operations& ops) {
   });
   ops.add("Matmul", {"linalg.matmul"}, [](const LayerCall& call) {
     const auto [x, y] = twoOperands(call);
-    return call.b.matMul(asReal(x), asReal(y), call.node.flag("transpose_a", false), call.node.flag("transpose_b", false));
+    return call.b.matMul(asReal(x), asReal(y), call.node.flag("transpose_a", false),
+                         call.node.flag("transpose_b", false));
   });
-  ops.add("Einsum", {}, [](const LayerCall& call) { return einsum(call.node.text("subscripts"), promoted(call)); });
+  ops.add("Einsum", {},
+          [](const LayerCall& call) { return einsum(call.node.text("subscripts"), promoted(call)); });
   ops.add("Clip", {"clip_by_value"}, [](const LayerCall& call) {
     return call.b.clamp(onlyOperand(call), call.node.number(eitherOption(call, "x_min", "clip_value_min")),
                         call.node.number(eitherOption(call, "x_max", "clip_value_max")));
@@ -228,18 +237,29 @@ void addFunctions(Operations& ops) {
   ops.add("Gelu", {"nn.gelu"}, [](const LayerCall& call) {
     return gelu(onlyOperand(call), call.node.flag("approximate", call.release()[0] >= 3));
   });
-  ops.add("Softmax", {"nn.softmax"},
-          [](const LayerCall& call) { return call.b.softmax(onlyOperand(call), call.node.integer("axis", -1)); });
-  ops.add("LogSoftmax", {"nn.log_softmax"},
-          [](const LayerCall& call) { return call.b.softmax(onlyOperand(call), call.node.integer("axis", -1), true); });
-  ops.add("Cast", {"cast"}, [](const LayerCall& call) { return call.b.cast(onlyOperand(call), typeOption(call)); });
+  ops.add("Softmax", {"nn.softmax"}, [](const LayerCall& call) {
+    return call.b.softmax(onlyOperand(call), call.node.integer("axis", -1));
+  });
+  ops.add("LogSoftmax", {"nn.log_softmax"}, [](const LayerCall& call) {
+    return call.b.softmax(onlyOperand(call), call.node.integer("axis", -1), true);
+  });
+  // Some releases put this and the next into the graph to compute masks.
+  ops.add("ConvertToTensor", {}, [](const LayerCall& call) {
+    return call.node.has("dtype") ? call.b.cast(onlyOperand(call), typeOption(call)) : onlyOperand(call);
+  });
+  ops.add("BroadcastTo", {}, [](const LayerCall& call) {
+    return call.b.broadcast(onlyOperand(call), toDims(call.node.ints("shape")));
+  });
+  ops.add("Cast", {"cast"},
+          [](const LayerCall& call) { return call.b.cast(onlyOperand(call), typeOption(call)); });
 }
 
 void addReductions(Operations& ops) {
   const auto same = [](Value x) { return x; };
   const auto truth = [](Value x) { return x.builder().cast(x, DType::Bool); };
   const auto summable = [](Value x) {
-    if (!isFloat(x.dtype()) && elementSize(x.dtype()) < 4 && x.dtype() != DType::Bool) unsupported("a sum of narrow integers is not implemented");
+    if (!isFloat(x.dtype()) && elementSize(x.dtype()) < 4 && x.dtype() != DType::Bool)
+      unsupported("a sum of narrow integers is not implemented");
     return x.dtype() == DType::Bool ? x.builder().cast(x, DType::Int32) : x;
   };
   const auto real = [](Value x) {
@@ -253,7 +273,9 @@ void addReductions(Operations& ops) {
   ops.addReduction("Any", {"math.reduce_any"}, ReduceKind::Max, truth);
   ops.addReduction("All", {"math.reduce_all"}, ReduceKind::Min, truth);
   ops.add("Argmax", {}, [](const LayerCall& call) {
-    return call.b.cast(call.b.argReduce(true, onlyOperand(call), call.node.integer("axis"), call.node.flag("keepdims", false)), DType::Int32);
+    return call.b.cast(call.b.argReduce(true, onlyOperand(call), call.node.integer("axis"),
+                                        call.node.flag("keepdims", false)),
+                       DType::Int32);
   });
 }
 
@@ -270,15 +292,18 @@ void addMovements(Operations& ops) {
           [](const LayerCall& call) { return call.b.unsqueeze(onlyOperand(call), call.node.ints("axis")); });
   ops.add("Squeeze", {"compat.v1.squeeze", "squeeze"},
           [](const LayerCall& call) { return squeezeOrAll(onlyOperand(call), call.node.ints("axis", {})); });
-  ops.add("Concatenate", {"concat"}, [](const LayerCall& call) { return call.b.concat(promoted(call), call.node.integer("axis")); });
-  ops.add("Stack", {"stack"}, [](const LayerCall& call) { return call.b.stack(promoted(call), call.node.integer("axis", 0)); });
+  ops.add("Concatenate", {"concat"},
+          [](const LayerCall& call) { return call.b.concat(promoted(call), call.node.integer("axis")); });
+  ops.add("Stack", {"stack"},
+          [](const LayerCall& call) { return call.b.stack(promoted(call), call.node.integer("axis", 0)); });
   ops.add("Flip", {"reverse"}, [](const LayerCall& call) {
     const Value x = onlyOperand(call);
     return reverseAxes(x, axesOrAll(call, x));
   });
   ops.add({"ZerosLike", "OnesLike"}, {}, [](const LayerCall& call) {
     const Value x = onlyOperand(call);
-    return call.b.full(call.node.has("dtype") ? typeOption(call) : x.dtype(), x.shape(), call.node.op() == "OnesLike" ? 1 : 0);
+    return call.b.full(call.node.has("dtype") ? typeOption(call) : x.dtype(), x.shape(),
+                       call.node.op() == "OnesLike" ? 1 : 0);
   });
 }
 

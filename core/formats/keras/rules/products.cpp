@@ -32,7 +32,8 @@ void addProductRules(RuleTable& rules) {
   rules.add("EinsumDense", onCall([](const LayerCall& call) {
               call.node.ignore({"output_shape", "bias_axes"});
               const Value kernel = call.weight("kernel");
-              return activationOf(call)(biased(call, einsum(call.node.text("equation"), {call.realInput(), kernel})));
+              return activationOf(call)(
+                  biased(call, einsum(call.node.text("equation"), {call.realInput(), kernel})));
             }));
   rules.add("Embedding", onCall(embedding));
   rules.add("LayerScale", onCall(layerScale));

@@ -22,8 +22,10 @@ std::vector<CellPlace> cellsOf(const LayerCall& call, const CellPlace& layer) {
   if (kind != "StackedRNNCells") return {{kind, layer.options + "cell.", layer.weights}};
   call.node.ignore({layer.options + "cell.dtype"});
   std::vector<CellPlace> cells;
-  for (std::string option; call.node.has(option = fmt::format("{}cell.cells.{}", layer.options, cells.size()));)
-    cells.push_back({call.node.text(option), option + ".", fmt::format("{}{}/", layer.weights, cells.size())});
+  for (std::string option;
+       call.node.has(option = fmt::format("{}cell.cells.{}", layer.options, cells.size()));)
+    cells.push_back(
+        {call.node.text(option), option + ".", fmt::format("{}{}/", layer.weights, cells.size())});
   return cells;
 }
 
@@ -33,25 +35,28 @@ void requireSamePolicy(const LayerCall& call, const std::string& options) {
 }
 
 // Gives the sequence, then the last states.
-Values runCell(const LayerCall& call, const CellPlace& cell, Value x, Value lengths, std::span<const Value> states) {
+Values runCell(const LayerCall& call, const CellPlace& cell, Value x, Value lengths,
+               std::span<const Value> states) {
   Builder& b = call.b;
   const std::string kind = cell.kind.substr(0, cell.kind.rfind("Cell"));
   if (kind != "LSTM" && kind != "GRU" && kind != "SimpleRNN")
     unsupported("the cell {} is not implemented", inQuotes(cell.kind));
   requireSamePolicy(call, cell.options);
-  RecurrentLayer layer{.inputWeights = b.transpose(call.weight(cell.weights + "kernel"), {1, 0}),
-                       .recurrentWeights = b.transpose(call.weight(cell.weights + "recurrent_kernel"), {1, 0}),
-                       .inputBias = call.optionalWeight(cell.weights + "bias"),
-                       .initialHidden = states[0],
-                       .lengths = lengths,
-                       .candidateActivation = activationOf(call, cell.options + "activation")};
+  RecurrentLayer layer{
+      .inputWeights = b.transpose(call.weight(cell.weights + "kernel"), {1, 0}),
+      .recurrentWeights = b.transpose(call.weight(cell.weights + "recurrent_kernel"), {1, 0}),
+      .inputBias = call.optionalWeight(cell.weights + "bias"),
+      .initialHidden = states[0],
+      .lengths = lengths,
+      .candidateActivation = activationOf(call, cell.options + "activation")};
   if (kind == "SimpleRNN") {
     const RecurrentResult result = simpleRnn(b, x, layer);
     return {result.sequence, result.lastHidden};
   }
   layer.gateActivation = activationOf(call, cell.options + "recurrent_activation");
   if (kind == "LSTM") {
-    const LstmResult result = lstm(b, x, layer, {.initialCell = states[1], .cellActivation = layer.candidateActivation});
+    const LstmResult result =
+        lstm(b, x, layer, {.initialCell = states[1], .cellActivation = layer.candidateActivation});
     return {result.sequence, result.lastHidden, result.lastCell};
   }
   const bool resetAfter = call.node.flag(cell.options + "reset_after", false);
@@ -69,10 +74,11 @@ Value stepsAt(Value x, Value times) {
   return b.gatherElements(x, b.broadcast(b.unsqueeze(times, {2}), x.shape()), 0);
 }
 
-// One direction. Gives the sequence [batch, time, units] in the order of its steps, or just the last step, and
-// then the states. A mask may have holes, so the steps that it keeps are moved to the front, and a masked step
-// then repeats the output before it.
-Values runDirection(const LayerCall& call, const CellPlace& layer, Values states, bool backwards, bool zeroesMasked) {
+// One direction. Gives the sequence [batch, time, units] in the order of its steps, or just the last step,
+// and then the states. A mask may have holes, so the steps that it keeps are moved to the front, and a masked
+// step then repeats the output before it.
+Values runDirection(const LayerCall& call, const CellPlace& layer, Values states, bool backwards,
+                    bool zeroesMasked) {
   Builder& b = call.b;
   const auto inStepOrder = [&](Value x) { return b.moveAxis(backwards ? reverseAxes(x, {1}) : x, 1, 0); };
   Value x = inStepOrder(call.realInput()), mask = call.optional("mask"), lengths, seen;
@@ -87,7 +93,8 @@ Values runDirection(const LayerCall& call, const CellPlace& layer, Values states
   const std::vector<CellPlace> cells = cellsOf(call, layer);
   size_t stateCount = 0;
   for (const CellPlace& cell : cells) stateCount += cell.stateCount();
-  if (!states.empty() && states.size() != stateCount) malformed("it has {} states, but gets {}", stateCount, states.size());
+  if (!states.empty() && states.size() != stateCount)
+    malformed("it has {} states, but gets {}", stateCount, states.size());
   states.resize(stateCount);
   Values results = {{}};
   for (const CellPlace& cell : cells) {
@@ -97,12 +104,14 @@ Values runDirection(const LayerCall& call, const CellPlace& layer, Values states
   }
   if (mask) {
     const Value hasOutput = zeroesMasked ? mask : b.compare(CompareKind::Greater, seen, 0);
-    x = b.select(b.unsqueeze(hasOutput, {2}), stepsAt(x, b.binary(BinaryKind::Max, seen - 1, 0)), b.scalarLike(x, 0));
+    x = b.select(b.unsqueeze(hasOutput, {2}), stepsAt(x, b.binary(BinaryKind::Max, seen - 1, 0)),
+                 b.scalarLike(x, 0));
   }
   if (call.node.flag(layer.options + "stateful", false))
     call.node.note("a stateful layer starts from zeros, as it does after loading");
   requireSamePolicy(call, layer.options);
-  results[0] = call.node.flag(layer.options + "return_sequences", false) ? b.moveAxis(x, 0, 1) : b.pick(x, 0, -1);
+  results[0] =
+      call.node.flag(layer.options + "return_sequences", false) ? b.moveAxis(x, 0, 1) : b.pick(x, 0, -1);
   if (!call.node.flag(layer.options + "return_state", false)) results.resize(1);
   return results;
 }
@@ -124,12 +133,14 @@ Values bidirectional(const LayerCall& call) {
   // Keras 2 leaves out a backward layer that mirrors the forward one.
   const std::string other = node.has("backward_layer") ? "backward_layer" : "layer";
   const bool givesSequences = node.flag("layer.return_sequences"), reversed = node.flag("layer.go_backwards");
-  node.ignore({"layer.zero_output_for_mask", "backward_layer.zero_output_for_mask", "backward_layer.go_backwards"});
+  node.ignore(
+      {"layer.zero_output_for_mask", "backward_layer.zero_output_for_mask", "backward_layer.go_backwards"});
   const Values states = initialStates(call);
   const auto half = states.begin() + std::ssize(states) / 2;
-  Values results = runDirection(call, {node.text("layer"), "layer.", "forward/"}, {states.begin(), half}, reversed, givesSequences);
-  const Values backward =
-      runDirection(call, {node.text(other), other + ".", "backward/"}, {half, states.end()}, !reversed, givesSequences);
+  Values results = runDirection(call, {node.text("layer"), "layer.", "forward/"}, {states.begin(), half},
+                                reversed, givesSequences);
+  const Values backward = runDirection(call, {node.text(other), other + ".", "backward/"},
+                                       {half, states.end()}, !reversed, givesSequences);
   results.insert(results.end(), backward.begin() + 1, backward.end());
   const Value x = results[0], y = givesSequences ? reverseAxes(backward[0], {1}) : backward[0];
   const std::string mode = node.text("merge_mode");

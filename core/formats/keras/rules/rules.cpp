@@ -9,11 +9,31 @@ namespace {
 bool hasNoEffect(const Node& node, const Attribute& attribute) {
   const std::string_view name = std::string_view(attribute.name).substr(attribute.name.rfind('.') + 1);
   // For training, for speed, or sizes that the weights and the inputs tell too.
-  return isOneOf(name, {"trainable",    "seed",           "dropout",     "recurrent_dropout", "unit_forget_bias",
-                        "momentum",     "renorm_momentum", "synchronized", "implementation",   "unroll",
-                        "use_cudnn",    "flash_attention", "batch_input_shape", "input_length", "input_dim",
-                        "output_dim",   "units",          "filters",     "kernel_size",       "depth_multiplier",
-                        "use_bias",     "use_scale",      "center",      "query_shape",       "key_shape",
+  return isOneOf(name, {"trainable",
+                        "seed",
+                        "dropout",
+                        "recurrent_dropout",
+                        "unit_forget_bias",
+                        "momentum",
+                        "renorm_momentum",
+                        "synchronized",
+                        "implementation",
+                        "unroll",
+                        "use_cudnn",
+                        "flash_attention",
+                        "batch_input_shape",
+                        "input_length",
+                        "input_dim",
+                        "output_dim",
+                        "units",
+                        "filters",
+                        "kernel_size",
+                        "depth_multiplier",
+                        "use_bias",
+                        "use_scale",
+                        "center",
+                        "query_shape",
+                        "key_shape",
                         "value_shape"}) ||
          (actsOnlyInTraining(node.op) && name != "training");
 }
@@ -25,7 +45,8 @@ Value timeDistributed(const LayerCall& call) {
   Dims shape = x.shape();
   shape.erase(shape.begin());
   shape[0] = x.dim(0) * x.dim(1);
-  const Value y = call.node.read(call.node.call(call.node.subgraph("layer"), {call.b.reshape(x, shape)}).at(0));
+  const Value y =
+      call.node.read(call.node.call(call.node.subgraph("layer"), {call.b.reshape(x, shape)}).at(0));
   shape = y.shape();
   if (shape.empty()) malformed("its layer gives no batch");
   shape[0] = x.dim(1);
@@ -35,14 +56,17 @@ Value timeDistributed(const LayerCall& call) {
 
 RuleTable makeRules() {
   RuleTable rules(hasNoEffect);
-  for (const auto add : {addActivationRules, addAttentionRules, addAudioRules, addMergeRules, addNormalizationRules,
-                         addOperationRules, addProductRules, addRecurrentRules, addShapeRules, addWindowRules})
+  for (const auto add :
+       {addActivationRules, addAttentionRules, addAudioRules, addMergeRules, addNormalizationRules,
+        addOperationRules, addProductRules, addRecurrentRules, addShapeRules, addTextRules, addWindowRules})
     add(rules);
   const std::shared_ptr<const Catalog> catalog = Catalog::shipped("keras");
   for (const OpSchema& op : catalog->ops()) {
     if (!actsOnlyInTraining(op.name)) continue;
     const bool augments = op.name.starts_with("Random");
-    rules.add(op.name, onCall([augments](const LayerCall& call) { return augments ? call.realInput() : call.input(); }));
+    rules.add(op.name, onCall([augments](const LayerCall& call) {
+                return augments ? call.realInput() : call.input();
+              }));
   }
   rules.add("Identity", onCall([](const LayerCall& call) { return call.inputs(); }));
   rules.add("InputLayer", [](Builder& b, const NodeView& node) {

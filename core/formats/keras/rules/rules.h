@@ -22,6 +22,7 @@ void addOperationRules(RuleTable& rules);
 void addProductRules(RuleTable& rules);
 void addRecurrentRules(RuleTable& rules);
 void addShapeRules(RuleTable& rules);
+void addTextRules(RuleTable& rules);
 void addWindowRules(RuleTable& rules);
 
 // The activation that an option names, as a function that may outlive the reading of the option.

@@ -35,8 +35,9 @@ Rule bordering(const char* option, int sign) {
 }
 
 Value resized(const LayerCall& call, Value x, Dim height, Dim width) {
-  static const std::map<std::string, Interpolation> kinds = {
-      {"nearest", Interpolation::Nearest}, {"bilinear", Interpolation::Linear}, {"bicubic", Interpolation::Cubic}};
+  static const std::map<std::string, Interpolation> kinds = {{"nearest", Interpolation::Nearest},
+                                                             {"bilinear", Interpolation::Linear},
+                                                             {"bicubic", Interpolation::Cubic}};
   const std::string name = call.node.text("interpolation");
   if (!kinds.contains(name)) unsupported("the interpolation {} is not implemented", inQuotes(name));
   return resizeImage(call.b, x, height, width, kinds.at(name), false, true);
@@ -48,7 +49,8 @@ Value upSampling(const LayerCall& call) {
   const Ints factors = call.perAxis("size", call.spatialAxes(x));
   if (factors.size() == 2 && call.node.text("interpolation") != "nearest") {
     if (x.dtype() != DType::Float32) unsupported("interpolating other types than float32 is not implemented");
-    return fromChannelsLast(resized(call, x, x.dim(1) * factors[0], x.dim(2) * factors[1]), call.channelOrder());
+    return fromChannelsLast(resized(call, x, x.dim(1) * factors[0], x.dim(2) * factors[1]),
+                            call.channelOrder());
   }
   for (int64_t axis = 1; axis <= std::ssize(factors); ++axis) {
     Dims repeated = x.shape(), merged = x.shape();
@@ -80,7 +82,8 @@ Value centerCrop(const LayerCall& call) {
 Values masking(const LayerCall& call) {
   Builder& b = call.b;
   const Value x = call.input();
-  const Value kept = b.reduce(ReduceKind::Max, b.compare(CompareKind::NotEqual, x, call.node.number("mask_value")), {-1}, true);
+  const Value kept = b.reduce(
+      ReduceKind::Max, b.compare(CompareKind::NotEqual, x, call.node.number("mask_value")), {-1}, true);
   return {b.select(kept, x, b.scalarLike(x, 0)), b.squeeze(kept, {-1})};
 }
 

@@ -8,14 +8,16 @@ namespace {
 
 Padding paddingOf(const LayerCall& call) {
   const std::string padding = lowerCase(call.node.text("padding"));
-  if (padding != "same" && padding != "valid") unsupported("the padding {} is not implemented", inQuotes(padding));
+  if (padding != "same" && padding != "valid")
+    unsupported("the padding {} is not implemented", inQuotes(padding));
   return padding == "same" ? Padding::SameUpper : Padding::Explicit;
 }
 
 WindowSpec convolutionWindow(const LayerCall& call, Value x, Value kernel) {
   const size_t axes = call.spatialAxes(x);
   if (kernel.rank() != x.rank()) malformed("its kernel has the shape {}", toString(kernel.shape()));
-  WindowSpec window{.strides = call.perAxis("strides", axes), .dilations = call.perAxis("dilation_rate", axes)};
+  WindowSpec window{.strides = call.perAxis("strides", axes),
+                    .dilations = call.perAxis("dilation_rate", axes)};
   if (axes == 1 && call.node.text("padding") == "causal") {
     window.before = {((kernel.dim(0) - 1) * window.dilations[0]).value()};
   } else {
@@ -54,7 +56,8 @@ Value transposedConvolution(const LayerCall& call, Value x) {
     const int64_t stride = window.strides[i];
     const int64_t reach = ((kernel.shape()[i] - 1) * window.dilations[i] + 1).value();
     const bool same = window.padding != Padding::Explicit;
-    const Dim last = extra.empty() ? Dim(same ? stride : std::max(reach, stride)) : Dim(same ? reach % 2 : reach) + extra[i];
+    const Dim last = extra.empty() ? Dim(same ? stride : std::max(reach, stride))
+                                   : Dim(same ? reach % 2 : reach) + extra[i];
     sizes.push_back((x.shape()[i + 1] - 1) * stride + last);
   }
   if (window.padding == Padding::Explicit) return call.b.convTranspose(x, kernel, window, 1, sizes);
@@ -68,7 +71,8 @@ Rule convolution(Value (*convolve)(const LayerCall&, Value)) {
   return onCall([convolve](const LayerCall& call) {
     const ChannelOrder order = call.channelOrder();
     // Keras 2 writes this option for every kind.
-    if (convolve != plainConvolution && call.node.integer("groups", 1) != 1) unsupported("groups are not implemented");
+    if (convolve != plainConvolution && call.node.integer("groups", 1) != 1)
+      unsupported("groups are not implemented");
     const Value y = biased(call, convolve(call, toChannelsLast(call.realInput(), order)));
     return activationOf(call)(fromChannelsLast(y, order));
   });
@@ -96,7 +100,8 @@ Rule globalPooling(ReduceKind kind) {
     if (!mask) return b.reduce(kind, x, axes, keepAxes);
     const Value counted = b.cast(b.unsqueeze(mask, {3 - first}), x.dtype());
     const Value kept = b.select(b.cast(counted, DType::Bool), x, b.scalarLike(x, 0));
-    return b.reduce(ReduceKind::Sum, kept, axes, keepAxes) / b.reduce(ReduceKind::Sum, counted, axes, keepAxes);
+    return b.reduce(ReduceKind::Sum, kept, axes, keepAxes) /
+           b.reduce(ReduceKind::Sum, counted, axes, keepAxes);
   });
 }
 
@@ -105,10 +110,12 @@ Rule globalPooling(ReduceKind kind) {
 void addWindowRules(RuleTable& rules) {
   rules.add(inEachRank("Conv"), convolution(plainConvolution));
   rules.add(inEachRank("Conv", "Transpose"), convolution(transposedConvolution));
-  rules.add({"DepthwiseConv1D", "DepthwiseConv2D"},
-            convolution([](const LayerCall& call, Value x) { return depthwise(call, x, call.weight("kernel")); }));
+  rules.add({"DepthwiseConv1D", "DepthwiseConv2D"}, convolution([](const LayerCall& call, Value x) {
+              return depthwise(call, x, call.weight("kernel"));
+            }));
   rules.add({"SeparableConv1D", "SeparableConv2D"}, convolution([](const LayerCall& call, Value x) {
-              return call.b.conv(depthwise(call, x, call.weight("depthwise_kernel")), call.weight("pointwise_kernel"), {});
+              return call.b.conv(depthwise(call, x, call.weight("depthwise_kernel")),
+                                 call.weight("pointwise_kernel"), {});
             }));
   rules.add(inEachRank("MaxPooling"), pooling(PoolKind::Max));
   rules.add(inEachRank("AveragePooling"), pooling(PoolKind::Average));

@@ -45,7 +45,8 @@ class KerasFiles : public testing::Test {
     writeWeights([&](hid_t file) { addKernel(file); });
   }
 
-  void writeWeights(const std::function<void(hid_t)>& fill, const std::string& name = "model.weights.h5") const {
+  void writeWeights(const std::function<void(hid_t)>& fill,
+                    const std::string& name = "model.weights.h5") const {
     const hid_t file = H5Fcreate(folder_.path(name).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
     fill(file);
     ASSERT_GE(H5Fclose(file), 0);
@@ -65,15 +66,19 @@ class KerasFiles : public testing::Test {
     test::keepAsSeed(config);
     return openModel(folder_.path());
   }
-  ModelPtr open(const Json& config, const std::string& release = "3.16.0") const { return openText(config.dump(), release); }
+  ModelPtr open(const Json& config, const std::string& release = "3.16.0") const {
+    return openText(config.dump(), release);
+  }
 
-  static Tensor run(const ModelPtr& model, const std::string& name, const Tensor& x = test::floats({1, 2}, {1, 10})) {
+  static Tensor run(const ModelPtr& model, const std::string& name,
+                    const Tensor& x = test::floats({1, 2}, {1, 10})) {
     RunOptions options;
     options.feeds[{{}, model->graphs[0].inputs[0]}] = x;
     return Session(model, options).run(refsOf(resolveName(*model, 0, nullptr, name))).at(0);
   }
 
-  testing::AssertionResult isRefused(const std::string& cause, const Json& config = sequential({dense()})) const {
+  testing::AssertionResult isRefused(const std::string& cause,
+                                     const Json& config = sequential({dense()})) const {
     const ModelPtr model = open(config);
     return failsWith(cause, [&] { run(model, model->graphs[0].nodes.back().name); });
   }
@@ -104,7 +109,9 @@ TEST_F(KerasFiles, KerasTwoHadOtherPaths) {
 
 TEST_F(KerasFiles, AnExternalLinkIsNotFollowed) {
   writeWeights([&](hid_t file) { addKernel(file); }, "other.h5");
-  writeWeights([&](hid_t file) { H5Lcreate_external(folder_.path("other.h5").c_str(), kernel, file, kernel, links_, H5P_DEFAULT); });
+  writeWeights([&](hid_t file) {
+    H5Lcreate_external(folder_.path("other.h5").c_str(), kernel, file, kernel, links_, H5P_DEFAULT);
+  });
   EXPECT_TRUE(isRefused("the file does not hold it"));
 }
 
@@ -146,7 +153,8 @@ TEST_F(KerasFiles, CodeIsDrawnButNeverRun) {
   EXPECT_EQ(model->graphs[0].nodes[1].inputs.size(), 2);
   EXPECT_TRUE(test::isClose(run(model, "before"), test::floats({1, 2}, {1, 10})));
   EXPECT_TRUE(isRefused("'my_layers'", sequential({custom})));
-  EXPECT_TRUE(isRefused("Python code", sequential({layer("Lambda", "f", {{"function", {"4wEAAAA=", nullptr}}})})));
+  EXPECT_TRUE(
+      isRefused("Python code", sequential({layer("Lambda", "f", {{"function", {"4wEAAAA=", nullptr}}})})));
   const Json function = {{"module", "builtins"}, {"class_name", "function"}, {"config", "relu"}};
   EXPECT_TRUE(isRefused("'custom relu'", sequential({dense({{"activation", function}})})));
   EXPECT_THAT(open(custom)->problems.at(0).text, testing::HasSubstr("whose code is not in the file"));
@@ -161,20 +169,24 @@ Json functional(Json called, const Json& source, const Json& keywords = Json::ob
   called["inbound_nodes"] = {{{source, 0, 0, keywords}}};
   const Json x = layer("InputLayer", "x", {{"batch_shape", {nullptr, 2}}});
   return layer("Functional", "outer",
-               {{"layers", {x, called}}, {"input_layers", {"x", 0, 0}}, {"output_layers", {called["config"]["name"], 0, 0}}});
+               {{"layers", {x, called}},
+                {"input_layers", {"x", 0, 0}},
+                {"output_layers", {called["config"]["name"], 0, 0}}});
 }
 
 TEST_F(KerasFiles, ACallInTrainingModeIsRefused) {
-  for (const Json& called : {layer("Dropout", "net", {{"rate", 0.5}}), sequential({layer("Dropout", "drop")})}) {
+  for (const Json& called :
+       {layer("Dropout", "net", {{"rate", 0.5}}), sequential({layer("Dropout", "drop")})}) {
     EXPECT_TRUE(isRefused("'training'", functional(called, "x", {{"training", true}})));
     EXPECT_EQ(run(open(functional(called, "x", {{"training", false}})), "net").at(1), 10);
   }
 }
 
 TEST_F(KerasFiles, TheReleaseDecidesWhetherAMaskPassesOn) {
-  const Json config = sequential({layer("Masking", "mask"), layer("TimeDistributed", "each", {{"layer", layer("ReLU", "relu")}}),
-                                  layer("GlobalAveragePooling1D", "mean")},
-                                 {nullptr, 2, 1});
+  const Json config = sequential(
+      {layer("Masking", "mask"), layer("TimeDistributed", "each", {{"layer", layer("ReLU", "relu")}}),
+       layer("GlobalAveragePooling1D", "mean")},
+      {nullptr, 2, 1});
   const Tensor x = test::floats({1, 2, 1}, {4, 0});
   EXPECT_EQ(run(open(config, "3.15.0"), "mean", x).at(0), 4);
   EXPECT_EQ(run(open(config, "3.16.0"), "mean", x).at(0), 2);
@@ -204,7 +216,8 @@ TEST(KerasHdf5, SurvivesCutsAndChangedBytes) {
   const FilePtr archive = MappedFile::open(test::testFile("core/formats/keras/recorded/sharing-3.h5.zip"));
   const std::string whole(asText(Folder::inArchive(archive).open("model.h5")->bytes()));
   for (const size_t length : {size_t{8}, size_t{100}, whole.size() / 2, whole.size() - 1})
-    EXPECT_TRUE(failsWith("cut short", [&] { readModel(MappedFile::inMemory("m.h5", whole.substr(0, length))); }));
+    EXPECT_TRUE(
+        failsWith("cut short", [&] { readModel(MappedFile::inMemory("m.h5", whole.substr(0, length))); }));
   int refused = 0;
   for (size_t at = 8; at < 2000; at += 24) {
     try {

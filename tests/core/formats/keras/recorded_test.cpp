@@ -55,7 +55,8 @@ TEST_P(KerasFamily, GivesKerasResults) {
   const Recording recorded(GetParam());
   for (const Problem& problem : recorded.model->problems) ADD_FAILURE() << problem.text;
   ASSERT_GE(recorded.results.size(), recorded.model->graphs[0].nodes.size());
-  const std::vector<TensorResult> results = Session(recorded.model, recorded.options).tryRun(recorded.results);
+  const std::vector<TensorResult> results =
+      Session(recorded.model, recorded.options).tryRun(recorded.results);
   for (size_t i = 0; i < results.size(); ++i) {
     const auto& [name, expected] = recorded.expected[i];
     if (results[i].error) {
@@ -64,7 +65,9 @@ TEST_P(KerasFamily, GivesKerasResults) {
     }
     const double tolerance = toleranceOf(results[i].tensor.dtype());
     // numpy has no bfloat16.
-    EXPECT_TRUE(test::isClose(parseNpy(asBytes(encodeNpy(results[i].tensor))), expected, tolerance, tolerance)) << name;
+    EXPECT_TRUE(
+        test::isClose(parseNpy(asBytes(encodeNpy(results[i].tensor))), expected, tolerance, tolerance))
+        << name;
   }
 }
 
