@@ -150,6 +150,7 @@ bool flagField(const Json& object, const char* key, bool fallback) {
 const Json::array_t& itemsOf(const Json& list) { return untupled(list).get_ref<const Json::array_t&>(); }
 
 const Json& untupled(const Json& value) {
+  if (field(value, "type") == "ndarray") return field(value, "value");
   if (field(value, "class_name") != "__tuple__") return value;
   if (value.contains("items")) return value["items"];  // As Keras 2 writes it into an .h5.
   const Json& config = field(value, "config");
@@ -202,7 +203,7 @@ void addOption(Node& node, const std::string& name, const Json& wrapped) {
     if (known != nullptr && known->defaultValue.index() != 0) node.attributes.emplace_back(name, "None");
   } else if (value.contains("class_name") && !constantOf(value)) {
     addObject(node, name, value);
-  } else if (name == "cell.cells") {
+  } else if (name.ends_with("cell.cells")) {
     for (size_t i = 0; i < itemsOf(value).size(); ++i)
       addOption(node, fmt::format("{}.{}", name, i), value[i]);
   } else {

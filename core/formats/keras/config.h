@@ -17,7 +17,7 @@ std::string textField(const Json& object, const char* key);
 bool flagField(const Json& object, const char* key, bool fallback);
 const Json::array_t& itemsOf(const Json& list);
 
-// Without the wrapper that marks a tuple.
+// Without the wrapper that marks a tuple, or in early files an array.
 const Json& untupled(const Json& value);
 
 // The module of a serialized object that is not Keras's own, else empty.

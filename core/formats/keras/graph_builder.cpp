@@ -182,7 +182,12 @@ class GraphBuilder {
   std::vector<Flow> addArguments(const Call& call, Node& node) {
     std::vector<Flow> operands;
     std::vector<ValueId> givenMasks;
-    for (const Argument& argument : call.arguments) {
+    // Keywords come sorted, and the first argument may be among them.
+    std::vector<Argument> arguments = call.arguments;
+    std::stable_partition(arguments.begin(), arguments.end(), [](const Argument& argument) {
+      return isOneOf(argument.keyword, {"", "inputs", "sequences", "query"});
+    });
+    for (const Argument& argument : arguments) {
       const std::string name = nameOfArgument(*call.layer, argument, operands.size());
       const std::optional<Tensor> constant =
           !argument.tensor && name == "input" ? constantOf(*argument.value) : std::nullopt;

@@ -34,6 +34,11 @@ std::string fileInFolder(const Folder& folder) {
   }
 }
 
+// The names that save_weights and the transformers library give to weights without a model.
+bool isPieceOfModel(const Folder& /*folder*/, const std::string& name) {
+  return name.ends_with(".weights.h5") || (name.starts_with("tf_model") && name.ends_with(".h5"));
+}
+
 FormatMatch match(const MappedFile& file) {
   const bool isMarker =
       std::filesystem::path(file.path()).filename() == metadataEntry && isKerasMetadata(file);
@@ -97,7 +102,8 @@ Format kerasFormat() {
           .match = keras::match,
           .read = keras::read,
           .rules = keras::rules,
-          .fileInFolder = keras::fileInFolder};
+          .fileInFolder = keras::fileInFolder,
+          .isPieceOfModel = keras::isPieceOfModel};
 }
 
 }  // namespace opscope

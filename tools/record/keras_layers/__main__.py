@@ -39,7 +39,8 @@ def results_by_layer(model: Any, feeds: list[np.ndarray]) -> dict[str, np.ndarra
     running: list[Any] = []
 
     def watch(layer: Any) -> None:
-        call, calls = layer.call, []
+        call = layer.call
+        calls: list[str] = []
 
         def watched(*arguments: Any, **keywords: Any) -> Any:
             running.append(layer)

@@ -121,7 +121,10 @@ def masked(f: Family) -> None:
     for kind in (L.Add, L.Average, L.Multiply, L.Concatenate):
         show(kind()([x, y]), kind()([x, plain]), kind()([x, x]))
     show(L.Attention()([x, y]), L.AdditiveAttention()([plain, y]))
-    f.keep(L.GRU(2)(plain, mask=tokens > 0))
+    f.keep(L.GRU(2)(plain, mask=tokens > 0), L.Bidirectional(L.RNN([L.GRUCell(2), L.LSTMCell(2)]))(x))
+    show(L.MultiHeadAttention(1, 2)(query=embed(), value=embed(others), key=plain))
+    if RELEASE >= (3, 0):
+        show(L.GroupQueryAttention(2, 2, 1)(embed(), y))
 
     for heads in (L.MultiHeadAttention(2, 2), L.MultiHeadAttention(2, 2, dropout=0.1)):
         first = embed()
