@@ -30,6 +30,6 @@ std::optional<Tensor> constantOf(const Json& value);
 Shape shapeOfConfig(const Json& sizes);
 
 // Adds a layer's option or a call's argument. The options of an inner layer become "cell.units".
-void addOption(Node& node, const std::string& name, const Json& value);
+void addOption(Node& node, const std::string& name, const Json& wrapped);
 
 }  // namespace opscope::keras

@@ -24,7 +24,7 @@ struct WeightList {
   }
 };
 
-void listRecurrent(const Json& entry, WeightList list) {
+void listRecurrent(const Json& entry, const WeightList& list) {
   const std::string kind = textField(entry, "class_name");
   const Json& config = field(entry, "config");
   if (kind == "RNN") return listRecurrent(field(config, "cell"), list.below("", "cell/"));

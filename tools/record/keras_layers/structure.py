@@ -64,6 +64,8 @@ def operations(f: Family) -> None:
     turned = ops.transpose(y, (0, 2, 1))
     f.keep(ops.matmul(x, turned), ops.reshape(x, (-1, 6, 2)), ops.squeeze(ops.expand_dims(x, 1), 1))
     f.keep(ops.cast(ids, "float32"), ops.stack([x, y], axis=1), ops.split(x, 2, axis=2))
+    margins = [[0, 0], [1, 2], [0, 1]]
+    f.keep(ops.pad(x, margins, constant_values=2), ops.pad(x, margins, "reflect"), ops.tile(x, [1, 2, 1]))
     if not KERAS_3:
         f.keep(
             tf.concat([x, y], -1), tf.clip_by_value(x, -0.5, 1), tf.reverse(x, [1]), tf.split(x, [1, 3], 2)
@@ -73,4 +75,4 @@ def operations(f: Family) -> None:
     f.keep(x[..., 1], ids * 0.5, ids / 2, ops.abs(x), ops.where(x > 0, y, 0), ops.sum(ids > 0, axis=1))
     f.keep(ops.einsum("abc,adc->abd", x, y), ops.argmax(x, -1), ops.hard_sigmoid(x), ops.hard_silu(x))
     f.keep(ops.zeros_like(x), ops.ones_like(ids, "bool"), ops.mean(x))
-    f.keep(ops.convert_to_tensor(x), ops.broadcast_to(ops.mean(x), (2, 3)))
+    f.keep(ops.swapaxes(x, 1, -1), ops.convert_to_tensor(x), ops.broadcast_to(ops.mean(x), (2, 3)))

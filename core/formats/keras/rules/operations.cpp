@@ -120,6 +120,18 @@ Values split(const LayerCall& call) {
   return parts;
 }
 
+Value padded(const LayerCall& call) {
+  static const std::map<std::string, PadMode> modes = {
+      {"constant", PadMode::Constant}, {"reflect", PadMode::Reflect}, {"symmetric", PadMode::Symmetric}};
+  const std::string mode = lowerCase(call.node.text("mode", "constant"));
+  if (!modes.contains(mode)) unsupported("the mode {} is not implemented", inQuotes(mode));
+  const Value x = onlyOperand(call);
+  const Margins margins =
+      marginsOf(call.b.constant(call.node.weight(eitherOption(call, "pad_width", "paddings"))));
+  const Value fill = call.b.scalarLike(x, call.node.number("constant_values", 0));
+  return call.b.pad(x, margins.before, margins.after, modes.at(mode), fill);
+}
+
 Ints axesOrAll(const LayerCall& call, Value x) {
   return call.isNone("axis") ? axisRange(0, x.rank()) : call.node.ints("axis");
 }
@@ -243,7 +255,7 @@ void addFunctions(Operations& ops) {
   ops.add("LogSoftmax", {"nn.log_softmax"}, [](const LayerCall& call) {
     return call.b.softmax(onlyOperand(call), call.node.integer("axis", -1), true);
   });
-  // Some releases put this and the next into the graph to compute masks.
+  // Some releases put this one into the graph to compute masks.
   ops.add("ConvertToTensor", {}, [](const LayerCall& call) {
     return call.node.has("dtype") ? call.b.cast(onlyOperand(call), typeOption(call)) : onlyOperand(call);
   });
@@ -296,6 +308,16 @@ void addMovements(Operations& ops) {
           [](const LayerCall& call) { return call.b.concat(promoted(call), call.node.integer("axis")); });
   ops.add("Stack", {"stack"},
           [](const LayerCall& call) { return call.b.stack(promoted(call), call.node.integer("axis", 0)); });
+  ops.add("Pad", {"compat.v1.pad", "pad"}, padded);
+  ops.add("Tile", {"tile"}, [](const LayerCall& call) {
+    return call.b.tile(onlyOperand(call), toDims(call.node.ints(eitherOption(call, "repeats", "multiples"))));
+  });
+  ops.add("Swapaxes", {}, [](const LayerCall& call) {
+    const Value x = onlyOperand(call);
+    Ints order = axisRange(0, x.rank());
+    std::swap(order[x.axis(call.node.integer("axis1"))], order[x.axis(call.node.integer("axis2"))]);
+    return call.b.transpose(x, order);
+  });
   ops.add("Flip", {"reverse"}, [](const LayerCall& call) {
     const Value x = onlyOperand(call);
     return reverseAxes(x, axesOrAll(call, x));

@@ -86,7 +86,7 @@ TEST_P(KerasFamily, InfersShapesThatTheResultsHave) {
 
 TEST(KerasRecorded, CoversEveryRule) {
   test::OpCoverage coverage;
-  for (const std::string& name : recordedModels()) coverage.add(*openModel(recordings + "/" + name));
+  for (const std::string& name : recordedModels()) coverage.add(*Recording(name).model);
   // What Functional was called before Keras 2.4.
   EXPECT_THAT(coverage.rulesWithoutCase("keras"), testing::ElementsAre("Model"));
 }
