@@ -19,6 +19,7 @@ FORMATS = {
     "pt2": "PyTorch",
     "tflite": "TFLite",
     "samediff": "SameDiff",
+    "keras": "Keras",
 }
 INTRODUCTION = """\
 # Ops that run

@@ -12,7 +12,6 @@ namespace opscope {
 namespace {
 
 constexpr std::string_view fromPyTorch = "export the model with torch.export or torch.onnx.export";
-constexpr std::string_view fromKeras = "export the model as a SavedModel, or convert it to TFLite";
 constexpr std::string_view fromSource = "open the model that it was converted from";
 
 [[noreturn]] void refuse(std::string_view kind, std::string_view advice) {
@@ -28,7 +27,7 @@ constexpr std::string_view fromSource = "open the model that it was converted fr
   if (lists("/.data/extern_modules")) refuse("an archive from torch.package", fromPyTorch);
   if (lists("/data.pkl"))
     malformed("it holds what torch.save wrote, but is damaged or was packed again in another folder");
-  if (lists("model.weights.h5")) refuse("a Keras archive", fromKeras);
+  if (lists("model.weights.h5")) malformed("it is a Keras archive that is damaged or cut short");
   if (lists(".npy")) malformed("it is an .npz archive of tensors, not a model");
   malformed("it is a ZIP archive; unpack it first");
 }
@@ -67,7 +66,7 @@ void refuseByContent(const MappedFile& file) {
   if (isZipArchive(file)) refuseArchive(asText(file.bytes()));
   if (file.hasBytesAt(0, "\x1f\x8b\x08")) malformed("it is compressed with gzip; unpack it first");
   if (file.hasBytesAt(0, "\x93NUMPY")) malformed("it is a .npy tensor, not a model");
-  if (file.hasBytesAt(0, "\x89HDF")) refuse("an HDF5 file, as from Keras", fromKeras);
+  if (file.hasBytesAt(0, "\x89HDF")) malformed("it is an HDF5 file that is damaged or cut short");
   if (file.hasBytesAt(0, "ftrt")) refuse("a TensorRT engine", fromSource);
   if (file.hasBytesAt(0, "\xdd\x85\x76")) refuse("an ncnn model", fromSource);
   if (isPickle(file))

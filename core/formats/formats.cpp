@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/gguf/gguf.h"
+#include "formats/keras/keras.h"
 #include "formats/mindir/mindir.h"
 #include "formats/mslite/mslite.h"
 #include "formats/onnx/onnx_format.h"
@@ -18,9 +19,10 @@
 namespace opscope {
 
 std::span<const Format> allFormats() {
-  static const std::vector<Format> formats = {
-      tensorflowFormat(), msliteFormat(), onnxFormat(), pt2Format(),         tfliteFormat(),
-      samediffFormat(),   mindirFormat(), ggufFormat(), safetensorsFormat(), torchSaveFormat()};
+  static const std::vector<Format> formats = {tensorflowFormat(),  msliteFormat(),   onnxFormat(),
+                                              pt2Format(),         tfliteFormat(),   samediffFormat(),
+                                              kerasFormat(),       mindirFormat(),   ggufFormat(),
+                                              safetensorsFormat(), torchSaveFormat()};
   return formats;
 }
 

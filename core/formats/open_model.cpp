@@ -94,7 +94,11 @@ std::vector<FoundFile> modelsIn(const Folder& folder) {
   }
   std::vector<FoundFile> models;
   for (const std::string& name : folder.files()) {
-    if (hasModelExtension(name) && !name.starts_with('.')) models.push_back({folder, name});
+    const bool isPiece = std::ranges::any_of(allFormats(), [&](const Format& format) {
+      return format.isPieceOfModel != nullptr && hasExtensionOf(format, name) &&
+             format.isPieceOfModel(folder, name);
+    });
+    if (hasModelExtension(name) && !name.starts_with('.') && !isPiece) models.push_back({folder, name});
   }
   return models;
 }

@@ -71,6 +71,12 @@
     </magic>
     <glob pattern="*.gguf"/>
   </mime-type>
+  <mime-type type="application/x-keras">
+    <comment>Keras model</comment>
+    <sub-class-of type="application/zip"/>
+    <generic-icon name="opscope"/>
+    <glob pattern="*.keras"/>
+  </mime-type>
   <mime-type type="application/x-safetensors">
     <comment>safetensors weights</comment>
     <generic-icon name="opscope"/>

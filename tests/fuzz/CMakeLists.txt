@@ -5,7 +5,7 @@ target_link_libraries(opscope_fuzz_targets
 
 opscope_test(fuzz opscope_fuzz_targets)
 
-add_executable(fuzz_seeds programs/seeds.cpp programs/program_pieces.cpp)
+add_executable(fuzz_seeds programs/seeds.cpp programs/program_pieces.cpp programs/keras_pieces.cpp)
 target_link_libraries(fuzz_seeds PRIVATE opscope_warnings opscope_fuzz_targets nlohmann_json::nlohmann_json)
 
 add_executable(fuzz_sweep programs/sweep.cpp programs/small_memory.cpp)

@@ -18,6 +18,7 @@ set(uses_formats/mindir ${uses_any_format} formats/mslite formats/pt2) # For the
 set(uses_runner ${uses_formats} engine formats)
 set(uses_analysis ${uses_runner} runner diagram formats/revision)
 set(uses_layout "")
+set(uses_hdf5 "")
 set(uses_inputs base tensor model runner images formats formats/onnx) # ONNX's tensor files serve any model.
 set(uses_images base tensor inputs Qt)
 set(uses_paint base diagram Qt)

@@ -5,12 +5,14 @@
 #include "analysis/extract/extract.h"
 #include "analysis/overlays/overlay_sources.h"
 #include "base/files.h"
+#include "base/folder.h"
 #include "formats/catalogs.h"
 #include "formats/flatbuffer/flat_table.h"
 #include "formats/formats.h"
 #include "formats/mslite/fields.h"
 #include "formats/protobuf/writer.h"
 #include "formats/tensorflow/sorted_table.h"
+#include "fuzz/programs/keras_pieces.h"
 #include "fuzz/programs/program_pieces.h"
 #include "fuzz/targets/targets.h"
 #include "support/testing.h"
@@ -33,6 +35,10 @@ class Seeds {
     if (path.extension() == ".index") return takeCheckpoint(path, content);
     if (content.starts_with(R"({"graph_module")")) return add("pt2", content);
     if (path.extension() == ".pt2") return takeProgram(*openModel(path));
+    if (content.starts_with(R"({"class_name")")) return add("keras_config", content);
+    if (path.extension() == ".keras") return takeKeras(path, content);
+    if (path.string().ends_with(".h5.zip"))
+      return add("keras", asText(Folder::inArchive(MappedFile::open(path)).open("model.h5")->bytes()));
     if (path.extension() == ".cpp" || path.extension() == ".h" || path.extension() == ".py") return;
     if (refusals_.attempt([&] { takeModel(readModel(MappedFile::inMemory("model", content)), content); }))
       return;
@@ -78,6 +84,11 @@ class Seeds {
 
   void takeProgram(const Model& model) {
     for (const std::string& program : programsOfOneNode(model)) add("pt2", program);
+  }
+
+  void takeKeras(const fs::path& path, const std::string& content) {
+    add("keras", content);
+    for (const std::string& config : kerasConfigsOfOneLayer(path)) add("keras_config", config);
   }
 
   void takeCompressedWeights(const Model& model) {

@@ -1,10 +1,12 @@
 #include "fuzz/targets/targets.h"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/folder.h"
 #include "formats/formats.h"
 #include "support/testing.h"
 
@@ -27,6 +29,22 @@ void exerciseProgram(std::string_view input, Refusals& refusals) {
   if (refusals.attempt([&] { model = openModel(scratchPath("program")); })) exerciseModel(model, refusals);
 }
 
+// The input is the JSON of a Keras model. A line before it may name the recording whose weights it gets.
+void exerciseKerasConfig(std::string_view input, Refusals& refusals) {
+  const Folder recordings(test::testFile("core/formats/keras/recorded"));
+  const std::string line(input.substr(0, input.find('\n')));
+  const bool hasWeights = line.ends_with(".keras") && std::ranges::count(recordings.files(), line) > 0;
+  const std::string folder = hasWeights ? "keras/" + line : "keras/bare";
+  if (hasWeights && !std::filesystem::exists(scratchPath(folder))) {
+    writeScratch(folder + "/model.weights.h5",
+                 asText(Folder::inArchive(recordings.open(line)).open("model.weights.h5")->bytes()));
+  }
+  writeScratch(folder + "/metadata.json", R"({"keras_version": "3.16.0"})");
+  writeScratch(folder + "/config.json", input.substr(hasWeights ? line.size() : 0));
+  ModelPtr model;
+  if (refusals.attempt([&] { model = openModel(scratchPath(folder)); })) exerciseModel(model, refusals);
+}
+
 constexpr auto targets = std::to_array<Target>({
     {"tensorflow", Encoding::Protobuf, exerciseModelFile},
     {"onnx", Encoding::Protobuf, exerciseModelFile},
@@ -38,6 +56,8 @@ constexpr auto targets = std::to_array<Target>({
     {"samediff", Encoding::FlatBuffer, exerciseModelFile},
     {"pt2", Encoding::Plain, exerciseProgram},
     {"gguf", Encoding::Plain, exerciseModelFile},
+    {"keras", Encoding::Plain, exerciseModelFile},
+    {"keras_config", Encoding::Plain, exerciseKerasConfig},
     {"safetensors", Encoding::Plain, exerciseModelFile},
     {"torch_save", Encoding::Plain, exerciseModelFile},
     {"checkpoint", Encoding::Protobuf, exerciseCheckpoint},
