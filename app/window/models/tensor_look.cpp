@@ -51,12 +51,14 @@ const Node* imageOpOf(const Graph& graph, ValueId value, const Inference* known)
 }
 
 bool hasChannelsFirst(const Model& model, const Node& node) {
-  const auto says = [&](const char* attribute) {
+  const auto says = [&](const char* attribute, const char* wanted = "NCHW") {
     const auto* layout = std::get_if<std::string>(node.attribute(attribute));
-    return layout != nullptr && *layout == "NCHW";
+    return layout != nullptr && *layout == wanted;
   };
   if (model.formatId == "onnx")
     return !mentions(node.op, {"nhwc"}) && node.attribute("channels_last") == nullptr;
+  if (model.formatId == "mindir") return node.domain.empty() ? !says("format", "NHWC") : says("format");
+  if (model.formatId == "keras") return says("data_format", "channels_first");
   return model.formatId == "pt2" || (model.formatId == "tensorflow" && says("data_format"));
 }
 
@@ -93,9 +95,10 @@ std::optional<TensorLook> filtersLook(const Model& model, const Graph& graph, Va
       isTransposed != nullptr && *isTransposed)
     return std::nullopt;
   const bool isDepthwise = mentions(conv->op, {"depthwise"});
-  if (model.formatId == "onnx" || model.formatId == "pt2")
+  if (model.formatId == "onnx" || model.formatId == "pt2" ||
+      (model.formatId == "mindir" && hasChannelsFirst(model, *conv)))
     return TensorLook{Filters, {"out", "in", "H", "W"}, PlaneAxes{2, 3, 0}};
-  if (model.formatId == "tensorflow")
+  if (model.formatId == "tensorflow" || model.formatId == "keras")
     return TensorLook{Filters, {"H", "W", "in", "out"}, PlaneAxes{0, 1, isDepthwise ? 2 : 3}};
   if (model.formatId == "tflite" && isDepthwise)
     return TensorLook{Filters, {"", "H", "W", "out"}, PlaneAxes{1, 2, 3}};

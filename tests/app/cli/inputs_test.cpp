@@ -125,7 +125,7 @@ TEST_F(Inputs, RunAndNanTakeAFolderOfSamples) {
   EXPECT_EQ(readNpz(folder.path("all.npz")).at(1).first, "b.npy/y");
   EXPECT_TRUE(isClose(readNpz(folder.path("all.npz")).at(1).second, square));
   EXPECT_THAT(runOpscope({"plan", model, "--input", folder.path("samples")}).err,
-              HasSubstr("only run, nan and diff"));
+              HasSubstr("only run, nan, diff and fix"));
   folder.write("samples/c.npy", encodeNpy(floats({3}, {1, 2, 3})));
   EXPECT_THAT(runOpscope({"nan", model, "--input", folder.path("samples")}).err, HasSubstr("sample 'c.npy'"));
 }
