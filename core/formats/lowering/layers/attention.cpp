@@ -13,7 +13,9 @@ namespace {
 Value multiplyHeads(Value heads, Value shared, bool transposeShared) {
   Builder& b = heads.builder();
   if (heads.rank() != 4 || shared.rank() != 4) malformed("attention heads need 4 axes");
-  if (!heads.dim(1).differsFrom(shared.dim(1))) return b.matMul(heads, shared, false, transposeShared);
+  // A number of heads that is not known need not be that of the shared ones.
+  if (!heads.dim(1).isUnknown() && heads.dim(1) == shared.dim(1))
+    return b.matMul(heads, shared, false, transposeShared);
   const Dim rows = heads.dim(1) / shared.dim(1) * heads.dim(2);
   const Value product = b.matMul(b.reshape(heads, {heads.dim(0), shared.dim(1), rows, heads.dim(3)}), shared,
                                  false, transposeShared);
