@@ -196,7 +196,8 @@ void settleChannelBlocks(Model& model) {
   for (Node* node : nodes) {
     std::erase_if(node->attributes,
                   [](const Attribute& given) { return given.name.starts_with(blockAttribute); });
-    if (const auto* activation = std::get_if<std::string>(node->attribute("activation"))) node->fusedActivation = *activation;
+    if (const auto* activation = std::get_if<std::string>(node->attribute("activation")))
+      node->fusedActivation = *activation;
     node->attributes.emplace_back(blockAttribute, block);
     if (!doubt.empty() && node->op == "Conv") node->attributes.emplace_back(blockDoubtAttribute, doubt);
   }
