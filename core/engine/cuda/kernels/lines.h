@@ -46,7 +46,7 @@ struct Lines {
   // under way before any is waited for.
   template <class Unit, class T, class Visit>
   OPSCOPE_DEVICE void readUnits(const T* x, const Line& line, const Visit& visit) const {
-    constexpr int width = sizeof(Unit) / sizeof(T), batch = width > 1 ? 4 : 8;
+    constexpr int width = std::is_same_v<Unit, T> ? 1 : Pack<T>::width, batch = width > 1 ? 4 : 8;
     const int64_t step = int64_t{team()} * width, stride = step * inner.value();
     int64_t i = int64_t{line.member} * width;
     const T* next = x + line.offset + i * inner.value();
