@@ -2,7 +2,6 @@
 
 #include <QCheckBox>
 #include <QDialog>
-#include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QFormLayout>
 #include <QLabel>
@@ -11,6 +10,7 @@
 
 #include "base/error.h"
 #include "inputs/input_source.h"
+#include "window/controls/form_dialog.h"
 #include "window/controls/plain_text.h"
 #include "window/models/job.h"
 
@@ -76,22 +76,12 @@ bool editCompareSettings(QWidget* parent, CompareSettings& settings) {
   form->addRow(QString(), runtime);
   QLabel* hint =
       plainLabel(QObject::tr("The last two are for the right model; with none open, for this one."), "faint");
-  form->addRow(hint);
-  auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
-  form->addRow(buttons);
-  QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
-  QObject::connect(buttons, &QDialogButtonBox::accepted, &dialog, [&] {
-    try {
-      settings = {{toleranceIn(*maxError), toleranceIn(*rtol), toleranceIn(*atol)},
-                  samples->text().toStdString(),
-                  dump->text().toStdString(),
-                  runtime->isChecked()};
-      dialog.accept();
-    } catch (const Error& error) {
-      hint->setText(shown(error.what()));
-    }
+  return runForm(dialog, *form, hint, [&] {
+    settings = {{toleranceIn(*maxError), toleranceIn(*rtol), toleranceIn(*atol)},
+                samples->text().toStdString(),
+                dump->text().toStdString(),
+                runtime->isChecked()};
   });
-  return dialog.exec() == QDialog::Accepted;
 }
 
 }  // namespace opscope::gui

@@ -2,7 +2,6 @@
 
 #include <QComboBox>
 #include <QDialog>
-#include <QDialogButtonBox>
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
@@ -11,6 +10,7 @@
 
 #include "base/error.h"
 #include "inputs/image_presets.h"
+#include "window/controls/form_dialog.h"
 #include "window/models/job.h"
 
 namespace opscope::gui {
@@ -67,24 +67,14 @@ bool editImageOptions(QWidget* parent, ImageOptions& options) {
   auto* hint = new QLabel("Each value is (pixel − mean) × scale. Give one number, or one for each channel.");
   hint->setTextFormat(Qt::PlainText);
   hint->setWordWrap(true);
-  form->addRow(hint);
-  auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
-  form->addRow(buttons);
-  QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
-  QObject::connect(buttons, &QDialogButtonBox::accepted, &dialog, [&] {
-    try {
-      options = {width->value(),
-                 height->value(),
-                 order->currentIndex() == 1,
-                 static_cast<ImageOptions::Layout>(layout->currentIndex()),
-                 parseNumberList(mean->text().toStdString()),
-                 parseNumberList(scale->text().toStdString())};
-      dialog.accept();
-    } catch (const Error& error) {
-      hint->setText(shown(error.what()));
-    }
+  return runForm(dialog, *form, hint, [&] {
+    options = {width->value(),
+               height->value(),
+               order->currentIndex() == 1,
+               static_cast<ImageOptions::Layout>(layout->currentIndex()),
+               parseNumberList(mean->text().toStdString()),
+               parseNumberList(scale->text().toStdString())};
   });
-  return dialog.exec() == QDialog::Accepted;
 }
 
 }  // namespace opscope::gui

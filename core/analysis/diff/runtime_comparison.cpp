@@ -53,20 +53,19 @@ Comparison compareWithRuntime(const ComparisonRequest& request, std::vector<std:
   std::vector<std::string> sameNotes = notes;
   Comparison result = compareModels(dumped, notes, task, kept);
   // The verdict must hold for the run that users will have.
-  if (run.outputsChange) {
+  if (run.outputsChange && !result.firstDivergence) {
     dumped.dumpB = run.plain;
     std::shared_ptr<const PairedModels> models;
     Comparison normal = compareModels(dumped, sameNotes, task, &models);
-    if (normal.firstDivergence && !result.firstDivergence) {
+    if (normal.firstDivergence) {
       normal.firstDivergence->causes = {
           "the models agree while inner tensors are exposed, so the cause is likely a fusion or another "
-          "optimization of the runtime, "
-          "at this node or at any before it"};
+          "optimization of the runtime, at this node or at any before it"};
       result = std::move(normal);
       if (kept != nullptr) *kept = models;
     } else {
-      result.verdict = result.firstDivergence ? result.verdict : std::max(result.verdict, normal.verdict);
-      if (!result.firstDivergence) result.outputs = normal.outputs;
+      result.verdict = std::max(result.verdict, normal.verdict);
+      result.outputs = normal.outputs;
     }
   }
   result.generatedInputs =

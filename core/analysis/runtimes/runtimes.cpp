@@ -9,7 +9,6 @@
 #include "analysis/extract/extract.h"
 #include "analysis/repair/edits.h"
 #include "analysis/sources/tensor_source.h"
-#include "base/changed_files.h"
 #include "base/data_files.h"
 #include "base/files.h"
 #include "base/output_file.h"
@@ -168,8 +167,10 @@ void RuntimeRun::expose(const std::vector<TensorRef>& wanted, const Task& task) 
     const Inference inference = inferShapes(*model_, scope_.root, {}, task);
     std::erase_if(inner, [&](ValueId value) { return numpyLacks(inference.types[value].dtype); });
   }
+  bool hasRunAgain = false;
   try {
     if (!inner.empty()) runInto(exposed, inner, task);
+    hasRunAgain = !inner.empty();
   } catch (const Error& error) {
     if (error.isOfTheMachine()) throw;
     whyNotExposed_ = fmt::format("{} gives only the outputs, as it fails with inner tensors exposed: {}",
@@ -177,16 +178,17 @@ void RuntimeRun::expose(const std::vector<TensorRef>& wanted, const Task& task) 
     exposed.notes.push_back(whyNotExposed_);
   }
   exposed.tensors.insert(plain.tensors.begin(), plain.tensors.end());
-  compareOutputs();
+  if (hasRunAgain) compareOutputs();
 }
 
 void RuntimeRun::compareOutputs() {
   constexpr double float32Rounding = 1e-5;
   double worst = 0;
-  for (const auto& [tensor, data] : plain.tensors) {
-    if (!isReal(data.dtype())) continue;
+  for (const ValueId output : model_->graphs[scope_.root].outputs) {
+    const TensorRef tensor{scope_, output};
+    if (!plain.tensors.contains(tensor) || !isReal(plain.tensors.at(tensor).dtype())) continue;
     const Quantization& steps = valueAt(*model_, tensor).quantization;
-    const Tensor first = realValues(data.load(), steps),
+    const Tensor first = realValues(plain.tensors.at(tensor).load(), steps),
                  second = realValues(exposed.tensors.at(tensor).load(), steps);
     const double change =
         first.shape() == second.shape() ? measureDifference(first, second, {}).relative() : HUGE_VAL;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "support/json_output.h"
 #include "support/onnx_graph.h"
 #include "support/testing.h"
 #include "support/text_graph.h"
@@ -22,13 +23,6 @@ class CommandLine : public testing::Test {
     graph.node("odd", "Mystery", {"x"});
     model = folder.write("模型 v2.PBTXT", graph.text());
     input = folder.write("x.npy", encodeNpy(floats({2, 2}, {0, 4, 16, -1})));
-  }
-
-  static nlohmann::json jsonOf(std::vector<std::string> arguments, int status = 0) {
-    arguments.emplace_back("--json");
-    const ProgramResult result = runOpscope(arguments);
-    EXPECT_EQ(result.status, status) << result.err;
-    return nlohmann::json::parse(result.out);
   }
 
   static std::string errorOf(const std::vector<std::string>& arguments) {
